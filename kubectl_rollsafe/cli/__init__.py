@@ -1,0 +1,1 @@
+"""One module per command: flags in, exit code out. No decision about objects is made here."""

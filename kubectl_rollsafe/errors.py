@@ -1,0 +1,25 @@
+"""The failures that end a run with one line on stderr and exit code 2.
+
+    RollsafeError
+      InputError      a flag, manifest, profile or stored file is unusable
+      ClusterError    the cluster cannot be reached, or refuses (subclasses in `cluster.api`)
+      SandboxError    the throwaway control plane or the rehearsed command cannot run
+
+A message names the place and the cause, and never holds a Secret value or a credential.
+"""
+
+
+class RollsafeError(Exception):
+    pass
+
+
+class InputError(RollsafeError):
+    pass
+
+
+class ClusterError(RollsafeError):
+    pass
+
+
+class SandboxError(RollsafeError):
+    pass

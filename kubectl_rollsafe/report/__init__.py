@@ -1,0 +1,1 @@
+"""Results as text. Whatever is printed passes through `masking` first."""

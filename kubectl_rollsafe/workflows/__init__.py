@@ -1,0 +1,1 @@
+"""What each command does, composed from I/O (`cluster`) and rules (`operators`, `kube`)."""
