@@ -1,0 +1,3 @@
+module rollsafe/typetable
+
+go 1.24
