@@ -1,0 +1,19 @@
+"""Pausing the garbage collector while JSON data is built.
+
+Such data has no cycles, and scanning it again and again as it grows doubles the time of a read.
+"""
+
+import contextlib
+import gc
+from collections.abc import Iterator
+
+
+@contextlib.contextmanager
+def paused() -> Iterator[None]:
+    was_running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_running:
+            gc.enable()
