@@ -1,0 +1,30 @@
+"""The parts of an object that record its history and say nothing about what it should be."""
+
+from collections.abc import Iterable
+
+from kubectl_rollsafe.kube import objects
+from kubectl_rollsafe.kube.objects import Object
+
+_SERVER_METADATA = frozenset(
+    {"creationTimestamp", "generation", "managedFields", "resourceVersion", "selfLink", "uid"}
+)
+_ANNOTATIONS = frozenset(
+    {
+        "kubectl.kubernetes.io/last-applied-configuration",
+        "deployment.kubernetes.io/revision",
+        "deprecated.daemonset.template.generation",
+    }
+)
+
+
+def without_server_fields(obj: Object) -> Object:
+    metadata = {k: v for k, v in obj.get("metadata", {}).items() if k not in _SERVER_METADATA}
+    return {**objects.without(obj, "status"), "metadata": metadata}
+
+
+def stripped(obj: Object, records: Iterable[str] = ()) -> Object:
+    """`records` are further annotations in which a writer keeps its books."""
+    dropped = _ANNOTATIONS.union(records)
+    kept = {k: v for k, v in objects.annotations(obj).items() if k not in dropped}
+    bare = objects.without(without_server_fields(obj), "metadata", "annotations")
+    return objects.with_value(bare, ("metadata", "annotations"), kept) if kept else bare

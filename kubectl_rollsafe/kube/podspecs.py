@@ -1,0 +1,118 @@
+"""Where pod specs sit in objects, what they refer to, and which of their details have no effect."""
+
+from collections.abc import Iterator
+from itertools import permutations
+from typing import Any, NamedTuple
+
+from kubectl_rollsafe.kube import objects
+from kubectl_rollsafe.kube.objects import GroupKind, Object
+
+POD = GroupKind("", "Pod")
+CONTAINER_LISTS = ("initContainers", "containers")
+
+# Unlike a selector, where `{}` means everything and null means nothing.
+_SAME_WHEN_EMPTY = frozenset(
+    {
+        "affinity",
+        "capabilities",
+        "dnsConfig",
+        "lifecycle",
+        "nodeAffinity",
+        "podAffinity",
+        "podAntiAffinity",
+        "resources",
+        "seLinuxOptions",
+        "securityContext",
+        "windowsOptions",
+    }
+)
+_VERSION_LABELS = frozenset({"helm.sh/chart", "chart", "app.kubernetes.io/version"})
+
+
+class ConfigUse(NamedTuple):
+    """A pod's reference to a ConfigMap or Secret."""
+
+    kind: str
+    name: str
+    keys: frozenset[str] | None  # None: every key
+    mounted: bool
+
+
+def template_path(obj: Object) -> tuple[str, ...] | None:
+    """The keys that lead to the map with the pods' metadata and spec; a Pod is its own."""
+    if objects.group_kind(obj) == POD:
+        return ()
+    for keys in ("spec", "template"), ("spec", "jobTemplate", "spec", "template"):
+        if isinstance(objects.dig(obj, *keys, "spec", "containers"), list):
+            return keys
+    return None
+
+
+def template(obj: Object) -> Object:
+    keys = template_path(obj)
+    return {} if keys is None else objects.dig(obj, *keys)
+
+
+def containers(spec: Object) -> Iterator[Object]:
+    for field in CONTAINER_LISTS:
+        yield from spec.get(field) or ()
+
+
+def is_active(pod: Object) -> bool:
+    finished = objects.dig(pod, "status", "phase") in ("Succeeded", "Failed")
+    return not finished and not objects.dig(pod, "metadata", "deletionTimestamp")
+
+
+def is_restart_stamp(annotation: str) -> bool:
+    """Whether a template annotation was put there only to make pods restart once."""
+    name = annotation.rpartition("/")[2].lower().replace("-", "")
+    return name in ("restartedat", "restartat", "restart", "lastreloadedfrom", "lastrestartat")
+
+
+def is_version_label(label: str) -> bool:
+    return label in _VERSION_LABELS or label.lower().replace("-", "").endswith("operatorversion")
+
+
+def is_hollow(field: Any, value: Any) -> bool:
+    """Whether the value is an empty struct that means the same as leaving the field out."""
+    return (
+        field in _SAME_WHEN_EMPTY
+        and isinstance(value, dict)
+        and all(is_hollow(*member) for member in value.items())
+    )
+
+
+def order_is_inert(field: Any, entries: list[Any]) -> bool:
+    """Whether pods run the same with this list of a pod spec in any order."""
+    if not all(isinstance(entry, dict) for entry in entries):
+        return False
+    if field == "env":
+        unique = len({entry.get("name") for entry in entries}) == len(entries)
+        return unique and not any("$(" in str(entry.get("value")) for entry in entries)
+    if field == "volumeMounts":
+        folders = [str(entry.get("mountPath")).rstrip("/") + "/" for entry in entries]
+        return not any(inner.startswith(outer) for outer, inner in permutations(folders, 2))
+    return field in ("volumes", "ports", "tolerations")
+
+
+def config_uses(spec: Object) -> Iterator[ConfigUse]:
+    for volume in spec.get("volumes") or ():
+        for source in objects.dig(volume, "projected", "sources") or [volume]:
+            for kind, field in ("ConfigMap", "configMap"), ("Secret", "secret"):
+                if found := source.get(field):
+                    keys = frozenset(item.get("key") for item in found.get("items") or ())
+                    name = found.get("name") or found.get("secretName")
+                    yield ConfigUse(kind, name, keys or None, mounted=True)
+    for container in containers(spec):
+        yield from _environment_uses(container)
+
+
+def _environment_uses(container: Object) -> Iterator[ConfigUse]:
+    for kind, prefix in ("ConfigMap", "configMap"), ("Secret", "secret"):
+        for source in container.get("envFrom") or ():
+            if found := source.get(f"{prefix}Ref"):
+                yield ConfigUse(kind, found.get("name"), None, mounted=False)
+        for variable in container.get("env") or ():
+            if found := objects.dig(variable, "valueFrom", f"{prefix}KeyRef"):
+                keys = frozenset({found.get("key")})
+                yield ConfigUse(kind, found.get("name"), keys, mounted=False)

@@ -1,0 +1,44 @@
+"""A DaemonSet's pod stays if its revision matches, or if the template's meaning has not moved."""
+
+from kubectl_rollsafe.kube import objects
+from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.kube.rollouts import change as rules
+from kubectl_rollsafe.kube.rollouts.change import TEMPLATE, Change, Fate, Rollout
+from kubectl_rollsafe.kube.verdicts import Outcome
+
+_STRATEGY = ("spec", "updateStrategy")
+_HASH_LABEL = "controller-revision-hash"
+_GENERATION = "deprecated.daemonset.template.generation"
+
+
+def roll(change: Change) -> Rollout:
+    edits = rules.meaningful(change.causes_under(TEMPLATE))
+    was_held, held = (_is_on_delete(obj) for obj in (change.live, change.stored))
+    if edits and not change.pods and rules.pod_count(change.live) is None:
+        outcome = Outcome.DEFERRED if held else Outcome.RESTART
+        return Rollout(outcome, None, edits, note="Neither its pods nor their count was seen.")
+    fates = [Fate(old, was_held, held) for old in _outdated(change, edited=bool(edits))]
+    hold = "the update strategy is OnDelete"
+    return rules.conclude(change, fates, edits=edits, gate=_STRATEGY, hold=hold)
+
+
+def _is_on_delete(daemonset: Object) -> bool:
+    return bool(objects.dig(daemonset, *_STRATEGY, "type") == "OnDelete")
+
+
+def _outdated(change: Change, *, edited: bool) -> list[bool]:
+    total = rules.pod_count(change.live) or 0
+    if len(change.pods) < total:
+        updated = 0 if edited else objects.dig(change.live, "status", "updatedNumberScheduled") or 0
+        return [position >= updated for position in range(total)]
+    current = {
+        objects.labels(revision).get(_HASH_LABEL)
+        for revision in change.revisions
+        if not rules.template_causes(rules.revision_template(revision), change.stored)
+    }
+    generation = None if edited else objects.annotations(change.live).get(_GENERATION)
+    return [
+        labels.get(_HASH_LABEL) not in current
+        and (generation is None or labels.get("pod-template-generation") != generation)
+        for labels in map(objects.labels, change.pods)
+    ]

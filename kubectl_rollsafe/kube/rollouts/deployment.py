@@ -1,0 +1,55 @@
+"""A Deployment keeps the ReplicaSet whose template means the same; a ReplicaSet never rolls."""
+
+from kubectl_rollsafe.kube import objects
+from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.kube.rollouts import change as rules
+from kubectl_rollsafe.kube.rollouts.change import TEMPLATE, Change, Fate, Rollout
+
+_HASH_LABEL = "pod-template-hash"
+
+
+def roll(change: Change) -> Rollout:
+    edits = rules.meaningful(change.causes_under(TEMPLATE))
+    outdated = _outdated(change, edited=bool(edits))
+    was_paused, paused = (_is_paused(obj) for obj in (change.live, change.stored))
+    fates = _fates(change, outdated, was_held=was_paused, held=paused)
+    hold = "the Deployment is paused"
+    return rules.conclude(change, fates, edits=edits, gate=("spec", "paused"), hold=hold)
+
+
+def roll_replica_set(change: Change) -> Rollout:
+    edits = rules.meaningful(change.causes_under(TEMPLATE))
+    total = len(change.pods) or rules.pod_count(change.live) or 0
+    fates = _fates(change, [bool(edits)] * total, was_held=True, held=True)
+    hold = f"a {change.live['kind']} uses its template only for new pods"
+    return rules.conclude(change, fates, edits=edits, gate=TEMPLATE, hold=hold)
+
+
+def _is_paused(deployment: Object) -> bool:
+    return bool(objects.dig(deployment, "spec", "paused"))
+
+
+def _fates(change: Change, outdated: list[bool], *, was_held: bool, held: bool) -> list[Fate]:
+    wanted = rules.replicas(change.stored)
+    kept = wanted if wanted < rules.replicas(change.live) else len(outdated)
+    # Pods that are up to date are the last to go.
+    return [Fate(old, was_held, held, i >= kept) for i, old in enumerate(sorted(outdated))]
+
+
+def _outdated(change: Change, *, edited: bool) -> list[bool]:
+    total = rules.pod_count(change.live) or 0
+    if change.revisions and len(change.pods) >= total:
+        current = {
+            objects.labels(replica_set).get(_HASH_LABEL)
+            for replica_set in change.revisions
+            if _matches(replica_set, change.stored)
+        }
+        return [objects.labels(pod).get(_HASH_LABEL) not in current for pod in change.pods]
+    updated = 0 if edited else objects.dig(change.live, "status", "updatedReplicas") or 0
+    return [position >= updated for position in range(max(total, len(change.pods)))]
+
+
+def _matches(replica_set: Object, deployment: Object) -> bool:
+    template = objects.dig(replica_set, *TEMPLATE) or {}
+    template = objects.without(template, "metadata", "labels", _HASH_LABEL)
+    return not rules.meaningful(rules.template_causes(template, deployment))

@@ -1,0 +1,122 @@
+"""Secret values: where they hide, and the salted digests that stand in for them in a snapshot.
+
+A digest is the base64 of `rollsafe-withheld:SALT:HMAC`, so it is still valid Secret data and can
+be checked against a value with nothing else at hand.
+"""
+
+import base64
+import json
+from typing import Any
+
+from kubectl_rollsafe.kube import lastapplied, objects
+from kubectl_rollsafe.kube.objects import GroupKind, Object
+
+SECRET = GroupKind("", "Secret")
+
+# Eighteen bytes, so its base64 is the start of every digest's.
+_MARK = "rollsafe-withheld:"
+_ENCODED_MARK = base64.b64encode(_MARK.encode()).decode()
+# Annotations that say who manages a Secret. Any other may be a tool's copy of the whole object.
+_PLAIN_ANNOTATIONS = (
+    "argocd.argoproj.io/",
+    "cert-manager.io/",
+    "helm.sh/",
+    "kubernetes.io/service-account.",
+    "meta.helm.sh/",
+    "reloader.stakater.com/",
+)
+# A judgment: shorter than any encoded copy of an object, longer than a flag, count or name.
+_SHORT_ANNOTATION = 48
+
+
+def is_secret(obj: Object) -> bool:
+    return objects.group_kind(obj) == SECRET
+
+
+def decoded(value: Any) -> bytes:
+    """The bytes behind a value of `data`; its own text where that is not base64."""
+    try:
+        return base64.b64decode(value or "")
+    except (TypeError, ValueError):
+        return str(value).encode(errors="replace")
+
+
+def values(secret: Object) -> dict[str, bytes]:
+    """What the server would store from `data` and `stringData`."""
+    data, text = (secret.get(field) for field in ("data", "stringData"))
+    found = {k: decoded(v) for k, v in data.items()} if isinstance(data, dict) else {}
+    if isinstance(text, dict):
+        found |= {k: str(v or "").encode(errors="replace") for k, v in text.items()}
+    return found
+
+
+def digest(value: bytes, salt: str) -> str:
+    import hmac
+
+    signature = hmac.new(salt.encode(), value, "sha256").hexdigest()
+    return base64.b64encode(f"{_MARK}{salt}:{signature}".encode()).decode()
+
+
+def is_digest(value: Any) -> bool:
+    return isinstance(value, str) and value.startswith(_ENCODED_MARK)
+
+
+def is_withheld(obj: Object) -> bool:
+    return is_secret(obj) and any(map(is_digest, (obj.get("data") or {}).values()))
+
+
+def may_hold_values(annotation: str, text: str, secret: Object) -> bool:
+    """Whether an annotation on a Secret could give its values away."""
+    if annotation.startswith(_PLAIN_ANNOTATIONS):
+        return False
+    if len(text) > _SHORT_ANNOTATION:
+        return True
+    spellings = (s for v in values(secret).values() if v for s in (v, base64.b64encode(v)))
+    return any(spelling in text.encode(errors="replace") for spelling in spellings)
+
+
+def withhold(secret: Object, salt: str) -> Object:
+    """The Secret with digests for its values, and for annotations that may repeat them."""
+    result = dict(secret)
+    for field in "data", "stringData":
+        if isinstance(secret.get(field), dict):
+            result[field] = {
+                name: secret[field][name] if is_digest(secret[field][name]) else digest(value, salt)
+                for name, value in values({field: secret[field]}).items()
+            }
+    for name, text in objects.annotations(secret).items():
+        if not is_digest(text) and may_hold_values(name, text, secret):
+            hidden = _withheld_annotation(name, secret, salt)
+            result = objects.with_value(result, ("metadata", "annotations", name), hidden)
+    return result
+
+
+def _withheld_annotation(name: str, secret: Object, salt: str) -> str:
+    # kubectl's record keeps its keys, from which an apply works out what to delete.
+    if name == lastapplied.ANNOTATION:
+        try:
+            if record := lastapplied.read(secret):
+                return json.dumps(withhold(record, salt), separators=(",", ":")) + "\n"
+        except lastapplied.CorruptRecordError:
+            pass
+    return digest(objects.annotations(secret)[name].encode(errors="replace"), salt)
+
+
+def reveal_equal(withheld: Object, known: Object) -> Object:
+    """Put back each withheld value that `known` proves to be the same."""
+    result = withheld
+    annotated = {k: v.encode(errors="replace") for k, v in objects.annotations(known).items()}
+    for name, value in values(known).items():
+        if _is_digest_of(objects.dig(withheld, "data", name), value):
+            result = objects.with_value(result, ("data", name), base64.b64encode(value).decode())
+    for name, value in annotated.items():
+        if _is_digest_of(objects.annotations(withheld).get(name), value):
+            result = objects.with_value(result, ("metadata", "annotations", name), value.decode())
+    return result
+
+
+def _is_digest_of(candidate: Any, value: bytes) -> bool:
+    if not is_digest(candidate):
+        return False
+    salt = decoded(candidate).decode(errors="replace").removeprefix(_MARK).rpartition(":")[0]
+    return bool(digest(value, salt) == candidate)
