@@ -1,0 +1,60 @@
+"""Child processes that log to a file and do not outlive their parent."""
+
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+_PR_SET_PDEATHSIG = 1
+_TAIL_BYTES = 16_384
+
+
+class Child:
+    """Start it from a thread that lasts: Linux ties the child's life to that thread."""
+
+    def __init__(
+        self, command: Sequence[str | Path], log: Path, env: Mapping[str, str] | None = None
+    ) -> None:
+        self.name = Path(command[0]).name
+        self._log = log
+        with log.open("ab") as output:
+            self._process = subprocess.Popen(
+                command,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                env=env or {},
+                process_group=0,
+                preexec_fn=_dying_with_parent(),
+            )
+
+    @property
+    def pid(self) -> int:
+        return self._process.pid
+
+    def exit_code(self) -> int | None:
+        return self._process.poll()
+
+    def tail(self, lines: int) -> list[str]:
+        with self._log.open("rb") as log:
+            start = log.seek(max(0, self._log.stat().st_size - _TAIL_BYTES))
+            text = log.read().decode(errors="replace").splitlines()
+        return [line for line in text[1 if start else 0 :] if line.strip()][-lines:]
+
+    def kill(self) -> None:
+        """Ends its whole group at once. Nothing that it holds is worth a clean shutdown."""
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.pid, signal.SIGKILL)
+        self._process.wait()
+
+
+def _dying_with_parent() -> Callable[[], object] | None:
+    if sys.platform != "linux":
+        return None
+    import ctypes
+
+    prctl = ctypes.CDLL(None).prctl
+    return lambda: prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))

@@ -1,0 +1,40 @@
+"""Keeps every test away from the user's clusters, and offers a throwaway one instead."""
+
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from kubectl_rollsafe.cluster.sandbox import conda
+
+
+def pytest_configure(config):
+    # Before collection, so that imports and fixtures of any scope are covered too.
+    home = tempfile.TemporaryDirectory(prefix="home-")
+    patch = pytest.MonkeyPatch()
+    config.add_cleanup(home.cleanup)
+    config.add_cleanup(patch.undo)
+    patch.setenv("ROLLSAFE_CACHE", str(conda.cache()))
+    # With no KUBECONFIG a client falls back on ~/.kube/config, then on the pod it runs in.
+    patch.setenv("KUBECONFIG", str(Path(home.name) / "no-cluster"))
+    if (Path.home() / ".kube").exists():
+        patch.setenv("HOME", home.name)
+    for name in list(os.environ):
+        if name.startswith(("KUBERNETES_", "HELM_KUBE")):
+            patch.delenv(name)
+
+
+@pytest.fixture(scope="session")
+def plane():
+    """One control plane for each pytest process. TEST_MINOR=31 runs it on Kubernetes 1.31."""
+    from tests.support import tools
+    from tests.support.plane import Plane
+
+    with Plane(minor=int(os.environ.get("TEST_MINOR", tools.MINOR))) as running:
+        yield running
+
+
+@pytest.fixture
+def namespace(plane):
+    return plane.namespace()
