@@ -1,0 +1,244 @@
+"""One HTTP exchange, on the `kubernetes` package's REST client. No other module imports it.
+
+The package's kubeconfig loader, models and retries are not used: each differs from kubectl in
+ways that would change the cluster, the user or the object.
+"""
+
+import base64
+import contextlib
+import functools
+import importlib.util
+import ipaddress
+import json
+import os
+import ssl
+import sys
+import threading
+import time
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from types import SimpleNamespace
+from typing import Any, Literal, Self
+from urllib.parse import unquote, urlsplit
+
+import urllib3
+
+from kubectl_rollsafe.cluster import tls
+from kubectl_rollsafe.errors import ClusterError
+from kubectl_rollsafe.kube.objects import Object
+
+# Connections kept open: more than any caller has threads.
+_POOL_SIZE = 32
+_CONNECT_SECONDS = 10.0
+_IMPORT_LOCK = threading.Lock()
+
+Fault = Literal["unreachable", "dropped", "timeout", "refused"]
+
+
+class TransportError(ClusterError):
+    """`unreachable` and `refused` (by TLS or a proxy) mean that the request never arrived."""
+
+    def __init__(self, fault: Fault, problem: str) -> None:
+        super().__init__(problem)
+        self.fault = fault
+
+
+@dataclass(frozen=True)
+class Route:
+    url: str
+    authority: bytes = b""
+    insecure: bool = False
+    server_name: str = ""
+    proxy: str = field(default="", repr=False)
+    """Empty leaves the choice to HTTPS_PROXY, HTTP_PROXY and NO_PROXY."""
+
+
+@dataclass(frozen=True, repr=False)
+class Request:
+    method: str
+    url: str
+    headers: Sequence[tuple[str, str]]
+    body: Any = None
+    """Data for a JSON or form content type, and bytes for any other."""
+
+
+@dataclass(frozen=True, repr=False)
+class Response:
+    status: int
+    retry_after: str
+    data: bytes
+
+    def json(self) -> Object | None:
+        try:
+            value = json.loads(self.data)
+        except (ValueError, RecursionError):
+            return None
+        return value if isinstance(value, dict) else None
+
+
+class Pool:
+    """Connections along one route with one client certificate. Threads may share it."""
+
+    def __init__(self, route: Route, certificate: bytes = b"") -> None:
+        secure = route.url.startswith("https:")
+        context = tls.context(route.authority, route.insecure, certificate) if secure else None
+        self._rest = _rest_module().RESTClientObject(_configuration(route, context))
+        # The client takes keys only as files, and would load them again for each connection.
+        self._rest.pool_manager.connection_pool_kw["ssl_context"] = context
+        if route.insecure:
+            warnings.simplefilter("ignore", urllib3.exceptions.InsecureRequestWarning)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._rest.close()
+
+    def send(self, request: Request, timeout: float | None) -> Response:
+        started = time.monotonic()
+        try:
+            response = self._rest.request(
+                request.method,
+                request.url,
+                headers=_headers(request.headers),
+                _request_timeout=(min(timeout or _CONNECT_SECONDS, _CONNECT_SECONDS), timeout),
+                **_payload(request),
+            ).response
+            blocks = []
+            # A socket's timeout starts anew with every byte, so the whole is timed here.
+            while block := response.read1(1 << 20):
+                blocks.append(block)
+                if timeout and time.monotonic() - started > timeout:
+                    response.close()
+                    raise TimeoutError
+        except (urllib3.exceptions.HTTPError, OSError, _rest_module().ApiException) as error:
+            raise _translated(error, timeout) from error
+        return Response(response.status, response.headers.get("Retry-After", ""), b"".join(blocks))
+
+
+def _payload(request: Request) -> dict[str, Any]:
+    is_form = ("Content-Type", "application/x-www-form-urlencoded") in request.headers
+    return {"post_params" if is_form else "body": request.body}
+
+
+def _headers(pairs: Sequence[tuple[str, str]]) -> urllib3.HTTPHeaderDict:
+    """Names may repeat, and values go out as UTF-8 where Python would write Latin-1."""
+    return urllib3.HTTPHeaderDict([(k, v.encode().decode("latin-1")) for k, v in pairs])
+
+
+def _configuration(route: Route, context: ssl.SSLContext | None) -> SimpleNamespace:
+    """What the REST client reads of a `Configuration`, whose own imports double the start-up."""
+    proxy, proxy_headers = _proxy(route)
+    return SimpleNamespace(
+        host=route.url,
+        verify_ssl=not route.insecure,
+        tls_server_name=route.server_name,
+        proxy=proxy,
+        proxy_headers=proxy_headers,
+        proxy_ssl_context=context,
+        no_proxy="" if route.proxy else _environment("NO_PROXY"),
+        connection_pool_maxsize=_POOL_SIZE,
+        keep_alive=True,
+        # Also turns off redirects, which would carry the credential elsewhere.
+        retries=False,
+        **dict.fromkeys(("ssl_ca_cert", "ca_cert_data", "cert_file", "key_file")),
+        **dict.fromkeys(("assert_hostname", "socket_options")),
+    )
+
+
+def _proxy(route: Route) -> tuple[str, dict[str, str]]:
+    server = urlsplit(route.url)
+    url = route.proxy
+    if not url and not _is_loopback(server.hostname or ""):
+        url = _environment(f"{server.scheme.upper()}_PROXY")
+    if not url:
+        return "", {}
+    try:
+        parts = urlsplit(url if "://" in url else f"http://{url}")
+        address = parts.netloc.rpartition("@")[2]
+        usable = parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable or parts.scheme not in ("http", "https", "socks5", "socks5h"):
+        raise ClusterError("the proxy's address is not an http, https or socks5 URL")
+    login = f"{unquote(parts.username)}:{unquote(parts.password or '')}" if parts.username else ""
+    if parts.scheme.startswith("socks"):
+        # Go lets the proxy resolve names, under either scheme.
+        return f"socks5h://{parts.netloc}", {}
+    basic = {"Proxy-Authorization": f"Basic {base64.b64encode(login.encode()).decode()}"}
+    return f"{parts.scheme}://{address}", basic if login else {}
+
+
+def _environment(name: str) -> str:
+    return os.environ.get(name) or os.environ.get(name.lower()) or ""
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _translated(error: BaseException, timeout: float | None) -> TransportError:
+    chain = list(_chain(error))
+    errors = urllib3.exceptions
+
+    def first(*kinds: type[BaseException]) -> Any:
+        return next((link for link in chain if isinstance(link, kinds)), None)
+
+    if untrusted := first(ssl.SSLCertVerificationError):
+        return TransportError("refused", f"certificate not trusted: {untrusted.verify_message}")
+    if (failed := first(ssl.SSLError)) and not isinstance(failed, ssl.SSLEOFError):
+        reason = str(getattr(failed, "reason", None) or "unknown").lower().replace("_", " ")
+        return TransportError("refused", f"TLS failed: {reason}")
+    root = chain[-1]
+    problem = str(getattr(root, "strerror", None) or root)
+    if first(errors.ProxyError) and not first(ConnectionResetError, errors.ReadTimeoutError):
+        return TransportError("refused", f"the proxy failed: {problem}")
+    if first(errors.NewConnectionError):
+        return TransportError("unreachable", problem.lower())
+    if first(errors.ConnectTimeoutError):
+        return TransportError("timeout", "connecting timed out")
+    if first(errors.TimeoutError, TimeoutError):
+        return TransportError("timeout", f"no answer in {timeout or _CONNECT_SECONDS:g}s")
+    return TransportError("dropped", "the connection was dropped")
+
+
+def _chain(error: BaseException | None) -> Iterator[BaseException]:
+    while error is not None:
+        yield error
+        error = error.__cause__ or error.__context__
+
+
+@functools.cache
+def _rest_module() -> Any:
+    with _IMPORT_LOCK, _without_initialising("kubernetes", "kubernetes.client", "kubernetes.utils"):
+        import kubernetes.client.rest as rest
+
+        return rest
+
+
+@contextlib.contextmanager
+def _without_initialising(*packages: str) -> Iterator[None]:
+    """Lets modules be imported from these packages without running their `__init__`.
+
+    `import kubernetes` loads pydantic, requests, websockets and more, and takes longer than all
+    the rest of a run. Nothing stays in `sys.modules`, so an ordinary import still works later.
+    """
+    root = packages[0]
+    if root in sys.modules:
+        yield
+        return
+    try:
+        for name in packages:
+            if spec := importlib.util.find_spec(name):
+                sys.modules[name] = importlib.util.module_from_spec(spec)
+        yield
+    finally:
+        for name in [name for name in sys.modules if name.partition(".")[0] == root]:
+            del sys.modules[name]
