@@ -1,0 +1,70 @@
+"""The hashes by which StatefulSets, Deployments and DaemonSets name a revision of their template.
+
+Templates are hashed as given, so they must be as the API server stores them: with its defaults.
+"""
+
+from typing import Any
+
+from kubectl_rollsafe.kube import gojson, gotypes, objects, roundtrip, spew
+from kubectl_rollsafe.kube.objects import Object
+
+_SAFE_ALPHABET = "bcdfghjklmnpqrstvwxz2456789"
+_FNV_OFFSET = 2166136261
+_FNV_PRIME = 16777619
+_MAX_REVISION_PREFIX = 223
+_MAX_EXACT_FLOAT = 2**53
+
+
+def safe_encode(text: str) -> str:
+    """Kubernetes' way to spell a hash without vowels. It cannot be reversed."""
+    return "".join(_SAFE_ALPHABET[ord(character) % len(_SAFE_ALPHABET)] for character in text)
+
+
+def statefulset_name(statefulset: Object, minor: int | None = None) -> str:
+    """The name of the ControllerRevision that this StatefulSet's template gets when it is new."""
+    suffix = patch_hash(template(statefulset), collisions(statefulset) or 0, minor)
+    return f"{objects.name(statefulset)[:_MAX_REVISION_PREFIX]}-{suffix}"
+
+
+def workload_hash(workload: Object, minor: int | None = None) -> str:
+    """A Deployment's `pod-template-hash`, or a DaemonSet's `controller-revision-hash`."""
+    return dump_hash(template(workload), collisions(workload), minor)
+
+
+def template(workload: Object) -> Object:
+    return objects.dig(workload, "spec", "template") or {}
+
+
+def collisions(workload: Object) -> int | None:
+    count = objects.dig(workload, "status", "collisionCount")
+    return count if isinstance(count, int) else None
+
+
+def patch_hash(pod_template: Object, collision_count: int, minor: int | None = None) -> str:
+    """FNV-1 of the patch that would restore the template, which is a revision's `data`."""
+    encoded = roundtrip.through(pod_template, gotypes.named("PodTemplateSpec", minor))
+    patch = {"spec": {"template": {**_untyped(encoded), "$patch": "replace"}}}
+    digest = _FNV_OFFSET
+    for byte in f"{gojson.dumps(patch)}{collision_count}".encode():
+        digest = (digest * _FNV_PRIME & 0xFFFFFFFF) ^ byte
+    return safe_encode(str(digest))
+
+
+def dump_hash(pod_template: Object, collision_count: int | None, minor: int | None = None) -> str:
+    """FNV-1a of the template's Go value. A count of 0 is not the same as no count."""
+    data = spew.dump(pod_template, gotypes.named("PodTemplateSpec", minor)).encode()
+    if collision_count is not None:
+        data += (collision_count & 0xFFFFFFFF).to_bytes(8, "little")
+    digest = _FNV_OFFSET
+    for byte in data:
+        digest = (digest ^ byte) * _FNV_PRIME & 0xFFFFFFFF
+    return safe_encode(str(digest))
+
+
+def _untyped(value: Any) -> Any:
+    """The controller builds its patch in an untyped map, where every number is a float."""
+    if isinstance(value, dict):
+        return {key: _untyped(member) for key, member in value.items()}
+    if isinstance(value, list):
+        return [_untyped(entry) for entry in value]
+    return float(value) if isinstance(value, int) and abs(value) > _MAX_EXACT_FLOAT else value
