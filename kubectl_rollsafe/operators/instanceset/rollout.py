@@ -1,0 +1,189 @@
+"""The controller's walk over the pods, and what of it is the doing of one write."""
+
+from dataclasses import dataclass
+
+from kubectl_rollsafe.kube import objects
+from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.kube.rollouts import change as rules
+from kubectl_rollsafe.kube.rollouts import pod as pod_rules
+from kubectl_rollsafe.kube.rollouts.change import Change, Rollout
+from kubectl_rollsafe.kube.verdicts import Finding, Outcome, Pods, UndecidedError
+from kubectl_rollsafe.operators.hashes import kubeblocks
+from kubectl_rollsafe.operators.instanceset import explanations, instances, plans
+from kubectl_rollsafe.operators.instanceset.instances import Group
+from kubectl_rollsafe.operators.instanceset.plans import Action, Aspect, Plan
+
+_ROLE_LABEL = "kubeblocks.io/role"
+
+
+@dataclass(frozen=True)
+class _Step:
+    pod: Object
+    group: Group
+    plan: Plan
+    # Why the controller does not carry the plan out.
+    hold: str | None
+
+
+def roll(change: Change) -> Rollout:
+    if not change.causes_under(("spec",)):
+        # Revisions are only recomputed for a new generation.
+        total = len(change.pods) or rules.pod_count(change.live) or 0
+        return Rollout(Outcome.IN_PLACE, Pods(total), tuple(change.causes))
+    stored = {**change.stored, "status": change.live.get("status")}
+    before, after = instances.wanted(change.live), instances.wanted(stored)
+    if change.live["spec"].get("enableInstanceAPI") or stored["spec"].get("enableInstanceAPI"):
+        raise UndecidedError(
+            "with spec.enableInstanceAPI the pods belong to Instance objects, under another rule",
+            "run the new operator with `kubectl rollsafe rehearse`",
+        )
+    pods = _pods(change, before)
+    removed = _removed(pods, stored, after) - _removed(pods, change.live, before)
+    findings = rules.scale_down(len(removed), len(pods))
+
+    earlier = _walk(pods, change.live, before)
+    steps = [
+        step
+        for name, step in _walk(pods, stored, after).items()
+        if _is_new(step, earlier.get(name), change.live)
+    ]
+    return _conclude(change, steps, before, len(pods), findings)
+
+
+def _pods(change: Change, wanted: dict[str, Group]) -> dict[str, Object]:
+    """Those that were seen, and for the rest what the live InstanceSet says of them."""
+    seen = {objects.name(pod): pod for pod in change.pods}
+    spec = change.live["spec"]
+    if spec.get("stop") or len(seen) >= (rules.pod_count(change.live) or 0):
+        return seen
+    assumed = {}
+    for name, group in wanted.items():
+        revision = objects.dig(change.live, "status", "currentRevisions", name) or group.revision
+        label = ("metadata", "labels", plans.REVISION_LABEL)
+        assumed[name] = objects.with_value(plans.new_pod(name, group, spec), label, revision)
+    return assumed | seen
+
+
+def _removed(pods: dict[str, Object], instanceset: Object, wanted: dict[str, Group]) -> set[str]:
+    spec = instanceset["spec"]
+    if spec.get("paused"):
+        return set()
+    return set(pods) if spec.get("stop") else pods.keys() - wanted.keys()
+
+
+def _walk(
+    pods: dict[str, Object], instanceset: Object, wanted: dict[str, Group]
+) -> dict[str, _Step]:
+    spec = instanceset["spec"]
+    suspended = _suspension(spec)
+    blocked = None
+    steps = {}
+    for name in [] if spec.get("stop") else _update_order(pods, spec):
+        if name not in wanted:
+            continue
+        plan = plans.plan(pods[name], wanted[name], spec)
+        if plan.action is Action.BLOCKED:
+            blocked = f"{plan.policy_field} is StrictInPlace, which blocks the update"
+        pending = objects.dig(pods[name], "status", "phase") == "Pending"
+        hold = suspended or (None if pending else blocked)
+        steps[name] = _Step(pods[name], wanted[name], plan, hold)
+    return steps
+
+
+def _suspension(spec: Object) -> str | None:
+    if spec.get("paused"):
+        return "the InstanceSet is paused"
+    on_delete = objects.dig(spec, "instanceUpdateStrategy", "type") == "OnDelete"
+    return "the update strategy is OnDelete" if on_delete else None
+
+
+def _update_order(pods: dict[str, Object], spec: Object) -> list[str]:
+    """Followers before leaders, and then from the highest name down."""
+    roles = spec.get("roles") or []
+    priorities = {(r.get("name") or "").lower(): r.get("updatePriority") or 0 for r in roles}
+    return sorted(
+        sorted(pods, key=instances.split_name, reverse=True),
+        key=lambda name: priorities.get(objects.labels(pods[name]).get(_ROLE_LABEL, "").lower(), 0),
+    )
+
+
+def _is_new(step: _Step, earlier: _Step | None, live: Object) -> bool:
+    """A rollout that is already under way, and that the write leaves alone, is not its doing."""
+    if step.plan.action is Action.NOTHING:
+        return False
+    if earlier is None or not step.plan.needs <= earlier.plan.needs:
+        return True
+    if Aspect.REVISION in step.plan.aspects and _was_hashed_otherwise(earlier, live):
+        return True
+    escalates = step.plan.action is Action.RECREATE and earlier.plan.action is Action.IN_PLACE
+    return not step.hold and (escalates or earlier.hold is not None)
+
+
+def _was_hashed_otherwise(step: _Step, live: Object) -> bool:
+    """Whether the pod only seems outdated, because the running controller has another recipe."""
+    label = objects.labels(step.pod).get(plans.REVISION_LABEL)
+    if label == kubeblocks.former_revision(step.group.template):
+        return True
+    status = live.get("status") or {}
+    observed = status.get("observedGeneration") == objects.dig(live, "metadata", "generation")
+    expected = objects.dig(status, "updateRevisions", objects.name(step.pod))
+    if observed and label == (expected or status.get("updateRevision")):
+        raise UndecidedError(
+            f"the live revision {label} does not follow from the template by any known recipe",
+            "run the new operator with `kubectl rollsafe rehearse`",
+        )
+    return False
+
+
+def _conclude(
+    change: Change,
+    steps: list[_Step],
+    before: dict[str, Group],
+    total: int,
+    findings: tuple[Finding, ...],
+) -> Rollout:
+    waiting = [step for step in steps if step.hold]
+    acting = [step for step in steps if not step.hold]
+    recreated = [step for step in acting if step.plan.action is Action.RECREATE]
+    edited = [step for step in acting if step.plan.action is Action.IN_PLACE]
+    findings += tuple(dict.fromkeys(f for step in edited for f in _edit_findings(step)))
+    notes = [f"{len(waiting)} of {total} pods wait: {waiting[0].hold}."] if waiting else []
+
+    decisive = [step.plan for step in recreated or waiting]
+    if not decisive:
+        return Rollout(Outcome.IN_PLACE, Pods(total), tuple(change.causes), findings)
+    causes = explanations.causes(change, decisive)
+    notes += explanations.notes(change, decisive)
+    outcome = Outcome.RESTART if recreated else Outcome.DEFERRED
+    for step in recreated:
+        successor = _successor(step, before.get(objects.name(step.pod)), change.stored["spec"])
+        again = plans.plan(successor, step.group, change.stored["spec"])
+        if again.action is Action.RECREATE:
+            outcome = Outcome.LOOP
+            notes.append(explanations.loop(again))
+            break
+    return Rollout(outcome, Pods(total, len(recreated)), causes, findings, " ".join(notes) or None)
+
+
+def _edit_findings(step: _Step) -> tuple[Finding, ...]:
+    """What the kubelet does once the controller has written the template's images into the pod."""
+    edited = objects.clone(step.pod)
+    for field in plans.CONTAINER_LISTS:
+        wanted = plans.containers(step.group.template, field)
+        for name, container in plans.containers(edited, field).items():
+            container["image"] = wanted.get(name, container).get("image")
+    return pod_rules.roll(Change(step.pod, edited, causes=())).findings
+
+
+def _successor(step: _Step, previous: Group | None, spec: Object) -> Object:
+    """The pod that replaces this one, given that admission injects the same containers again."""
+    successor = plans.new_pod(objects.name(step.pod), step.group, spec)
+    label = objects.labels(step.pod).get(plans.REVISION_LABEL)
+    # On an older revision, a container that the template lacks may have come from that revision.
+    if previous is None or label not in previous.accepted_revisions:
+        return successor
+    for field in plans.CONTAINER_LISTS:
+        declared = plans.containers(previous.template, field)
+        injected = {n: c for n, c in plans.containers(step.pod, field).items() if n not in declared}
+        successor["spec"][field] = list((injected | plans.containers(successor, field)).values())
+    return successor
