@@ -47,3 +47,14 @@ def number(value: float, *, jsoniter: bool = False) -> str:
 
         return format(Decimal(text), "f")
     return text if jsoniter else text.replace("e-0", "e-")
+
+
+def through_float64(value: Any) -> Any:
+    """The value after Go has read every number as a float64 and written it again."""
+    if isinstance(value, dict):
+        return {name: through_float64(member) for name, member in value.items()}
+    if isinstance(value, list):
+        return [through_float64(entry) for entry in value]
+    if isinstance(value, float) or (isinstance(value, int) and abs(value) > 2**53):
+        return json.loads(number(float(value)))
+    return value

@@ -8,7 +8,7 @@ import json
 import re
 from collections.abc import Iterator
 from enum import Enum
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from kubectl_rollsafe.errors import InputError
 
@@ -37,6 +37,21 @@ _STEP = re.compile(
     rf"|\[(?:(?P<quoted>{_QUOTED})|(?P<index>[0-9]{{1,9}})|\*"
     rf"|(?P<field>{_KEY})=(?P<value>{_QUOTED}|{_BARE_VALUE}))\]"
 )
+
+
+class FieldError(ValueError):
+    """A problem at a path, which grows as the error passes up. It never quotes the value."""
+
+    def __init__(self, problem: str, path: Path = ()) -> None:
+        super().__init__(problem)
+        self.problem = problem
+        self.path = path
+
+    def under(self, step: Step) -> Self:
+        return type(self)(self.problem, (step, *self.path))
+
+    def __str__(self) -> str:
+        return f"{render(self.path)}: {self.problem}" if self.path else self.problem
 
 
 def parse(text: str) -> Path:

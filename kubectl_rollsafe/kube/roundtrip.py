@@ -29,19 +29,8 @@ _JSON_NAMES = {
 _RFC_3339 = r"(?a)\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[-+]\d\d:\d\d)"
 
 
-class DecodeError(ValueError):
-    """A value that its Go type cannot hold. The message never quotes the value."""
-
-    def __init__(self, problem: str, path: paths.Path = ()) -> None:
-        super().__init__(problem)
-        self.problem = problem
-        self.path = path
-
-    def under(self, step: paths.Step) -> "DecodeError":
-        return DecodeError(self.problem, (step, *self.path))
-
-    def __str__(self) -> str:
-        return f"{paths.render(self.path)}: {self.problem}" if self.path else self.problem
+class DecodeError(paths.FieldError):
+    """A value that its Go type cannot hold."""
 
 
 def through(value: Any, gotype: GoType, *, jsoniter: bool = False) -> Any:
