@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from kubectl_rollsafe.cluster import files, manifests
 from kubectl_rollsafe.errors import InputError
-from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.kube.objects import GroupKind, Object
 
 VERSION = 1
 _KEY = "rollsafe"
@@ -39,6 +39,11 @@ class Header:
     def minor(self) -> int | None:
         found = re.match(r"v?1\.(\d{1,4})", self.server_version or "")
         return int(found[1]) if found else None
+
+    def lists(self, kind: GroupKind, namespace: str | None) -> bool:
+        """Whether it has every object of that kind in the namespace; for None, in its own."""
+        in_scope = namespace is None or self.namespaces is None or namespace in self.namespaces
+        return in_scope and str(kind) in self.kinds
 
 
 @dataclass(frozen=True)
