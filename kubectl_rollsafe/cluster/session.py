@@ -3,9 +3,9 @@
 import functools
 import sys
 import threading
-import time
 from collections import Counter
 from collections.abc import Callable
+from time import monotonic, sleep
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -81,14 +81,14 @@ class Session:
             if credential.certificate not in self._pools:
                 pool = transport.Pool(self._route, credential.certificate)
                 self._pools[credential.certificate] = pool
-        started = time.monotonic()
+        started = monotonic()
         outcome = "failed"
         try:
             response = self._pools[credential.certificate].send(request, self._timeout)
             outcome = str(response.status)
         finally:
             if self._verbose:
-                milliseconds = (time.monotonic() - started) * 1000
+                milliseconds = (monotonic() - started) * 1000
                 sys.stderr.write(f"{method} {url} {outcome} in {milliseconds:.0f} ms\n")
         self._has_answered = True
         return response
@@ -114,7 +114,7 @@ def _pause(tries: Counter[str], trouble: str | None, retry_after: str = "") -> b
     if trouble is None or tries[trouble] >= _RETRIES[trouble]:
         return False
     backoff = FIRST_PAUSE * 2 ** min(tries[trouble], 5)
-    time.sleep(min(float(retry_after) if retry_after.isdecimal() else backoff, _LONGEST_PAUSE))
+    sleep(min(float(retry_after) if retry_after.isdecimal() else backoff, _LONGEST_PAUSE))
     tries[trouble] += 1
     return True
 

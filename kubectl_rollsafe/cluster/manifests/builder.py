@@ -42,7 +42,7 @@ class Builder:
             self._next()
             if isinstance(self._next(), yaml.StreamEndEvent):
                 return None
-            root = self._next()
+            root: Any = self._next()
             self.first_line = root.start_mark.line
             return self._value(root, 0)
         except yaml.MarkedYAMLError as error:
@@ -163,6 +163,9 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str) -> BuildError:
         # The parser noticed only later, so the place to look is where the construct began.
         mark = error.context_mark
     line = min(mark.line if mark else 0, len(lines) - 1)
+    if "nesting depth" in str(error.problem):
+        # libyaml looks ahead, and may meet a limit of its own first.
+        return BuildError(line, limits.TOO_DEEP)
     hint = ""
     if lines[line].lstrip(" ").startswith("\t"):
         hint = " (indent with spaces, not tabs)"
