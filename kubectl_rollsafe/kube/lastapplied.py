@@ -37,7 +37,7 @@ def parse(record: str) -> Object | None:
     if not record:
         return None
     try:
-        value = json.loads(record, parse_float=_finite, parse_constant=_finite)
+        value = json.loads(record, parse_int=_integer, parse_float=_finite, parse_constant=_finite)
     except (ValueError, RecursionError):
         raise CorruptRecordError("the last-applied annotation is not valid JSON") from None
     if value is not None and not isinstance(value, dict):
@@ -45,6 +45,11 @@ def parse(record: str) -> Object | None:
     if record.count("{") + record.count("[") > _MAX_DEPTH and _depth(value) > _MAX_DEPTH:
         raise CorruptRecordError(f"the last-applied annotation nests deeper than {_MAX_DEPTH}")
     return value
+
+
+def _integer(literal: str) -> float:
+    """Go reads what is too long for an int64 as a float."""
+    return int(literal) if len(literal) <= 20 else _finite(literal)
 
 
 def _finite(literal: str) -> float:

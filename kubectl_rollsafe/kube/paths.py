@@ -137,6 +137,7 @@ def graft(target: Any, source: Any, path: Path) -> Any:
     """A copy of `target` in which what the path selects is as in `source`, or absent as there.
 
     Missing maps along the way are made. A list entry is only added when the path ends at it.
+    `ANY` stands for what the source has, if it has any: other entries of the target stay.
     """
     if not path:
         return source
@@ -148,7 +149,7 @@ def graft(target: Any, source: Any, path: Path) -> Any:
         result = dict(target) if isinstance(target, dict) else {}
         for name in offered:
             grafted = graft(result.get(name), source[name], rest)
-            if grafted is not None:
+            if grafted is not None or not rest:
                 result[name] = grafted
         return result or target
     entries = list(target) if isinstance(target, list) else []

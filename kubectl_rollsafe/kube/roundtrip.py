@@ -163,10 +163,12 @@ def _int_or_string(value: Any) -> Any:
 
 
 def _int_or_string_by_jsoniter(value: Any) -> Any:
+    """k8s-objectmatcher takes zero for unset, and writes other numerals as numbers."""
     value = _int_or_string(value)
-    if isinstance(value, str) and re.fullmatch(r"[-+]?[0-9]{1,18}", value):
-        value = int(value)
-    return value or None
+    if value in (0, "0", ""):
+        return None
+    numeral = isinstance(value, str) and re.fullmatch(r"[-+]?[0-9]{1,18}", value)
+    return (int(value) or value) if numeral else value
 
 
 def _bytes(value: Any) -> Any:

@@ -39,6 +39,8 @@ class Merger:
                 self._field(result, name, value, rule)
             return
         if self.into_patch:
+            if result.get(member, value) != value and not member.startswith(rules.DELETE_FROM):
+                raise PatchError("entries that share a merge key need contradictory patches")
             result[member] = value
         if member.startswith(rules.ORDER_OF):
             self._ordered_list(result, patch, name, rule)
@@ -86,6 +88,9 @@ class Merger:
         rules.require_uniform(old, patch)
         if not rule.merge_key:
             merged = ordering.distinct(rule.keys(old + patch))
+            # Go works in the old list's memory if the patch fits there. That shows with repeats.
+            if old and len(old) + len(patch) <= 1 << (len(old) - 1).bit_length():
+                old = merged[: len(old)]
             return ordering.woven(merged, patch, old, rule), old
         plain = [entry for entry in patch if not _is_directive(entry)]
         deleted, replace = _list_directives(patch, rule)
