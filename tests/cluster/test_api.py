@@ -41,10 +41,8 @@ def test_list(plane, client, namespace, monkeypatch):
     monkeypatch.setattr(api, "PAGE_SIZE", 2)
     stored = [plane.create(configmap(namespace, name, mine="yes")) for name in "abcde"]
     assert client.list(CONFIGMAPS, namespace, labels=selectors.parse("mine")) == stored
-    assert (
-        client.list(CONFIGMAPS, None, labels="mine", fields=f"metadata.namespace={namespace}")
-        == stored
-    )
+    assert client.list(CONFIGMAPS, None, labels="mine") == stored
+    assert client.list(CONFIGMAPS, namespace, fields="metadata.name=c") == [stored[2]]
     assert client.list(CONFIGMAPS, namespace, labels="mine", metadata_only=True) == [
         objects.without(obj, "data") for obj in stored
     ]

@@ -49,7 +49,9 @@ def rival(plane):
     crd["spec"]["versions"] += [*others, {**others[0], "name": "v4", "served": False}]
     plane.install_crd(crd)
     wait_for(lambda: discovered(plane).resource("rival.example.com/v2", "Rival"), "discovery")
-    return crd
+    yield crd
+    plane.must("DELETE", plane.path("crd", name=crd["metadata"]["name"]))
+    wait_for(lambda: not discovered(plane).resource("rival.example.com/v2", "Rival"), "it to go")
 
 
 def test_a_crd_reads_as_it_is_discovered(plane, rival):

@@ -20,7 +20,7 @@ from kubectl_rollsafe.cluster.manifests.documents import Document
 from kubectl_rollsafe.cluster.manifests.writer import dump
 from kubectl_rollsafe.errors import InputError
 
-__all__ = ["Document", "dump", "load_yaml", "read"]
+__all__ = ["Document", "dump", "from_text", "load_yaml", "read"]
 
 
 def read(sources: Sequence[str], *, recursive: bool = False) -> list[Document]:
@@ -29,6 +29,11 @@ def read(sources: Sequence[str], *, recursive: bool = False) -> list[Document]:
         raise InputError("standard input can be read only once")
     with collector.paused():
         return [document for source in sources for document in _read_source(source, recursive)]
+
+
+def from_text(text: str, name: str) -> list[Document]:
+    """The objects of a manifest that is in no file, such as a Helm release's. It may have none."""
+    return [found for one in streams.parse(text, name) for found in documents.unwrap(one, name)]
 
 
 def load_yaml(data: bytes | str, origin: str) -> list[Any]:

@@ -4,12 +4,21 @@ Skipping PyYAML's node tree is several times quicker, and is where kubectl's rul
 anchors and merges come in.
 """
 
+import contextlib
+import re
 from collections.abc import Callable
 from typing import Any
 
 import yaml
 
 from kubectl_rollsafe.cluster.manifests import limits, scalars
+
+_HINTS = {
+    "^ *\t": " (indent with spaces, not tabs)",
+    "^```": " (remove the Markdown fence)",
+    "{{": " (is this an unrendered template?)",
+    "\xa0": " (the line has a no-break space)",
+}
 
 
 class BuildError(Exception):
@@ -33,7 +42,7 @@ class Builder:
         self._copied_characters = 0
 
     def build(self, text: str) -> Any:
-        """The first document. Like kubectl, ignore what follows a `...` line."""
+        """The document between two `---` lines, or None if there is none."""
         data = text.encode(errors="replace")
         self._next = yaml.CSafeLoader(data).get_event
         self._anchors = {}
@@ -44,12 +53,26 @@ class Builder:
                 return None
             root: Any = self._next()
             self.first_line = root.start_mark.line
-            return self._value(root, 0)
+            value = self._value(root, 0)
+            self._expect_the_end()
+            return value
         except yaml.MarkedYAMLError as error:
             raise _syntax_error(error, text) from None
         except yaml.reader.ReaderError as error:
             line = data.count(b"\n", 0, error.position)
             raise BuildError(line, f"not YAML text: {error.reason}") from None
+
+    def _expect_the_end(self) -> None:
+        """kubectl drops the rest unseen, but whoever wrote it expects it to be checked."""
+        end = self._next()
+        with contextlib.suppress(yaml.MarkedYAMLError):
+            if isinstance(self._next(), yaml.StreamEndEvent):
+                return
+        raise BuildError(
+            end.start_mark.line,
+            "kubectl ignores the text from here on: check the indentation, and separate "
+            "documents with `---` lines that end in LF or CRLF",
+        )
 
     def _value(self, event: Any, depth: int, lines: list[int] | None = None) -> Any:
         kind = type(event)
@@ -166,9 +189,5 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str) -> BuildError:
     if "nesting depth" in str(error.problem):
         # libyaml looks ahead, and may meet a limit of its own first.
         return BuildError(line, limits.TOO_DEEP)
-    hint = ""
-    if lines[line].lstrip(" ").startswith("\t"):
-        hint = " (indent with spaces, not tabs)"
-    elif "{{" in lines[line]:
-        hint = " (is this an unrendered template?)"
-    return BuildError(line, f"invalid YAML: {error.problem}{hint}")
+    hints = (hint for pattern, hint in _HINTS.items() if re.search(pattern, lines[line]))
+    return BuildError(line, f"invalid YAML: {error.problem}{next(hints, '')}")

@@ -6,6 +6,7 @@ from typing import Any
 
 from kubectl_rollsafe.cluster.manifests.streams import Parsed
 from kubectl_rollsafe.errors import InputError
+from kubectl_rollsafe.kube import objects
 from kubectl_rollsafe.kube.objects import Object
 
 _TEXT_FIELDS = ("name", "generateName", "namespace", "uid", "resourceVersion")
@@ -33,6 +34,8 @@ def unwrap(parsed: Parsed, name: str) -> Iterator[Document]:
     items = [] if value["items"] is None else value["items"]
     if not isinstance(items, list):
         raise InputError(f"{origin}: items must be a list")
+    if objects.dig(value, "metadata", "continue"):
+        raise InputError(f"{origin}: this is one page of a longer list (metadata.continue is set)")
     envelope = {key: field for key, field in value.items() if key != "items"}
     implied = {"apiVersion": value["apiVersion"], "kind": value["kind"].removesuffix("List")}
     for index, item in enumerate(items):
@@ -57,8 +60,7 @@ def _refuse(problem: str | None, origin: str) -> None:
 
 def _type_problem(value: Any) -> str | None:
     if not isinstance(value, dict):
-        found = "a list" if isinstance(value, list) else "a single value"
-        return f"expected a Kubernetes object, found {found}"
+        return f"expected a Kubernetes object, found {_described(value)}"
     missing = [field for field in ("apiVersion", "kind") if value.get(field) in (None, "")]
     if missing:
         return f"the object has no {' and no '.join(missing)}"
@@ -67,6 +69,16 @@ def _type_problem(value: Any) -> str | None:
     if not isinstance(value["apiVersion"], str) or value["apiVersion"].count("/") > 1:
         return "apiVersion must be VERSION or GROUP/VERSION"
     return None
+
+
+def _described(value: Any) -> str:
+    if isinstance(value, list):
+        return "a list (wrap it in a v1 List)"
+    if ":\xa0" in str(value):
+        return "text with a no-break space after a colon"
+    if str(value).startswith(("//", "/*")):
+        return "a comment, which JSON does not allow"
+    return "a single value"
 
 
 def _metadata_problem(obj: Object) -> str | None:

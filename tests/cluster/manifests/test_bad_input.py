@@ -37,6 +37,14 @@ def read(monkeypatch):
         (f"{HEAD}--- a: b\n", "stdin:4: only a comment may follow"),
         ('\n{"a": 1,\n"b" 2]', "stdin:3: invalid JSON: expecting ':' delimiter"),
         ("Error: chart not found", "stdin:1: the object has no apiVersion and no kind"),
+        (
+            f"```yaml\n{HEAD}```",
+            "stdin:1: invalid YAML: found character that cannot start any token",
+        ),
+        ("kind:\xa0Pod", "stdin:1: expected a Kubernetes object, found text with a no-break"),
+        ("// a pod\n{}", "stdin:1: expected a Kubernetes object, found a comment"),
+        (f"{HEAD}...\n{HEAD}", "stdin:4: kubectl ignores the text from here on"),
+        (POD + "metadata: {continue: a}\nitems: []", "stdin:1: this is one page of a longer list"),
         ("hello", "stdin:1: expected a Kubernetes object, found a single value"),
         (POD, "stdin:1: the object has no metadata.name"),
         ("apiVersion: 1\nkind: Pod", "stdin:1: apiVersion must be"),
@@ -68,6 +76,11 @@ def test_origins_and_list_fields(read):
 
 def test_an_empty_list_is_valid(read):
     assert read("apiVersion: v1\nkind: List\nitems: []\n") == []
+
+
+def test_text_from_elsewhere_may_be_empty():
+    assert manifests.from_text("---\n# Source: a.yaml\n", "release a") == []
+    assert manifests.from_text(f"---\n{HEAD}", "release a")[0].origin == "release a:2"
 
 
 def test_unusable_sources(tmp_path):

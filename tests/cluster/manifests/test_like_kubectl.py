@@ -31,7 +31,6 @@ ACCEPTED = {
     "anchors": HEAD + "a: &x 1.0\nb: *x\nc: &x [&x k]\nd: *x\n*x : v\n&k e: 1\nf: *k\n",
     "empty documents": f"---\n---\n# nothing\n--- # here\n{HEAD}---\nnull\n---\n{HEAD}---",
     "document ends": f"{HEAD}...\n---\n{HEAD}...\n",
-    "text after a document end": f"{HEAD}...\n{HEAD}",
     "helm": f"---\n# Source: a/b.yaml\n{HEAD}\n---\n# Source: a/empty.yaml\n\n---\n{HEAD}",
     "no final newline": HEAD + "text: |\n  a\n  b",
     "kept newlines": f"{HEAD}text: |+\n  a\n\n\n---\n{HEAD}text: |+\n  a\n\n",
@@ -97,6 +96,22 @@ def test_accepted(case, saved):
 def test_refused(case, saved):
     path = saved(NOT_ACCEPTED[case])
     assert we_read(path) == kubectl_reads(path) == REFUSED
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{HEAD}...\n{HEAD}",
+        f"{HEAD}---\n{HEAD}".replace("\n", "\r"),
+        f"{ITEM}\n{ITEM}\n",
+        f" {HEAD}".replace("\n", "\n ").rstrip(" ") + "spec: {}\n",
+    ],
+    ids=["after an end mark", "cr", "no separator", "less indented"],
+)
+def test_text_that_kubectl_drops_unseen_is_refused(text, saved):
+    path = saved(text)
+    assert we_read(path) == REFUSED
+    assert kubectl_reads(path) in (we_read(saved(HEAD)), we_read(saved(ITEM)))
 
 
 def number_like_words(seed, count):
