@@ -122,6 +122,8 @@ def resolve(word: str, candidates: Iterable[Resource]) -> Resource | None:
     fits = (
         *(r for r in named if dot and (r.version, r.group) == (version, group)),
         *(r for r in named if qualifier in ("", r.group)),
+        # Candidates come in one version, and an object is the same in any.
+        *(r for r in named if dot and r.group == group and any(_maturity(version))),
         # kubectl accepts the start of a group's name: `storageclasses.storage`.
         *(r for r in named if r.group.startswith(qualifier)),
     )

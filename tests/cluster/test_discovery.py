@@ -62,7 +62,7 @@ def test_a_crd_reads_as_it_is_discovered(plane, rival):
 def test_words_resolve_as_in_kubectl(plane, rival):
     words = """deploy Deployment sts pods. ev events.events.k8s.io deploy.apps deployments.v1.apps
         pods.v1. hpa.v1.autoscaling storageclasses.storage sc.storage rv secret
-        Rival.v1.rival.example.com deployments.batch deployments.v9.apps pods.v1 nothing"""
+        Rival.v1.rival.example.com deployments.batch deployments.x.apps pods.v1 nothing"""
     served = discovered(plane).resources()
     plane.kubectl("api-resources", check=False)
     for word in words.split():
