@@ -21,3 +21,11 @@ test: lint
 
 conformance: $(INSTALLED)
 	VECTORS='$(abspath $(VECTORS))' $(BIN)/pytest tests/conformance
+
+differential: $(INSTALLED)
+	$(BIN)/python -m tools.differential --cases 2000 --seed 1 --minors 31,34
+
+typetable:
+	mkdir -p build
+	go run -C tools/typetable . > build/gotypes.tsv
+	mv build/gotypes.tsv kubectl_rollsafe/kube/gotypes.tsv

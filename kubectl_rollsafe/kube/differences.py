@@ -80,7 +80,8 @@ def _maps(before: Object, after: Object, gotype: GoType | None, path: Path) -> I
         names.discard("serviceAccount")  # the server's copy of it under the old name
     for name in sorted(names):
         field = gotype.fields.get(name) if gotype and gotype.kind == "struct" else None
-        member = gotype.elem if gotype and gotype.kind == "map" else field and field.type
+        shared = gotype.elem if gotype and gotype.kind == "map" else None
+        member = field.type if field else shared
         merge_key = field.merge_key if field else "name"
         yield from _walk(before.get(name), after.get(name), member, (*path, name), merge_key)
 

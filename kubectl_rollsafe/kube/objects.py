@@ -1,8 +1,9 @@
 """Kubernetes objects as plain dicts, and the few ways in which everything reads them."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
+T = TypeVar("T")
 Object = dict[str, Any]
 
 
@@ -74,12 +75,12 @@ def owner_reference(obj: Object) -> Object | None:
     return next((r for r in references if r.get("controller")), next(iter(references), None))
 
 
-def clone(value: Any) -> Any:
+def clone(value: T) -> T:
     """A deep copy of JSON data, several times quicker than `copy.deepcopy`."""
     if isinstance(value, dict):
-        return {k: clone(v) for k, v in value.items()}
+        return {k: clone(v) for k, v in value.items()}  # type: ignore[return-value]
     if isinstance(value, list):
-        return [clone(v) for v in value]
+        return [clone(v) for v in value]  # type: ignore[return-value]
     return value
 
 
@@ -112,3 +113,12 @@ def _same_booleans(left: Any, right: Any) -> bool:
     if isinstance(left, list):
         return all(map(_same_booleans, left, right))
     return isinstance(left, bool) == isinstance(right, bool)
+
+
+def without_empty_maps(value: Any) -> Any:
+    if isinstance(value, list):
+        return [without_empty_maps(entry) for entry in value]
+    if not isinstance(value, dict):
+        return value
+    members = ((k, without_empty_maps(v)) for k, v in value.items())
+    return {k: v for k, v in members if v != {}}

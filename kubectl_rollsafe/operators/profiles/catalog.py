@@ -1,0 +1,58 @@
+"""The built-in profiles, and which profile an object gets."""
+
+import functools
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.operators.profiles import parsing
+from kubectl_rollsafe.operators.profiles.model import Profile
+
+
+@functools.cache
+def _documents() -> dict[str, Object]:
+    loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+    files = sorted(Path(__file__).with_name("builtin").glob("*.yaml"), key=lambda file: file.stem)
+    return {file.stem: yaml.load(file.read_bytes(), loader) for file in files}
+
+
+@functools.cache
+def builtin() -> dict[str, Profile]:
+    return {name: from_document(document, name) for name, document in _documents().items()}
+
+
+def from_document(document: Any, origin: str) -> Profile:
+    return parsing.parse(document, origin, _documents())
+
+
+def detect(obj: Object) -> Profile | None:
+    return next((p for p in builtin().values() if p.name == p.family and p.matches(obj)), None)
+
+
+@dataclass(frozen=True)
+class Picker:
+    """Gives each object its profile: the one the user chose, or else the detected one."""
+
+    chosen: Profile | None = None
+    everywhere: bool = False
+
+    @classmethod
+    def among(cls, subjects: Iterable[Object], chosen: Profile | None) -> "Picker":
+        """A chosen profile covers what it recognises, or everything if it recognises nothing."""
+        return cls(chosen, everywhere=chosen is not None and not any(map(chosen.matches, subjects)))
+
+    def pick(self, *forms: Object) -> Profile | None:
+        """`forms` are the live and the desired form of one object."""
+        if self.chosen and (self.everywhere or any(map(self.chosen.matches, forms))):
+            return self.chosen
+        return next(filter(None, map(detect, forms)), None)
+
+    def siblings(self, profile: Profile | None) -> list[Profile]:
+        """Other versions of a detected operator, which its objects cannot tell apart."""
+        if profile is None or profile is self.chosen:
+            return []
+        return [p for p in builtin().values() if p.family == profile.family and p is not profile]

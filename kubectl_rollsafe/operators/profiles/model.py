@@ -1,0 +1,164 @@
+"""What a profile says about an operator."""
+
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from kubectl_rollsafe.kube import objects, paths, podspecs
+from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.kube.paths import Path
+
+
+class Compare(StrEnum):
+    ALWAYS = "always"
+    THREE_WAY = "three-way"
+    INTENT = "intent"
+    HASH = "hash"
+
+
+class Write(StrEnum):
+    CLIENT_APPLY = "client-apply"
+    SERVER_APPLY = "server-apply"
+    REPLACE = "replace"
+    MERGE = "merge"
+    RECREATE = "recreate"
+
+
+class RolloutRule(StrEnum):
+    KUBERNETES = "kubernetes"
+    INSTANCESET = "instanceset"
+    UNMODELLED = "unmodelled"
+
+
+class ConfigEffect(StrEnum):
+    NEXT_START = "next-start"
+    RELOAD = "reload"
+    RESTART = "restart"
+
+
+class Holder(StrEnum):
+    SELF = "self"
+    OWNER = "owner"
+
+
+@dataclass(frozen=True)
+class StoredHash:
+    path: Path
+    holder: Holder = Holder.SELF
+    # None for a hash that we can show but not recompute.
+    recipe: str | None = None
+    # The Kubernetes minor of the Go types that the operator is built with.
+    api_minor: int | None = None
+
+    def read(self, obj: Object, owner: Object | None) -> Any:
+        return paths.get(owner if self.holder == Holder.OWNER else obj, self.path)
+
+
+@dataclass(frozen=True)
+class ConfigRule:
+    """What a change to a ConfigMap or Secret does to the pods that use it."""
+
+    effect: ConfigEffect = ConfigEffect.NEXT_START
+    # If any, only these files have the effect, and only when their settings change.
+    files: tuple[str, ...] = ()
+    dynamic_settings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Triggers:
+    """States in which the operator deletes a pod whatever its comparison says."""
+
+    terminated: bool = False
+    owner_selector: Path | None = None
+    # A path in the owner, in which `{label}` stands for that label of the pod.
+    owner_state: Path | None = None
+    settled_state: str | None = None
+
+
+@dataclass(frozen=True)
+class Behaviour:
+    """How an operator treats one kind of object."""
+
+    pair_by: tuple[str, ...] = ()
+    compare: Compare = Compare.ALWAYS
+    annotation: str | None = None
+    compare_options: tuple[str, ...] = ()
+    ignore: tuple[Path, ...] = ()
+    merge_tolerations: bool = False
+    hashes: tuple[StoredHash, ...] = ()
+    write: Write | None = None
+    field_manager: str | None = None
+    force_conflicts: bool | None = None
+    sets: tuple[Path, ...] = ()
+    merges: tuple[Path, ...] = ()
+    keep: tuple[Path, ...] = ()
+    keep_if_unset: tuple[Path, ...] = ()
+    recreate_on_refusal: bool = False
+    recreate_when: Triggers = Triggers()
+    rollout: RolloutRule = RolloutRule.KUBERNETES
+    defaults: tuple[tuple[Path, Any], ...] = ()
+    legacy_containers: tuple[str, ...] = ()
+    sections: tuple[str, ...] = ()
+    config: ConfigRule = ConfigRule()
+
+    @property
+    def keeps_record(self) -> bool:
+        return self.compare in (Compare.THREE_WAY, Compare.INTENT)
+
+    @property
+    def deciding_hash(self) -> StoredHash | None:
+        return self.hashes[0] if self.compare == Compare.HASH and self.hashes else None
+
+
+@dataclass(frozen=True)
+class Matcher:
+    """Everything it names must hold. A label value of `*` takes any."""
+
+    labels: Mapping[str, str] = field(default_factory=dict)
+    owner: str | None = None
+    kind: str | None = None
+
+    def matches(self, obj: Object) -> bool:
+        if self.kind and not _names_kind(self.kind, obj):
+            return False
+        if self.owner and not _names_kind(self.owner, objects.owner_reference(obj) or {}):
+            return False
+        if not self.labels:
+            return True
+        # Some operators label only the pods of a workload.
+        found = objects.labels(podspecs.template(obj)) | objects.labels(obj)
+        return all(k in found and v in ("*", found[k]) for k, v in self.labels.items())
+
+
+def _names_kind(name: str, obj: Object) -> bool:
+    return name in (obj.get("kind"), str(objects.group_kind(obj)))
+
+
+@dataclass(frozen=True)
+class Profile:
+    name: str
+    # The profile it extends, or its own name. Detection picks the one that extends none.
+    family: str
+    description: str = ""
+    match: tuple[Matcher, ...] = ()
+    pause: Mapping[str, str] = field(default_factory=dict)
+    default: Behaviour = Behaviour()
+    kinds: Mapping[str, Behaviour] = field(default_factory=dict)
+
+    def matches(self, obj: Object) -> bool:
+        return any(matcher.matches(obj) for matcher in self.match)
+
+    def behaviour(self, obj: Object) -> Behaviour:
+        return next((b for kind, b in self.kinds.items() if _names_kind(kind, obj)), self.default)
+
+    def pause_command(self, resource: Object, namespace: str) -> str | None:
+        """The command that stops the operator from acting on a resource or owner reference."""
+        for kind, command in self.pause.items():
+            if _names_kind(kind, resource):
+                name = shlex.quote(resource.get("name") or objects.name(resource))
+                return command.replace("{namespace}", shlex.quote(namespace)).replace(
+                    "{name}", name
+                )
+        return None

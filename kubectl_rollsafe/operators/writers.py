@@ -1,0 +1,172 @@
+"""Who writes an object and how: by the flags, else the profile, else the traces on the object."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from kubectl_rollsafe.kube import fieldsets, lastapplied, objects, podspecs
+from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.kube.paths import Path
+from kubectl_rollsafe.operators import helm
+from kubectl_rollsafe.operators.profiles import catalog
+from kubectl_rollsafe.operators.profiles.model import Behaviour, Compare, Profile, Write
+
+KUBECTL = "kubectl"
+# k8s-objectmatcher's own key, which most of its users keep.
+_LIBRARY_ANNOTATION = "banzaicloud.com/last-applied"
+_KUBECTL_CLIENT_SIDE = "kubectl-client-side-apply"
+
+
+@dataclass(frozen=True)
+class Overrides:
+    """The flags. None leaves the choice to the profile or to detection."""
+
+    compare: Compare | None = None
+    write: Write | None = None
+    annotation: str | None = None
+    field_manager: str | None = None
+    force_conflicts: bool | None = None
+    recreate_on_refusal: bool | None = None
+    ignore: tuple[Path, ...] = ()
+
+
+@dataclass(frozen=True)
+class History:
+    """What was installed last, where it is known from elsewhere than the object."""
+
+    release: helm.ReleaseName | None = None
+    known: bool = False
+    manifest: Object | None = None
+    server_side: bool | None = None
+
+
+@dataclass(frozen=True)
+class Writer:
+    write: Write
+    behaviour: Behaviour
+    history: History = field(default_factory=History)
+    manager: str | None = None
+    force: bool = False
+    # Where the write mode came from.
+    basis: str = ""
+
+    def __str__(self) -> str:
+        if self.write == Write.SERVER_APPLY:
+            return f"{self.write} as {self.manager}{', forced' if self.force else ''}"
+        return f"Helm's {self.write}" if self.history.release else str(self.write)
+
+
+def behaviour(profile: Profile | None, overrides: Overrides, obj: Object) -> Behaviour:
+    """The profile's choices for this object with the flags laid over them."""
+    base = profile.behaviour(obj) if profile else Behaviour()
+    flags = {name: value for name, value in vars(overrides).items() if value is not None}
+    flags["ignore"] = base.ignore + overrides.ignore
+    chosen = replace(base, **flags)
+    if base.write and chosen.write != base.write:
+        # Which fields the operator overwrites is part of how it writes.
+        chosen = replace(chosen, sets=(), merges=())
+    if chosen.keeps_record and not chosen.annotation:
+        own = (key for key in objects.annotations(obj) if key.endswith("/last-applied"))
+        chosen = replace(chosen, annotation=next(own, _LIBRARY_ANNOTATION))
+    if chosen.compare == Compare.HASH and not (chosen.hashes and chosen.hashes[0].recipe):
+        known = (b.deciding_hash for p in catalog.builtin().values() for b in p.kinds.values())
+        chosen = replace(chosen, hashes=(next(filter(None, known)),))
+    return chosen
+
+
+def plausible(chosen: Behaviour, live: Object, history: History) -> list[Writer]:
+    """Every writer that fits the evidence; one if the write mode is given."""
+    traced = list(dict.fromkeys(_traces(live, history))) or _untraced()
+    if chosen.write is None and chosen.compare != Compare.ALWAYS:
+        # Whoever compares first holds a whole render, and a pod cannot take one.
+        is_pod = objects.group_kind(live) == podspecs.POD
+        traced = [_Trace(Write.RECREATE if is_pod else Write.REPLACE, "the comparison")]
+    elif chosen.write:
+        fitting = [trace for trace in traced if trace.write == chosen.write and trace.basis]
+        by_helm = history.release is not None
+        manager = helm.FIELD_MANAGER if by_helm else KUBECTL
+        given = fitting or [_Trace(chosen.write, "", manager, by_helm=by_helm)]
+        traced = [replace(trace, basis="", force=False) for trace in given]
+    found = (_writer(trace, chosen, history) for trace in traced)
+    return list({str(writer): writer for writer in found}.values())
+
+
+@dataclass(frozen=True)
+class _Trace:
+    write: Write
+    basis: str
+    manager: str | None = None
+    force: bool = False
+    by_helm: bool = False
+
+
+def _writer(trace: _Trace, chosen: Behaviour, history: History) -> Writer:
+    if history.release and not trace.by_helm:
+        history = History()
+    force = trace.force if chosen.force_conflicts is None else chosen.force_conflicts
+    manager = chosen.field_manager or trace.manager
+    return Writer(trace.write, chosen, history, manager, force, trace.basis)
+
+
+def _untraced() -> list[_Trace]:
+    basis = "a guess: nothing shows how it was written"
+    return [_Trace(write, basis) for write in (Write.CLIENT_APPLY, Write.REPLACE, Write.MERGE)]
+
+
+def _traces(live: Object, history: History) -> Iterator[_Trace]:
+    authors = principals(live)
+    appliers = [entry["manager"] for entry in authors if entry.get("operation") == "Apply"]
+    if history.release:
+        applied = helm.FIELD_MANAGER in appliers
+        server_side = applied if history.server_side is None else history.server_side
+        write = Write.SERVER_APPLY if server_side else Write.CLIENT_APPLY
+        yield _Trace(write, "Helm's metadata", helm.FIELD_MANAGER, by_helm=True)
+        appliers = [manager for manager in appliers if manager != helm.FIELD_MANAGER]
+    for manager in appliers:
+        yield _Trace(Write.SERVER_APPLY, "managedFields", manager)
+        if manager != KUBECTL:  # controllers are advised to force
+            yield _Trace(Write.SERVER_APPLY, "managedFields", manager, force=True)
+    # kubectl keeps the annotation up to date after a move to server-side apply.
+    if _has_own_record(live) and KUBECTL not in appliers:
+        yield _Trace(Write.CLIENT_APPLY, "the last-applied annotation")
+    elif history.known and not history.release and not appliers:
+        yield _Trace(Write.CLIENT_APPLY, "--previous")
+    elif not history.release:
+        yield from _updaters(authors)
+
+
+def _updaters(authors: list[Object]) -> Iterator[_Trace]:
+    for entry in authors:
+        if entry.get("operation") == "Update":
+            applies = entry["manager"] == _KUBECTL_CLIENT_SIDE
+            modes = (Write.CLIENT_APPLY,) if applies else (Write.REPLACE, Write.MERGE)
+            yield from (_Trace(write, "managedFields") for write in modes)
+            if entry["manager"] == "kubectl-create":
+                yield _Trace(Write.CLIENT_APPLY, "managedFields")
+
+
+def _has_own_record(live: Object) -> bool:
+    try:
+        record = lastapplied.read(live)
+    except lastapplied.CorruptRecordError:
+        return True
+    # Another kind's record was copied down from the owner.
+    return record is not None and record.get("kind", live["kind"]) == live["kind"]
+
+
+def principals(live: Object) -> list[Object]:
+    """The managedFields entries of those who wrote the object, as against those who touched it."""
+    entries = [e for e in fieldsets.entries(live) if e.get("manager") and not e.get("subresource")]
+    if len(entries) < 2:
+        return entries
+    sizes = [_size(entry.get("fieldsV1")) for entry in entries]
+    # An apply owns no defaults, so it owns far less than an update of the same manifest.
+    return [
+        entry
+        for entry, size in zip(entries, sizes, strict=True)
+        if size * (4 if entry.get("operation") == "Apply" else 2) >= max(sizes)
+    ]
+
+
+def _size(tree: Any) -> int:
+    return sum(1 + _size(member) for member in tree.values()) if isinstance(tree, dict) else 0
