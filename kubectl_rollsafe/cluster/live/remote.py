@@ -1,0 +1,133 @@
+"""Live objects from an API server, in few requests."""
+
+import functools
+import threading
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar
+
+from kubectl_rollsafe.cluster import api
+from kubectl_rollsafe.cluster.live import view
+from kubectl_rollsafe.cluster.live.view import Live, Shrink
+from kubectl_rollsafe.kube import objects, selectors
+from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.kube.resources import Resource
+from kubectl_rollsafe.kube.selectors import Selector
+from kubectl_rollsafe.kube.verdicts import UndecidedError
+
+T = TypeVar("T")
+
+# A judgment: after this many narrow reads of one kind in one namespace, a list is cheaper.
+_NARROW_READS = 8
+
+
+class RemoteLive(Live):
+    client: api.Client
+
+    def __init__(self, client: api.Client) -> None:
+        self.client = client
+        self.source = f"context {client.context}"
+        self.namespace = client.namespace
+        self._answers: dict[Hashable, Any] = {}
+        self._locks: dict[Hashable, threading.Lock] = defaultdict(threading.Lock)
+        self._reads: Counter[Hashable] = Counter()
+        self._guard = threading.Lock()
+
+    @functools.cached_property
+    def minor(self) -> int:
+        return self.client.minor()
+
+    def resources(self) -> Sequence[Resource]:
+        return self.client.resources()
+
+    def resource(self, api_version: str, kind: str) -> Resource | None:
+        return self.client.resource(api_version, kind)
+
+    def get(self, resource: Resource, namespace: str, name: str) -> Object | None:
+        def fetch() -> Object | None:
+            # CRDs and Secrets are large, and a run needs few of those that a list would bring.
+            if resource.kind not in (view.CRD.kind, "Secret") and self._is_busy(
+                resource, namespace
+            ):
+                with suppress(UndecidedError):
+                    return self._by_name(resource, namespace).get(name)
+            with _as_evidence("get", resource, namespace):
+                return self.client.get(resource, namespace, name)
+
+        return self._once(("get", resource, namespace, name), fetch)
+
+    def list(
+        self,
+        resource: Resource,
+        namespace: str | None,
+        selector: Selector | None = None,
+        shrink: Shrink | None = None,
+    ) -> Sequence[Object]:
+        namespace = namespace if resource.namespaced else None
+        labels = str(selector) if selector else None
+
+        def fetch() -> Sequence[Object]:
+            with _as_evidence("list", resource, namespace):
+                return self.client.list(resource, namespace, labels=labels, shrink=shrink)
+
+        return self._once(("list", resource, namespace, labels, shrink), fetch)
+
+    def children(self, resource: Resource, owner: Object) -> Sequence[Object]:
+        namespace = objects.namespace(owner)
+        spec = objects.dig(owner, "spec", "selector")
+        narrow = objects.dig(spec, "matchLabels") and not self._is_busy(
+            "owned", resource, namespace
+        )
+        selector = selectors.from_spec(spec) if narrow else None
+        index = self._once(
+            ("owned", resource, namespace, str(selector)),
+            lambda: view.index_by_owner(self.list(resource, namespace, selector, _unmanaged)),
+        )
+        return view.owned_by(index, owner)
+
+    def _by_name(self, resource: Resource, namespace: str) -> dict[str, Object]:
+        return self._once(
+            ("names", resource, namespace),
+            lambda: {objects.name(item): item for item in self.list(resource, namespace)},
+        )
+
+    def _is_busy(self, *subject: Hashable) -> bool:
+        with self._guard:
+            self._reads[subject] += 1
+            return self._reads[subject] > _NARROW_READS
+
+    def _once(self, question: Hashable, fetch: Callable[[], T]) -> T:
+        """Ask once, however many threads want to know, and remember a refusal too."""
+        with self._guard:
+            lock = self._locks[question]
+        with lock:
+            if question not in self._answers:
+                try:
+                    self._answers[question] = fetch()
+                except UndecidedError as error:
+                    self._answers[question] = error
+        answer: T = self._answers[question]
+        if isinstance(answer, UndecidedError):
+            raise UndecidedError(str(answer), answer.settle)
+        return answer
+
+
+def _unmanaged(obj: Object) -> Object:
+    return objects.without(obj, "metadata", "managedFields")
+
+
+@contextmanager
+def _as_evidence(verb: str, resource: Resource, namespace: str | None) -> Iterator[None]:
+    """One kind that cannot be read leaves a gap in the answer; it does not end the run."""
+    what = f"{resource} in namespace {namespace}" if namespace else str(resource)
+    try:
+        yield
+    except api.ForbiddenError as error:
+        settle = f"Run as a user who may {verb} {what}."
+        raise UndecidedError(f"not allowed to {verb} {what}", settle) from error
+    except api.ApiError as error:
+        if error.code == 401:
+            raise
+        reason = f"could not {verb} {what}: {error.message}"
+        raise UndecidedError(reason, "Run again once the API server answers for them.") from error

@@ -1,0 +1,112 @@
+"""What every source of live objects offers."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from kubectl_rollsafe.errors import InputError
+from kubectl_rollsafe.kube import objects, resources
+from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
+from kubectl_rollsafe.kube.resources import Resource
+from kubectl_rollsafe.kube.selectors import Selector
+from kubectl_rollsafe.kube.verdicts import UndecidedError
+
+if TYPE_CHECKING:
+    from kubectl_rollsafe.cluster.api import Client
+
+CRD = GroupKind("apiextensions.k8s.io", "CustomResourceDefinition")
+
+Shrink = Callable[[Object], Object | None]
+OwnerIndex = dict[tuple[str, str], list[Object]]
+
+
+class Live(ABC):
+    """A read raises `UndecidedError` for what it cannot see; it never passes that off as absent."""
+
+    # For reports: "context prod".
+    source: str
+    # None with files.
+    client: Client | None
+    # The namespace that applies when the user names none. None with files: all are in scope.
+    namespace: str | None
+
+    @property
+    @abstractmethod
+    def minor(self) -> int | None:
+        """The cluster's Kubernetes minor, where known."""
+
+    @abstractmethod
+    def resources(self) -> Sequence[Resource]: ...
+
+    @abstractmethod
+    def resource(self, api_version: str, kind: str) -> Resource | None: ...
+
+    @abstractmethod
+    def get(self, resource: Resource, namespace: str, name: str) -> Object | None: ...
+
+    @abstractmethod
+    def list(
+        self,
+        resource: Resource,
+        namespace: str | None,
+        selector: Selector | None = None,
+        shrink: Shrink | None = None,
+    ) -> Sequence[Object]:
+        """None is every namespace. `shrink` only saves memory: files may ignore it."""
+
+    @abstractmethod
+    def children(self, resource: Resource, owner: Object) -> Sequence[Object]:
+        """What the object owns of one kind, without managedFields."""
+
+    def homes(self, key: Key) -> set[str]:
+        """The namespaces that a manifest which names none may be meant for."""
+        return {self.namespace} if self.namespace else set()
+
+    def resource_for(self, kind: GroupKind) -> Resource | None:
+        return next((r for r in self.resources() if r.group_kind == kind), None)
+
+    def builtin(self, kind: str) -> Resource:
+        """A kind that every cluster has."""
+        return next(r for r in resources.builtin() if r.kind == kind)
+
+    def resolve(self, word: str) -> Resource:
+        found = resources.resolve(word, self.resources())
+        if found is None:
+            raise InputError(f"{self.source} has no resource type {word!r}")
+        return found
+
+    def owner(self, obj: Object) -> Object | None:
+        reference = objects.owner_reference(obj)
+        if reference is None:
+            return None
+        resource = self.resource_for(objects.group_kind(reference))
+        if resource is None:
+            raise UndecidedError(
+                f"the owner's kind {objects.group_kind(reference)} is not in {self.source}",
+                "Include the owning resource in the live objects.",
+            )
+        namespace = objects.namespace(obj) if resource.namespaced else ""
+        return self.get(resource, namespace, reference.get("name", ""))
+
+    def crd(self, resource: Resource) -> Object | None:
+        """None also where it cannot be read: a schema only ever sharpens an answer."""
+        try:
+            return self.get(self.builtin(CRD.kind), "", str(resource))
+        except UndecidedError:
+            return None
+
+
+def index_by_owner(items: Iterable[Object]) -> OwnerIndex:
+    index: OwnerIndex = {}
+    for item in items:
+        if reference := objects.owner_reference(item):
+            index.setdefault((reference.get("kind", ""), reference.get("name", "")), []).append(
+                item
+            )
+    return index
+
+
+def owned_by(index: OwnerIndex, owner: Object) -> list[Object]:
+    return index.get((owner["kind"], objects.name(owner)), [])

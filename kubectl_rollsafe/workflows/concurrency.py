@@ -1,0 +1,24 @@
+"""Doing the same for many objects, with a bound on the requests in flight."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from kubectl_rollsafe.cluster.live import Live
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+# A judgment: enough to hide a network's latency, few enough not to crowd a busy API server.
+_IN_FLIGHT = 8
+
+
+def each(live: Live, work: Callable[[T], R], subjects: Sequence[T]) -> list[R]:
+    if live.client is None or len(subjects) < 2:
+        return [work(subject) for subject in subjects]
+    from concurrent.futures import ThreadPoolExecutor
+
+    pool = ThreadPoolExecutor(_IN_FLIGHT)
+    try:
+        return list(pool.map(work, subjects))
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,84 @@
+"""A preview from start to end."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from kubectl_rollsafe.cluster.live import Live
+from kubectl_rollsafe.cluster.live.view import CRD
+from kubectl_rollsafe.cluster.manifests import Document
+from kubectl_rollsafe.errors import InputError
+from kubectl_rollsafe.kube import objects, resources
+from kubectl_rollsafe.kube.verdicts import Outcome, UndecidedError
+from kubectl_rollsafe.operators import helm
+from kubectl_rollsafe.operators.profiles.catalog import Picker
+from kubectl_rollsafe.operators.profiles.model import Write
+from kubectl_rollsafe.workflows import concurrency, family
+from kubectl_rollsafe.workflows.preview import config, coverage, newcomers, pairing, reconcile
+from kubectl_rollsafe.workflows.preview.pairing import Pair
+from kubectl_rollsafe.workflows.preview.releases import Releases
+from kubectl_rollsafe.workflows.preview.settings import DryRun, Settings
+from kubectl_rollsafe.workflows.preview.store import Store
+from kubectl_rollsafe.workflows.results import Alternative, Item, Report
+
+
+def run(live: Live, documents: Sequence[Document], settings: Settings) -> Report:
+    return Pipeline.prepare(live, documents, settings).report()
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    """Paired objects, ready to be judged: as they are, or with a pair's halves altered."""
+
+    pairs: Sequence[Pair]
+    settings: Settings
+    store: Store
+    picker: Picker
+    releases: Releases
+    doubt: UndecidedError | None
+
+    @classmethod
+    def prepare(cls, live: Live, documents: Sequence[Document], settings: Settings) -> "Pipeline":
+        if settings.dry_run == DryRun.SERVER and live.client is None:
+            raise InputError("--dry-run server needs a cluster, and --live contacts none")
+        pairs, picker = pairing.pair(live, documents, settings)
+        crds = (pair.desired for pair in pairs if objects.group_kind(pair.desired) == CRD)
+        store = Store(live, settings.dry_run, {resources.from_crd(c).group_kind: c for c in crds})
+        releases = Releases(live, pairs, settings)
+        return cls(pairs, settings, store, picker, releases, newcomers.doubt(pairs))
+
+    def report(self) -> Report:
+        live = self.store.live
+        judged = concurrency.each(live, self.judge, self.pairs) + self.releases.departures()
+        items, blind = config.follow(live, judged, self.picker)
+        sound = zip(self.pairs, judged, strict=False)
+        operators = coverage.uncovered(
+            [p.desired for p, i in sound if i.outcome != Outcome.REJECTED]
+        )
+        unseen = (*operators, *self.releases.unseen(), *blind)
+        return Report("Preview", live.source, tuple(items), unseen)
+
+    def judge(self, pair: Pair) -> Item:
+        owner = family.top_owner(self.store.live, pair.live or pair.desired)
+        return replace(self._judge(pair), owner=owner)
+
+    def _judge(self, pair: Pair) -> Item:
+        overrides, history = self.settings.overrides, self.releases.history(pair)
+        if helm.hook_events(pair.desired) and self.releases.has_helm:
+            if not helm.runs_on_upgrade(pair.desired):
+                skipped = Item.about(pair.desired, outcome=Outcome.NONE)
+                return skipped.noting("Helm does not run this hook in an upgrade.")
+            overrides = replace(overrides, write=Write.RECREATE)
+        if pair.live is None:
+            return newcomers.judge(self.store, pair, self.doubt, allow_new=self.settings.allow_new)
+        item = reconcile.judge(self.store, pair, pair.profile, overrides, history)
+        siblings = (
+            (sibling, reconcile.judge(self.store, pair, sibling, overrides, history).outcome)
+            for sibling in self.picker.siblings(pair.profile)
+            if pair.profile and sibling.behaviour(pair.live) != pair.profile.behaviour(pair.live)
+        )
+        others = (
+            Alternative(f"--profile {sibling.name}", outcome)
+            for sibling, outcome in siblings
+            if outcome and outcome != item.outcome
+        )
+        return replace(item, alternatives=(*item.alternatives, *others))

@@ -1,0 +1,115 @@
+"""The object that would take a deleted one's place, as it would stand once admitted and running."""
+
+from dataclasses import replace
+
+from kubectl_rollsafe.kube import (
+    bookkeeping,
+    differences,
+    fieldsets,
+    gotypes,
+    objects,
+    paths,
+    podspecs,
+)
+from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.kube.resources import Resource
+from kubectl_rollsafe.kube.server import storage
+from kubectl_rollsafe.kube.verdicts import Cause, Reason, RefusedError
+from kubectl_rollsafe.operators import attribution
+from kubectl_rollsafe.workflows.preview.store import Store, Stored
+from kubectl_rollsafe.workflows.results import Evidence
+
+_TOKEN_VOLUME = "kube-api-access-"
+
+
+def successor(
+    store: Store, resource: Resource, current: Object, fresh: Object, record: Object | None
+) -> Stored:
+    """`record` is what the operator asked for when it made `current`, where that is known."""
+    born = store.create(resource, bookkeeping.without_server_fields(fresh), beside_original=True)
+    if born.obj is None:
+        return born
+    obj = _in_place_of(born.obj, current)
+    if born.evidence == Evidence.CLIENT and objects.group_kind(current) == podspecs.POD:
+        obj = _readmitted(obj, current, record)
+    return replace(born, obj=obj)
+
+
+def admission_edits(current: Object, record: Object) -> list[Cause]:
+    """How a live pod differs from what the operator asked for, later edits aside."""
+    typed = {"apiVersion": current["apiVersion"], "kind": current["kind"], **record}
+    typed = objects.with_value(typed, ("metadata", "name"), objects.name(current))
+    try:
+        asked = _in_place_of(storage.create(typed), current)
+    except RefusedError:
+        return []
+    return [c for c in _between(asked, current) if not attribution.editors(current, c.path)]
+
+
+def _between(before: Object, after: Object) -> list[Cause]:
+    before, after = bookkeeping.stripped(before), bookkeeping.stripped(after)
+    return differences.between(before, after, gotypes.of(after))
+
+
+def _readmitted(born: Object, current: Object, record: Object | None) -> Object:
+    """Without a server, expect admission to do to the new pod what it did to the live one."""
+    edits = admission_edits(current, record) if record else _unowned(born, current)
+    for edit in edits:
+        if not _may_be_later_edit(edit, current):
+            born = _repeated(edit, born, current)
+    return born
+
+
+def _unowned(born: Object, current: Object) -> list[Cause]:
+    added = (c for c in _between(born, current) if c.reason == Reason.ADDED)
+    return [cause for cause in added if attribution.is_injected(current, cause.path)]
+
+
+def _may_be_later_edit(edit: Cause, current: Object) -> bool:
+    """Most of a pod's spec cannot change after admission. For the rest, managedFields must tell."""
+    editable = edit.path[0] == "metadata" or edit.path[-1] == "image"
+    if edit.reason == Reason.REMOVED:
+        return editable  # whoever removes a field leaves no trace
+    return editable and not fieldsets.entries(current)
+
+
+def _repeated(edit: Cause, born: Object, current: Object) -> Object:
+    own = paths.get(born, edit.path)
+    if edit.reason != Reason.REORDERED and all(isinstance(v, list) for v in (own, edit.after)):
+        # The operator's entries may have changed since; only the injected ones come back.
+        declared = set(map(differences.identity, [*(edit.before or ()), *own]))
+        injected = [entry for entry in edit.after if differences.identity(entry) not in declared]
+        born = objects.clone(born)
+        paths.get(born, edit.path).extend(injected)
+        return born
+    if edit.reason == Reason.REORDERED:
+        return born
+    return dict(paths.graft(born, current, edit.path))
+
+
+def _in_place_of(born: Object, current: Object) -> Object:
+    """With the live object's share of what differs at every creation: names, node, status."""
+    for path in ("metadata", "name"), ("metadata", "generateName"), ("status",):
+        born = paths.graft(born, current, path)
+    if objects.group_kind(current) != podspecs.POD:
+        return born
+    if not objects.dig(born, "spec", "nodeName"):
+        born = paths.graft(born, current, ("spec", "nodeName"))
+    drawn, running = _token_volume(born), _token_volume(current)
+    if drawn is None:
+        return born
+    born = objects.clone(born)
+    spec = born["spec"]
+    for holder, field in (
+        (spec, "volumes"),
+        *((c, "volumeMounts") for c in podspecs.containers(spec)),
+    ):
+        kept = [entry for entry in holder.pop(field, ()) if running or entry["name"] != drawn]
+        if kept:
+            holder[field] = [e | {"name": running} if e["name"] == drawn else e for e in kept]
+    return born
+
+
+def _token_volume(pod: Object) -> str | None:
+    names = (volume.get("name", "") for volume in objects.dig(pod, "spec", "volumes") or ())
+    return next((name for name in names if name.startswith(_TOKEN_VOLUME)), None)
