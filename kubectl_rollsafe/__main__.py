@@ -1,0 +1,3 @@
+from kubectl_rollsafe.cli.main import main
+
+main()

@@ -1,0 +1,102 @@
+"""The entry point: picks the command, and turns every failure into one line and exit code 2."""
+
+import importlib
+import os
+import re
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from kubectl_rollsafe import __version__
+from kubectl_rollsafe.cli import binding, output
+from kubectl_rollsafe.errors import RollsafeError
+from kubectl_rollsafe.kube.verdicts import UndecidedError
+from kubectl_rollsafe.workflows.results import ExitCode
+
+PROGRAM = "kubectl rollsafe"
+# Each is a module here with a function `command`, whose docstring is its help.
+COMMANDS = ("inspect", "preview", "rehearse", "hash", "backfill", "stabilize", "snapshot", "verify")
+
+
+def main() -> None:
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(arguments: Sequence[str]) -> int:
+    try:
+        return int(
+            application(arguments)(_as_kubectl_reads(arguments), PROGRAM, standalone_mode=False)
+        )
+    except (RollsafeError, UndecidedError) as error:
+        output.say(f"error: {error}")
+    except typer.TyperException as error:
+        output.say(f"error: {error.format_message()} See `{PROGRAM} {_named(arguments)}--help`.")
+    except KeyboardInterrupt:
+        return 130
+    except Exception as error:
+        if os.environ.get("ROLLSAFE_TRACEBACK"):
+            raise
+        # Only the type: an unexpected message could quote a Secret.
+        hint = "This is a bug; ROLLSAFE_TRACEBACK=1 shows where."
+        output.say(f"error: stopped by an unexpected {type(error).__name__}. {hint}")
+    return ExitCode.FAILED
+
+
+def application(arguments: Sequence[str] = ()) -> typer.core.TyperGroup:
+    """With only the command that the arguments name, since importing the others takes time."""
+    app = typer.Typer(
+        add_completion=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    app.callback()(_root)
+    for name in _named(arguments).split() or COMMANDS:
+        module = importlib.import_module(f"kubectl_rollsafe.cli.{name}")
+        app.command(name)(binding.flattened(module.command))
+    return typer.main.get_group(app)
+
+
+def _named(arguments: Sequence[str]) -> str:
+    return f"{arguments[0]} " if arguments and arguments[0] in COMMANDS else ""
+
+
+def _as_kubectl_reads(arguments: Sequence[str]) -> list[str]:
+    """kubectl takes `-o=json` for `-o json`. What follows `--` is not ours."""
+    end = arguments.index("--") if "--" in arguments else len(arguments)
+    own = (
+        word.split("=", 1) if re.match("-[flnov]=", word) else [word] for word in arguments[:end]
+    )
+    return [*(part for parts in own for part in parts), *arguments[end:]]
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        output.write(f"{PROGRAM} {__version__}\n")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
+    ] = False,
+) -> None:
+    """Before an operator upgrade, say which pods will restart, why, and how to avoid it.
+
+    \b
+    Exit codes:
+      0  all was seen, and nothing is disruptive
+      1  something is disruptive
+      2  the command could not run
+      3  nothing disruptive was found, but something is unknown
+
+    \b
+    Examples:
+      kubectl rollsafe inspect -A
+      helm template db ./chart | kubectl rollsafe preview -n db -f -
+      kubectl rollsafe rehearse -n logging --crds new/crds -- ./manager
+    """

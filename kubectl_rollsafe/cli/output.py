@@ -1,0 +1,82 @@
+"""Results to stdout, everything else to stderr."""
+
+import os
+import sys
+from dataclasses import dataclass
+from typing import Annotated, Literal, TextIO
+
+import typer
+
+from kubectl_rollsafe.errors import RollsafeError
+from kubectl_rollsafe.report import changes, formats, masking
+from kubectl_rollsafe.report.formats import Format, Layout
+from kubectl_rollsafe.report.page import printable
+from kubectl_rollsafe.workflows.results import Report
+
+ShowSecrets = Annotated[bool, typer.Option("--show-secrets", help="Print Secret values.")]
+
+
+@dataclass(frozen=True)
+class OutputFlags:
+    output: Annotated[
+        Literal["table", "wide", "json", "yaml", "markdown"],
+        typer.Option(
+            "--output", "-o", metavar="FORMAT", help="table, wide, json, yaml or markdown."
+        ),
+    ] = "table"
+    show_secrets: ShowSecrets = False
+
+
+@dataclass(frozen=True)
+class PreviewOutputFlags:
+    output: Annotated[
+        Format,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="FORMAT",
+            help="table, wide, json, yaml, markdown, diff or patch.",
+        ),
+    ] = Format.TABLE
+    show_secrets: ShowSecrets = False
+
+
+def show(report: Report, flags: OutputFlags | PreviewOutputFlags, layout: Layout) -> int:
+    """Print a report, and return its exit code."""
+    form = Format(flags.output)
+    write(formats.render(report if flags.show_secrets else masking.masked(report), form, layout))
+    if form in (Format.DIFF, Format.PATCH):
+        for line in changes.labels(report, of_patches=form == Format.PATCH):
+            say(line)
+    return report.exit_code
+
+
+def write(text: str) -> None:
+    """A reader that has left, like `head`, changes nothing about the verdict."""
+    try:
+        _send(sys.stdout, text)
+    except BrokenPipeError:
+        _discard(sys.stdout)
+    except OSError as error:
+        _discard(sys.stdout)
+        raise RollsafeError(f"cannot write to standard output: {error.strerror}") from error
+
+
+def say(line: str) -> None:
+    """One line of progress or explanation."""
+    try:
+        _send(sys.stderr, f"{printable(line)}\n")
+    except OSError:
+        _discard(sys.stderr)
+
+
+def _send(stream: TextIO | None, text: str) -> None:
+    if stream is not None:
+        encoding = stream.encoding or "utf-8"
+        stream.write(text.encode(encoding, "backslashreplace").decode(encoding))
+        stream.flush()
+
+
+def _discard(stream: TextIO) -> None:
+    """Or Python would fail once more, in flushing it at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -1,0 +1,121 @@
+"""Causes and findings in words."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from kubectl_rollsafe.kube import paths
+from kubectl_rollsafe.kube.verdicts import Cause, Finding, Reason, Severity
+from kubectl_rollsafe.report.page import Line, Style
+from kubectl_rollsafe.workflows.results import Item, Unseen
+
+_LONGEST_VALUE = 90
+_SHOWN = 12
+_STYLES = {Severity.ERROR: Style.ERROR, Severity.WARNING: Style.WARNING}
+_WORDS = {
+    Reason.FOREIGN: "reverted",
+    Reason.CONFLICT: "conflicts",
+    Reason.RECORD_MISSING: "missing",
+}
+
+
+def brief(causes: Sequence[Cause]) -> str:
+    """For a table cell: `volumes reordered (avoidable)`."""
+    if not causes:
+        return ""
+    first = next((cause for cause in causes if not cause.avoidable), causes[0])
+    more = f", +{len(causes) - 1} more" if len(causes) > 1 else ""
+    avoidable = " (avoidable)" if first.avoidable else ""
+    return (
+        f"{_subject(first.path)} {_WORDS.get(first.reason, first.reason)}{more}{avoidable}".strip()
+    )
+
+
+def _subject(path: paths.Path) -> str:
+    match path:
+        case (*_, str(field), paths.Match(value=value)):
+            return f"{field} {value}"
+        case (*_, "labels" | "annotations" as bag, str(name)):
+            return f"{bag[:-1]} {name}"
+        case (*_, "requests" | "limits" as bound, str(name)):
+            return f"{name} {bound[:-1]}"
+        case (*_, "hash", str()):
+            return "hash"
+        case (*_, str(affinity), str(terms)) if terms.endswith("IgnoredDuringExecution"):
+            return affinity
+    return next((step for step in reversed(path) if isinstance(step, str)), "")
+
+
+def lines(causes: Sequence[Cause], *, wide: bool) -> Iterator[Line]:
+    shown = causes if wide else causes[:_SHOWN]
+    for cause in shown:
+        yield Line(f"{paths.render(cause.path)}{_remark(cause)}", Style.LITERAL)
+        before, after = _spelled(cause.before, cause.after, wide=wide)
+        if cause.before is not None:
+            yield Line(f"- {before}", Style.REMOVED, depth=1)
+        if cause.after is not None:
+            yield Line(f"+ {after}", Style.ADDED, depth=1)
+        if cause.note:
+            yield Line(f"{cause.note[:1].upper()}{cause.note[1:].removesuffix('.')}.", depth=1)
+    if len(shown) < len(causes):
+        yield Line(f"... and {len(causes) - len(shown)} more; -o wide shows all.")
+
+
+def _remark(cause: Cause) -> str:
+    if cause.reason == Reason.FOREIGN:
+        return f"  (undoes an edit by {cause.manager or 'someone else'})"
+    if cause.reason == Reason.CONFLICT:
+        return f"  (conflicts with {cause.manager or 'another manager'})"
+    obvious = cause.reason in (Reason.CHANGED, Reason.ADDED, Reason.REMOVED, Reason.REORDERED)
+    return "" if obvious else f"  ({cause.reason})"
+
+
+def _spelled(before: Any, after: Any, *, wide: bool) -> tuple[str, str]:
+    """Both values on a line each, cut to where they part."""
+    if isinstance(before, list) and isinstance(after, list):
+        entries = [[_text(entry) for entry in side] for side in (before, after)]
+        start = 0 if wide else max(_shared(entries[0], entries[1]) - 1, 0)
+        old, new = (("... " if start else "") + ", ".join(side[start:]) for side in entries)
+    else:
+        old, new = _text(before), _text(after)
+    if wide or max(len(old), len(new)) <= _LONGEST_VALUE:
+        return old, new
+    start = max(_shared(old, new) - _LONGEST_VALUE // 3, 0)
+    return _window(old, start), _window(new, start)
+
+
+def _shared(old: Sequence[str], new: Sequence[str]) -> int:
+    """The length of what both start with."""
+    differing = (i for i, pair in enumerate(zip(old, new, strict=False)) if pair[0] != pair[1])
+    return next(differing, min(len(old), len(new)))
+
+
+def _window(text: str, start: int) -> str:
+    end = start + _LONGEST_VALUE
+    return f"{'...' if start else ''}{text[start:end]}{'...' if len(text) > end else ''}"
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, str) and value.strip() == value != "":
+        return value
+    return json.dumps(value, ensure_ascii=False, sort_keys=True, separators=(",", ":"))
+
+
+def finding_lines(findings: Sequence[Finding]) -> Iterator[Line]:
+    for finding in findings:
+        style = _STYLES.get(finding.severity, Style.PROSE)
+        yield Line(f"{finding.severity} {finding.code}: {finding.message}", style)
+        if finding.next:
+            yield Line(f"Next: {finding.next}", depth=1)
+
+
+def unseen_lines(gaps: Sequence[Unseen]) -> Iterator[Line]:
+    for gap in gaps:
+        yield Line(f"{gap.what}: {gap.reason.removesuffix('.')}.", Style.WARNING)
+        if gap.next:
+            yield Line(f"Next: {gap.next}", depth=1)
+
+
+def owner(item: Item) -> str:
+    kind, slash, name = (item.owner or "").partition("/")
+    return f"{kind.lower()}{slash}{name}"

@@ -1,0 +1,55 @@
+"""A preview as the changes themselves: a unified diff, or the patches."""
+
+import json
+from collections.abc import Iterator
+
+from kubectl_rollsafe.cluster import manifests
+from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.report import outcomes, terminal
+from kubectl_rollsafe.report.page import Style, printable
+from kubectl_rollsafe.workflows.results import Item, Report
+
+_SIGNS = {"-": Style.REMOVED, "+": Style.ADDED}
+
+
+def diff(report: Report) -> str:
+    return "".join(f"{line}\n" for item in report.worst_first for line in _item_diff(item))
+
+
+def _item_diff(item: Item) -> Iterator[str]:
+    import difflib
+
+    name = "/".join(filter(None, (item.key.namespace, str(item.key))))
+    before, after = _yaml_lines(item.before), _yaml_lines(item.after)
+    hunks = difflib.unified_diff(
+        before, after, f"live/{name}", f"stored/{name}", "", str(item.outcome), lineterm=""
+    )
+    for line in hunks:
+        shown = "\t".join(map(printable, line.split("\t")))
+        yield terminal.paint(shown, _SIGNS.get(line[:1], Style.PROSE))
+
+
+def _yaml_lines(obj: Object | None) -> list[str]:
+    if obj is None:
+        return []
+    return manifests.dump([json.loads(json.dumps(obj, sort_keys=True))]).split("\n")[:-1]
+
+
+def patches(report: Report) -> str:
+    """One JSON patch a line, in the order of `labels`."""
+    return "".join(f"{json.dumps(i.patch.body)}\n" for i in _patched(report) if i.patch) or "{}\n"
+
+
+def labels(report: Report, *, of_patches: bool) -> list[str]:
+    """For stderr: what the bare output cannot say."""
+    said = [
+        f"{item.key}: {item.patch.type} patch, {'sent' if item.patch.sent else 'not sent'}; "
+        f"{item.outcome}"
+        for item in (_patched(report) if of_patches else ())
+        if item.patch
+    ]
+    return [printable(line) for line in (*said, outcomes.closing(report))]
+
+
+def _patched(report: Report) -> list[Item]:
+    return [item for item in report.worst_first if item.patch and item.patch.body]

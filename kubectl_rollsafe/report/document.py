@@ -1,0 +1,62 @@
+"""A report as JSON data. Its keys are a contract."""
+
+from collections import Counter
+from dataclasses import asdict
+
+from kubectl_rollsafe.kube import paths
+from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.kube.verdicts import Cause
+from kubectl_rollsafe.workflows.results import Item, Report
+
+VERSION = "rollsafe/v1"
+
+
+def of(report: Report) -> Object:
+    items = report.worst_first
+    return {
+        "apiVersion": VERSION,
+        "kind": report.kind,
+        "source": report.source,
+        "summary": dict(Counter(str(item.outcome) for item in items if item.outcome)),
+        "exitCode": int(report.exit_code),
+        **report.details,
+        "notes": list(report.notes),
+        "unseen": [asdict(unseen) for unseen in report.unseen],
+        "items": [_item(item) for item in items],
+    }
+
+
+def _item(item: Item) -> Object:
+    patch = item.patch
+    return {
+        "apiVersion": item.api_version,
+        "kind": item.key.kind,
+        "namespace": item.key.namespace or None,
+        "name": item.key.name,
+        "owner": item.owner,
+        "profile": item.profile,
+        "compare": item.compare,
+        "write": item.write,
+        "evidence": item.evidence,
+        "outcome": item.outcome,
+        "disruptive": item.disruptive,
+        "pods": item.pods and asdict(item.pods),
+        "causes": [cause(one) for one in item.causes],
+        "patch": patch and {"type": patch.type, "sent": patch.sent, "body": patch.body},
+        "findings": [asdict(finding) for finding in item.findings],
+        "notes": list(item.notes),
+        "alternatives": [asdict(alternative) for alternative in item.alternatives],
+        **item.details,
+    }
+
+
+def cause(one: Cause) -> Object:
+    return {
+        "path": paths.render(one.path),
+        "reason": one.reason,
+        "avoidable": one.avoidable,
+        "before": one.before,
+        "after": one.after,
+        **({"manager": one.manager} if one.manager else {}),
+        **({"note": one.note} if one.note else {}),
+    }

@@ -1,0 +1,40 @@
+"""The choices of `-o`."""
+
+import json
+from collections.abc import Callable
+from enum import StrEnum
+
+from kubectl_rollsafe.cluster import manifests
+from kubectl_rollsafe.report import changes, document, markdown, terminal
+from kubectl_rollsafe.report.page import Page
+from kubectl_rollsafe.workflows.results import Report
+
+# A command's page for a report; the flag asks for the wide one.
+Layout = Callable[[Report, bool], Page]
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    WIDE = "wide"
+    JSON = "json"
+    YAML = "yaml"
+    MARKDOWN = "markdown"
+    DIFF = "diff"
+    PATCH = "patch"
+
+
+def render(report: Report, form: Format, layout: Layout) -> str:
+    match form:
+        case Format.JSON:
+            return json.dumps(document.of(report), indent=2) + "\n"
+        case Format.YAML:
+            # By way of JSON, so that both formats hold the same plain values.
+            return manifests.dump([json.loads(json.dumps(document.of(report)))])
+        case Format.MARKDOWN:
+            return markdown.render(layout(report, False), report.source)
+        case Format.DIFF:
+            return changes.diff(report)
+        case Format.PATCH:
+            return changes.patches(report)
+    wide = form == Format.WIDE
+    return terminal.render(layout(report, wide), report.source, wide=wide)

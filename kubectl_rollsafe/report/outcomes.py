@@ -1,0 +1,135 @@
+"""The page for a report whose items have outcomes."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from kubectl_rollsafe.kube.verdicts import Outcome, Reason, Severity
+from kubectl_rollsafe.report import causes
+from kubectl_rollsafe.report.page import Line, Page, Section, counted
+from kubectl_rollsafe.workflows.results import Item, Report
+
+_HEADERS = ("NAMESPACE", "OBJECT", "OWNER", "OUTCOME", "PODS")
+_WIDE_HEADERS = ("PROFILE", "COMPARE", "WRITE", "EVIDENCE")
+_WRITES = {
+    "client-apply": "applies it client-side",
+    "server-apply": "applies it server-side",
+    "replace": "replaces it",
+    "merge": "sends a merge patch",
+    "recreate": "deletes and recreates it",
+}
+_EVIDENCE = {
+    "client": "checked on the client",
+    "server": "checked by a server dry-run",
+    "rehearsal": "seen in a rehearsal",
+}
+_TALLIES = {
+    Outcome.LOOP: "in a restart loop",
+    Outcome.REJECTED: "rejected",
+    Outcome.DEFERRED: "with pods that wait to restart",
+    Outcome.DELETE: "deleted",
+    Outcome.UNKNOWN: "unknown",
+}
+
+
+def page(report: Report, wide: bool) -> Page:
+    items = report.worst_first
+    headers = (*_HEADERS, *(_WIDE_HEADERS if wide else ()), "WHY")
+    several = len({item.key.namespace for item in items} - {""}) > 1
+    sections = [
+        Section(title(item, qualified=several), list(details(item, wide=wide)))
+        for item in items
+        if _is_notable(item, wide)
+    ]
+    rows = [_row(item, wide) for item in items]
+    return Page(headers, rows, [*sections, *general_sections(report)], closing(report))
+
+
+def general_sections(report: Report) -> Iterator[Section]:
+    if report.notes:
+        yield Section("Notes", [Line(note) for note in report.notes])
+    if report.unseen:
+        yield Section("Not seen", list(causes.unseen_lines(report.unseen)))
+
+
+def _row(item: Item, wide: bool) -> list[str]:
+    pods = f"{item.pods.replaced}/{item.pods.total}" if item.pods else ""
+    assumed = [item.profile, item.compare, item.write, item.evidence] if wide else []
+    cells = [item.key.namespace, str(item.key), causes.owner(item), item.outcome, pods, *assumed]
+    return [*(str(cell or "") for cell in cells), _why(item)]
+
+
+def _why(item: Item) -> str:
+    errors = [finding.code for finding in item.findings if finding.severity == Severity.ERROR]
+    if item.outcome == Outcome.UNKNOWN and item.findings:
+        return item.findings[0].message.removesuffix(".")
+    if errors and item.outcome in (Outcome.NONE, Outcome.IN_PLACE):
+        return ", ".join(dict.fromkeys(errors))
+    warnings = (finding.code for finding in item.findings if finding.severity != Severity.INFO)
+    return causes.brief(item.causes) or ", ".join(dict.fromkeys(warnings))
+
+
+def _is_notable(item: Item, wide: bool) -> bool:
+    if item.findings or item.alternatives:
+        return True
+    quiet = (Outcome.NONE,) if wide else (Outcome.NONE, Outcome.CREATE, Outcome.IN_PLACE)
+    return item.outcome not in quiet
+
+
+def title(item: Item, *, qualified: bool) -> str:
+    name = f"{item.key} in {item.key.namespace}" if qualified and item.key.namespace else item.key
+    how = []
+    if item.outcome == Outcome.NONE and item.compare not in (None, "always"):
+        how.append(f"{item.profile or 'its writer'} finds no change ({item.compare})")
+    elif item.write in _WRITES:
+        compared = f" ({item.compare})" if item.compare not in (None, "always") else ""
+        how.append(f"{item.profile or 'its writer'} {_WRITES[item.write or '']}{compared}")
+    if item.evidence:
+        how.append(_EVIDENCE[item.evidence])
+    return f"{name}: {'; '.join(how)}" if how else str(name)
+
+
+def details(item: Item, *, wide: bool) -> Iterator[Line]:
+    yield from causes.lines(item.causes, wide=wide)
+    yield from (Line(note) for note in (*item.notes, *_advice(item)))
+    yield from (Line(f"With {other.assumption}: {other.outcome}.") for other in item.alternatives)
+    yield from causes.finding_lines(item.findings)
+
+
+def _advice(item: Item) -> Sequence[str]:
+    if item.outcome == Outcome.LOOP and any(c.reason == Reason.FOREIGN for c in item.causes):
+        return ["Exempt these pods from that admission edit, or have the operator render it too."]
+    needless = item.causes and all(cause.avoidable for cause in item.causes)
+    if not needless or item.outcome not in (Outcome.RESTART, Outcome.DEFERRED):
+        return []
+    if not any(
+        c.reason in (Reason.REORDERED, Reason.RESPELLED, Reason.FOREIGN) for c in item.causes
+    ):
+        return ["The pods would run the same without this."]
+    if item.owner:
+        return [
+            "The pods would run the same without this. Only the operator can fix it: pin its "
+            "version, or send its authors the output of `kubectl rollsafe stabilize`."
+        ]
+    return [
+        "The pods would run the same without this: pipe it through `kubectl rollsafe stabilize`."
+    ]
+
+
+def closing(report: Report) -> str:
+    items, total = report.items, counted(len(report.items), "object")
+    rolled = [item for item in items if item.outcome in (Outcome.RESTART, Outcome.LOOP)]
+    pods = sum(item.pods.replaced for item in rolled if item.pods)
+    tally = Counter(item.outcome for item in items)
+    parts = [f"{tally[outcome]} {words}" for outcome, words in _TALLIES.items() if tally[outcome]]
+    if errors := sum(f.severity == Severity.ERROR for item in items for f in item.findings):
+        parts.append(counted(errors, "error finding"))
+    if rolled:
+        subject = (
+            f"{counted(pods, 'pod')} restart{'s' if pods == 1 else ''}" if pods else "Pods restart"
+        )
+        verdict = f"{subject} in {len(rolled)} of {total}"
+    elif report.unseen or tally[Outcome.UNKNOWN]:
+        verdict = f"No restart found in {total}, but not everything was seen"
+    else:
+        verdict = f"No pod is replaced in {total}"
+    return f"{verdict}{'; ' if parts else ''}{', '.join(parts)}."
