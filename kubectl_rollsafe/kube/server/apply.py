@@ -37,7 +37,7 @@ def merge(
     crd: Object | None = None,
 ) -> Object:
     """The body that an apply hands on to `storage.update`, with its new managedFields."""
-    if not fieldsets.entries(live):
+    if not fieldsets.entries(live) and not _is_bare(live, minor, crd):
         raise UndecidedError(
             "server-side apply depends on who owns each field, and the live object has no "
             "managedFields",
@@ -61,6 +61,9 @@ def merge(
     if not force:
         contested = written - _client_side_fields(before, shape) if manager == KUBECTL else written
         _refuse_conflicts(before, after, contested, others)
+    if not gotypes.of(live, minor) and (schema := schemas.of(live, crd)):
+        nulls = schemas.stray_nulls(after, schema)
+        refusals.refuse(refusals.invalid((at, "would be null") for at in nulls))
 
     own = {"manager": manager, "operation": "Apply", "apiVersion": config.get("apiVersion")}
     ownership = [(own, applied - _NEVER_OWNED)]
@@ -79,6 +82,17 @@ def is_applier(entry: Object, manager: str) -> bool:
     """Whether a managedFields entry is the one that this manager's applies write."""
     identity = entry.get("manager"), entry.get("operation"), entry.get("subresource") or None
     return identity == (manager, "Apply", None)
+
+
+def _is_bare(live: Object, minor: int | None, crd: Object | None) -> bool:
+    """Whether there is nothing to own, as in most ServiceAccounts. Then no owner is recorded."""
+    identity = {name: live[name] for name in ("apiVersion", "kind")}
+    skeleton = identity | {"metadata": {"name": objects.name(live)}}
+    try:
+        emptied = storage.update(live, skeleton, minor=minor, crd=crd)
+    except RefusedError:
+        return False
+    return objects.same(emptied, storage.update(live, live, minor=minor, crd=crd))
 
 
 def _check(config: Object, shape: Shape, minor: int | None, crd: Object | None) -> None:

@@ -28,9 +28,6 @@ def problems(container: Object, at: Path, volumes: set[str], minor: int) -> Iter
     yield from _mounts(container.get("volumeMounts", []), (*at, "volumeMounts"), volumes)
     yield from resource_problems(container["resources"], (*at, "resources"))
     yield from _probes(container, at)
-    for hook in ("postStart", "preStop"):
-        if (handler := container.get("lifecycle", {}).get(hook)) is not None:
-            yield from _handler(handler, (*at, "lifecycle", hook))
     context = container.get("securityContext", {})
     yield from identity_problems(context, (*at, "securityContext"))
     if context.get("privileged") and context.get("allowPrivilegeEscalation") is False:
@@ -42,6 +39,15 @@ def init_problems(container: Object, at: Path) -> Iterator[Problem]:
         for name in (*_PROBES, "lifecycle"):
             if name in container:
                 yield (*at, name), "needs restartPolicy: Always in an init container"
+
+
+def hook_problems(container: Object, at: Path, grace_seconds: int) -> Iterator[Problem]:
+    for hook in ("postStart", "preStop"):
+        if (handler := container.get("lifecycle", {}).get(hook)) is not None:
+            where = (*at, "lifecycle", hook)
+            yield from _handler(handler, where)
+            if "sleep" in handler and handler["sleep"]["seconds"] > grace_seconds:
+                yield (*where, "sleep"), "must not outlast terminationGracePeriodSeconds"
 
 
 def one_of(holder: Object, at: Path, name: str, *choices: str) -> Iterator[Problem]:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from fractions import Fraction
 from typing import Any
 
-from kubectl_rollsafe.kube import objects, quantity
+from kubectl_rollsafe.kube import objects, quantity, roundtrip
 from kubectl_rollsafe.kube.gotypes import GoType
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.server import kinddefaults, poddefaults
@@ -34,10 +34,12 @@ def _fill_struct(value: Object, gotype: GoType) -> None:
         if current or name not in fields:
             continue
         # Only a pointer can tell a chosen zero from no choice.
-        if current is None or fields[name].type.kind != "pointer":
+        if current is None if fields[name].type.kind == "pointer" else default:
             value[name] = objects.clone(default)
     if rule := _RULES.get(gotype.name):
         rule(value)
+    if gotype.name == "v1.JSONSchemaProps":
+        _fill_subschemas(value, gotype)
     for name, child in value.items():
         if isinstance(child, dict | list) and name in fields:
             if not child and fields[name].type.kind in ("slice", "map"):
@@ -45,6 +47,14 @@ def _fill_struct(value: Object, gotype: GoType) -> None:
                 value[name] = None
             else:
                 fill(child, fields[name].type)
+
+
+def _fill_subschemas(schema: Object, gotype: GoType) -> None:
+    """These hold a schema or something else, so the round trip has left them as raw JSON."""
+    for name in ("items", "additionalProperties"):
+        if isinstance(schema.get(name), dict):
+            schema[name] = roundtrip.through(schema[name], gotype)
+            fill(schema[name], gotype)
 
 
 def _whole_millis(amount: str) -> str:

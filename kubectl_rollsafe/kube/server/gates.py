@@ -56,13 +56,14 @@ _PROC_MOUNT_SINCE = 33
 
 
 def enforced(new: Object, old: Object | None, minor: int | None) -> Object:
+    """`new` is a copy that `storage` has just made, and may be edited."""
     if minor is None:
         return new
     template = podspecs.template_path(new)
     for fields in _disabled(new.get("kind", ""), template, minor):
         if _uses(new, fields) and not _uses(old, fields):
             for path in fields:
-                new = paths.remove(new, path)
+                new = _dropped(new, path)
     if template is not None and minor < _PROC_MOUNT_SINCE:
         _reset_proc_mounts(new, old, (*template, "spec"))
     return new
@@ -77,6 +78,18 @@ def _disabled(kind: str, template: Path | None, minor: int) -> list[list[Path]]:
         for prefix, (since, fields) in [*features, *in_pods]
         if minor < since
     ]
+
+
+def _dropped(obj: Object, path: Path) -> Object:
+    emptied = [
+        container
+        for container in (paths.find(obj, path[:-2]) if path[-1] == "stopSignal" else ())
+        if container.get("lifecycle", {}).keys() == {"stopSignal"}
+    ]
+    for container in emptied:
+        del container["lifecycle"]
+    thinned: Object = paths.remove(obj, path)
+    return thinned
 
 
 def _uses(obj: Object | None, fields: list[Path]) -> bool:

@@ -26,6 +26,7 @@ def problems(spec: Object, at: Path, minor: int, claims: list[str]) -> Iterator[
     mountable = {volume["name"] for volume in volumes}.union(claims)
     if not spec["containers"]:
         yield (*at, "containers"), "is required"
+    grace = spec["terminationGracePeriodSeconds"]
     twice = set(containerchecks.repeated(c["name"] for c in podspecs.containers(spec)))
     for group in ("initContainers", "containers"):
         for container in spec.get(group) or ():
@@ -33,6 +34,7 @@ def problems(spec: Object, at: Path, minor: int, claims: list[str]) -> Iterator[
             if container["name"] in twice:
                 yield where, "shares its name with another container"
             yield from containerchecks.problems(container, where, mountable, minor)
+            yield from containerchecks.hook_problems(container, where, grace)
             if group == "initContainers":
                 yield from containerchecks.init_problems(container, where)
     yield from _host_ports(spec, at)

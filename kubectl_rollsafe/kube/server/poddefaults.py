@@ -112,7 +112,7 @@ def _pod_level_requests(spec: Object) -> None:
         if amount := requests.get(name) or _demand(spec, name) or resources["limits"].get(name):
             requests[name] = amount
     if requests:
-        resources["requests"] = requests
+        spec["resources"] = resources | {"requests": requests}
 
 
 def _demand(spec: Object, resource: str) -> str | None:

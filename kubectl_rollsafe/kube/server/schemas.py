@@ -102,6 +102,13 @@ def undeclared(obj: Object, root: Object) -> Iterator[Path]:
                     yield (*at, name)
 
 
+def stray_nulls(obj: Object, root: Object) -> Iterator[Path]:
+    """Nulls that an update would prune. They get an apply refused, even those it made itself."""
+    for at, value, schema in _walk(obj, root):
+        if _is_unset(value, schema) and "type" in schema and schema.get("default") is None:
+            yield at
+
+
 def problems(obj: Object, root: Object) -> Iterator[Problem]:
     for at, value, schema in _walk(obj, root):
         if value is None and schema.get("nullable"):

@@ -37,7 +37,6 @@ def defaulted(obj: Object, *, minor: int | None = None, crd: Object | None = Non
     if gotype := gotypes.of(obj, minor):
         # Ownership is the bulk of an object, and has neither defaults nor a spelling.
         decoded: Object = _decoded(objects.without(obj, "metadata", "managedFields"), gotype)
-        defaults.fill(decoded, gotype)
         if owners := objects.dig(obj, "metadata", "managedFields"):
             decoded["metadata"]["managedFields"] = owners
         return decoded
@@ -49,9 +48,11 @@ def defaulted(obj: Object, *, minor: int | None = None, crd: Object | None = Non
 
 def _decoded(value: Any, gotype: GoType, *at: str) -> Any:
     try:
-        return roundtrip.through(value, gotype)
+        decoded = roundtrip.through(value, gotype)
+        defaults.fill(decoded, gotype)
     except roundtrip.DecodeError as error:
         refusals.refuse(refusals.invalid([((*at, *error.path), error.problem)]))
+    return decoded
 
 
 def keeps_status(obj: Object, *, minor: int | None = None, crd: Object | None = None) -> bool:

@@ -1,0 +1,149 @@
+"""Acts cases out in one namespace of a real control plane."""
+
+import json
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from kubectl_rollsafe.kube import objects
+from kubectl_rollsafe.kube.objects import Object
+from tests.support import settling
+from tools.differential import fields, workloads
+from tools.differential.cases import Case, Writer
+
+_STRATEGIC = "application/strategic-merge-patch+json"
+# A workload that is not done and has not moved for this long is stuck, as on a pod that is refused.
+_STUCK_SECONDS = 5
+_PATIENCE_SECONDS = 600
+
+
+class Stage:
+    def __init__(self, plane: Any) -> None:
+        self.plane = plane
+        self.namespace: str = plane.namespace()
+        priority = {"metadata": {"name": fields.PRIORITY_CLASS}, "value": 1000}
+        plane.request("POST", plane.path("PriorityClass"), priority)
+        for name in fields.SERVICE_ACCOUNTS:
+            plane.request("POST", plane.path("sa", self.namespace), {"metadata": {"name": name}})
+
+    def set_up(self, cases: Sequence[Case]) -> list[Object]:
+        """Plays each case's history, and returns what is live at its end."""
+        applied = self.write((c.founder, c.first) for c in cases if "apply" in c.founder.mode)
+        for case in cases:
+            # Server-side apply refuses some manifests that a create accepts.
+            if case.name not in applied:
+                self.plane.must("POST", self._url(case.first, named=False), case.first)
+        self.settle()
+        for case in cases:
+            self._interfere(case, case.early)
+        self.write((case.founder, case.second) for case in cases if case.second)
+        self.settle()
+        for case in cases:
+            self._interfere(case, case.late)
+        return self.settle()
+
+    def _interfere(self, case: Case, patches: Iterable[Object]) -> None:
+        for patch in patches:
+            scales = "replicas" in patch.get("spec", {})
+            url = self._url(case.first, "/scale" if scales else "", manager="third-party")
+            self.plane.request("PATCH", url, patch, _STRATEGIC)
+
+    def preview(self, cases: Sequence[Case]) -> dict[str, Object]:
+        """What the plugin says of each case, by name, from files and with no cluster to ask."""
+        live = self.plane.folder / f"{self.namespace}.json"
+        _succeed(self.plane.rollsafe("snapshot", "-n", self.namespace, "--to", live), (0,))
+        offline = {"KUBECONFIG": self.plane.folder / "no-cluster"}
+        items = {}
+        for writer, manifests in _grouped((c.writer, c.desired) for c in cases).items():
+            flags = ["--live", live, "-n", self.namespace, "--write", writer.mode, *_flags(writer)]
+            words = ("preview", "-f", "-", "-o", "json", *flags)
+            done = self.plane.rollsafe(*words, stdin=_bundle(manifests), env=offline)
+            _succeed(done, (0, 1, 3))
+            items |= {item["name"]: item for item in json.loads(done.stdout)["items"]}
+        return items
+
+    def write(self, writes: Iterable[tuple[Writer, Object]]) -> set[str]:
+        """The names of the objects whose write the server accepted."""
+        accepted: set[str] = set()
+        for writer, manifests in _grouped(writes).items():
+            if writer.mode == "merge":
+                answers = [self.plane.request("PATCH", self._url(m), m) for m in manifests]
+                accepted |= {objects.name(obj) for status, obj in answers if status < 300}
+            elif writer.mode == "recreate":
+                accepted |= self._recreate(manifests)
+            else:
+                accepted |= self._kubectl(writer, manifests)
+        return accepted
+
+    def _kubectl(self, writer: Writer, manifests: list[Object]) -> set[str]:
+        command = {
+            "client-apply": ["apply"],
+            "server-apply": ["apply", "--server-side", *_flags(writer)],
+            "replace": ["replace", f"--field-manager={writer.manager}"],
+        }[writer.mode]
+        words = (*command, "-n", self.namespace, "-o", "name", "-f", "-")
+        done = self.plane.kubectl(*words, stdin=_bundle(manifests), check=False)
+        return {line.partition("/")[2] for line in done.stdout.split()}
+
+    def _recreate(self, manifests: list[Object]) -> set[str]:
+        for manifest in manifests:
+            self.plane.must("DELETE", self._url(manifest))
+        self.settle(gone={objects.name(manifest) for manifest in manifests})
+        answers = [self.plane.request("POST", self._url(m, named=False), m) for m in manifests]
+        return {objects.name(obj) for status, obj in answers if status < 300}
+
+    def settle(self, gone: Iterable[str] = ()) -> list[Object]:
+        """The workloads and their pods, once the controllers have nothing left to do."""
+        started = moved = time.monotonic()
+        previous = None
+        while time.monotonic() < started + _PATIENCE_SECONDS:
+            self._wait_for_lull()
+            kinds = (*workloads.KINDS, "ReplicaSet")
+            found = [obj for kind in kinds for obj in self.plane.list(kind, self.namespace)]
+            versions = [obj["metadata"]["resourceVersion"] for obj in found]
+            if versions != previous:
+                previous, moved = versions, time.monotonic()
+            elif not any(objects.labels(obj).get("app") in gone for obj in found) and (
+                time.monotonic() > moved + _STUCK_SECONDS or not any(map(settling.pending, found))
+            ):
+                return found
+        raise TimeoutError(f"the controllers did not settle in {self.namespace}")
+
+    def _wait_for_lull(self) -> None:
+        """Reading the store's revision costs far less than listing every pod."""
+        revision = None
+        for _ in range(10):
+            listed = self.plane.must("GET", f"{self.plane.path('Node')}?limit=1")
+            if revision == (revision := listed["metadata"]["resourceVersion"]):
+                return
+            time.sleep(0.25)
+
+    def _url(
+        self, obj: Object, tail: str = "", named: bool = True, manager: str = "operator"
+    ) -> str:
+        path = self.plane.path(obj["kind"], self.namespace, objects.name(obj) if named else None)
+        return f"{path}{tail}?fieldManager={manager}"
+
+
+def _grouped(writes: Iterable[tuple[Writer, Object]]) -> dict[Writer, list[Object]]:
+    groups = defaultdict(list)
+    for writer, manifest in writes:
+        groups[writer].append(manifest)
+    return groups
+
+
+def _flags(writer: Writer) -> list[str]:
+    """kubectl and the plugin spell these alike."""
+    if writer.mode != "server-apply":
+        return []
+    return [f"--field-manager={writer.manager}", *(["--force-conflicts"] if writer.force else [])]
+
+
+def _bundle(manifests: list[Object]) -> Object:
+    return {"apiVersion": "v1", "kind": "List", "items": manifests}
+
+
+def _succeed(done: Any, codes: tuple[int, ...]) -> None:
+    if done.returncode not in codes or not (done.stdout or done.returncode == 0):
+        raise RuntimeError(f"{' '.join(map(str, done.args))}: {done.stderr}")

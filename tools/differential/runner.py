@@ -1,0 +1,55 @@
+"""Runs cases in batches, and holds the totals to the targets."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from tools.differential import judge
+from tools.differential.cases import Case
+from tools.differential.cluster import Stage
+from tools.differential.judge import Result
+
+_LEAST_EXACT = 0.995
+_MOST_UNKNOWN = 0.01
+
+
+def run(plane: Any, cases: Sequence[Case], keep: Path | None = None) -> list[Result]:
+    """One batch, in a namespace of its own. `keep` is a folder for the evidence of mismatches."""
+    stage = Stage(plane)
+    before = stage.set_up(cases)
+    items = stage.preview(cases)
+    accepted = stage.write((case.writer, case.desired) for case in cases)
+    after = stage.settle()
+    results = []
+    for case in cases:
+        seen = judge.observed(case, before, after, case.name in accepted)
+        results.append(Result(case, judge.predicted(items[case.name]), seen))
+        if keep and not results[-1].exact:
+            evidence = {"case": asdict(case), "preview": items[case.name]}
+            evidence |= {"before": judge.family(case, before), "after": judge.family(case, after)}
+            keep.mkdir(parents=True, exist_ok=True)
+            (keep / f"{case.name}.json").write_text(json.dumps(evidence, indent=1))
+    return results
+
+
+def describe(result: Result) -> str:
+    case = result.case
+    said, seen = (
+        f"{v.outcome} of {v.replaced}{', disturbed' if v.disturbed else ''}"
+        for v in (result.predicted, result.observed)
+    )
+    return f"{case.name} ({case.kind}, {case.writer.mode}): previewed {said}; observed {seen}"
+
+
+def misses(results: Sequence[Result]) -> list[str]:
+    """The targets that the results do not meet."""
+    total = len(results)
+    unknown = sum(result.predicted.outcome == "unknown" for result in results)
+    met = {
+        'no false "safe"': not any(result.falsely_safe for result in results),
+        f"at least {_LEAST_EXACT:.1%} exact": sum(r.exact for r in results) >= _LEAST_EXACT * total,
+        f"at most {_MOST_UNKNOWN:.0%} unknown": unknown <= _MOST_UNKNOWN * total,
+    }
+    return [target for target, is_met in met.items() if not is_met]
