@@ -1,0 +1,81 @@
+"""Runs the command line in this process, for tests that need no cluster."""
+
+import io
+import json
+import sys
+from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import dataclass
+from pathlib import Path
+from unittest import mock
+
+from kubectl_rollsafe.cli import main
+
+ROOT = Path(__file__).parents[2]
+EXAMPLES = ROOT / "examples"
+
+
+@dataclass
+class Result:
+    returncode: int
+    stdout: str
+    stderr: str
+
+
+class Answer:
+    """A run's JSON report. `done` comes from `run`, or from the control plane's `rollsafe`."""
+
+    def __init__(self, done):
+        assert done.returncode != 2, done.stderr
+        self.code = done.returncode
+        self.report = json.loads(done.stdout)
+        self.items = self.report["items"]
+
+    def item(self, name=None):
+        """The one item, or the one whose `kind/name` starts with this."""
+        named = {f"{item['kind']}/{item['name']}".lower(): item for item in self.items}
+        start = (name or "").lower()
+        found = (
+            [named[start]]
+            if start in named
+            else [i for n, i in named.items() if n.startswith(start)]
+        )
+        assert len(found) == 1, f"{name} among {list(named)}"
+        return found[0]
+
+    @property
+    def outcomes(self):
+        return {f"{i['kind']}/{i['name']}".lower(): i["outcome"] for i in self.items}
+
+
+def run(*args, stdin=""):
+    out, err = io.StringIO(), io.StringIO()
+    fed = io.TextIOWrapper(io.BytesIO(stdin.encode()))
+    with (
+        redirect_stdout(out),
+        redirect_stderr(err),
+        mock.patch.object(sys, "stdin", fed),
+        mock.patch.dict("os.environ", ROLLSAFE_TRACEBACK="1", COLUMNS="100"),
+    ):
+        code = main.run([str(arg) for arg in args])
+    return Result(code, out.getvalue(), err.getvalue())
+
+
+def answer(*args, stdin=""):
+    return Answer(run(*args, "-o", "json", stdin=stdin))
+
+
+def save(path, *objects):
+    path.write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": objects}))
+    return path
+
+
+def causes(item):
+    return {cause["path"]: cause["reason"] for cause in item["causes"]}
+
+
+def findings(item):
+    return {finding["code"]: finding["severity"] for finding in item["findings"]}
+
+
+def message(item, code):
+    return " ".join(f["message"] for f in item["findings"] if f["code"] == code)
