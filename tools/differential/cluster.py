@@ -3,7 +3,7 @@
 import json
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from typing import Any
 
 from kubectl_rollsafe.kube import objects
@@ -54,7 +54,7 @@ class Stage:
         live = self.plane.folder / f"{self.namespace}.json"
         _succeed(self.plane.rollsafe("snapshot", "-n", self.namespace, "--to", live), (0,))
         offline = {"KUBECONFIG": self.plane.folder / "no-cluster"}
-        items = {}
+        items: dict[str, Object] = {}
         for writer, manifests in _grouped((c.writer, c.desired) for c in cases).items():
             flags = ["--live", live, "-n", self.namespace, "--write", writer.mode, *_flags(writer)]
             words = ("preview", "-f", "-", "-o", "json", *flags)
@@ -93,7 +93,7 @@ class Stage:
         answers = [self.plane.request("POST", self._url(m, named=False), m) for m in manifests]
         return {objects.name(obj) for status, obj in answers if status < 300}
 
-    def settle(self, gone: Iterable[str] = ()) -> list[Object]:
+    def settle(self, gone: Container[str | None] = ()) -> list[Object]:
         """The workloads and their pods, once the controllers have nothing left to do."""
         started = moved = time.monotonic()
         previous = None

@@ -27,7 +27,7 @@ def run(plane: Any, cases: Sequence[Case], keep: Path | None = None) -> list[Res
         seen = judge.observed(case, before, after, case.name in accepted)
         results.append(Result(case, judge.predicted(items[case.name]), seen))
         if keep and not results[-1].exact:
-            evidence = {"case": asdict(case), "preview": items[case.name]}
+            evidence: dict[str, object] = {"case": asdict(case), "preview": items[case.name]}
             evidence |= {"before": judge.family(case, before), "after": judge.family(case, after)}
             keep.mkdir(parents=True, exist_ok=True)
             (keep / f"{case.name}.json").write_text(json.dumps(evidence, indent=1))

@@ -71,12 +71,15 @@ _SCHEDULING: list[Path] = [
     ("spec", "tolerations"),
     ("spec", "schedulingGates"),
 ]
+_HISTORY_LIMIT_MUTABLE_SINCE = 32
 _JOB_RESOURCES_MUTABLE_SINCE = 36
 
 
 def violations(old: Object, new: Object, gotype: GoType) -> list[Cause]:
     kind = new["kind"]
     frozen = [*_ALWAYS.get(kind, ()), *(_DEPENDING[kind](old, new) if kind in _DEPENDING else ())]
+    if kind == "StatefulSet" and gotype.minor < _HISTORY_LIMIT_MUTABLE_SINCE:
+        frozen.append("spec.revisionHistoryLimit")
     causes = []
     for field in frozen:
         at = tuple(field.split("."))

@@ -200,7 +200,7 @@
           spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}
   releases:
     - {spec: {updateStrategy: {rollingUpdate: {maxUnavailable: 2}}}}
-    - {spec: {revisionHistoryLimit: 2}}
+    - {since: 32, spec: {revisionHistoryLimit: 2}}
     - {spec: {template: {spec: {containers: [{name: a, image: a, volumeMounts: [{name: data, mountPath: /d}]}]}}}}
     - {refused: spec.serviceName, spec: {serviceName: other}}
     - {refused: spec.volumeClaimTemplates, spec: {volumeClaimTemplates: null}}
@@ -228,7 +228,10 @@
     kind: Pod
     metadata: {name: budgeted, labels: {app: a}}
     spec:
+      schedulingGates: [{name: a}]
       resources: {limits: {cpu: 2, memory: 1Gi}}
+      topologySpreadConstraints:
+        - {maxSkew: 1, topologyKey: zone, whenUnsatisfiable: DoNotSchedule, labelSelector: {}, matchLabelKeys: [app]}
       initContainers: [{name: i, image: a, restartPolicy: Always, resources: {requests: {cpu: 250m}}}]
       containers: [{name: a, image: a, resources: {limits: {cpu: 500m}}}]
   patched: true

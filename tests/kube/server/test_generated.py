@@ -8,6 +8,7 @@ import pytest
 from kubectl_rollsafe.kube import differences, objects, paths
 from kubectl_rollsafe.kube.server import apply, migration, storage
 from kubectl_rollsafe.kube.verdicts import RefusedError
+from tests.support import plane
 from tools.differential import edits, workloads
 
 SEEDS = range(int(os.environ.get("ORACLE_SEEDS", 60)))
@@ -17,6 +18,10 @@ STRATEGIC = "application/strategic-merge-patch+json"
 def generated(seed):
     rng = Random(seed)
     return rng, workloads.generate(rng, workloads.KINDS[seed % 4], f"w{seed}")
+
+
+def scheduled(pod):
+    return "nodeName" in pod["spec"] and pod
 
 
 def interfere(oracle, rng, manifest):
@@ -32,10 +37,11 @@ def test_create_and_update(oracle, seed):
     rng, manifest = generated(seed)
     # The value of a cluster's own PriorityClass is not known to the model.
     assert isinstance(oracle.check_create(manifest, ignore=[("spec", "priority")]), dict)
-    live = oracle.create(manifest)
+    oracle.create(manifest)
     for _ in range(3):
         oracle.check_update(edits.next_release(rng, manifest))
     if manifest["kind"] == "Pod":
+        live = plane.wait_for(lambda: scheduled(oracle.read(manifest)), "a node")
         for _ in range(5):
             oracle.check_update(edits.next_release(rng, live))
 

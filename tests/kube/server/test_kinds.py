@@ -24,6 +24,7 @@ def test_stores_and_refuses_as_the_server_does(oracle, case):
     base = oracle.read(manifest) if case.get("patched") else manifest
 
     for stored in oracle.check_update(base), oracle.check_apply(manifest, "chart", force=False):
+        assert isinstance(stored, dict), stored
         live = storage.defaulted(oracle.read(manifest), **oracle.options)
         assert differences.between(*map(without_bookkeeping, (live, stored)), None) == []
 
