@@ -111,7 +111,8 @@ def test_a_pending_pod_is_recreated_whatever_the_policy():
 
 
 def test_a_rollout_under_way_is_not_blamed_on_an_unrelated_write():
-    assert summary(roll({"spec.minReadySeconds": 5}, rolling())) == QUIET
+    rollout = roll({"spec.minReadySeconds": 5}, rolling())
+    assert summary(rollout) == (Outcome.IN_PLACE, 0, ["rollout-pending"])
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from kubectl_rollsafe.kube import objects, paths, revisions
 from kubectl_rollsafe.kube.paths import ANY
 from kubectl_rollsafe.kube.rollouts.change import TEMPLATE, Change
-from kubectl_rollsafe.kube.verdicts import Cause, Reason
+from kubectl_rollsafe.kube.verdicts import Cause, Finding, Reason, Severity
 from kubectl_rollsafe.operators.hashes import kubeblocks
 from kubectl_rollsafe.operators.instanceset.plans import Action, Aspect, Plan
 
@@ -77,6 +77,14 @@ def notes(change: Change, plans: Sequence[Plan]) -> list[str]:
     if objects.dig(spec, "instanceUpdateStrategy", "rollingUpdate", "replicas") is not None:
         found.append("Later KubeBlocks releases stop after rollingUpdate.replicas pods.")
     return list(dict.fromkeys(found))
+
+
+def pending(count: int, total: int) -> tuple[Finding, ...]:
+    if not count:
+        return ()
+    message = f"{count} of {total} pods are due to be recreated with or without this change."
+    step = "Finish or undo that rollout first."
+    return (Finding("rollout-pending", Severity.WARNING, message, step),)
 
 
 def loop(plan: Plan) -> str:

@@ -55,7 +55,7 @@ def wanted(instanceset: Object) -> dict[str, Group]:
     if _TEMPLATE_REFERENCE in annotations:
         raise UndecidedError(
             f"some instance templates are compressed in a ConfigMap ({_TEMPLATE_REFERENCE})",
-            "list them under spec.instances",
+            "List them under spec.instances.",
         )
     spec = instanceset.get("spec") or {}
     entries = _entries(spec)
@@ -83,7 +83,7 @@ def _entries(spec: Object) -> list[Object]:
     if rest < 0:
         raise UndecidedError(
             "spec.instances asks for more pods than spec.replicas, so the controller stops",
-            "raise spec.replicas",
+            "Raise spec.replicas.",
         )
     if rest:
         entries.append({"name": "", "replicas": rest, "ordinals": spec.get("ordinals")})

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
 
-from kubectl_rollsafe.kube import gojson, objects, quantity
+from kubectl_rollsafe.kube import gojson, objects, podspecs, quantity
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.verdicts import UndecidedError
 from kubectl_rollsafe.operators.instanceset.instances import RESIZABLE, Group
 
 REVISION_LABEL = "controller-revision-hash"
-CONTAINER_LISTS = ("initContainers", "containers")
 
 _CONFIG_HASHES = "config.kubeblocks.io/config-hash"
 # The controller writes these over whatever the template says.
@@ -111,7 +110,7 @@ def _needs(pod: Object, group: Group, spec: Object) -> Iterator[Need]:
 
 
 def _container_needs(pod: Object, template: Object) -> Iterator[Need]:
-    for field in CONTAINER_LISTS:
+    for field in podspecs.CONTAINER_LISTS:
         running, wanted = containers(pod, field), containers(template, field)
         for name in running.keys() | wanted.keys():
             image = objects.dig(wanted, name, "image")
@@ -160,6 +159,6 @@ def _config_hashes(pod: Object) -> Object:
     if not isinstance(hashes, dict):
         raise UndecidedError(
             f"the controller stops at pod/{objects.name(pod)}: {_CONFIG_HASHES} is not a JSON map",
-            "repair that annotation",
+            "Repair that annotation.",
         )
     return hashes

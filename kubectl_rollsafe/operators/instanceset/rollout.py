@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from kubectl_rollsafe.kube import objects
+from kubectl_rollsafe.kube import objects, podspecs
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.rollouts import change as rules
 from kubectl_rollsafe.kube.rollouts import pod as pod_rules
@@ -35,18 +35,20 @@ def roll(change: Change) -> Rollout:
     if change.live["spec"].get("enableInstanceAPI") or stored["spec"].get("enableInstanceAPI"):
         raise UndecidedError(
             "with spec.enableInstanceAPI the pods belong to Instance objects, under another rule",
-            "run the new operator with `kubectl rollsafe rehearse`",
+            "Run the new operator with `kubectl rollsafe rehearse`.",
         )
     pods = _pods(change, before)
-    removed = _removed(pods, stored, after) - _removed(pods, change.live, before)
-    findings = rules.scale_down(len(removed), len(pods))
+    leaving = set() if change.live["spec"].get("paused") else _unwanted(pods, change.live, before)
+    findings = rules.scale_down(len(_unwanted(pods, stored, after) - leaving), len(pods))
 
     earlier = _walk(pods, change.live, before)
-    steps = [
-        step
-        for name, step in _walk(pods, stored, after).items()
-        if _is_new(step, earlier.get(name), change.live)
-    ]
+    steps, pending = [], 0
+    for name, step in _walk(pods, stored, after).items():
+        if _is_new(step, earlier.get(name), change.live):
+            steps.append(step)
+        elif step.plan.action in (Action.RECREATE, Action.BLOCKED):
+            pending += 1
+    findings += explanations.pending(pending, len(pods))
     return _conclude(change, steps, before, len(pods), findings)
 
 
@@ -64,11 +66,8 @@ def _pods(change: Change, wanted: dict[str, Group]) -> dict[str, Object]:
     return assumed | seen
 
 
-def _removed(pods: dict[str, Object], instanceset: Object, wanted: dict[str, Group]) -> set[str]:
-    spec = instanceset["spec"]
-    if spec.get("paused"):
-        return set()
-    return set(pods) if spec.get("stop") else pods.keys() - wanted.keys()
+def _unwanted(pods: dict[str, Object], instanceset: Object, wanted: dict[str, Group]) -> set[str]:
+    return set(pods) if instanceset["spec"].get("stop") else pods.keys() - wanted.keys()
 
 
 def _walk(
@@ -130,7 +129,7 @@ def _was_hashed_otherwise(step: _Step, live: Object) -> bool:
     if observed and label == (expected or status.get("updateRevision")):
         raise UndecidedError(
             f"the live revision {label} does not follow from the template by any known recipe",
-            "run the new operator with `kubectl rollsafe rehearse`",
+            "Run the new operator with `kubectl rollsafe rehearse`.",
         )
     return False
 
@@ -168,7 +167,7 @@ def _conclude(
 def _edit_findings(step: _Step) -> tuple[Finding, ...]:
     """What the kubelet does once the controller has written the template's images into the pod."""
     edited = objects.clone(step.pod)
-    for field in plans.CONTAINER_LISTS:
+    for field in podspecs.CONTAINER_LISTS:
         wanted = plans.containers(step.group.template, field)
         for name, container in plans.containers(edited, field).items():
             container["image"] = wanted.get(name, container).get("image")
@@ -182,7 +181,7 @@ def _successor(step: _Step, previous: Group | None, spec: Object) -> Object:
     # On an older revision, a container that the template lacks may have come from that revision.
     if previous is None or label not in previous.accepted_revisions:
         return successor
-    for field in plans.CONTAINER_LISTS:
+    for field in podspecs.CONTAINER_LISTS:
         declared = plans.containers(previous.template, field)
         injected = {n: c for n, c in plans.containers(step.pod, field).items() if n not in declared}
         successor["spec"][field] = list((injected | plans.containers(successor, field)).values())
