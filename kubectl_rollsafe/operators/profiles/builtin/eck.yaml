@@ -49,6 +49,10 @@ pause:
 
 # Elasticsearch's StatefulSets are OnDelete: it deletes the pods itself, as cluster health allows.
 rollout: unmodelled
+# The template's config-hash covers these.
+config:
+  effect: restart
+  files: [elasticsearch.yml, kibana.yml, enterprise-search.yml, beat.yml, agent.yml, logstash.yml]
 hashes:
   - path: metadata.labels["common.k8s.elastic.co/template-hash"]
   - path: spec.template.metadata.annotations["elasticsearch.k8s.elastic.co/config-hash"]

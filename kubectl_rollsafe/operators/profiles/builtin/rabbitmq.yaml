@@ -12,6 +12,14 @@ pause:
     kubectl -n {namespace} label rabbitmqclusters.rabbitmq.com {name}
     rabbitmq.com/pauseReconciliation=true --overwrite
 
-# It stores no hash. Most edits of the server ConfigMap make it stamp the pod template with
-# rabbitmq.com/lastRestartAt, and a larger volume makes it recreate the StatefulSet.
+# It stores no hash. It keeps the template's annotations, and recreates the StatefulSet to resize.
 rollout: unmodelled
+# An edit to these makes it stamp the pod template with rabbitmq.com/lastRestartAt.
+config:
+  effect: restart
+  files:
+    - operatorDefaults.conf
+    - userDefinedConfiguration.conf
+    - advanced.config
+    - rabbitmq-env.conf
+    - erl_inetrc

@@ -38,6 +38,10 @@ pause:
 
 # It rolls pods itself, going by certificates and the brokers' running config as well.
 rollout: unmodelled
+# At worst: it changes some broker settings without a restart.
+config:
+  effect: restart
+  files: [server.config, kafka-connect.properties, application.properties]
 hashes:
   - path: metadata.annotations["strimzi.io/revision"]
   - path: metadata.annotations["strimzi.io/resource-revision"]

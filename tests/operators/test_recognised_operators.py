@@ -1,0 +1,62 @@
+"""Operators that are recognised and can be paused, though their restart rule is not modelled."""
+
+import shlex
+
+import pytest
+
+from kubectl_rollsafe.operators.profiles import catalog
+from kubectl_rollsafe.operators.profiles.model import RolloutRule
+
+NAMES = ["strimzi", "cloudnative-pg", "eck", "rabbitmq", "prometheus-operator"]
+MANAGER = "app.kubernetes.io/managed-by"
+
+
+def child(labels=None, owner=None):
+    metadata = {"name": "x", "labels": labels}
+    if owner:
+        kind, _, group = owner.partition(".")
+        metadata["ownerReferences"] = [{"apiVersion": f"{group}/v1", "kind": kind, "name": "o"}]
+    return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata}
+
+
+@pytest.mark.parametrize(
+    ("name", "obj"),
+    [
+        ("strimzi", child(owner="StrimziPodSet.core.strimzi.io")),
+        ("strimzi", child({MANAGER: "strimzi-cluster-operator"})),
+        ("cloudnative-pg", child(owner="Cluster.postgresql.cnpg.io")),
+        ("eck", child({"common.k8s.elastic.co/type": "elasticsearch"})),
+        ("rabbitmq", child(owner="RabbitmqCluster.rabbitmq.com")),
+        ("prometheus-operator", child(owner="Alertmanager.monitoring.coreos.com")),
+        ("prometheus-operator", child({MANAGER: "prometheus-operator"})),
+    ],
+)
+def test_is_detected_and_never_predicted(name, obj):
+    profile = catalog.detect(obj)
+    assert profile.name == name
+    assert profile.behaviour(obj).rollout == RolloutRule.UNMODELLED
+
+
+@pytest.mark.parametrize(
+    "obj",
+    [
+        child(owner="Cluster.cluster.x-k8s.io"),
+        child({MANAGER: "Helm", "app.kubernetes.io/name": "strimzi-cluster-operator"}),
+        child({"app.kubernetes.io/part-of": "rabbitmq", "app.kubernetes.io/component": "operator"}),
+    ],
+)
+def test_lookalikes_are_not(obj):
+    assert catalog.detect(obj) is None
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_pause_command_names_the_resource_and_keeps_its_name_as_text(name):
+    profile = catalog.builtin()[name]
+    assert profile.pause
+    for qualified in profile.pause:
+        kind, _, group = qualified.partition(".")
+        resource = {"apiVersion": f"{group}/v1", "kind": kind, "metadata": {"name": "a; b"}}
+        assert catalog.detect(resource) is profile
+        command = profile.pause_command(resource, "prod")
+        assert shlex.split(command)[:3] == ["kubectl", "-n", "prod"]
+        assert f"s.{group} 'a; b' " in command
