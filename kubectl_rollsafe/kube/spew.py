@@ -60,7 +60,7 @@ def _scalar(value: Any, gotype: GoType) -> str:
     # A time that is set drags the controller's time zone into the dump.
     raise UndecidedError(
         f"the pod template holds a {gotype.name}, whose dump depends on the controller's host",
-        "remove timestamps and managedFields from the pod template",
+        "Remove timestamps and managedFields from the pod template.",
     )
 
 

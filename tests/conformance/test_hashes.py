@@ -1,4 +1,5 @@
 from kubectl_rollsafe.kube import objects
+from kubectl_rollsafe.operators import records
 from kubectl_rollsafe.operators.hashes import openstack, recipes, reloader
 from tests.conformance import vectors
 
@@ -81,3 +82,8 @@ def test_reloader(vector):
     obj = vector["object"]
     assert recipes.compute("reloader", obj) == vector["expected"]
     assert reloader.variable(obj["kind"], objects.name(obj)) == vector["envName"]
+
+
+@vectors.each("hash-ydb-last-applied")
+def test_ydb_last_applied(vector):
+    assert records.decoded_text(vector["annotation"]) == vector["expected"]

@@ -22,7 +22,7 @@ def binaries(obj: Object) -> dict[str, bytes]:
     if any(map(secrets.is_digest, [*encoded.values(), *texts(obj, "stringData").values()])):
         raise UndecidedError(
             f"the values of {objects.key(obj)} are withheld from the snapshot",
-            "run against the cluster",
+            "Run against the cluster.",
         )
     decoded = {}
     for key, text in encoded.items():

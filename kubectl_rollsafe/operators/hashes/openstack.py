@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Callable, Iterator, Mapping
-from itertools import product
 from typing import Any
 
 from kubectl_rollsafe.kube import gojson, gotypes, objects, paths, revisions, roundtrip
@@ -14,7 +13,7 @@ CLIENT = GroupKind("client.openstack.org", "OpenStackClient")
 METRIC_STORAGE = GroupKind("telemetry.openstack.org", "MetricStorage")
 CONFIGMAP = GroupKind("", "ConfigMap")
 SECRET = GroupKind("", "Secret")
-CA_BUNDLE_KEY = "tls-ca-bundle.pem"
+METRICS = "metric-storage"
 
 # Finds an object of the client's namespace by kind and name.
 Find = Callable[[GroupKind, str], Object | None]
@@ -22,8 +21,9 @@ Find = Callable[[GroupKind, str], Object | None]
 # The operator fills in few fields. Naming those, and not the ones that defaults and admission
 # add, also undoes admission that nobody here has seen.
 _SPEC_FIELDS = ("terminationGracePeriodSeconds", "serviceAccountName")
-_CONTAINER_FIELDS = ("name", "image", "command", "args", "env", "volumeMounts", "securityContext")
+_CONTAINER_FIELDS = ("name", "command", "args", "env", "volumeMounts", "securityContext")
 _TOKEN_VOLUME_PREFIX = "kube-api-access-"
+_CA_BUNDLE = "tls-ca-bundle.pem"
 _DEFAULT_MODE = 0o644
 _OWN_TOLERATION_SECONDS = 120
 
@@ -77,7 +77,7 @@ def client_inputs(client: Object, find: Find) -> dict[str, str]:
         if found is None:
             raise UndecidedError(
                 f"{kind.kind.lower()}/{name}, named by spec.{field}, was not found",
-                "supply that object too",
+                "Supply that object too.",
             )
         return found
 
@@ -87,8 +87,8 @@ def client_inputs(client: Object, find: Find) -> dict[str, str]:
     inputs[objects.name(secret)] = secret_hash(secret)
     if objects.dig(client, "spec", "caBundleSecretName"):
         bundle = required(SECRET, "caBundleSecretName")
-        inputs[objects.name(bundle)] = object_hash([contents.in_base64(bundle).get(CA_BUNDLE_KEY)])
-    if storage := find(METRIC_STORAGE, "metric-storage"):
+        inputs[objects.name(bundle)] = object_hash([contents.in_base64(bundle).get(_CA_BUNDLE)])
+    if storage := find(METRIC_STORAGE, METRICS):
         secured = objects.dig(storage, "spec", "prometheusTls", "secretName") is not None
         inputs["PrometheusTls"] = "true" if secured else "false"
     return inputs
@@ -97,8 +97,8 @@ def client_inputs(client: Object, find: Find) -> dict[str, str]:
 def rendered_specs(pod: Object, client: Object) -> Iterator[Object]:
     """The specs that the operator may have built to get this live pod, the likeliest first.
 
-    The pod cannot tell whether its `imagePullPolicy` is the operator's or the default, nor its
-    node selector the client's or admission's.
+    The pod cannot tell whether its `imagePullPolicy` is the operator's or the default. The image
+    and the node selector, which admission may rewrite, are taken from the client.
     """
     live = pod.get("spec") or {}
     first: Object = next(iter(live.get("containers") or []), {})
@@ -113,13 +113,13 @@ def rendered_specs(pod: Object, client: Object) -> Iterator[Object]:
         for toleration in live.get("tolerations") or []
         if toleration.get("tolerationSeconds") == _OWN_TOLERATION_SECONDS
     ]
+    spec["nodeSelector"] = objects.dig(client, "spec", "nodeSelector")
+    container["image"] = objects.dig(client, "spec", "containerImage") or first.get("image")
 
-    selectors = [objects.dig(client, "spec", "nodeSelector"), live.get("nodeSelector")]
     # The operator began to set the pull policy after it had begun to set tolerations.
     policies = [first.get("imagePullPolicy"), None] if spec["tolerations"] else [None]
-    for selector, policy in product(selectors, policies):
-        containers = [_set_only({**container, "imagePullPolicy": policy})]
-        yield {**spec, "nodeSelector": selector, "containers": containers}
+    for policy in policies:
+        yield {**spec, "containers": [_set_only({**container, "imagePullPolicy": policy})]}
 
 
 def _declared_env(env: list[Object], client: Object) -> list[Object]:

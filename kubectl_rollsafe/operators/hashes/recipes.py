@@ -20,7 +20,7 @@ KINDS: dict[str, tuple[str, ...]] = {
     "openstack-podspec": ("Pod", "Job"),
     "openstack-configmap": ("ConfigMap",),
     "openstack-secret": ("Secret",),
-    "openstack-config-hash": ("List", *_CONFIG),
+    "openstack-config-hash": _CONFIG,
     "ydb": ("Storage", "Database", "StorageNodeSet", "DatabaseNodeSet"),
     "kubeblocks": ("InstanceSet",),
     "vector-config": ("Secret",),
@@ -30,13 +30,16 @@ KINDS: dict[str, tuple[str, ...]] = {
     "reloader": _CONFIG,
 }
 NAMES = tuple(KINDS)
+# Kubernetes' own, which hash a template once the server has added its defaults.
+OF_REVISIONS = ("statefulset", "deployment", "daemonset")
+# Those that every object of their kind gets.
+OF_WORKLOADS = (*OF_REVISIONS, "kubeblocks")
+# One hash covers several objects, which `compute` takes as a List.
+OVER_A_LIST = ("openstack-config-hash",)
 
 
 def compute(name: str, obj: Object, *, minor: int | None = None) -> str:
-    """The hash of a manifest exactly as given: no defaults are added.
-
-    `openstack-config-hash` covers several objects, and takes them as a List.
-    """
+    """The hash of a manifest exactly as given: no defaults are added."""
     from kubectl_rollsafe.kube import revisions, roundtrip
     from kubectl_rollsafe.operators.hashes import (
         kubeblocks,

@@ -8,22 +8,25 @@ from kubectl_rollsafe.kube import gojson, objects
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.operators.hashes import contents
 
-CONFIG_KEYS = ("agent.json", "config.json")
-
+_CONFIG_KEYS = ("agent.json", "config.json")
 _GZIP_MAGIC = b"\x1f\x8b"
 # A Secret holds 1 MiB, and no real config shrinks more than this allows.
 _MAX_CONFIG_BYTES = 64 * 2**20
+_SERVICE_NAME = "observability.kaasops.io/service-name"
 _OPTIONAL_ANNOTATIONS = {
     "ConfigOptimization": "vector-operator.kaasops.io/config-optimization",
     "ForceConfigCheck": "vector-operator.kaasops.io/force-configcheck",
 }
+PIPELINE_ANNOTATIONS = [
+    ("metadata", "annotations", key) for key in (_SERVICE_NAME, *_OPTIONAL_ANNOTATIONS.values())
+]
 
 
 def config_hash(secret: Object) -> str:
     files = contents.binaries(secret)
-    key = next((key for key in CONFIG_KEYS if key in files), None)
+    key = next((key for key in _CONFIG_KEYS if key in files), None)
     if key is None:
-        raise InputError(f"{objects.key(secret)} holds neither {' nor '.join(CONFIG_KEYS)}")
+        raise InputError(f"{objects.key(secret)} holds neither {' nor '.join(_CONFIG_KEYS)}")
     config = files[key]
     if config.startswith(_GZIP_MAGIC):
         config = _gunzipped(config, f"{objects.key(secret)}: {key}")
@@ -55,7 +58,7 @@ def pipeline_hash(pipeline: Object) -> str:
         {
             "Spec": spec,
             "Labels": _key_sorted(objects.labels(pipeline)) or None,
-            "ServiceName": annotations.get("observability.kaasops.io/service-name", ""),
+            "ServiceName": annotations.get(_SERVICE_NAME, ""),
             **{name: value for name, value in optional.items() if value},
         }
     )

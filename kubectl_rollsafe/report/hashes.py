@@ -1,0 +1,136 @@
+"""The pages for a report whose items carry hashes."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.kube.verdicts import Severity
+from kubectl_rollsafe.report import causes, outcomes
+from kubectl_rollsafe.report.page import Line, Page, Section, Style, counted
+from kubectl_rollsafe.workflows.results import Item, Report
+
+# Enough to tell two apart. Details and the wide table give them whole.
+_SHORT_HASH = 12
+_SHOWN_MOVES = 8
+_DECIDES = {True: "yes", False: "no", None: ""}
+
+
+def page(report: Report, wide: bool) -> Page:
+    items = report.worst_first
+    ahead = any(item.outcome for item in items) or any(map(_moves, _entries(report)))
+    headers = ["NAMESPACE", "OBJECT", "RECIPE", "STATE", "STORED"]
+    headers += ["DESIRED", "OUTCOME"] if ahead else []
+    headers += ["RESTARTS-BY-IT", "LOCATION"] if wide else []
+    rows = [
+        [cells[header] for header in headers]
+        for item in items
+        for cells in (_cells(item, entry, wide) for entry in item.details["hashes"] or [{}])
+    ]
+    several = len({item.key.namespace for item in items} - {""}) > 1
+    details = (
+        Section(outcomes.title(item, qualified=several), list(_details(item, wide)))
+        for item in items
+    )
+    sections = [
+        *(section for section in details if section.lines),
+        *outcomes.general_sections(report),
+    ]
+    return Page(headers, rows, sections, _closing(report, ahead=ahead))
+
+
+def manifests_page(report: Report, wide: bool) -> Page:
+    rows = [
+        [str(item.key), entry["recipe"], entry["computed"] or entry["state"]]
+        for item in report.items
+        for entry in item.details["hashes"]
+    ]
+    sections = [
+        Section(str(item.key), list(causes.finding_lines(item.findings)))
+        for item in report.items
+        if item.findings
+    ]
+    closing = "No cluster was contacted."
+    if version := next(filter(None, map(_versions, _entries(report))), None):
+        closing += f" Defaults and types are those of Kubernetes {version}; see --kubernetes."
+    return Page(("OBJECT", "RECIPE", "HASH"), rows, sections, closing)
+
+
+def _entries(report: Report) -> list[Object]:
+    return [entry for item in report.items for entry in item.details["hashes"]]
+
+
+def _moves(entry: Object) -> bool:
+    present = entry["stored"] if entry["location"] else entry["computed"]
+    return entry["desired"] not in (None, present)
+
+
+def _cells(item: Item, entry: Object, wide: bool) -> dict[str, str]:
+    stored, desired = entry.get("stored") or "", entry.get("desired") or ""
+    state = entry.get("state", "")
+    return {
+        "NAMESPACE": item.key.namespace,
+        "OBJECT": str(item.key),
+        "RECIPE": entry.get("recipe") or "",
+        "STATE": f"{state} ({_versions(entry)})" if stored and _versions(entry) else state,
+        "STORED": stored if wide else _short(stored),
+        "DESIRED": "same"
+        if desired and desired == stored
+        else desired
+        if wide
+        else _short(desired),
+        "OUTCOME": item.outcome or "",
+        "RESTARTS-BY-IT": _DECIDES[entry.get("decidesRestart")],
+        "LOCATION": entry.get("location") or "",
+    }
+
+
+def _versions(entry: Object) -> str:
+    versions = entry["kubernetes"]
+    return "-".join(dict.fromkeys(versions[:1] + versions[-1:]))
+
+
+def _short(value: str) -> str:
+    """A StatefulSet's revision begins with its name, which the row already has."""
+    digest = value.rpartition("-")[2]
+    return digest if len(digest) <= _SHORT_HASH else f"{digest[:_SHORT_HASH]}..."
+
+
+def _details(item: Item, wide: bool) -> Iterator[Line]:
+    for entry in item.details["hashes"]:
+        differs = entry["state"] in ("stale", "missing") or _moves(entry)
+        if differs or entry["notes"]:
+            yield Line(
+                " at ".join(filter(None, [entry["recipe"], entry["location"]])), Style.LITERAL
+            )
+        for key in ("stored", "computed", "desired") if differs else ():
+            if entry[key] and not (key == "computed" and entry["state"] == "match"):
+                yield Line(f"{key:<9}{entry[key]}", Style.LITERAL, 1)
+        yield from _moved_by(item, entry["movedBy"], wide)
+        yield from (Line(note, depth=1) for note in entry["notes"])
+        if _moves(entry) and entry["decidesRestart"] is False:
+            yield Line("No controller decides a restart by this hash.", depth=1)
+    if item.disruptive or not item.details["hashes"]:
+        yield from (Line(note) for note in item.notes)
+    # An opaque hash has said why above.
+    yield from causes.finding_lines([f for f in item.findings if f.severity != Severity.INFO])
+
+
+def _moved_by(item: Item, moves: list[Object], wide: bool) -> Iterator[Line]:
+    shown = moves if wide else moves[:_SHOWN_MOVES]
+    for move in shown:
+        source = "" if move["object"] == str(item.key) else f"{move['object']} "
+        yield Line(f"moved by {source}{move['path']} ({move['reason']})", Style.LITERAL, 1)
+    if len(moves) > len(shown):
+        yield Line(f"and {len(moves) - len(shown)} more: see -o wide.", depth=1)
+
+
+def _closing(report: Report, *, ahead: bool) -> str:
+    entries = _entries(report)
+    if not entries:
+        return "No hash was found."
+    states = Counter(entry["state"] for entry in entries)
+    tally = ", ".join(f"{count} {state}" for state, count in sorted(states.items()))
+    moving = f"; {sum(map(_moves, entries))} will move" if ahead else ""
+    total = "1 hash" if len(entries) == 1 else f"{len(entries)} hashes"
+    objects = counted(len(report.items), "object")
+    return f"{total} on {objects}: {tally}{moving}."
