@@ -18,14 +18,27 @@ class LocalLive(Live):
     """A file proves that an object is absent only if it holds that kind and that namespace."""
 
     def __init__(self, paths: Sequence[str], *, recursive: bool = False) -> None:
-        self.source = f"{'file' if len(paths) == 1 else 'files'} {', '.join(paths)}"
+        documents = manifests.read(paths, recursive=recursive)
+        headers = _headers(documents)
+        if not documents and not headers:
+            raise InputError(f"{', '.join(paths)}: there are no live objects in it")
+        source = f"{'file' if len(paths) == 1 else 'files'} {', '.join(paths)}"
+        self._hold(_unique(documents), source, headers)
+
+    @classmethod
+    def of(cls, snapshot: snapshots.Snapshot) -> "LocalLive":
+        """Over objects that are in memory and already checked."""
+        live = cls.__new__(cls)
+        held = {objects.key(obj): obj for obj in snapshot.objects}
+        live._hold(held, snapshot.header.source, [snapshot.header])
+        return live
+
+    def _hold(self, held: dict[Key, Object], source: str, headers: list[snapshots.Header]) -> None:
+        self.source = source
         self.client = None
         self.namespace = None
-        documents = manifests.read(paths, recursive=recursive)
-        self.headers = _headers(documents)
-        if not documents and not self.headers:
-            raise InputError(f"{', '.join(paths)}: there are no live objects in it")
-        self._objects = _unique(documents)
+        self.headers = headers
+        self._objects = held
         self._kinds: dict[GroupKind, list[Object]] = {}
         for key, obj in self._objects.items():
             self._kinds.setdefault(key.group_kind, []).append(obj)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from kubectl_rollsafe.cluster.live import Live
-from kubectl_rollsafe.kube import gotypes, lastapplied, mergepatch, objects, strategic
+from kubectl_rollsafe.kube import lastapplied, objects
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.resources import Resource
 from kubectl_rollsafe.kube.server import storage
@@ -121,12 +121,7 @@ class Attempt:
     def _equivalent(self, after: Object) -> Patch:
         """The patch that does what a full update does."""
         before, after = (effects.visible(obj, self.behaviour) for obj in (self.current, after))
-        if gotype := gotypes.of(before):
-            try:
-                return Patch("strategic", False, strategic.two_way(before, after, gotype))
-            except strategic.PatchError:
-                pass  # a list whose keys repeat, which only a merge patch can express
-        return Patch("merge", False, mergepatch.two_way(before, after))
+        return effects.equivalent_patch(before, after)
 
     def _merge_base(self) -> Object | None:
         if self.writer.write not in (Write.CLIENT_APPLY, Write.SERVER_APPLY):

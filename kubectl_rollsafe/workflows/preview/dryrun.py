@@ -98,7 +98,7 @@ def _interpreted(resource: Resource) -> Iterator[None]:
         if error.code in (404, 429) or (error.code >= 500 and not _is_decoding(error)):
             settle = "Run again once the API server and its webhooks answer."
             raise UndecidedError(f"the server dry-run failed: {error.message}", settle) from error
-        raise RefusedError(error.message, _causes(error)) from error
+        raise RefusedError(error.message, refusal_causes(error)) from error
 
 
 def _is_decoding(error: api.ApiError) -> bool:
@@ -106,7 +106,7 @@ def _is_decoding(error: api.ApiError) -> bool:
     return "failed to create typed patch object" in error.message
 
 
-def _causes(error: api.ApiError) -> tuple[Cause, ...]:
+def refusal_causes(error: api.ApiError) -> tuple[Cause, ...]:
     found = []
     for detail in error.causes:
         message = detail.get("message") or ""

@@ -8,17 +8,19 @@ from kubectl_rollsafe.kube import (
     bookkeeping,
     differences,
     gotypes,
+    mergepatch,
     objects,
     paths,
     podspecs,
     rollouts,
+    strategic,
 )
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.rollouts import change as rules
 from kubectl_rollsafe.kube.verdicts import Cause, Outcome, Pods, RefusedError, UndecidedError
 from kubectl_rollsafe.operators.profiles.model import Behaviour, Holder, RolloutRule
 from kubectl_rollsafe.workflows import family, hazards
-from kubectl_rollsafe.workflows.results import Item
+from kubectl_rollsafe.workflows.results import Item, Patch
 
 REHEARSE = "Run the new operator on a copy of the cluster: `kubectl rollsafe rehearse`."
 
@@ -105,6 +107,15 @@ def causes_between(before: Object, after: Object) -> list[Cause]:
     rest = differences.between(objects.without(before, *at), objects.without(after, *at), None)
     templates = podspecs.template(before), podspecs.template(after)
     return rest + differences.between(*templates, gotypes.named("PodTemplateSpec"), at)
+
+
+def equivalent_patch(before: Object, after: Object) -> Patch:
+    if gotype := gotypes.of(before):
+        try:
+            return Patch("strategic", False, strategic.two_way(before, after, gotype))
+        except strategic.PatchError:
+            pass  # a list whose keys repeat, which only a merge patch can express
+    return Patch("merge", False, mergepatch.two_way(before, after))
 
 
 def under(causes: Iterable[Cause], prefixes: Sequence[paths.Path]) -> list[Cause]:
