@@ -14,6 +14,7 @@ from kubectl_rollsafe.kube.selectors import Selector
 from kubectl_rollsafe.operators.profiles import catalog
 from kubectl_rollsafe.operators.profiles.model import Compare, Profile, Write
 from kubectl_rollsafe.operators.writers import Overrides
+from kubectl_rollsafe.workflows import acceptance
 from kubectl_rollsafe.workflows.preview.settings import DryRun, Settings
 from kubectl_rollsafe.workflows.scope import Scope
 
@@ -29,6 +30,10 @@ Filenames = Annotated[
 ProfileName = Annotated[
     str | None,
     typer.Option("--profile", metavar="NAME|FILE", help="A built-in profile, or your own."),
+]
+AcceptFile = Annotated[
+    str | None,
+    typer.Option("--accept", metavar="FILE", help="Approved restarts, which do not fail the run."),
 ]
 
 
@@ -173,6 +178,15 @@ class WriterFlags:
             allow_new=self.allow_new,
             previous=source.read(self.previous) if self.previous else None,
         )
+
+
+def load_approvals(name: str | None) -> tuple[acceptance.Approval, ...]:
+    if name is None:
+        return ()
+    try:
+        return acceptance.parse(manifests.load_yaml(Path(name).read_bytes(), name), name)
+    except OSError as error:
+        raise InputError(f"--accept {name}: {error.strerror}") from error
 
 
 def load_profile(name: str | None) -> Profile | None:

@@ -1,14 +1,19 @@
 """`kubectl rollsafe preview`."""
 
-from kubectl_rollsafe.cli import output
-from kubectl_rollsafe.cli.options import Filenames, SourceFlags, WriterFlags
+from kubectl_rollsafe.cli import options, output
+from kubectl_rollsafe.cli.options import AcceptFile, Filenames, SourceFlags, WriterFlags
 from kubectl_rollsafe.cli.output import PreviewOutputFlags
 from kubectl_rollsafe.report import outcomes
+from kubectl_rollsafe.workflows import acceptance
 from kubectl_rollsafe.workflows.preview import pipeline
 
 
 def command(
-    shown: PreviewOutputFlags, writer: WriterFlags, source: SourceFlags, filenames: Filenames = None
+    shown: PreviewOutputFlags,
+    writer: WriterFlags,
+    source: SourceFlags,
+    filenames: Filenames = None,
+    accept: AcceptFile = None,
 ) -> int:
     """Show the patch that manifests cause, and which pods restart.
 
@@ -22,5 +27,7 @@ def command(
       kubectl rollsafe preview --live before.yaml -f rendered.yaml --write replace
     """
     settings = writer.settings(source)
+    approvals = options.load_approvals(accept)
     documents = source.read(filenames)
-    return output.show(pipeline.run(source.open(), documents, settings), shown, outcomes.page)
+    report = pipeline.run(source.open(), documents, settings)
+    return output.show(acceptance.applied(report, approvals), shown, outcomes.page)

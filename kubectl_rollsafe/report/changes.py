@@ -22,7 +22,7 @@ def _item_diff(item: Item) -> Iterator[str]:
     name = "/".join(filter(None, (item.key.namespace, str(item.key))))
     before, after = _yaml_lines(item.before), _yaml_lines(item.after)
     hunks = difflib.unified_diff(
-        before, after, f"live/{name}", f"stored/{name}", "", str(item.outcome), lineterm=""
+        before, after, f"live/{name}", f"stored/{name}", "", outcomes.verdict(item), lineterm=""
     )
     for line in hunks:
         shown = "\t".join(map(printable, line.split("\t")))
@@ -44,7 +44,7 @@ def labels(report: Report, *, of_patches: bool) -> list[str]:
     """For stderr: what the bare output cannot say."""
     said = [
         f"{item.key}: {item.patch.type} patch, {'sent' if item.patch.sent else 'not sent'}; "
-        f"{item.outcome}"
+        f"{outcomes.verdict(item)}"
         for item in (_patched(report) if of_patches else ())
         if item.patch
     ]

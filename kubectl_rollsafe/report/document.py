@@ -40,6 +40,7 @@ def _item(item: Item) -> Object:
         "evidence": item.evidence,
         "outcome": item.outcome,
         "disruptive": item.disruptive,
+        "accepted": item.accepted,
         "pods": item.pods and asdict(item.pods),
         "causes": [cause(one) for one in item.causes],
         "patch": patch and {"type": patch.type, "sent": patch.sent, "body": patch.body},

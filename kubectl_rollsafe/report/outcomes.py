@@ -54,8 +54,12 @@ def general_sections(report: Report) -> Iterator[Section]:
 def _row(item: Item, wide: bool) -> list[str]:
     pods = f"{item.pods.replaced}/{item.pods.total}" if item.pods else ""
     assumed = [item.profile, item.compare, item.write, item.evidence] if wide else []
-    cells = [item.key.namespace, str(item.key), causes.owner(item), item.outcome, pods, *assumed]
+    cells = [item.key.namespace, str(item.key), causes.owner(item), verdict(item), pods, *assumed]
     return [*(str(cell or "") for cell in cells), _why(item)]
+
+
+def verdict(item: Item) -> str:
+    return f"{item.outcome} (accepted)" if item.accepted else item.outcome or ""
 
 
 def _why(item: Item) -> str:
@@ -123,13 +127,17 @@ def closing(report: Report) -> str:
     parts = [f"{tally[outcome]} {words}" for outcome, words in _TALLIES.items() if tally[outcome]]
     if errors := sum(f.severity == Severity.ERROR for item in items for f in item.findings):
         parts.append(counted(errors, "error finding"))
+    if accepted := sum(item.accepted for item in items):
+        parts.append(f"{accepted} accepted")
+        if refused := sum(item.blocking for item in items):
+            parts.append(f"{refused} not accepted")
     if rolled:
         subject = (
             f"{counted(pods, 'pod')} restart{'s' if pods == 1 else ''}" if pods else "Pods restart"
         )
-        verdict = f"{subject} in {len(rolled)} of {total}"
+        lead = f"{subject} in {len(rolled)} of {total}"
     elif report.unseen or tally[Outcome.UNKNOWN]:
-        verdict = f"No restart found in {total}, but not everything was seen"
+        lead = f"No restart found in {total}, but not everything was seen"
     else:
-        verdict = f"No pod is replaced in {total}"
-    return f"{verdict}{'; ' if parts else ''}{', '.join(parts)}."
+        lead = f"No pod is replaced in {total}"
+    return f"{lead}{'; ' if parts else ''}{', '.join(parts)}."

@@ -77,6 +77,8 @@ class Item:
     after: Object | None = None
     # For a `delete`: pods or data go with the object.
     destructive: bool = False
+    # Disruptive, and approved with --accept.
+    accepted: bool = False
     # A command's own JSON keys. They are printed as they are, so they hold no Secret value.
     details: Mapping[str, Any] = field(default_factory=dict)
 
@@ -104,9 +106,13 @@ class Item:
         return self.outcome in (Outcome.DEFERRED, Outcome.RESTART, Outcome.LOOP, Outcome.REJECTED)
 
     @property
+    def blocking(self) -> bool:
+        return self.disruptive and not self.accepted
+
+    @property
     def gravity(self) -> tuple[bool, int, bool]:
         warned = any(finding.severity != Severity.INFO for finding in self.findings)
-        return (self.disruptive, (self.outcome or Outcome.NONE).rank, warned)
+        return (self.blocking, (self.outcome or Outcome.NONE).rank, warned)
 
 
 def _sentence(text: str) -> str:
@@ -130,7 +136,7 @@ class Report:
 
     @property
     def exit_code(self) -> ExitCode:
-        if any(item.disruptive for item in self.items):
+        if any(item.blocking for item in self.items):
             return ExitCode.DISRUPTIVE
         if self.unseen or any(item.outcome == Outcome.UNKNOWN for item in self.items):
             return ExitCode.UNKNOWN
