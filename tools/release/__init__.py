@@ -1,0 +1,1 @@
+"""Builds what a release publishes: the wheel, an archive for krew, and krew's manifest."""
