@@ -107,15 +107,15 @@ def reveal_equal(withheld: Object, known: Object) -> Object:
     result = withheld
     annotated = {k: v.encode(errors="replace") for k, v in objects.annotations(known).items()}
     for name, value in values(known).items():
-        if _is_digest_of(objects.dig(withheld, "data", name), value):
+        if is_digest_of(objects.dig(withheld, "data", name), value):
             result = objects.with_value(result, ("data", name), base64.b64encode(value).decode())
     for name, value in annotated.items():
-        if _is_digest_of(objects.annotations(withheld).get(name), value):
+        if is_digest_of(objects.annotations(withheld).get(name), value):
             result = objects.with_value(result, ("metadata", "annotations", name), value.decode())
     return result
 
 
-def _is_digest_of(candidate: Any, value: bytes) -> bool:
+def is_digest_of(candidate: Any, value: bytes) -> bool:
     if not is_digest(candidate):
         return False
     salt = decoded(candidate).decode(errors="replace").removeprefix(_MARK).rpartition(":")[0]

@@ -26,6 +26,7 @@ class Attempt:
     current: Object
     render: Render
     writer: Writer
+    assumed_hash: str | None = None
 
     @property
     def live(self) -> Live:
@@ -37,8 +38,8 @@ class Attempt:
 
     def stored_hash(self) -> Any:
         place = self.behaviour.deciding_hash
-        if place is None:
-            return None
+        if place is None or self.assumed_hash:
+            return self.assumed_hash
         return place.read(self.current, self.owner() if place.holder == Holder.OWNER else None)
 
     def owner(self) -> Object:

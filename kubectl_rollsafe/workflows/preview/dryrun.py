@@ -34,7 +34,7 @@ class UnavailableError(UndecidedError):
 
 def update(client: Client, resource: Resource, current: Object, request: Request) -> Object:
     namespace, name = objects.namespace(current), objects.name(current)
-    with _interpreted(resource):
+    with interpreted(resource):
         if request.patch_type is None:
             return _replace(client, resource, current, request)
         return client.patch(
@@ -70,7 +70,7 @@ def create(client: Client, resource: Resource, body: Object, *, beside_original:
         metadata = objects.without(body["metadata"], "name") | {"generateName": f"{name}-"}
         body = {**body, "metadata": metadata}
     try:
-        with _interpreted(resource):
+        with interpreted(resource):
             return client.create(resource, body, dry_run=True)
     except RefusedError as refusal:
         obstacle = _CIRCUMSTANCE if beside_original else _NOT_THERE_YET
@@ -80,7 +80,7 @@ def create(client: Client, resource: Resource, body: Object, *, beside_original:
 
 
 @contextmanager
-def _interpreted(resource: Resource) -> Iterator[None]:
+def interpreted(resource: Resource) -> Iterator[None]:
     try:
         yield
     except api.ApiError as error:

@@ -30,6 +30,8 @@ class Pair:
     profile: Profile | None = None
     # Why we cannot tell whether it exists.
     unseen: UndecidedError | None = None
+    # A hash that is not stored yet, to judge as if it were.
+    assumed_hash: str | None = None
 
     @property
     def desired(self) -> Object:

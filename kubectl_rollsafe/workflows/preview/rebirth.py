@@ -29,7 +29,7 @@ def successor(
     born = store.create(resource, bookkeeping.without_server_fields(fresh), beside_original=True)
     if born.obj is None:
         return born
-    obj = _in_place_of(born.obj, current)
+    obj = in_place_of(born.obj, current)
     if born.evidence == Evidence.CLIENT and objects.group_kind(current) == podspecs.POD:
         obj = _readmitted(obj, current, record)
     return replace(born, obj=obj)
@@ -40,7 +40,7 @@ def admission_edits(current: Object, record: Object) -> list[Cause]:
     typed = {"apiVersion": current["apiVersion"], "kind": current["kind"], **record}
     typed = objects.with_value(typed, ("metadata", "name"), objects.name(current))
     try:
-        asked = _in_place_of(storage.create(typed), current)
+        asked = in_place_of(storage.create(typed), current)
     except RefusedError:
         return []
     return [c for c in _between(asked, current) if not attribution.editors(current, c.path)]
@@ -87,7 +87,7 @@ def _repeated(edit: Cause, born: Object, current: Object) -> Object:
     return dict(paths.graft(born, current, edit.path))
 
 
-def _in_place_of(born: Object, current: Object) -> Object:
+def in_place_of(born: Object, current: Object) -> Object:
     """With the live object's share of what differs at every creation: names, node, status."""
     for path in ("metadata", "name"), ("metadata", "generateName"), ("status",):
         born = paths.graft(born, current, path)
@@ -95,7 +95,7 @@ def _in_place_of(born: Object, current: Object) -> Object:
         return born
     if not objects.dig(born, "spec", "nodeName"):
         born = paths.graft(born, current, ("spec", "nodeName"))
-    drawn, running = _token_volume(born), _token_volume(current)
+    drawn, running = token_volume(born), token_volume(current)
     if drawn is None:
         return born
     born = objects.clone(born)
@@ -110,6 +110,6 @@ def _in_place_of(born: Object, current: Object) -> Object:
     return born
 
 
-def _token_volume(pod: Object) -> str | None:
+def token_volume(pod: Object) -> str | None:
     names = (volume.get("name", "") for volume in objects.dig(pod, "spec", "volumes") or ())
     return next((name for name in names if name.startswith(_TOKEN_VOLUME)), None)

@@ -38,10 +38,11 @@ def judge(
         reason = f"the live object is {current['apiVersion']}, and only a server can convert it"
         settle = f"Save it as {pair.desired['apiVersion']}, or run against the cluster."
         return about.undecided(UndecidedError(reason, settle))
-    judged = [
-        (writer, _attempt(Attempt(store, resource, current, pair.render, writer), about))
+    attempts = (
+        Attempt(store, resource, current, pair.render, writer, pair.assumed_hash)
         for writer in writers.plausible(behaviour, current, history)
-    ]
+    )
+    judged = [(attempt.writer, _attempt(attempt, about)) for attempt in attempts]
     writer, worst = max(judged, key=lambda both: both[1].gravity[:2])
     others = tuple(
         Alternative(str(other), item.outcome)
