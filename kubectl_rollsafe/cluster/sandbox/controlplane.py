@@ -37,7 +37,7 @@ class ControlPlane:
         self.authority = folder / "certificates" / "apiserver.crt"
         self.tokens = {u: secrets.token_hex(16) for u in (ADMIN, OPERATOR, STAND_IN, CONTROLLERS)}
         self._children: list[Child] = []
-        self._sessions: list[Session] = []
+        self._sessions: dict[str, Session] = {}
 
     @property
     def url(self) -> str:
@@ -119,11 +119,13 @@ class ControlPlane:
         self._start(lambda: command, lambda: admin.request("GET", account)[0] == 200)
 
     def session(self, user: str) -> Session:
-        self._sessions.append(Session(self.port, self.authority, self.tokens[user]))
-        return self._sessions[-1]
+        if user not in self._sessions:
+            self._sessions[user] = Session(self.port, self.authority, self.tokens[user])
+        return self._sessions[user]
 
     def kubeconfig(self, user: str, namespace: str = "default") -> Path:
-        cluster = {"server": self.url, "certificate-authority": str(self.authority)}
+        authority = base64.b64encode(self.authority.read_bytes()).decode()
+        cluster = {"server": self.url, "certificate-authority-data": authority}
         context = {"cluster": "sandbox", "user": user, "namespace": namespace}
         config = {
             "apiVersion": "v1",
@@ -142,7 +144,7 @@ class ControlPlane:
 
     def stop(self) -> None:
         while self._sessions:
-            self._sessions.pop().close()
+            self._sessions.popitem()[1].close()
         while self._children:
             self._children.pop().kill()
 

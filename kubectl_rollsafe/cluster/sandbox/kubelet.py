@@ -10,6 +10,10 @@ from kubectl_rollsafe.kube.objects import Object
 
 PODS = "/api/v1/pods"
 _CONDITIONS = ("PodScheduled", "Initialized", "ContainersReady", "Ready")
+_COMPLETED = {
+    "started": False,
+    "state": {"running": None, "terminated": {"exitCode": 0, "reason": "Completed"}},
+}
 
 
 def tend(api: Session, nodes: Sequence[str], pod: Object) -> None:
@@ -30,6 +34,12 @@ def tend(api: Session, nodes: Sequence[str], pod: Object) -> None:
     elif status := _next_status(pod):
         unchanged = {"resourceVersion": metadata["resourceVersion"]}
         api.request("PATCH", f"{path}/status", {"metadata": unchanged, "status": status})
+
+
+def finish(api: Session, pod: Object) -> None:
+    """Ends a running pod with success."""
+    containers = [{**c, **_COMPLETED, "ready": False} for c in pod["status"]["containerStatuses"]]
+    standin.report(api, pod, {"phase": "Succeeded", "containerStatuses": containers})
 
 
 def _node_for(pod: Object, nodes: Sequence[str]) -> str:
@@ -93,8 +103,7 @@ def _initialized(container: Object) -> Object:
     status = _running(container["name"], container.get("image"))
     if container.get("restartPolicy") == "Always":
         return status
-    done = {"terminated": {"exitCode": 0, "reason": "Completed"}}
-    return {**status, "started": False, "state": done}
+    return status | _COMPLETED
 
 
 def _is_ours(container_status: Object) -> bool:

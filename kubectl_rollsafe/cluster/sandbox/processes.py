@@ -51,6 +51,14 @@ class Child:
         self._process.wait()
 
 
+def end_session(leader: int) -> None:
+    """Kills whatever is left of the session that the process `leader` began, but for ourselves."""
+    for entry in Path("/proc").glob("[0-9]*"):
+        with suppress(ProcessLookupError, PermissionError):
+            if int(entry.name) != os.getpid() and os.getsid(int(entry.name)) == leader:
+                os.kill(int(entry.name), signal.SIGKILL)
+
+
 def _dying_with_parent() -> Callable[[], object] | None:
     if sys.platform != "linux":
         return None

@@ -32,11 +32,16 @@ class Session:
         self._lock = threading.Lock()
 
     def request(
-        self, method: str, path: str, body: Any = None, content_type: str | None = None
+        self,
+        method: str,
+        path: str,
+        body: Any = None,
+        content_type: str | None = None,
+        accept: str = "*/*",
     ) -> tuple[int, Any]:
         """The status and the decoded answer. A PATCH is a JSON merge patch unless told."""
         usual = MERGE_PATCH if method == "PATCH" else "application/json"
-        headers = {**self._headers, "Content-Type": content_type or usual}
+        headers = {**self._headers, "Content-Type": content_type or usual, "Accept": accept}
         data = body if body is None or isinstance(body, bytes | str) else json.dumps(body)
         data = data.encode() if isinstance(data, str) else data
         connection = self._take()

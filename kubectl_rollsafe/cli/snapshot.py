@@ -1,0 +1,43 @@
+"""`kubectl rollsafe snapshot`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from kubectl_rollsafe.cli import output
+from kubectl_rollsafe.cli.options import SourceFlags, Targets
+from kubectl_rollsafe.cli.output import OutputFlags
+from kubectl_rollsafe.cluster import snapshots
+from kubectl_rollsafe.report import rehearsals
+from kubectl_rollsafe.workflows import snapshot
+
+WithSecrets = Annotated[
+    bool, typer.Option("--with-secrets", help="Save Secret values in the file.")
+]
+
+
+def command(
+    shown: OutputFlags,
+    source: SourceFlags,
+    to: Annotated[Path, typer.Option("--to", metavar="FILE", help="Where to write it.")],
+    targets: Targets = None,
+    with_secrets: WithSecrets = False,
+) -> int:
+    """Save the objects that matter, for --live and verify.
+
+    The file is a v1 List that only you can read. Secret values become salted digests, which
+    still show whether they changed.
+
+    \b
+    Examples:
+      kubectl rollsafe snapshot -n logging --to before.json
+      kubectl rollsafe snapshot -n db statefulset/main --to before.json
+    """
+    live = source.open()
+    scope = source.scope(live, targets)
+    output.say(f"reading {live.source}")
+    taken = snapshot.within(snapshot.of(live, scope.namespace), scope)
+    taken = taken if with_secrets else snapshot.withheld(taken)
+    snapshots.write(taken, to)
+    return output.show(snapshot.report(taken, str(to)), shown, rehearsals.snapshot_page)

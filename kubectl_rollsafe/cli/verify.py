@@ -1,0 +1,47 @@
+"""`kubectl rollsafe verify`."""
+
+from typing import Annotated
+
+import typer
+
+from kubectl_rollsafe.cli import options, output
+from kubectl_rollsafe.cli.options import ProfileName, SourceFlags
+from kubectl_rollsafe.cli.output import OutputFlags
+from kubectl_rollsafe.cluster import snapshots
+from kubectl_rollsafe.kube import durations
+from kubectl_rollsafe.report import rehearsals
+from kubectl_rollsafe.workflows.verify import course, predictions
+
+
+def command(
+    shown: OutputFlags,
+    source: SourceFlags,
+    file: Annotated[str, typer.Argument(metavar="FILE", show_default=False)],
+    watch: Annotated[
+        str | None,
+        typer.Option("--watch", metavar="DURATION", help="Keep looking, to catch a loop."),
+    ] = None,
+    expect: Annotated[
+        str | None,
+        typer.Option("--expect", metavar="REPORT", help="A prediction, saved with -o json."),
+    ] = None,
+    profile: ProfileName = None,
+) -> int:
+    """Show what really rolled since a snapshot.
+
+    It compares templates, pods, container restarts and config in the snapshot's namespaces.
+
+    \b
+    Examples:
+      kubectl rollsafe verify before.json
+      kubectl rollsafe verify before.json --watch 2m --expect rehearsal.json
+    """
+    settings = course.Settings(
+        namespace=source.namespace,
+        selector=source.labels(),
+        profile=options.load_profile(profile),
+        watch=durations.seconds(watch, "--watch") if watch is not None else 0,
+        prediction=predictions.read(expect) if expect is not None else None,
+    )
+    report = course.run(snapshots.read(file), source.open(), settings, output.say)
+    return output.show(report, shown, rehearsals.verification_page)

@@ -1,0 +1,45 @@
+"""The pages for `snapshot`, `rehearse` and `verify`."""
+
+from dataclasses import replace
+
+from kubectl_rollsafe.kube.verdicts import Outcome, Severity
+from kubectl_rollsafe.report import outcomes
+from kubectl_rollsafe.report.page import Line, Page, Section, Style, counted
+from kubectl_rollsafe.workflows.results import Report
+
+
+def page(report: Report, wide: bool) -> Page:
+    usual = outcomes.page(report, wide)
+    log = [Line(line, Style.LITERAL) for line in report.details["operator"]["log"]]
+    ending = [Section("The end of the operator's log", log)] if log else []
+    return replace(usual, sections=[*usual.sections, *ending])
+
+
+def snapshot_page(report: Report, wide: bool) -> Page:
+    closing = f"Saved {counted(report.details['objects'], 'object')} to {report.details['file']}."
+    return Page((), [], list(outcomes.general_sections(report)), closing)
+
+
+def verification_page(report: Report, wide: bool) -> Page:
+    """In the past tense, and without the ConfigMaps and Secrets that are as they were."""
+    items = report.items
+    config = [item for item in items if "identical" in item.details]
+    listed = (i for i in items if wide or i.findings or not i.details.get("identical"))
+    usual = outcomes.page(replace(report, items=tuple(listed)), wide)
+    gone = sum(len(item.details.get("podsGone", ())) for item in items)
+    rolled = sum(
+        item.outcome in (Outcome.RESTART, Outcome.LOOP, Outcome.DEFERRED) for item in items
+    )
+    workloads = counted(len(items) - len(config), "workload")
+    identical = sum(bool(item.details["identical"]) for item in config)
+    parts = [
+        f"{counted(gone, 'pod')} gone, {rolled} of {workloads} rolled or due to",
+        f"{identical} of {len(config)} ConfigMaps and Secrets identical",
+    ]
+    if errors := sum(f.severity == Severity.ERROR for item in items for f in item.findings):
+        parts.append(counted(errors, "error finding"))
+    if report.unseen or any(item.outcome == Outcome.UNKNOWN for item in items):
+        parts.append("not everything was seen")
+    if "asPredicted" in report.details:
+        parts.append("as predicted" if report.details["asPredicted"] else "not as predicted")
+    return replace(usual, closing=f"{'; '.join(parts)}.")

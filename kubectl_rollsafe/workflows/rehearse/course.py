@@ -1,0 +1,207 @@
+"""A rehearsal from a snapshot to a report."""
+
+import os
+import shutil
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from kubectl_rollsafe.cluster.live.local import LocalLive
+from kubectl_rollsafe.cluster.live.view import CRD
+from kubectl_rollsafe.cluster.sandbox import binaries, worker
+from kubectl_rollsafe.cluster.sandbox.plan import Ending, Plan
+from kubectl_rollsafe.cluster.snapshots import Snapshot
+from kubectl_rollsafe.errors import SandboxError
+from kubectl_rollsafe.kube import objects
+from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.kube.selectors import Selector
+from kubectl_rollsafe.kube.verdicts import Outcome
+from kubectl_rollsafe.operators.profiles.catalog import Picker
+from kubectl_rollsafe.operators.profiles.model import Profile
+from kubectl_rollsafe.workflows import podowners
+from kubectl_rollsafe.workflows.preview import config
+from kubectl_rollsafe.workflows.rehearse import copying, saving, subjects
+from kubectl_rollsafe.workflows.rehearse.copying import Copy
+from kubectl_rollsafe.workflows.rehearse.doubts import Doubts
+from kubectl_rollsafe.workflows.rehearse.reach import Proof, Reach
+from kubectl_rollsafe.workflows.rehearse.scene import Scene
+from kubectl_rollsafe.workflows.rehearse.subjects import Subjects
+from kubectl_rollsafe.workflows.rehearse.verdicts import Verdicts
+from kubectl_rollsafe.workflows.results import Report, Unseen
+
+_NAMED = 5
+_LINE = 400
+
+
+@dataclass(frozen=True)
+class Settings:
+    command: Sequence[str]
+    env: Mapping[str, str]
+    # From `isolation.wrapper`; empty to leave the operator on the network.
+    wrapper: Sequence[str]
+    namespace: str
+    settle: float
+    timeout: float
+    crds: Sequence[Object] = ()
+    selector: Selector | None = None
+    profile: Profile | None = None
+    download: bool = False
+    allow_new: bool = False
+    with_secrets: bool = False
+    # Values that the operator is given beside those in the copy, to keep out of its log.
+    secret_values: Sequence[bytes] = field(default=(), repr=False)
+    notes: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Rehearsal:
+    report: Report
+    renders: list[Object]
+
+
+def require_program(word: str, path: str | None) -> None:
+    if not shutil.which(word, path=path):
+        problem = "is not executable" if os.sep in word and Path(word).exists() else "was not found"
+        raise SandboxError(
+            f"cannot start {word}: it {problem}; give the path of the operator's binary after --"
+        )
+
+
+def run(source: Snapshot, settings: Settings, progress: Callable[[str], None]) -> Rehearsal:
+    copy = copying.prepare(source.objects, settings.crds, settings.namespace)
+    for note in _conversion_notes(copy):
+        progress(note)
+    given = {objects.key(obj): obj for obj in copy.objects}
+    workloads = (given[key] for key in podowners.workloads(given))
+    picker = Picker.among(workloads, settings.profile)
+    chosen = subjects.choose(given, settings.selector, picker)
+    plan = Plan(
+        binaries.find(source.header.minor, download=settings.download, progress=progress),
+        copy.objects,
+        copy.crds,
+        settings.command,
+        settings.env,
+        settings.namespace,
+        chosen.asked,
+        frozenset(key for key in chosen.asked if subjects.is_held_back(given[key])),
+        settings.settle,
+        settings.timeout,
+    )
+    record = worker.run(plan, settings.wrapper, progress)
+    crds = [obj for obj in copy.objects if objects.group_kind(obj) == CRD]
+    live = LocalLive.of(Snapshot(source.header, [*crds, *record.copy.values()]))
+    scene = Scene(record, live, picker, settings.secret_values)
+    _refuse_early_failure(scene, copy, settings)
+
+    reach, doubts = Reach(scene), Doubts(scene, source.header, given)
+    verdicts = Verdicts(scene, chosen.asked, reach)
+    judged = [*verdicts.existing(), *verdicts.new(source.header, allow_new=settings.allow_new)]
+    items, blind = config.follow(live, [doubts.weigh(item) for item in judged], picker)
+    doubtful = {item.key for item in judged if doubts.may_come_from_secrets(item)}
+    unseen = (*doubts.unseen(copy.undefined), *blind, *_unfinished(scene, chosen))
+    is_clear = not unseen and all(item.outcome != Outcome.UNKNOWN for item in items)
+    log = [] if is_clear else _log(scene)
+    proofs = Counter(item.details["reached"] for item in judged if "reached" in item.details)
+    notes = (
+        _coverage(proofs, chosen),
+        *_assumptions(source, plan, settings),
+        *_conversion_notes(copy),
+        *settings.notes,
+    )
+    report = Report(
+        "Rehearsal",
+        source.header.source,
+        tuple(items),
+        unseen,
+        notes,
+        _details(scene, plan, proofs, chosen, log),
+    )
+    renders = saving.collect(
+        scene, reach.restorations, doubtful, with_secrets=settings.with_secrets
+    )
+    return Rehearsal(report, renders)
+
+
+def _refuse_early_failure(scene: Scene, copy: Copy, settings: Settings) -> None:
+    first = scene.upgrade
+    acted = any(history.written or history.refused for history in first.histories.values())
+    if first.ending != Ending.FAILED or acted:
+        return
+    hints = [f"pass the CRD of {kind} with --crds" for kind in sorted(copy.undefined)[:1]]
+    hints += _conversion_notes(copy)
+    hints = hints or ["check its flags, --env, --env-from and --crds, and turn its webhooks off"]
+    said = " | ".join(_log(scene)[-3:]) or "it printed nothing"
+    raise SandboxError(
+        f"{Path(settings.command[0]).name} exited with status {first.exit_code} before it wrote "
+        f"anything ({said}); {'; '.join(hints)}"
+    )
+
+
+def _log(scene: Scene) -> list[str]:
+    run = next((run for run in scene.runs if not run.complete), scene.runs[-1])
+    lines = (scene.scrubbed(line).expandtabs(2) for line in run.log)
+    return ["".join(c if c.isprintable() else " " for c in line)[:_LINE] for line in lines]
+
+
+def _unfinished(scene: Scene, chosen: Subjects) -> list[Unseen]:
+    if not chosen.asked:
+        step = "Check -n and -l, or pass -A."
+        return [Unseen("the operator's workloads", "there is no workload in scope", step)]
+    if not scene.upgrade.complete:
+        what = "whatever the operator had left to do"
+        return [Unseen(what, "it did not run to the end", "Read the end of its log.")]
+    return []
+
+
+def _coverage(proofs: Counter[str], chosen: Subjects) -> str:
+    reached = proofs[Proof.WRITTEN] + proofs[Proof.RESTORED]
+    text = (
+        f"The operator reached {reached} of {len(chosen.asked)} workloads: "
+        f"{proofs[Proof.WRITTEN]} written, {proofs[Proof.RESTORED]} restored after a deletion."
+    )
+    if not chosen.left_out:
+        return text
+    more = f" and {len(chosen.left_out) - _NAMED} more" if len(chosen.left_out) > _NAMED else ""
+    names = ", ".join(map(str, chosen.left_out[:_NAMED])) + more
+    return f"{text} Not asked about, as no operator owns them: {names}."
+
+
+def _assumptions(source: Snapshot, plan: Plan, settings: Settings) -> list[str]:
+    version = ".".join(map(str, plan.binaries.version))
+    skewed = source.header.minor not in (None, plan.binaries.minor)
+    skew = f" (the cluster runs {source.header.server_version})" if skewed else ""
+    network = "had no network" if settings.wrapper else "was on the network"
+    return [
+        f"Ran on Kubernetes {version}{skew}, without admission webhooks. The operator {network}; "
+        "files and Unix sockets were not isolated."
+    ]
+
+
+def _conversion_notes(copy: Copy) -> list[str]:
+    return [
+        f"{kind} needs a conversion webhook, so the sandbox serves it only as {version}: "
+        f"{copying.conversion_advice(kind)}"
+        for kind, version in sorted(copy.pinned.items())
+    ]
+
+
+def _details(
+    scene: Scene, plan: Plan, proofs: Counter[str], chosen: Subjects, log: list[str]
+) -> Object:
+    return {
+        "coverage": {
+            "workloads": len(chosen.asked),
+            "reached": proofs[Proof.WRITTEN] + proofs[Proof.RESTORED],
+            "written": proofs[Proof.WRITTEN],
+            "restored": proofs[Proof.RESTORED],
+            "leftOut": [f"{key.namespace}/{key}" for key in chosen.left_out],
+        },
+        "operator": {
+            "ending": scene.upgrade.ending.name.lower().replace("_", "-"),
+            "exitCode": scene.upgrade.exit_code,
+            "seconds": round(sum(run.seconds for run in scene.runs), 1),
+            "log": log,
+        },
+        "sandbox": {"version": ".".join(map(str, plan.binaries.version))},
+    }

@@ -1,0 +1,121 @@
+"""An item for every subject, and for every other object that the operator changed."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from kubectl_rollsafe.cluster.sandbox import ledger
+from kubectl_rollsafe.cluster.snapshots import Header
+from kubectl_rollsafe.kube import bookkeeping, gotypes, objects, podspecs, secrets
+from kubectl_rollsafe.kube.objects import Key, Object
+from kubectl_rollsafe.kube.verdicts import Outcome, UndecidedError
+from kubectl_rollsafe.workflows import podowners, snapshot
+from kubectl_rollsafe.workflows.preview import effects
+from kubectl_rollsafe.workflows.rehearse import writes
+from kubectl_rollsafe.workflows.rehearse.reach import Reach
+from kubectl_rollsafe.workflows.rehearse.removals import Removals
+from kubectl_rollsafe.workflows.rehearse.scene import Scene
+from kubectl_rollsafe.workflows.results import Item
+
+
+class Verdicts:
+    def __init__(self, scene: Scene, subjects: Sequence[Key], reach: Reach) -> None:
+        self._scene = scene
+        self._subjects = set(subjects)
+        self._reach = reach
+        self._removals = Removals(scene)
+
+    def existing(self) -> Iterator[Item]:
+        scene = self._scene
+        touched = {key for key in scene.copy if self._is_touched(key)}
+        # The pods of a workload are told with it.
+        managed = {objects.key(p) for key, pods in scene.workloads.items() for p in pods}
+        managed -= scene.workloads.keys()
+        for key in (touched | scene.workloads.keys()) - self._told_elsewhere(managed):
+            item = self._judge(key)
+            if key in scene.workloads:
+                item = self._removals.with_lost_pods(item)
+            if key in self._subjects:
+                yield self._reach.prove(item)
+            elif item.outcome != Outcome.NONE:
+                yield self._within_sight(item)
+
+    def new(self, header: Header, *, allow_new: bool) -> Iterator[Item]:
+        """What the operator made and kept, or was refused."""
+        scene, replacements = self._scene, self._removals.replacements
+        for key, history in scene.upgrade.histories.items():
+            if key in scene.copy or key in replacements:
+                continue
+            if (obj := scene.upgrade.state.get(key)) and history.written:
+                if key.group_kind != podspecs.POD or podowners.topmost(obj, scene.copy) == key:
+                    yield self._created(obj, header, allow_new)
+            elif history.refused and history.refused.verb == "create":
+                body = history.refused.body or {}
+                about = Item(body.get("apiVersion", ""), key, evidence=scene.about(body).evidence)
+                yield writes.with_refusal(scene, about, history.refused)
+
+    def _told_elsewhere(self, managed: set[Key]) -> set[Key]:
+        edited = (k for k in managed if any(not w.removes for w in self._scene.history(k).changes))
+        return managed - {key for key in edited if not self._removals.deletion(key)}
+
+    def _is_touched(self, key: Key) -> bool:
+        scene = self._scene
+        before, after = scene.copy[key], scene.upgrade.state.get(key)
+        if key in scene.upgrade.histories:
+            return True
+        if key.group_kind == podspecs.POD or ledger.LEADER_ANNOTATION in objects.annotations(
+            before
+        ):
+            return False
+        # A write can miss the audit log, as an apply in YAML does.
+        return after is None or not objects.same(*map(bookkeeping.stripped, (before, after)))
+
+    def _judge(self, key: Key) -> Item:
+        scene = self._scene
+        before, refused = scene.copy[key], scene.history(key).refused
+        if self._removals.deletion(key):
+            item = self._removals.judge(key)
+        elif key not in scene.upgrade.state:
+            item = effects.deleted(scene.live, scene.about(before), before)
+        else:
+            known = scene.upgrade.state[key]
+            before = secrets.reveal_equal(before, known) if secrets.is_secret(known) else before
+            item = writes.judge(scene, key, scene.upgrade, before)
+        is_eviction = refused and refused.subresource == "eviction"
+        return item if is_eviction else writes.with_refusal(scene, item, refused)
+
+    def _within_sight(self, item: Item) -> Item:
+        """A change to a custom resource, or to a workload that only its operator rolls."""
+        scene = self._scene
+        beyond_metadata = any(cause.path[0] != "metadata" for cause in item.causes)
+        if gotypes.of(scene.copy[item.key]) or item.outcome != Outcome.IN_PLACE:
+            return item
+        unasked = (key for key in scene.workloads if key not in self._subjects)
+        if beyond_metadata and any(
+            item.key in snapshot.lineage(scene.copy[key], scene.copy) for key in unasked
+        ):
+            reason = "it changes, and -l leaves out workloads that it owns"
+            return item.undecided(UndecidedError(reason, "Rehearse without -l."))
+        return item
+
+    def _created(self, obj: Object, header: Header, allow_new: bool) -> Item:
+        scene, key = self._scene, objects.key(obj)
+        item = replace(scene.about(obj), outcome=Outcome.CREATE, after=bookkeeping.stripped(obj))
+        if allow_new:
+            return item
+        if (
+            key.namespace
+            and header.namespaces is not None
+            and key.namespace not in header.namespaces
+        ):
+            reason = f"namespace {key.namespace} was not copied, so it may exist there already"
+            return item.undecided(UndecidedError(reason, "Rehearse with -A, or pass --allow-new."))
+        resource = scene.live.resource_for(key.group_kind)
+        # A kind that only --crds defines cannot have had objects.
+        if resource and (
+            gotypes.of(obj) or any(g.what == str(key.group_kind) for g in header.unseen)
+        ):
+            try:
+                scene.live.get(resource, key.namespace, key.name)
+            except UndecidedError as error:
+                return item.undecided(UndecidedError(str(error), f"{error.settle} Or --allow-new."))
+        return item
