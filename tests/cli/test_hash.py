@@ -3,26 +3,25 @@
 import base64
 import json
 from itertools import count
-from pathlib import Path
 
 import pytest
 
-from kubectl_rollsafe.cli import main
 from kubectl_rollsafe.cluster import manifests
 from kubectl_rollsafe.kube import objects, paths, secrets
 from kubectl_rollsafe.operators.hashes import recipes, reloader
 from tests.conformance import vectors
+from tests.support import cli
+from tests.support.cli import EXAMPLES
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
 KUBEBLOCKS, OPENSTACK = EXAMPLES / "kubeblocks-legacy-sidecar", EXAMPLES / "openstack-spec-hash"
 VECTOR, YDB = EXAMPLES / "vector-volume-order", EXAMPLES / "ydb-missing-hosts"
 
 
-class Answer:
-    def __init__(self, code, text):
-        self.code, self.text, self.items = code, text, json.loads(text)["items"]
+class Answer(cli.Answer):
+    def __init__(self, done):
+        super().__init__(done)
         self.hashes = [entry for item in self.items for entry in item["hashes"]]
-        self.findings = {(f["code"], f["severity"]) for i in self.items for f in i["findings"]}
+        self.findings = {pair for item in self.items for pair in cli.findings(item).items()}
 
     def __getitem__(self, recipe):
         (entry,) = (entry for entry in self.hashes if entry["recipe"] == recipe)
@@ -33,27 +32,17 @@ class Answer:
 
 
 @pytest.fixture
-def run(tmp_path, capsys):
+def run(tmp_path):
     """Lists of objects among the arguments are passed as files."""
-    serial = count()
-
-    def as_argument(value):
-        if not isinstance(value, list):
-            return str(value)
-        file = tmp_path / f"{next(serial)}.json"
-        file.write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": value}))
-        return str(file)
-
-    def run(*arguments):
-        code = main.run(["hash", *map(as_argument, arguments)])
-        return code, "".join(capsys.readouterr())
-
-    return run
+    files = (tmp_path / f"{serial}.json" for serial in count())
+    return lambda *arguments: cli.run(
+        "hash", *(cli.save(next(files), *a) if isinstance(a, list) else a for a in arguments)
+    )
 
 
 @pytest.fixture
 def ask(run):
-    return lambda *arguments: Answer(*run(*arguments, "-o", "json"))
+    return lambda *arguments: Answer(run(*arguments, "-o", "json"))
 
 
 def load(example, file="live.yaml"):
@@ -166,6 +155,15 @@ def test_admission_that_cannot_be_undone_is_opaque_not_stale(ask):
     assert (answer.code, answer.findings) == (0, {("hash-opaque", "info")})
 
 
+@pytest.mark.parametrize(
+    ("path", "value"), [("spec", 1), ("spec.env", [1]), ("spec.openStackConfigSecret", [1])]
+)
+def test_a_malformed_owner_is_opaque_and_stops_nothing(ask, path, value):
+    live = load(OPENSTACK)
+    put(one(live, "OpenStackClient"), path, value)
+    assert "opaque" in [entry["state"] for entry in ask("--live", live).hashes]
+
+
 def test_live_client_pods_match_even_where_the_metric_storage_is_not_seen(ask):
     live = []
     for vector in vectors.load("hash-openstack-client"):
@@ -192,7 +190,8 @@ def test_a_changed_secret_moves_its_users_hash_and_shows_no_value(run, ask, form
     arguments = "--live", OPENSTACK / "live.yaml", "-f", [secret], "--write", "replace"
     answer = ask(*arguments)
     assert (answer.moved_by("openstack-config-hash"), answer.code) == (["data.cloudrc"], 1)
-    _, text = run(*arguments, "-o", form)
+    done = run(*arguments, "-o", form)
+    text = done.stdout + done.stderr
     assert "cloudrc" in text
     for value in b"hunter2", b"placeholder":
         assert value.decode() not in text
@@ -223,7 +222,7 @@ def test_a_hash_from_an_older_kubernetes_matches_and_names_it(ask, run):
         assert (entry["state"], entry["stored"]) == ("match", stored)
         assert version in entry["kubernetes"]
         assert "1.34" not in entry["kubernetes"]
-    assert "match (1.31)" in run("--live", live)[1]
+    assert "match (1.31)" in run("--live", live).stdout
 
 
 def test_a_revision_by_unknown_types_is_opaque(ask):
@@ -325,6 +324,6 @@ def test_a_named_object_is_hashed_by_a_recipe_that_it_does_not_store(ask):
     ],
 )
 def test_bad_input_is_one_line(run, arguments, problem):
-    code, text = run(*arguments)
-    assert (code, len(text.splitlines())) == (2, 1)
-    assert problem in text
+    done = run(*arguments)
+    assert (done.returncode, done.stdout, len(done.stderr.splitlines())) == (2, "", 1)
+    assert problem in done.stderr

@@ -27,6 +27,7 @@ def workloads(memory, image="app:1"):
             "kind": kind,
             "metadata": {"name": kind.lower()},
             "spec": {
+                **({"serviceName": "peers"} if kind == "StatefulSet" else {}),
                 "selector": {"matchLabels": {"app": kind}},
                 "template": {
                     "metadata": {"labels": {"app": kind}},

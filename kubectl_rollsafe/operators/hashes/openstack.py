@@ -72,7 +72,7 @@ def client_inputs(client: Object, find: Find) -> dict[str, str]:
     """What goes into the `CONFIG_HASH` of an OpenStackClient's pod."""
 
     def required(kind: GroupKind, field: str) -> Object:
-        name = objects.dig(client, "spec", field) or ""
+        name = str(objects.dig(client, "spec", field) or "")
         found = find(kind, name)
         if found is None:
             raise UndecidedError(
@@ -100,7 +100,7 @@ def rendered_specs(pod: Object, client: Object) -> Iterator[Object]:
     The pod cannot tell whether its `imagePullPolicy` is the operator's or the default. The image
     and the node selector, which admission may rewrite, are taken from the client.
     """
-    live = pod.get("spec") or {}
+    live = roundtrip.through(pod.get("spec"), gotypes.named("PodSpec"))
     first: Object = next(iter(live.get("containers") or []), {})
     container = {field: first[field] for field in _CONTAINER_FIELDS if field in first}
     container["env"] = _declared_env(container.get("env") or [], client)
@@ -124,7 +124,9 @@ def rendered_specs(pod: Object, client: Object) -> Iterator[Object]:
 
 def _declared_env(env: list[Object], client: Object) -> list[Object]:
     """References get defaults on the pod, so the hashed spelling is the client's."""
-    declared = {entry.get("name"): entry for entry in objects.dig(client, "spec", "env") or []}
+    own = {"env": objects.dig(client, "spec", "env")}
+    checked = roundtrip.through(own, gotypes.named("Container")).get("env", [])
+    declared = {entry["name"]: entry for entry in checked}
     return [
         declared.get(entry.get("name"), entry) if "valueFrom" in entry else entry for entry in env
     ]

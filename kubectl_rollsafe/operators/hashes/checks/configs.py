@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 
-from kubectl_rollsafe.kube import objects, paths, podspecs
+from kubectl_rollsafe.kube import gotypes, objects, paths, podspecs
 from kubectl_rollsafe.kube.objects import GroupKind, Object
 from kubectl_rollsafe.kube.paths import Match
 from kubectl_rollsafe.kube.verdicts import UndecidedError
@@ -70,8 +70,8 @@ def _config_hashes(subject: Subject, moves: list[Move] | None) -> list[str]:
 
 def check_reloader(subject: Subject) -> Iterator[Reading]:
     at = podspecs.template_path(subject.live)
-    # A pod only carries a copy of its workload's template.
-    if not at:
+    # Reloader stamps Kubernetes' own workloads, and a pod only carries a copy of its template.
+    if not at or gotypes.of(subject.live) is None:
         return
     sources = {reloader.variable(*source): source for source in _watched(subject.live)}
     path: paths.Path

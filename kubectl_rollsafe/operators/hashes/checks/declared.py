@@ -69,10 +69,9 @@ def _judge_pod_spec(pod: Object, owner: Object, place: StoredHash, reading: Read
 
 def _running_specs(pod: Object, owner: Object) -> Iterator[Object]:
     """The render if the pod's image, and perhaps its node selector, were once the owner's."""
-    former = objects.without(owner, "spec", "containerImage")
+    env = objects.dig(owner, "spec", "env")
     for selector in objects.dig(pod, "spec", "nodeSelector"), None:
-        then = objects.with_value(former, ("spec", "nodeSelector"), selector)
-        yield from openstack.rendered_specs(pod, then)
+        yield from openstack.rendered_specs(pod, {"spec": {"env": env, "nodeSelector": selector}})
 
 
 def _predict(subject: Subject, place: StoredHash, reading: Reading) -> Reading:

@@ -91,7 +91,7 @@ def _config_secret(subject: Subject, stored: str | None) -> Object:
     name = objects.name(subject.live)
     if subject.live["kind"] != "Vector":
         namespace = objects.dig(subject.live, "spec", "resourceNamespace")
-        return subject.neighbour(secrets.SECRET, f"{name}-aggregator", namespace)
+        return subject.neighbour(secrets.SECRET, f"{name}-aggregator", str(namespace or ""))
     # While it migrates checkpoints, an agent has a second config, and either may be in use.
     with suppress(UndecidedError):
         optimised = subject.neighbour(secrets.SECRET, f"{name}-agent-opt")
