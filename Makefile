@@ -1,31 +1,59 @@
 PYTHON ?= python3
 VECTORS ?= tests/data/vectors
+# Where the archives of `make dist` will be published. The default can never resolve.
+RELEASE_URL ?= https://rollsafe.invalid/releases
+
 BIN := .venv/bin
-INSTALLED := .venv/installed
+RUNTIME := .venv/installed-runtime
+DIST := .venv/installed-dist
+DEV := .venv/installed-dev
 
-.PHONY: test lint conformance
+.PHONY: test lint demo bench dist conformance differential patchcheck typetable clean
 
-$(INSTALLED): pyproject.toml
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable '.[dev]'
-	touch $@
+test: lint
+	$(BIN)/python -m tests.support.tools
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
-lint: $(INSTALLED)
+lint: $(DEV)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-test: lint
-	$(BIN)/pytest
+demo: $(RUNTIME)
+	@PATH="$(CURDIR)/$(BIN):$$PATH" examples/demo.sh
 
-conformance: $(INSTALLED)
+bench: $(DEV)
+	$(BIN)/python -m tools.bench
+
+dist: $(DIST)
+	$(BIN)/python -m tools.release --url '$(RELEASE_URL)'
+
+conformance: $(DEV)
 	VECTORS='$(abspath $(VECTORS))' $(BIN)/pytest tests/conformance
 
-differential: $(INSTALLED)
+differential: $(DEV)
 	$(BIN)/python -m tools.differential --cases 2000 --seed 1 --minors 31,34
+
+# These two need Go.
+patchcheck: $(DEV)
+	$(BIN)/python -m tools.patchcheck --cases 5000
 
 typetable:
 	mkdir -p build
 	go run -C tools/typetable . > build/gotypes.tsv
 	mv build/gotypes.tsv kubectl_rollsafe/kube/gotypes.tsv
+
+clean:
+	rm -rf .venv build dist .*_cache
+	find . -name __pycache__ -prune -exec rm -rf {} +
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit("Python 3.11 or later is needed; name one with PYTHON=")'
+	$(PYTHON) -m venv .venv
+
+$(DIST): EXTRAS := [dist]
+$(DEV): EXTRAS := [dev]
+$(RUNTIME) $(DIST) $(DEV): pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.$(EXTRAS)'
+	@touch $@
