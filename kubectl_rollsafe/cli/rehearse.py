@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from kubectl_rollsafe.cli import options, output
-from kubectl_rollsafe.cli.options import ProfileName, SourceFlags
+from kubectl_rollsafe.cli.options import AcceptFile, ProfileName, SourceFlags
 from kubectl_rollsafe.cli.output import PreviewOutputFlags
 from kubectl_rollsafe.cluster import files, manifests
 from kubectl_rollsafe.cluster.sandbox import isolation
@@ -64,6 +64,7 @@ class RehearsalFlags:
         bool, typer.Option("--with-secrets", help="Save the Secrets that it renders too.")
     ] = False
     profile: ProfileName = None
+    accept: AcceptFile = None
     worker: Annotated[
         bool, typer.Option("--worker", hidden=True, is_eager=True, callback=_serve_as_worker)
     ] = False
@@ -87,7 +88,7 @@ def command(
       kubectl rollsafe rehearse -n logging --crds new/crds -- ./manager
       kubectl rollsafe rehearse --live before.json --download -- ./manager --leader-elect=false
     """
-    from kubectl_rollsafe.workflows import snapshot
+    from kubectl_rollsafe.workflows import acceptance, snapshot
     from kubectl_rollsafe.workflows.rehearse import copying, course, environment
 
     if not words:
@@ -101,6 +102,7 @@ def command(
     course.require_program(words[0], given.get("PATH"))
     crds = copying.read_crds(flags.crds or ())
     profile = options.load_profile(flags.profile)
+    approvals = options.load_approvals(flags.accept)
 
     live = source.open()
     scope = source.scope(live, None)
@@ -127,7 +129,7 @@ def command(
         notes=installed.caveats(given) if installed else (),
     )
     done = course.run(copied, settings, output.say)
-    exit_code = output.show(done.report, shown, rehearsals.page)
+    exit_code = output.show(acceptance.applied(done.report, approvals), shown, rehearsals.page)
     if flags.save_desired:
         files.write_private(flags.save_desired, manifests.dump(done.renders))
         output.say(f"saved {len(done.renders)} renders to {flags.save_desired}")

@@ -5,11 +5,12 @@ from typing import Annotated
 import typer
 
 from kubectl_rollsafe.cli import options, output
-from kubectl_rollsafe.cli.options import ProfileName, SourceFlags
+from kubectl_rollsafe.cli.options import AcceptFile, ProfileName, SourceFlags
 from kubectl_rollsafe.cli.output import OutputFlags
 from kubectl_rollsafe.cluster import snapshots
 from kubectl_rollsafe.kube import durations
 from kubectl_rollsafe.report import rehearsals
+from kubectl_rollsafe.workflows import acceptance
 from kubectl_rollsafe.workflows.verify import course, predictions
 
 
@@ -26,6 +27,7 @@ def command(
         typer.Option("--expect", metavar="REPORT", help="A prediction, saved with -o json."),
     ] = None,
     profile: ProfileName = None,
+    accept: AcceptFile = None,
 ) -> int:
     """Show what really rolled since a snapshot.
 
@@ -43,5 +45,6 @@ def command(
         watch=durations.seconds(watch, "--watch") if watch is not None else 0,
         prediction=predictions.read(expect) if expect is not None else None,
     )
+    approvals = options.load_approvals(accept)
     report = course.run(snapshots.read(file), source.open(), settings, output.say)
-    return output.show(report, shown, rehearsals.verification_page)
+    return output.show(acceptance.applied(report, approvals), shown, rehearsals.verification_page)
