@@ -38,7 +38,7 @@ def main() -> int:
             by_minor.setdefault(f"1.{minor}", []).extend(results)
             print(f"1.{minor}: {start + len(batch)} of {len(share)}", file=sys.stderr)
             for result in results:
-                if not result.exact:
+                if not result.predicted == result.observed == result.sparse:
                     print(f"1.{minor}: {runner.describe(result)}", flush=True)
     return _summarise(by_minor)
 
@@ -58,10 +58,11 @@ def _summarise(by_minor: dict[str, list[Result]]) -> int:
             sum(result.exact for result in group),
             sum(result.predicted.outcome == "unknown" for result in group),
             sum(result.falsely_safe for result in group),
+            sum(result.sparse == result.observed for result in group),
         )
         for name, group in groups.items()
     ]
-    headers = ("", "cases", "exact", "unknown", 'false "safe"')
+    headers = ("", "cases", "exact", "unknown", 'false "safe"', "exact from the workload alone")
     print(tabulate(rows, headers, tablefmt="github", disable_numparse=True))
     outcomes = Counter(result.observed.outcome for result in results)
     print("Observed:", ", ".join(f"{count} {name}" for name, count in outcomes.most_common()))

@@ -4,6 +4,7 @@ import json
 import time
 from collections import defaultdict
 from collections.abc import Container, Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 from kubectl_rollsafe.kube import objects
@@ -49,16 +50,29 @@ class Stage:
             url = self._url(case.first, "/scale" if scales else "", manager="third-party")
             self.plane.request("PATCH", url, patch, _STRATEGIC)
 
-    def preview(self, cases: Sequence[Case]) -> dict[str, Object]:
+    def snapshot(self) -> Path:
+        """Everything in the namespace, and the server's version."""
+        path: Path = self.plane.folder / f"{self.namespace}-snapshot.json"
+        _succeed(self.plane.rollsafe("snapshot", "-n", self.namespace, "--to", path), (0,))
+        return path
+
+    def export(self, cases: Sequence[Case]) -> Path:
+        """The workloads alone, as `kubectl get` prints them: no pods, revisions or version."""
+        path: Path = self.plane.folder / f"{self.namespace}-export.json"
+        flags = ("-n", self.namespace, "-o", "json", "--show-managed-fields")
+        found = json.loads(self.plane.kubectl("get", ",".join(workloads.KINDS), *flags).stdout)
+        names = {case.name for case in cases}
+        path.write_text(_stream([obj for obj in found["items"] if objects.name(obj) in names]))
+        return path
+
+    def preview(self, cases: Sequence[Case], live: Path) -> dict[str, Object]:
         """What the plugin says of each case, by name, from files and with no cluster to ask."""
-        live = self.plane.folder / f"{self.namespace}.json"
-        _succeed(self.plane.rollsafe("snapshot", "-n", self.namespace, "--to", live), (0,))
         offline = {"KUBECONFIG": self.plane.folder / "no-cluster"}
         items: dict[str, Object] = {}
         for writer, manifests in _grouped((c.writer, c.desired) for c in cases).items():
             flags = ["--live", live, "-n", self.namespace, "--write", writer.mode, *_flags(writer)]
             words = ("preview", "-f", "-", "-o", "json", *flags)
-            done = self.plane.rollsafe(*words, stdin=_bundle(manifests), env=offline)
+            done = self.plane.rollsafe(*words, stdin=_stream(manifests), env=offline)
             _succeed(done, (0, 1, 3))
             items |= {item["name"]: item for item in json.loads(done.stdout)["items"]}
         return items
@@ -83,7 +97,7 @@ class Stage:
             "replace": ["replace", f"--field-manager={writer.manager}"],
         }[writer.mode]
         words = (*command, "-n", self.namespace, "-o", "name", "-f", "-")
-        done = self.plane.kubectl(*words, stdin=_bundle(manifests), check=False)
+        done = self.plane.kubectl(*words, stdin=_stream(manifests), check=False)
         return {line.partition("/")[2] for line in done.stdout.split()}
 
     def _recreate(self, manifests: list[Object]) -> set[str]:
@@ -140,8 +154,9 @@ def _flags(writer: Writer) -> list[str]:
     return [f"--field-manager={writer.manager}", *(["--force-conflicts"] if writer.force else [])]
 
 
-def _bundle(manifests: list[Object]) -> Object:
-    return {"apiVersion": "v1", "kind": "List", "items": manifests}
+def _stream(manifests: list[Object]) -> str:
+    """Not a List, which kubectl validates by itself and refuses as a whole."""
+    return "\n".join(map(json.dumps, manifests))
 
 
 def _succeed(done: Any, codes: tuple[int, ...]) -> None:

@@ -187,6 +187,7 @@ def _mount(name: str) -> Draw:
 
 
 _VOLUME_NAMES = ("config", "certs", "scratch", "logs", "plugins")
+_VARIABLES = [_variable(name) for name in ("MODE", "POD_NAME", "HEAP", "TOKEN", "log.level")]
 PROBED: dict[str, Draw] = {
     "livenessProbe": _probe(terminationGracePeriodSeconds=10),
     "readinessProbe": _probe(successThreshold=either(1, 2)),
@@ -198,9 +199,8 @@ CONTAINER: dict[str, Draw] = {
     "command": either(["/entrypoint"], ["sh", "-c", "exec server"]),
     "args": some("--verbose", "--port=8080", "--peers=3", ""),
     "workingDir": either("/srv", ""),
-    "env": some(
-        *map(_variable, ("MODE", "POD_NAME", "HEAP", "TOKEN", "log.level", "MODE")), most=5
-    ),
+    # Now and then a name comes twice, as when a chart lets its user override a variable.
+    "env": either(*[some(*_VARIABLES, most=5)] * 6, some(*_VARIABLES, _variable("MODE"), most=6)),
     "envFrom": some(
         struct({"configMapRef": struct({"name": _CONFIG}, optional=FLAG)}, prefix="APP_"),
         _only("secretRef", _only("name", _CONFIG)),

@@ -32,6 +32,8 @@ class Result:
     case: Case
     predicted: Verdict
     observed: Verdict
+    # From the workload alone. With less to go on it may be inexact, but must not be falsely safe.
+    sparse: Verdict
 
     @property
     def exact(self) -> bool:
@@ -39,7 +41,7 @@ class Result:
 
     @property
     def falsely_safe(self) -> bool:
-        return self.predicted.safe and not self.observed.safe
+        return (self.predicted.safe or self.sparse.safe) and not self.observed.safe
 
 
 def predicted(item: Object) -> Verdict:

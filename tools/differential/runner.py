@@ -19,14 +19,16 @@ def run(plane: Any, cases: Sequence[Case], keep: Path | None = None) -> list[Res
     """One batch, in a namespace of its own. `keep` is a folder for the evidence of mismatches."""
     stage = Stage(plane)
     before = stage.set_up(cases)
-    items = stage.preview(cases)
+    items = stage.preview(cases, stage.snapshot())
+    sparse_items = stage.preview(cases, stage.export(cases))
     accepted = stage.write((case.writer, case.desired) for case in cases)
     after = stage.settle()
     results = []
     for case in cases:
         seen = judge.observed(case, before, after, case.name in accepted)
-        results.append(Result(case, judge.predicted(items[case.name]), seen))
-        if keep and not results[-1].exact:
+        said, guessed = (judge.predicted(found[case.name]) for found in (items, sparse_items))
+        results.append(Result(case, said, seen, guessed))
+        if keep and not said == seen == guessed:
             evidence: dict[str, object] = {"case": asdict(case), "preview": items[case.name]}
             evidence |= {"before": judge.family(case, before), "after": judge.family(case, after)}
             keep.mkdir(parents=True, exist_ok=True)
@@ -36,11 +38,12 @@ def run(plane: Any, cases: Sequence[Case], keep: Path | None = None) -> list[Res
 
 def describe(result: Result) -> str:
     case = result.case
-    said, seen = (
+    said, guessed, seen = (
         f"{v.outcome} of {v.replaced}{', disturbed' if v.disturbed else ''}"
-        for v in (result.predicted, result.observed)
+        for v in (result.predicted, result.sparse, result.observed)
     )
-    return f"{case.name} ({case.kind}, {case.writer.mode}): previewed {said}; observed {seen}"
+    about = f"{case.name} ({case.kind}, {case.writer.mode})"
+    return f"{about}: observed {seen}; previewed {said}; from the workload alone {guessed}"
 
 
 def misses(results: Sequence[Result]) -> list[str]:

@@ -14,7 +14,12 @@ _RECORD = ("f:metadata", "f:annotations", f"f:{lastapplied.ANNOTATION}")
 
 
 def finish(
-    stored: Object, config: Object, *, minor: int | None = None, crd: Object | None = None
+    stored: Object,
+    config: Object,
+    *,
+    manager: str,
+    minor: int | None = None,
+    crd: Object | None = None,
 ) -> Object:
     """The object once kubectl is done, given what its first apply stored, managedFields included.
 
@@ -32,19 +37,18 @@ def finish(
     kept, taken = [], set()
     for entry in entries:
         migrates = _is_update(entry) and entry.get("manager") in client_side
-        if not migrates and not apply.is_applier(entry, apply.KUBECTL):
+        if not migrates and not apply.is_applier(entry, manager):
             kept.append(entry)
         elif entry.get("apiVersion") == stored.get("apiVersion"):
             taken |= fieldsets.decode(entry)
-    kept.append(_applier(apply.KUBECTL, taken, stored))
-    if all(entry.get("operation") != "Apply" for entry in recorders):
+    kept.append(_applier(manager, taken, stored))
+    # Under another manager's name the server would not keep the record up, so it goes too.
+    if manager == apply.KUBECTL and all(entry.get("operation") != "Apply" for entry in recorders):
         kept.append(_applier("kubectl-last-applied", {_RECORD}, stored))
 
     migrated = objects.with_value(stored, ("metadata", "managedFields"), kept)
     try:
-        body = apply.merge(
-            migrated, config, manager=apply.KUBECTL, force=True, minor=minor, crd=crd
-        )
+        body = apply.merge(migrated, config, manager=manager, force=True, minor=minor, crd=crd)
         return storage.update(migrated, body, minor=minor, crd=crd)
     except RefusedError:
         # kubectl only warns, and the first apply stands.

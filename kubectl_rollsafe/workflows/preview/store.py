@@ -14,6 +14,11 @@ from kubectl_rollsafe.workflows.preview import dryrun
 from kubectl_rollsafe.workflows.preview.settings import DryRun
 from kubectl_rollsafe.workflows.results import Evidence
 
+_MIGRATED = (
+    "kubectl moves this object from client-side to server-side apply, and removes the fields that "
+    "only the old manifest had. Other clients may leave them."
+)
+
 
 @dataclass(frozen=True)
 class Stored:
@@ -44,12 +49,13 @@ class Store:
         stored = self._either(
             lambda client: dryrun.update(client, resource, current, request), on_client
         )
-        if stored.obj and request.patch_type == "apply" and request.manager == apply.KUBECTL:
-            minor, crd = self.live.minor, self.crd(resource)
-            return replace(
-                stored, obj=migration.finish(stored.obj, request.body, minor=minor, crd=crd)
-            )
-        return stored
+        if stored.obj is None or request.patch_type != "apply":
+            return stored
+        manager, minor, crd = request.manager or apply.KUBECTL, self.live.minor, self.crd(resource)
+        final = migration.finish(stored.obj, request.body, manager=manager, minor=minor, crd=crd)
+        if final is stored.obj:
+            return stored
+        return replace(stored, obj=final, note=" ".join(filter(None, (stored.note, _MIGRATED))))
 
     def create(self, resource: Resource, body: Object, *, beside_original: bool = False) -> Stored:
         """`beside_original`: the object still exists, and would be deleted first."""

@@ -1,5 +1,6 @@
 """Seeded workloads and edits. ORACLE_SEEDS=2000 runs more of them."""
 
+import json
 import os
 from random import Random
 
@@ -58,11 +59,12 @@ def test_server_side_apply(oracle, seed):
         oracle.check_apply(edits.next_release(rng, manifest), "operator", rng.random() < 0.6)
 
 
-def test_kubectl_migrates_from_client_side_apply(oracle):
+@pytest.mark.parametrize("manager", [apply.KUBECTL, "pipeline"])
+def test_kubectl_migrates_from_client_side_apply(oracle, manager):
     def kubectl(manifests, *flags):
-        bundle = {"apiVersion": "v1", "kind": "List", "items": manifests}
+        stream = "\n".join(map(json.dumps, manifests))
         words = ("apply", "-n", oracle.namespace, "-o", "name", "-f", "-", *flags)
-        return oracle.plane.kubectl(*words, stdin=bundle, check=False).stdout
+        return oracle.plane.kubectl(*words, stdin=stream, check=False).stdout
 
     cases = [generated(seed) for seed in SEEDS if seed % 4 != 3]
     kubectl([manifest for _, manifest in cases])
@@ -71,9 +73,9 @@ def test_kubectl_migrates_from_client_side_apply(oracle):
         interfere(oracle, rng, manifest)
         config = edits.next_release(rng, edits.next_release(rng, manifest, mistakes=False))
         configs.append(objects.with_value(config, ("metadata", "namespace"), oracle.namespace))
-    firsts = [oracle.check_apply(config, apply.KUBECTL, force=False) for config in configs]
+    firsts = [oracle.check_apply(config, manager, force=False) for config in configs]
     lives = [oracle.read(config) for config in configs]
-    written = kubectl(configs, "--server-side")
+    written = kubectl(configs, "--server-side", f"--field-manager={manager}")
 
     pruned = 0
     for config, first, live in zip(configs, firsts, lives, strict=True):
@@ -81,7 +83,7 @@ def test_kubectl_migrates_from_client_side_apply(oracle):
         assert refused == (f"/{objects.name(config)}\n" not in written)
         ours = storage.defaulted(live, **oracle.options)
         if not refused:
-            ours = migration.finish(first, config, **oracle.options)
+            ours = migration.finish(first, config, manager=manager, **oracle.options)
             pruned += ours["spec"] != first["spec"]
         real = oracle.read(config)
         found = differences.between(real["spec"], ours["spec"], None)
