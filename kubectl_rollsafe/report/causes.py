@@ -73,11 +73,11 @@ def _remark(cause: Cause) -> str:
 def _spelled(before: Any, after: Any, *, wide: bool) -> tuple[str, str]:
     """Both values on a line each, cut to where they part."""
     if isinstance(before, list) and isinstance(after, list):
-        entries = [[_text(entry) for entry in side] for side in (before, after)]
+        entries = [[text(entry) for entry in side] for side in (before, after)]
         start = 0 if wide else max(_shared(entries[0], entries[1]) - 1, 0)
         old, new = (("... " if start else "") + ", ".join(side[start:]) for side in entries)
     else:
-        old, new = _text(before), _text(after)
+        old, new = text(before), text(after)
     if wide or max(len(old), len(new)) <= _LONGEST_VALUE:
         return old, new
     start = max(_shared(old, new) - _LONGEST_VALUE // 3, 0)
@@ -90,12 +90,12 @@ def _shared(old: Sequence[str], new: Sequence[str]) -> int:
     return next(differing, min(len(old), len(new)))
 
 
-def _window(text: str, start: int) -> str:
+def _window(whole: str, start: int) -> str:
     end = start + _LONGEST_VALUE
-    return f"{'...' if start else ''}{text[start:end]}{'...' if len(text) > end else ''}"
+    return f"{'...' if start else ''}{whole[start:end]}{'...' if len(whole) > end else ''}"
 
 
-def _text(value: Any) -> str:
+def text(value: Any) -> str:
     if isinstance(value, str) and value.strip() == value != "":
         return value
     return json.dumps(value, ensure_ascii=False, sort_keys=True, separators=(",", ":"))

@@ -79,8 +79,12 @@ def _is_notable(item: Item, wide: bool) -> bool:
     return item.outcome not in quiet
 
 
+def subject(item: Item) -> str:
+    return f"{item.key} in {item.key.namespace}" if item.key.namespace else str(item.key)
+
+
 def title(item: Item, *, qualified: bool) -> str:
-    name = f"{item.key} in {item.key.namespace}" if qualified and item.key.namespace else item.key
+    name = subject(item) if qualified else item.key
     how = []
     if item.outcome == Outcome.NONE and item.compare not in (None, "always"):
         how.append(f"{item.profile or 'its writer'} finds no change ({item.compare})")

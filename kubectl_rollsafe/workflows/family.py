@@ -2,45 +2,79 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.kube import objects, podspecs
-from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.kube.verdicts import UndecidedError
 
-_REVISION_KINDS = {
+REVISION_KINDS = {
     "Deployment": "ReplicaSet",
     "StatefulSet": "ControllerRevision",
     "DaemonSet": "ControllerRevision",
 }
 
 
-def owner_chain(live: Live, obj: Object) -> list[Object]:
-    """Owner references from the nearest up, as far as the owners can be read."""
-    chain: list[Object] = []
-    met = {(obj["kind"], objects.name(obj))}
+@dataclass(frozen=True)
+class Link:
+    """One owner. With neither `obj` nor `error`, it no longer exists."""
+
+    key: Key
+    obj: Object | None = None
+    error: UndecidedError | None = None
+
+
+def lineage(live: Live, obj: Object) -> list[Link]:
+    """Its owners from the nearest up, as far as they can be read, and once round a cycle."""
+    links: list[Link] = []
+    met = {objects.key(obj)}
     current: Object | None = obj
     while current and (reference := objects.owner_reference(current)):
-        identity = (reference.get("kind"), reference.get("name", ""))
-        if identity in met:
-            break
-        met.add(identity)
-        chain.append(reference)
+        named = Key(
+            *objects.group_kind(reference), objects.namespace(obj), reference.get("name", "")
+        )
         try:
             current = live.owner(current)
-        except UndecidedError:
+            link = Link(objects.key(current) if current else named, current)
+        except UndecidedError as error:
+            current, link = None, Link(named, error=error)
+        if link.key in met:
             break
-    return chain
+        met.add(link.key)
+        links.append(link)
+    return links
 
 
 def top_owner(live: Live, obj: Object) -> str | None:
-    chain = owner_chain(live, obj)
-    return f"{chain[-1].get('kind')}/{chain[-1].get('name')}" if chain else None
+    links = lineage(live, obj)
+    return f"{links[-1].key.kind}/{links[-1].key.name}" if links else None
+
+
+def workload_key(pod: Object) -> Key | None:
+    """The Deployment, StatefulSet or DaemonSet that runs a pod, going by the pod alone."""
+    reference = objects.owner_reference(pod) or {}
+    group, kind = objects.group_kind(reference)
+    name, revision = reference.get("name", ""), objects.labels(pod).get("pod-template-hash")
+    if kind == "ReplicaSet" and revision:
+        kind, name = "Deployment", name.removesuffix(f"-{revision}")
+    known = group == "apps" and kind in REVISION_KINDS
+    return Key(group, kind, objects.namespace(pod), name) if known else None
+
+
+def runner(live: Live, pod: Object) -> Object:
+    """The topmost of a pod's direct line of owners that have a pod template, or the pod itself."""
+    found = pod
+    for link in lineage(live, pod):
+        if not (link.obj and podspecs.template_path(link.obj)):
+            break
+        found = link.obj
+    return found
 
 
 def revisions(live: Live, workload: Object) -> Sequence[Object]:
     """Its ReplicaSets or ControllerRevisions; none where they cannot be seen."""
-    if kind := _REVISION_KINDS.get(workload["kind"]):
+    if kind := REVISION_KINDS.get(workload["kind"]):
         return _children(live, kind, workload)
     return ()
 

@@ -38,6 +38,7 @@ class LocalLive(Live):
         self.client = None
         self.namespace = None
         self.headers = headers
+        self.gaps = [gap for header in headers for gap in header.unseen]
         self._objects = held
         self._kinds: dict[GroupKind, list[Object]] = {}
         for key, obj in self._objects.items():

@@ -31,6 +31,8 @@ class Live(ABC):
     client: Client | None
     # The namespace that applies when the user names none. None with files: all are in scope.
     namespace: str | None
+    # The kinds that a snapshot could not read, as `Deployment.apps`, each with the reason.
+    gaps: Sequence[tuple[str, str]] = ()
 
     @property
     @abstractmethod

@@ -60,7 +60,7 @@ def forecast(
     inputs = [obj for obj, _ in paired if podspecs.template_path(obj) is None]
     unseen = list(preview.unseen)
     for namespace in sorted(set(map(objects.namespace, inputs)) - {""}):
-        others, gaps = survey.everything(live, Scope(namespace), settings.profile)
+        others, gaps = survey.in_scope(live, Scope(namespace), settings.profile)
         bystanders = [obj for obj in others if objects.key(obj) not in desired]
         items += filter(None, concurrency.each(live, reader.if_moved, bystanders))
         unseen += gaps

@@ -1,12 +1,12 @@
 """The things in a namespace that run pods, and so may use a ConfigMap or Secret."""
 
-from collections.abc import Container, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.kube import objects, podspecs
-from kubectl_rollsafe.kube.objects import Key, Object
+from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.verdicts import UndecidedError
+from kubectl_rollsafe.workflows import family
 from kubectl_rollsafe.workflows.results import Unseen
 
 _WORKLOADS = ("Deployment", "StatefulSet", "DaemonSet")
@@ -48,22 +48,11 @@ class Consumers:
             self._gaps[namespace] = errors[0]
         found = {objects.key(obj): obj for obj in listed if obj["kind"] != "Pod"}
         for pod in listed:
-            if pod["kind"] == "Pod" and podspecs.is_active(pod):
-                runner = self._runner(pod, found.keys())
-                if runner is not None:
-                    found.setdefault(objects.key(runner), runner)
+            if (
+                pod["kind"] == "Pod"
+                and podspecs.is_active(pod)
+                and family.workload_key(pod) not in found
+            ):
+                runner = family.runner(self._live, pod)
+                found.setdefault(objects.key(runner), runner)
         return list(found.values())
-
-    def _runner(self, pod: Object, known: Container[Key]) -> Object | None:
-        """What speaks for a pod: None if a known workload does, else its owner or itself."""
-        reference = objects.owner_reference(pod) or {}
-        kind, name = reference.get("kind", ""), reference.get("name", "")
-        if kind == "ReplicaSet":
-            kind, name = "Deployment", name.rpartition("-")[0]
-        if Key("apps", kind, objects.namespace(pod), name) in known:
-            return None
-        with suppress(UndecidedError):
-            owner = self._live.owner(pod)
-            if owner and podspecs.template_path(owner):
-                return owner
-        return pod

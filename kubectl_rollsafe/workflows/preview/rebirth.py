@@ -12,30 +12,30 @@ from kubectl_rollsafe.kube import (
     podspecs,
 )
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.kube.resources import Resource
 from kubectl_rollsafe.kube.server import storage
 from kubectl_rollsafe.kube.verdicts import Cause, Reason, RefusedError
 from kubectl_rollsafe.operators import attribution
-from kubectl_rollsafe.workflows.preview.store import Store, Stored
+from kubectl_rollsafe.operators.comparisons import Decision
+from kubectl_rollsafe.operators.profiles.model import Behaviour
+from kubectl_rollsafe.workflows.preview.attempt import Attempt
+from kubectl_rollsafe.workflows.preview.store import Stored
 from kubectl_rollsafe.workflows.results import Evidence
 
 _TOKEN_VOLUME = "kube-api-access-"
 
 
-def successor(
-    store: Store, resource: Resource, current: Object, fresh: Object, record: Object | None
-) -> Stored:
-    """`record` is what the operator asked for when it made `current`, where that is known."""
-    born = store.create(resource, bookkeeping.without_server_fields(fresh), beside_original=True)
+def successor(attempt: Attempt, decision: Decision) -> Stored:
+    current, body = attempt.current, bookkeeping.without_server_fields(decision.fresh)
+    born = attempt.store.create(attempt.resource, body, beside_original=True)
     if born.obj is None:
         return born
     obj = in_place_of(born.obj, current)
     if born.evidence == Evidence.CLIENT and objects.group_kind(current) == podspecs.POD:
-        obj = _readmitted(obj, current, record)
+        obj = _readmitted(obj, current, decision.record, attempt.behaviour)
     return replace(born, obj=obj)
 
 
-def admission_edits(current: Object, record: Object) -> list[Cause]:
+def _drift(current: Object, record: Object) -> list[Cause]:
     """How a live pod differs from what the operator asked for, later edits aside."""
     typed = {"apiVersion": current["apiVersion"], "kind": current["kind"], **record}
     typed = objects.with_value(typed, ("metadata", "name"), objects.name(current))
@@ -51,11 +51,14 @@ def _between(before: Object, after: Object) -> list[Cause]:
     return differences.between(before, after, gotypes.of(after))
 
 
-def _readmitted(born: Object, current: Object, record: Object | None) -> Object:
+def _readmitted(
+    born: Object, current: Object, record: Object | None, behaviour: Behaviour
+) -> Object:
     """Without a server, expect admission to do to the new pod what it did to the live one."""
-    edits = admission_edits(current, record) if record else _unowned(born, current)
+    edits = _drift(current, record) if record else _unowned(born, current)
     for edit in edits:
-        if not _may_be_later_edit(edit, current):
+        own_record = edit.path == ("metadata", "annotations", behaviour.annotation)
+        if not own_record and not _may_be_later_edit(edit, current):
             born = _repeated(edit, born, current)
     return born
 

@@ -26,9 +26,7 @@ from kubectl_rollsafe.workflows.results import Evidence, Item
 def judge(attempt: Attempt, item: Item, decision: Decision) -> Item:
     """`item` carries the refusal's causes, if a refusal led here."""
     current = attempt.current
-    born = rebirth.successor(
-        attempt.store, attempt.resource, current, decision.fresh, decision.record
-    )
+    born = rebirth.successor(attempt, decision)
     item = replace(item, evidence=born.evidence).noting(born.note)
     if born.obj is None:
         causes = born.refusal.causes if born.refusal else ()

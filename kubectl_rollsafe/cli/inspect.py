@@ -1,0 +1,28 @@
+"""`kubectl rollsafe inspect`."""
+
+from kubectl_rollsafe.cli import options, output
+from kubectl_rollsafe.cli.options import ProfileName, SourceFlags, Targets
+from kubectl_rollsafe.cli.output import OutputFlags
+from kubectl_rollsafe.report import inspection
+from kubectl_rollsafe.workflows.inspection import pipeline
+
+
+def command(
+    shown: OutputFlags, source: SourceFlags, targets: Targets = None, profile: ProfileName = None
+) -> int:
+    """Find what any upgrade may trip over, with no manifest.
+
+    It lists workloads and operator-owned pods under their top owner, with who manages each and
+    how they notice change. Naming a custom resource covers all that it owns. With -o wide, each
+    last-applied record is set against the live object.
+
+    \b
+    Examples:
+      kubectl rollsafe inspect -A
+      kubectl rollsafe inspect -n kafka kafkacluster/main -o wide
+      kubectl rollsafe inspect --live before.json
+    """
+    chosen = options.load_profile(profile)
+    live = source.open()
+    report = pipeline.run(live, source.scope(live, targets), chosen, fields=shown.output == "wide")
+    return output.show(report, shown, inspection.page)
