@@ -1,5 +1,6 @@
 """Results to stdout, everything else to stderr."""
 
+import io
 import os
 import sys
 from dataclasses import dataclass
@@ -60,6 +61,13 @@ def write(text: str) -> None:
     except OSError as error:
         _discard(sys.stdout)
         raise RollsafeError(f"cannot write to standard output: {error.strerror}") from error
+
+
+def write_data(text: str) -> None:
+    """For manifests, which are UTF-8 whatever the locale: an escape would change a value."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", newline="\n")
+    write(text)
 
 
 def say(line: str) -> None:

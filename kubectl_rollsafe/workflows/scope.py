@@ -39,6 +39,12 @@ class Scope:
     def selects(self, obj: Object) -> bool:
         return self.selector is None or self.selector.matches(objects.labels(obj))
 
+    def covers(self, obj: Object) -> bool:
+        """Whether a target names the object, if there are targets."""
+        kind, name = objects.group_kind(obj), objects.name(obj)
+        fitting = (t.resource.group_kind == kind and t.name in (None, name) for t in self.targets)
+        return not self.targets or any(fitting)
+
     def named(self, live: Live) -> tuple[list[Object], list[Unseen]]:
         """The objects that the targets name. One that does not exist is an input error."""
         found: list[Object] = []
