@@ -9,6 +9,7 @@ from pathlib import Path
 from unittest import mock
 
 from kubectl_rollsafe.cli import main
+from tests.support import schema
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = ROOT / "examples"
@@ -57,7 +58,7 @@ def run(*args, stdin=""):
         mock.patch.dict("os.environ", ROLLSAFE_TRACEBACK="1", COLUMNS="100"),
     ):
         code = main.run([str(arg) for arg in args])
-    return Result(code, out.getvalue(), err.getvalue())
+    return schema.check_output(Result(code, out.getvalue(), err.getvalue()))
 
 
 def answer(*args, stdin=""):

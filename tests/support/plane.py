@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 
 from kubectl_rollsafe.cluster.sandbox import controlplane, kubelet, standin
-from tests.support import certificates, settling, tools
+from tests.support import certificates, schema, settling, tools
 
 NODES = ("node-a", "node-b")
 
@@ -101,7 +101,8 @@ class Plane:
         return done
 
     def rollsafe(self, *args, stdin=None, env=None):
-        return self.kubectl("rollsafe", *args, stdin=stdin, check=False, env=env)
+        done = self.kubectl("rollsafe", *args, stdin=stdin, check=False, env=env)
+        return schema.check_output(done)
 
     def must(self, method, path, body=None, content_type=None):
         """The answer to a request that has to succeed."""
