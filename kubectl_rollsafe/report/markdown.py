@@ -7,6 +7,7 @@ from itertools import groupby
 from kubectl_rollsafe.report.page import Line, Page, Style, printable
 
 _VERBATIM = (Style.LITERAL, Style.REMOVED, Style.ADDED)
+_COMMAND = re.compile(r"(?<!`)(`(?:kubectl|helm) [^`|<\\]*[^`|<\\ ]`)(?!`)")
 
 
 def render(page: Page, source: str) -> str:
@@ -29,18 +30,22 @@ def _paragraphs(lines: Sequence[Line]) -> Iterator[str]:
         if not verbatim:
             yield from (_text(line.text) for line in run)
             continue
-        # Every line starts with a sign or with four spaces, so none can close the fence.
-        body = (("    " if n.style == Style.LITERAL else "") + printable(n.text) for n in run)
-        yield "\n".join(["```diff", *body, "```"])
+        body = [("  " if n.style == Style.LITERAL else "") + printable(n.text) for n in run]
+        # Longer than any run of backticks inside, so that no line can close it.
+        fence = "`" * max(len(ticks) + 1 for ticks in ("``", *re.findall("`+", "\n".join(body))))
+        yield "\n".join([f"{fence}diff", *body, fence])
 
 
 def _text(text: str) -> str:
-    """No markup, link, HTML or mention can come from an object; `commands` stay code."""
-    parts = re.split(r"(`[^`|<\\]+`)", printable(text))
-    return "".join(part if position % 2 else _escaped(part) for position, part in enumerate(parts))
+    """No markup, link, HTML or mention can come from an object; our `commands` stay code."""
+    parts = _COMMAND.split(printable(text).strip())
+    line = "".join(part if position % 2 else _escaped(part) for position, part in enumerate(parts))
+    # What would start a list or a rule.
+    return re.sub(r"^([0-9]+(?=[.)])|(?=[-+=]))", r"\1\\", line)
 
 
 def _escaped(text: str) -> str:
+    text = re.sub(r"[\\`*_\[\]|#~$]|:(?=//)|(?<=www)\.", r"\\\g<0>", text, flags=re.IGNORECASE)
     text = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-    text = re.sub(r"[\\`*_\[\]|#~$]|^[-+=]|:(?=//)|(?<=www)\.", r"\\\g<0>", text)
-    return re.sub(r"@(?=\w)", "@&#8203;", text)
+    # Hosts find mentions and addresses after they have parsed it, where a backslash is too late.
+    return text.replace("@", "@&#8203;")
