@@ -1,0 +1,184 @@
+"""`--accept`, on the incidents."""
+
+import json
+from dataclasses import replace
+
+import pytest
+
+from kubectl_rollsafe.kube.objects import Key
+from kubectl_rollsafe.kube.verdicts import Cause, Outcome, Reason, UndecidedError
+from kubectl_rollsafe.workflows import acceptance
+from kubectl_rollsafe.workflows.results import Item, Report, Unseen
+from tests.support import cli, incidents
+from tests.support.incidents import KOPERATOR, KUBEBLOCKS, VECTOR, YDB
+
+VOLUMES = "spec.template.spec.volumes"
+AGGREGATOR = {"object": "deployment/main-aggregator", "namespace": "logging", "paths": [VOLUMES]}
+HEAD = "apiVersion: rollsafe/v1\nkind: Acceptance\n"
+
+
+@pytest.fixture
+def preview(tmp_path):
+    def run(folder, desired, *approvals, output="json"):
+        (tmp_path / "ok.yaml").write_text(f"{HEAD}items: {json.dumps(approvals)}")
+        files = ("--live", folder / "live.yaml", "-f", folder / desired)
+        done = cli.run("preview", *files, "--accept", tmp_path / "ok.yaml", "-o", output)
+        return cli.Answer(done) if output == "json" else done
+
+    return run
+
+
+def test_an_approved_restart_is_shown_and_passes(preview):
+    answer = preview(VECTOR, "desired-broken.yaml", AGGREGATOR | {"reason": "CHG-7"})
+    item = answer.item()
+    assert (answer.code, answer.report["summary"]) == (0, {"restart": 1})
+    assert (item["outcome"], item["disruptive"], item["accepted"]) == ("restart", True, True)
+    assert cli.causes(item) == {VOLUMES: "reordered"}
+    assert "Accepted: CHG-7." in item["notes"]
+
+
+@pytest.mark.parametrize("output", ["table", "wide", "markdown", "diff", "patch", "yaml"])
+def test_every_format_marks_it(preview, output):
+    done = preview(VECTOR, "desired-broken.yaml", AGGREGATOR, output=output)
+    mark = "accepted: true" if output == "yaml" else "restart (accepted)"
+    assert done.returncode == 0
+    assert mark in (done.stderr if output == "patch" else done.stdout)
+    assert mark not in preview(VECTOR, "desired-broken.yaml", output=output).stdout
+
+
+@pytest.mark.parametrize(
+    ("edit", "code"),
+    [
+        ({"object": "Deployment.apps/main-*"}, 0),
+        ({"paths": ["spec.template"]}, 0),
+        ({"paths": ["spec.template[*].volumes"]}, 0),
+        ({"paths": ["spec.template.spec.vol"]}, 1),
+        ({"paths": [f"{VOLUMES}[name=data]"]}, 1),
+        ({"object": "deployment/main"}, 1),
+        ({"object": "deployment/main.aggregator"}, 1),
+        ({"object": "statefulset/main-aggregator"}, 1),
+        ({"object": "deployment.example.com/main-aggregator"}, 1),
+        ({"namespace": "other"}, 1),
+        ({"namespace": ""}, 1),
+    ],
+)
+def test_what_an_approval_covers(preview, edit, code):
+    answer = preview(VECTOR, "desired-broken.yaml", AGGREGATOR | edit)
+    assert (answer.code, answer.item()["accepted"]) == (code, code == 0)
+
+
+def test_any_other_cause_fails_and_is_named(preview, tmp_path):
+    (desired,) = incidents.read(VECTOR / "desired-broken.yaml")
+    desired["spec"]["template"]["spec"]["containers"][0]["image"] = "vector:next"
+    new = cli.save(tmp_path / "new.json", desired)
+    answer = preview(VECTOR, new, AGGREGATOR)
+    (image,) = cli.causes(answer.item()).keys() - {VOLUMES}
+    assert answer.code == 1
+    assert f"Not accepted: no approval covers {image}." in answer.item()["notes"]
+    assert preview(VECTOR, new, AGGREGATOR, AGGREGATOR | {"paths": [image]}).code == 0
+
+
+def test_any_other_object_fails_and_comes_first(preview):
+    database = {"object": "statefulset/database", "namespace": "ydb", "paths": ["spec"]}
+    answer = preview(YDB, "desired-broken.yaml", database)
+    assert answer.code == 1
+    assert [(i["kind"], i["accepted"]) for i in answer.items if i["disruptive"]] == [
+        ("ConfigMap", False),
+        ("ConfigMap", False),
+        ("StatefulSet", True),
+    ]
+    table = preview(YDB, "desired-broken.yaml", database, output="table").stdout
+    assert table.endswith("1 accepted, 2 not accepted.\n")
+
+
+def test_a_loop_must_be_named_beside_its_paths(preview):
+    brokers = {"object": "pod/kafka-*", "namespace": "kafka", "paths": ["spec"]}
+    elsewhere = brokers | {"paths": ["metadata"], "outcomes": ["loop"]}
+    assert preview(KOPERATOR, "desired.yaml", brokers).code == 1
+    assert preview(KOPERATOR, "desired.yaml", brokers, elsewhere).code == 1
+    assert preview(KOPERATOR, "desired.yaml", brokers | {"outcomes": ["loop"]}).code == 0
+
+
+def test_a_refusal_must_be_named(preview, tmp_path):
+    (desired,) = incidents.read(VECTOR / "desired-fixed.yaml")
+    desired["spec"]["selector"]["matchLabels"].popitem()
+    new, approval = cli.save(tmp_path / "new.json", desired), AGGREGATOR | {"paths": ["spec"]}
+    answer = preview(VECTOR, new, approval)
+    assert (answer.code, answer.item()["outcome"]) == (1, "rejected")
+    assert preview(VECTOR, new, approval | {"outcomes": ["rejected"]}).code == 0
+
+
+def test_an_error_finding_must_be_named(preview):
+    mysql = {"object": "instanceset/orders-mysql", "namespace": "demo", "paths": ["spec"]}
+    for findings, code in ([], 1), (["pods-deleted"], 1), (["container-restart"], 0):
+        assert (
+            preview(KUBEBLOCKS, "desired-in-place.yaml", mysql | {"findings": findings}).code
+            == code
+        )
+
+
+def test_an_idle_approval_is_mentioned(preview):
+    answer = preview(VECTOR, "desired-fixed.yaml", AGGREGATOR)
+    assert (answer.code, answer.item()["accepted"]) == (0, False)
+    assert "deployment/main-aggregator in logging matches nothing" in answer.report["notes"][0]
+
+
+RESTART = Item(
+    "apps/v1",
+    Key("apps", "Deployment", "logging", "main-aggregator"),
+    outcome=Outcome.RESTART,
+    causes=(Cause(("spec", "template", "spec", "volumes"), Reason.CHANGED),),
+)
+UNKNOWN = RESTART.undecided(UndecidedError("not allowed to list pods", ""))
+
+
+@pytest.mark.parametrize(
+    ("item", "unseen", "code"),
+    [
+        (RESTART, (), 0),
+        (replace(RESTART, outcome=Outcome.DEFERRED), (), 0),
+        (RESTART, (Unseen("pods", "not allowed", ""),), 3),
+        (UNKNOWN, (), 3),
+        (replace(UNKNOWN, outcome=Outcome.RESTART), (), 1),
+        (replace(RESTART, causes=()), (), 1),
+        (replace(RESTART, causes=(Cause((), Reason.INVALID),)), (), 1),
+        (replace(RESTART, outcome=Outcome.DELETE, destructive=True), (), 1),
+    ],
+)
+def test_nothing_unexplained_can_be_approved(item, unseen, code):
+    approval = AGGREGATOR | {"outcomes": ["loop", "rejected"], "findings": ["not-seen"]}
+    document = {"apiVersion": "rollsafe/v1", "kind": "Acceptance", "items": [approval]}
+    report = Report("Preview", "test", (item,), unseen)
+    assert acceptance.applied(report, acceptance.parse([document], "file")).exit_code == code
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        (None, "No such file"),
+        ("", "expected one YAML document"),
+        ("- a", "kind: Acceptance"),
+        ("a: [", "ok.yaml"),
+        (f"{HEAD}items: []\n---\n{HEAD}items: []", "expected one YAML document"),
+        ("apiVersion: rollsafe/v2\nkind: Acceptance\nitems: []", "apiVersion: rollsafe/v1"),
+        (HEAD, "items must be a list"),
+        (f"{HEAD}item: []", "'item' is not one of"),
+        (f"{HEAD}items: [deployment/a]", "items[0] must be a map"),
+        (f"{HEAD}items: [{{paths: [spec]}}]", "items[0].object must be KIND/NAME"),
+        (f"{HEAD}items: [{{object: a/b, path: [spec]}}]", "'path' is not one of"),
+        (f"{HEAD}items: [{{object: a/b}}]", "at least one cause path"),
+        (f"{HEAD}items: [{{object: a/b, paths: spec}}]", "paths must be a list"),
+        (f"{HEAD}items: [{{object: a/b, paths: ['']}}]", "malformed"),
+        (f"{HEAD}items: [{{object: a/b, paths: ['a..b']}}]", "malformed at character 2"),
+        (f"{HEAD}items: [{{object: a/b, paths: [a], outcomes: [unknown]}}]", "outcomes can hold"),
+        (f"{HEAD}items: [{{object: a/b, paths: [a], reason: 7}}]", "reason must be text"),
+    ],
+)
+def test_a_bad_file_gets_one_line(tmp_path, text, said):
+    if text is not None:
+        (tmp_path / "ok.yaml").write_text(text)
+    files = ("--live", VECTOR / "live.yaml", "-f", VECTOR / "desired-fixed.yaml")
+    done = cli.run("preview", *files, "--accept", tmp_path / "ok.yaml")
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
+    assert said in done.stderr
+    assert "ok.yaml" in done.stderr
