@@ -37,7 +37,7 @@ def _walk(
     gotype = gotype.target if gotype else None
     if path and path[-1] in _BAGS and all(isinstance(v, dict | None) for v in (before, after)):
         yield from _maps(before or {}, after or {}, gotype, path)
-    elif before is None or after is None or {} in (before, after):
+    elif before is None or after is None or _is_emptied(before, after, path):
         yield _came_or_went(before, after, path)
     elif isinstance(before, dict) and isinstance(after, dict):
         yield from _maps(before, after, gotype, path)
@@ -47,6 +47,12 @@ def _walk(
         yield Cause(path, Reason.RESPELLED, before, after, avoidable=True)
     else:
         yield Cause(path, Reason.CHANGED, before, after, avoidable=_is_inert_metadata(path))
+
+
+def _is_emptied(before: Any, after: Any, path: Path) -> bool:
+    """`resources` is never absent: Go writes it as `{}`."""
+    sides = (before, after)
+    return path[-1:] == ("resources",) and {} in sides and all(isinstance(s, dict) for s in sides)
 
 
 def _came_or_went(before: Any, after: Any, path: Path) -> Cause:

@@ -87,7 +87,8 @@ def clone(value: T) -> T:
 def with_value(obj: Object, keys: Sequence[str], value: Any) -> Object:
     """A copy with `value` under nested keys. Only the maps along the way are copied."""
     first, *rest = keys
-    return {**obj, first: with_value(obj.get(first) or {}, rest, value) if rest else value}
+    inner = obj[first] if isinstance(obj.get(first), dict) else {}
+    return {**obj, first: with_value(inner, rest, value) if rest else value}
 
 
 def without(obj: Object, *keys: str) -> Object:

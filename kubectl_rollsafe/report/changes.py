@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from kubectl_rollsafe.cluster import manifests
 from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.kube.verdicts import Outcome
 from kubectl_rollsafe.report import outcomes, terminal
 from kubectl_rollsafe.report.page import Style, printable
 from kubectl_rollsafe.workflows.results import Item, Report
@@ -43,12 +44,17 @@ def patches(report: Report) -> str:
 def labels(report: Report, *, of_patches: bool) -> list[str]:
     """For stderr: what the bare output cannot say."""
     said = [
-        f"{item.key}: {item.patch.type} patch, {'sent' if item.patch.sent else 'not sent'}; "
-        f"{outcomes.verdict(item)}"
+        f"{item.key}: {item.patch.type} patch, {'sent' if item.patch.sent else 'not sent'}"
         for item in (_patched(report) if of_patches else ())
         if item.patch
     ]
-    return [printable(line) for line in (*said, outcomes.closing(report))]
+    said += [
+        f"{item.key}: {outcomes.verdict(item)}, {outcomes.why(item)}"
+        for item in report.worst_first
+        if item.disruptive or item.outcome == Outcome.UNKNOWN
+    ]
+    said += [f"not seen: {gap.what}: {gap.reason}" for gap in report.unseen]
+    return [*said, outcomes.closing(report)]
 
 
 def _patched(report: Report) -> list[Item]:

@@ -29,7 +29,7 @@ def render(report: Report, form: Format, layout: Layout) -> str:
             return json.dumps(document.of(report), indent=2) + "\n"
         case Format.YAML:
             # By way of JSON, so that both formats hold the same plain values.
-            return manifests.dump([json.loads(json.dumps(document.of(report)))])
+            return manifests.dump([json.loads(json.dumps(document.of(report)))], ascii_only=True)
         case Format.MARKDOWN:
             return markdown.render(layout(report, False), report.source)
         case Format.DIFF:

@@ -55,14 +55,14 @@ def _row(item: Item, wide: bool) -> list[str]:
     pods = f"{item.pods.replaced}/{item.pods.total}" if item.pods else ""
     assumed = [item.profile, item.compare, item.write, item.evidence] if wide else []
     cells = [item.key.namespace, str(item.key), causes.owner(item), verdict(item), pods, *assumed]
-    return [*(str(cell or "") for cell in cells), _why(item)]
+    return [*(str(cell or "") for cell in cells), why(item)]
 
 
 def verdict(item: Item) -> str:
     return f"{item.outcome} (accepted)" if item.accepted else item.outcome or ""
 
 
-def _why(item: Item) -> str:
+def why(item: Item) -> str:
     errors = [finding.code for finding in item.findings if finding.severity == Severity.ERROR]
     if item.outcome == Outcome.UNKNOWN and item.findings:
         return item.findings[0].message.removesuffix(".")

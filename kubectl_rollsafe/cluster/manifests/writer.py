@@ -14,9 +14,10 @@ _SPECIAL_ELSEWHERE = r"=|<<|[-+.]?[0-9_][-+0-9_:.eEtTZ \t]*|[-+]?0[xob][0-9a-fA-
 _OTHER_LINE_BREAKS = "[\r\x85\u2028\u2029]"
 
 
-def dump(objects: Iterable[Any]) -> str:
+def dump(objects: Iterable[Any], *, ascii_only: bool = False) -> str:
     """One document each, with keys in their order and no anchors."""
-    text: str = yaml.emit(_stream(objects), Dumper=yaml.CSafeDumper, allow_unicode=True, width=-1)
+    events = _stream(objects)
+    text: str = yaml.emit(events, Dumper=yaml.CSafeDumper, allow_unicode=not ascii_only, width=-1)
     return text
 
 

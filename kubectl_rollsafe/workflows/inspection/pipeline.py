@@ -149,7 +149,7 @@ class _Inspector:
             modes = {writer.write for writer in writers.plausible(behaviour, obj, history)}
             write = modes.pop() if len(modes) == 1 else None
             item = replace(item, compare=behaviour.compare, write=write)
-        item = records.check(self.live, item, obj, behaviour, fields=self.fields)
+        item = records.check(item, obj, behaviour, fields=self.fields)
         found = (hazards.rollout_pending(obj), self.revisions.flapping(obj))
         return item.finding(*templates.hazards(self.live, obj, behaviour), *filter(None, found))
 

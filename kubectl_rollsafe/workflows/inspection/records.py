@@ -4,8 +4,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from kubectl_rollsafe.cluster.live import Live
-from kubectl_rollsafe.kube import gotypes, lastapplied, mergepatch, objects, paths, strategic
+from kubectl_rollsafe.kube import (
+    gotypes,
+    lastapplied,
+    mergepatch,
+    objects,
+    paths,
+    podspecs,
+    strategic,
+)
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.server import storage
 from kubectl_rollsafe.kube.verdicts import Cause, Finding, Reason, RefusedError, Severity
@@ -17,7 +24,7 @@ from kubectl_rollsafe.workflows.preview import effects
 from kubectl_rollsafe.workflows.results import Item
 
 
-def check(live: Live, item: Item, obj: Object, behaviour: Behaviour, *, fields: bool) -> Item:
+def check(item: Item, obj: Object, behaviour: Behaviour, *, fields: bool) -> Item:
     annotation = behaviour.annotation if behaviour.keeps_record else lastapplied.ANNOTATION
     text = objects.annotations(obj).get(annotation or "")
     if not text:
@@ -31,7 +38,7 @@ def check(live: Live, item: Item, obj: Object, behaviour: Behaviour, *, fields: 
         typed = {"metadata": {}, **record, "apiVersion": obj["apiVersion"], "kind": obj["kind"]}
         if fields:
             summary["fields"] = list(_fields(obj, typed, behaviour))
-        return _with_fight(live, item, obj, typed, behaviour)
+        return _with_fight(item, obj, typed, behaviour)
     except (lastapplied.CorruptRecordError, paths.FieldError, RefusedError) as error:
         write = behaviour.write if behaviour.keeps_record else Write.CLIENT_APPLY
         return item.finding(hazards.record_corrupt(annotation or "", str(error), write))
@@ -48,7 +55,7 @@ def _without_record(item: Item, obj: Object, behaviour: Behaviour) -> Item:
     return item.finding(hazards.record_missing(behaviour, restarts=restarts))
 
 
-def _with_fight(live: Live, item: Item, obj: Object, record: Object, behaviour: Behaviour) -> Item:
+def _with_fight(item: Item, obj: Object, record: Object, behaviour: Behaviour) -> Item:
     """Suppose that the operator renders just what it did last time."""
     if behaviour.compare != Compare.THREE_WAY:
         return item
@@ -60,11 +67,10 @@ def _with_fight(live: Live, item: Item, obj: Object, record: Object, behaviour: 
         # A write that the server defaults back to what it has rolls nothing.
         gotype, patch = gotypes.of(obj), decision.patch
         patched = strategic.apply(obj, patch, gotype) if gotype else mergepatch.apply(obj, patch)
-        before, after = storage.defaulted(obj), storage.defaulted(patched)
-        judged = effects.judge(live, item, before, after, behaviour)
-        if not judged.disruptive:
+        changes = effects.causes_between(storage.defaulted(obj), storage.defaulted(patched))
+        causes = tuple(effects.under(changes, [podspecs.template_path(obj) or ()]))
+        if not causes:
             return item
-        causes = judged.causes
     wanted = storage.defaulted(record)
     causes = attribution.attribute(causes, obj, recorded=wanted, wanted=wanted)
     where = ", ".join(paths.render(cause.path) for cause in causes)
