@@ -1,0 +1,100 @@
+"""Helm's upgrades: predicted from `helm template`, then really made."""
+
+import json
+import subprocess
+
+import pytest
+
+from tests.support import builders, cli, tools
+from tests.support.builders import CONTAINER, workload
+
+OLD = workload(container={"env": [{"name": "KEPT", "value": "1"}, {"name": "OLD", "value": "1"}]})
+NEW = workload(container={"env": [{"name": "KEPT", "value": "1"}]})
+
+
+class Chart:
+    def __init__(self, plane, namespace, folder, helm):
+        self.plane, self.namespace, self.folder, self.helm = plane, namespace, folder, helm
+        (folder / "templates").mkdir()
+        (folder / "Chart.yaml").write_text("apiVersion: v2\nname: web\nversion: 1.0.0\n")
+
+    def run(self, *args):
+        command = [tools.path(self.helm), *map(str, args), "-n", self.namespace]
+        home = {
+            f"HELM_{name}_HOME": str(self.folder.parent) for name in ("CACHE", "CONFIG", "DATA")
+        }
+        done = subprocess.run(command, env=self.plane.env | home, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def render(self, *manifests):
+        text = "\n---\n".join(map(json.dumps, manifests))
+        (self.folder / "templates/all.yaml").write_text(text)
+        return self.run("template", "web", self.folder)
+
+    def install(self):
+        self.run("upgrade", "--install", "web", self.folder)
+        self.plane.settle(self.namespace)
+
+    def preview(self, rendered, *flags):
+        flags = ("-n", self.namespace, "-f", "-", "-o", "json", *flags)
+        return cli.Answer(self.plane.rollsafe("preview", *flags, stdin=rendered))
+
+
+@pytest.fixture(params=["helm3", "helm4"])
+def chart(request, plane, namespace, tmp_path):
+    (tmp_path / "chart").mkdir()
+    return Chart(plane, namespace, tmp_path / "chart", request.param)
+
+
+def test_removals_roll_pods_and_delete_objects(plane, namespace, chart):
+    kept = builders.annotated(
+        builders.config_map({"a": "1"}, "kept"), {"helm.sh/resource-policy": "keep"}
+    )
+    test = builders.annotated(builders.config_map({}, "test"), {"helm.sh/hook": "test"})
+    rendered = chart.render(OLD, workload(name="gone", replicas=1), kept, test)
+    chart.install()
+    unchanged = chart.preview(rendered)
+    assert (unchanged.code, unchanged.report["summary"]) == (0, {"none": 4})
+
+    rendered, before = chart.render(NEW), plane.pod_uids(namespace)
+    for where in "server", "client":
+        answer = chart.preview(rendered, "--dry-run", where)
+        assert answer.outcomes == {"deployment/web": "restart", "deployment/gone": "delete"}
+        item = answer.item("deployment/web")
+        assert cli.causes(item) == {f"{CONTAINER}.env[name=OLD]": "removed"}
+        assert item["write"] == {"helm3": "client-apply", "helm4": "server-apply"}[chart.helm]
+
+    chart.install()
+    assert not before & plane.pod_uids(namespace)
+    assert [obj["metadata"]["name"] for obj in plane.list("Deployment", namespace)] == ["web"]
+    assert plane.get("cm", "kept", namespace)
+
+
+def test_a_restart_stamp_survives_an_upgrade(plane, namespace, chart):
+    rendered = chart.render(OLD)
+    chart.install()
+    plane.kubectl("-n", namespace, "rollout", "restart", "deploy/web")
+    plane.settle(namespace)
+    before = plane.pod_uids(namespace)
+    assert chart.preview(rendered).item()["outcome"] == "none"
+    chart.install()
+    assert plane.pod_uids(namespace) == before
+
+
+def test_without_the_release_record_it_takes_previous(plane, namespace, chart, tmp_path):
+    rendered = chart.render(OLD)
+    chart.install()
+    rules = [
+        {"apiGroups": ["apps"], "resources": ["*"], "verbs": ["get", "list"]},
+        {"apiGroups": [""], "resources": ["pods"], "verbs": ["get", "list"]},
+    ]
+    reader = ("--kubeconfig", plane.user(f"{chart.helm}-reader", rules, namespace))
+    assert chart.preview(rendered, *reader).code == 3
+    assert chart.preview(chart.render(NEW), *reader).code != 0
+
+    previous = tmp_path / "previous.yaml"
+    previous.write_text(chart.run("get", "manifest", "web"))
+    assert chart.preview(rendered, *reader, "--previous", previous).code == 0
+    answer = chart.preview(chart.render(NEW), *reader, "--previous", previous)
+    assert answer.item()["outcome"] == "restart"

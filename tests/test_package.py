@@ -1,0 +1,22 @@
+import kubectl_rollsafe
+from kubectl_rollsafe.workflows.preview import pipeline
+from tests.support import cli
+from tests.support.incidents import VECTOR
+
+
+def test_the_version_is_all_that_is_public():
+    assert kubectl_rollsafe.__all__ == ["__version__"]
+    assert cli.run("--version").stdout == f"kubectl rollsafe {kubectl_rollsafe.__version__}\n"
+
+
+def test_a_crash_is_exit_code_2_and_quotes_nothing(monkeypatch, capsys):
+    def crash(*_):
+        raise KeyError("hunter2")
+
+    monkeypatch.setattr(pipeline, "run", crash)
+    monkeypatch.delenv("ROLLSAFE_TRACEBACK", raising=False)
+    live = str(VECTOR / "live.yaml")
+    assert cli.main.run(["preview", "--live", live, "-f", live]) == 2
+    said = capsys.readouterr().err
+    assert "KeyError" in said
+    assert "hunter2" not in said

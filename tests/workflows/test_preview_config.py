@@ -1,0 +1,152 @@
+"""Changed ConfigMaps and Secrets, and the pods that use them."""
+
+import base64
+
+import pytest
+
+from kubectl_rollsafe.kube import objects, secrets
+from tests.support import cli
+from tests.support.builders import annotated, applied, config_map, mounting, secret, workload
+
+FILES = {
+    "c.yaml": ("a: {x: 1}\nb: [2]\n", "# tidied\nb:\n- 2\na:\n  x: 1\n", "a: {x: 1}\n"),
+    "c.json": ('{"a": {"x": 1}, "b": [2]}', '{\n"b":[2],"a":{"x":1}}', '{"a": {"x": 1}}'),
+    "c.toml": ("[a]\nx = 1\n[b]\ny = 2\n", "b.y=2 # why\n[a]\nx=1\n", "[a]\nx = 1\n"),
+    "my.cnf": ("[a]\nflag\n[b]\ny=2\n", "; tidied\n[b]\ny = 2\r\n\n[a]\nflag\n", "[a]\nflag\n"),
+    "c.properties": ("a=1\nb=x,y\n", "! tidied\nb : x,\\\n   y\na 1\n", "a=1\n"),
+    "settings": ("a=x:1\nb=y\n", "b = y\na = x:1\n", "a=x:1\n"),
+}
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_formatting_is_no_loss_and_a_vanished_section_is(preview, name):
+    before, tidied, reduced = (config_map({name: text}) for text in FILES[name])
+    live = [applied(before), applied(mounting(before))]
+    cosmetic = preview(live, [tidied])
+    assert (cosmetic.code, cosmetic.item()["findings"]) == (0, [])
+    assert list(cli.causes(cosmetic.item()).values()) == ["respelled"]
+    lost = preview(live, [reduced])
+    assert lost.code == 1
+    assert cli.message(lost.item(), "config-section-lost").startswith(f"{name} loses b. ")
+
+
+@pytest.mark.parametrize("data", [{}, {"c.yaml": "a: ["}, {"c.yaml": ""}])
+def test_a_file_that_is_gone_or_broken_has_lost_its_sections(preview, data):
+    before = config_map({"c.yaml": "a: 1\n"})
+    item = preview([applied(before), applied(mounting(before))], [config_map(data)]).item()
+    assert cli.findings(item)["config-section-lost"] == "error"
+
+
+def test_a_file_that_no_pod_uses_loses_nothing_that_matters(preview):
+    before = config_map({"c.yaml": "a: 1\nb: 2\n", "used": "1"})
+    user = mounting(before)
+    user["spec"]["template"]["spec"]["volumes"][0]["configMap"]["items"] = [
+        {"key": "used", "path": "u"}
+    ]
+    answer = preview(
+        [applied(before), applied(user)], [config_map({"c.yaml": "a: 1\n", "used": "1"})]
+    )
+    assert (answer.code, answer.item()["findings"]) == (0, [])
+
+
+def test_config_whose_users_were_not_seen_is_not_called_safe(preview):
+    answer = preview([applied(config_map({"a": "1"}))], [config_map({"a": "2"})])
+    assert (answer.code, answer.item()["outcome"]) == (3, "in-place")
+
+
+@pytest.mark.parametrize(
+    ("marks", "restarts"),
+    [
+        ({}, False),
+        ({"reloader.stakater.com/auto": "true"}, True),
+        ({"reloader.stakater.com/auto": "false"}, False),
+        ({"configmap.reloader.stakater.com/auto": "true"}, True),
+        ({"secret.reloader.stakater.com/auto": "true"}, False),
+        ({"configmap.reloader.stakater.com/reload": "other, conf.*"}, True),
+        ({"reloader.stakater.com/search": "true"}, False),
+        (
+            {
+                "reloader.stakater.com/auto": "true",
+                "configmaps.exclude.reloader.stakater.com/reload": "config",
+            },
+            False,
+        ),
+        ({"wave.pusher.com/update-on-config-change": "true"}, True),
+    ],
+)
+def test_a_watcher_restarts_a_workload_that_is_not_in_the_manifests(preview, marks, restarts):
+    before = config_map({"level": "info"})
+    live = [applied(before), applied(annotated(mounting(before), marks))]
+    answer = preview(live, [config_map({"level": "debug"})])
+    assert answer.outcomes.get("deployment/web") == ("restart" if restarts else None)
+    assert ("config-changed" in cli.findings(answer.item("configmap"))) != restarts
+    assert answer.code == int(restarts)
+
+
+def test_a_pause_holds_a_watchers_restart(preview):
+    before = config_map({"level": "info"})
+    user = annotated(mounting(before), {"reloader.stakater.com/auto": "true"})
+    user = objects.with_value(user, ("spec", "paused"), True)
+    answer = preview([applied(before), applied(user)], [config_map({"level": "debug"}), user])
+    assert answer.item("deployment")["outcome"] == "deferred"
+
+
+def test_a_variable_from_another_key_is_untouched(preview):
+    source = {"configMapKeyRef": {"name": "config", "key": "a"}}
+    user = workload(container={"env": [{"name": "A", "valueFrom": source}]})
+    live = [applied(config_map({"a": "1", "b": "1"})), applied(user)]
+    assert preview(live, [config_map({"a": "1", "b": "2"})]).item()["findings"] == []
+    changed = preview(live, [config_map({"a": "2", "b": "1"})]).item()
+    assert cli.findings(changed) == {"config-changed": "warning"}
+
+
+OLD = {"password": "old-hunter2", "c.yaml": "db: {old-token: x}\nauth: old-key\n"}
+NEW = {"password": "new-hunter3", "c.yaml": "db: {new-token: x}\n"}
+LEAKS = ["hunter", "-token", "old-key"]
+LEAKS += [base64.b64encode(value.encode()).decode() for value in (*OLD.values(), *NEW.values())]
+
+
+@pytest.mark.parametrize("form", ["table", "wide", "json", "yaml", "markdown", "diff", "patch"])
+@pytest.mark.parametrize("write", ["client-apply", "replace", "merge", "recreate"])
+@pytest.mark.parametrize("variant", ["data", "stringData", "immutable", "three-way", "new"])
+def test_no_secret_value_is_printed(files, form, write, variant):
+    before, after, flags = secret(OLD), secret(NEW), ()
+    if variant == "stringData":
+        after = {**objects.without(after, "data"), "stringData": NEW}
+    if variant == "immutable":
+        before, after = before | {"immutable": True}, after | {"immutable": True}
+    if variant == "three-way":
+        flags = ("--compare", "three-way")
+    if variant == "new":
+        after, flags = secret(NEW, "other"), ("--allow-new",)
+    user = annotated(mounting(before), {"reloader.stakater.com/auto": "true"})
+    live = [applied(before), applied(user)]
+    done = cli.run("preview", *files(live, [after]), "--write", write, "-o", form, *flags)
+    assert done.returncode in (0, 1)
+    assert "config" in done.stdout + done.stderr
+    assert [leak for leak in LEAKS if leak in done.stdout + done.stderr] == []
+
+
+def test_a_secret_shows_that_it_changed_and_its_values_on_request(preview):
+    live = [applied(secret(OLD)), applied(mounting(secret(OLD)))]
+    item = preview(live, [secret(NEW)]).item()
+    assert cli.causes(item) == {
+        "data.password": "changed",
+        'data["c.yaml"].db': "changed",
+        'data["c.yaml"].auth': "removed",
+    }
+    assert cli.findings(item)["config-section-lost"] == "error"
+    shown = preview(live, [secret(NEW)], "--show-secrets").item()
+    assert shown["patch"]["body"]["data"] == secret(NEW)["data"]
+
+
+def test_a_withheld_secret_is_compared_by_its_digest(preview):
+    withheld = secrets.withhold(applied(secret(OLD)), "salt")
+    assert [leak for leak in LEAKS if leak in str(withheld)] == []
+    live = [withheld, applied(mounting(withheld))]
+    assert preview(live, [secret(OLD)]).item()["outcome"] == "none"
+    changed = preview(live, [secret(OLD | {"password": "x"})]).item()
+    assert (changed["outcome"], cli.causes(changed)) == ("in-place", {"data.password": "changed"})
+    assert preview(live, [secret(NEW)]).item()["outcome"] == "unknown"
+    removed = preview(live, [secret({"c.yaml": OLD["c.yaml"]})]).item()
+    assert cli.causes(removed) == {"data.password": "removed"}
