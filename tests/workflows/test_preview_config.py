@@ -118,7 +118,7 @@ def test_no_secret_value_is_printed(files, form, write, variant):
     if variant == "three-way":
         flags = ("--compare", "three-way")
     if variant == "new":
-        after, flags = secret(NEW, "other"), ("--allow-new",)
+        after, flags = secret(NEW, "config-2"), ("--allow-new",)
     user = annotated(mounting(before), {"reloader.stakater.com/auto": "true"})
     live = [applied(before), applied(user)]
     done = cli.run("preview", *files(live, [after]), "--write", write, "-o", form, *flags)

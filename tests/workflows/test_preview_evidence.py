@@ -5,6 +5,7 @@ import pytest
 from kubectl_rollsafe.kube import objects
 from tests.support import cli
 from tests.support.builders import applied, config_map, custom, placed, workload
+from tests.support.plane import definition
 
 WEB = workload()
 
@@ -69,6 +70,9 @@ def rbac(resource, verb):
         ([workload(image="example.com/db-operator:2")], 3),
         ([WEB, *rbac("statefulsets", "update")], 3),
         ([WEB, *rbac("statefulsets", "get")], 0),
+        ([WEB, *rbac("pods", "delete")], 3),
+        ([WEB, *rbac("pods", "patch")], 0),
+        ([WEB, definition("example.com", "Widget")], 3),
         ([workload(name="operator-docs")], 0),
     ],
 )
@@ -76,6 +80,13 @@ def test_an_operators_own_chart_does_not_cover_its_workloads(preview, chart, cod
     answer = preview(map(applied, chart), chart)
     assert answer.code == code
     assert any("not covered" in gap["reason"] for gap in answer.report["unseen"]) == (code == 3)
+
+
+def test_a_new_schema_does_not_cover_its_resources(preview):
+    old = definition("example.com", "Widget")
+    new = definition("example.com", "Widget", {"type": "object"})
+    assert preview([applied(old)], [old]).code == 0
+    assert preview([applied(old)], [new]).code == 3
 
 
 def test_server_apply_needs_managed_fields(preview):

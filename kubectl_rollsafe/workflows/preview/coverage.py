@@ -7,14 +7,28 @@ from kubectl_rollsafe.cluster.live.view import CRD
 from kubectl_rollsafe.kube import objects, podspecs
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.workflows.preview import effects
-from kubectl_rollsafe.workflows.results import Unseen
+from kubectl_rollsafe.workflows.results import Item, Unseen
 
-_WORKLOADS = {"*", "pods", "deployments", "statefulsets", "daemonsets"}
+_WORKLOADS = {"*", "deployments", "statefulsets", "daemonsets"}
 _WRITES = {"*", "create", "update", "patch", "delete"}
+# Many databases label their own pods, so patching those says nothing.
+_POD_WRITES = {"*", "create", "delete"}
 _OPERATOR_NAME = re.compile(r"(^|[-/])(operator|controller-manager)$")
 
 
-def uncovered(desired: Sequence[Object]) -> list[Unseen]:
+def uncovered(desired: Sequence[Object], items: Sequence[Item]) -> list[Unseen]:
+    return _operators(desired) or [
+        Unseen(
+            f"the resources of {item.key}",
+            "a new schema can change what their operator reads, and its workloads were not covered",
+            effects.REHEARSE,
+        )
+        for item in items
+        if item.key.group_kind == CRD and effects.under(item.causes, [("spec",)])
+    ]
+
+
+def _operators(desired: Sequence[Object]) -> list[Unseen]:
     controllers = [
         obj
         for obj in desired
@@ -53,12 +67,14 @@ def _accounts_that_write(desired: Sequence[Object]) -> Iterator[str]:
 def _writes_workloads(role: Object) -> bool:
     rules = role.get("rules") or () if role["kind"] in ("Role", "ClusterRole") else ()
     return any(
-        _WRITES.intersection(rule.get("verbs") or ())
-        and (_WORKLOADS.intersection(rule.get("resources") or ()) or _reconciles(rule))
+        _telling_verbs(str(resource)).intersection(rule.get("verbs") or ())
         for rule in rules
+        for resource in rule.get("resources") or ()
     )
 
 
-def _reconciles(rule: Object) -> bool:
-    """Only a resource's own controller sets its finalizers."""
-    return any(str(resource).endswith("/finalizers") for resource in rule.get("resources") or ())
+def _telling_verbs(resource: str) -> set[str]:
+    # Only a resource's own controller sets its finalizers.
+    if resource in _WORKLOADS or resource.endswith("/finalizers"):
+        return _WRITES
+    return _POD_WRITES if resource == "pods" else set()

@@ -50,11 +50,10 @@ class Pipeline:
         live = self.store.live
         judged = concurrency.each(live, self.judge, self.pairs) + self.releases.departures()
         items, blind = config.follow(live, judged, self.picker)
-        sound = zip(self.pairs, judged, strict=False)
-        operators = coverage.uncovered(
-            [p.desired for p, i in sound if i.outcome != Outcome.REJECTED]
-        )
-        unseen = (*operators, *self.releases.unseen(), *blind)
+        # What the server refuses may be too malformed to read.
+        verdicts = zip(self.pairs, judged, strict=False)
+        sound = [pair.desired for pair, item in verdicts if item.outcome != Outcome.REJECTED]
+        unseen = (*coverage.uncovered(sound, items), *self.releases.unseen(), *blind)
         return Report("Preview", live.source, tuple(items), unseen)
 
     def judge(self, pair: Pair) -> Item:
