@@ -7,6 +7,9 @@ from kubectl_rollsafe.kube.rollouts.change import TEMPLATE, Change, Fate, Rollou
 from kubectl_rollsafe.kube.verdicts import Outcome
 
 _STRATEGY = ("spec", "updateStrategy")
+_PLACEMENT = [
+    (*TEMPLATE, "spec", name) for name in ("nodeName", "nodeSelector", "affinity", "tolerations")
+]
 _HASH_LABEL = "controller-revision-hash"
 _GENERATION = "deprecated.daemonset.template.generation"
 
@@ -19,6 +22,8 @@ def roll(change: Change) -> Rollout:
         return Rollout(outcome, None, edits, note="Neither its pods nor their count was seen.")
     fates = [Fate(old, was_held, held) for old in _outdated(change, edited=bool(edits))]
     hold = "the update strategy is OnDelete"
+    if change.causes_under(*_PLACEMENT):
+        hold += ", but a pod on a node that no longer qualifies is deleted at once"
     return rules.conclude(change, fates, edits=edits, gate=_STRATEGY, hold=hold)
 
 

@@ -1,9 +1,14 @@
 """A StatefulSet compares the bytes of its template, so even a respelled quantity rolls it."""
 
-from kubectl_rollsafe.kube import objects
+from dataclasses import replace
+
+from kubectl_rollsafe.kube import gotypes, objects, paths
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.rollouts import change as rules
 from kubectl_rollsafe.kube.rollouts.change import TEMPLATE, Change, Fate, Rollout
+from kubectl_rollsafe.kube.server import storage, validation
+from kubectl_rollsafe.kube.server.refusals import Problem
+from kubectl_rollsafe.kube.verdicts import Finding, Outcome, Severity
 
 _STRATEGY = ("spec", "updateStrategy")
 
@@ -12,8 +17,8 @@ def roll(change: Change) -> Rollout:
     edits = change.causes_under(TEMPLATE)
     current = _current_revisions(change, edited=bool(edits))
     before, after = _ordinals(change.live), _ordinals(change.stored)
-    fates = [
-        Fate(
+    fates = {
+        ordinal: Fate(
             outdated=revision not in current,
             was_held=_is_held(change.live, ordinal),
             held=_is_held(change.stored, ordinal),
@@ -21,10 +26,43 @@ def roll(change: Change) -> Rollout:
         )
         for ordinal, revision in _revisions_by_ordinal(change).items()
         if ordinal in before or ordinal in after
-    ]
+    }
     on_delete = _is_on_delete(change.stored)
     hold = "the update strategy is OnDelete" if on_delete else "they are below the partition"
-    return rules.conclude(change, fates, edits=edits, gate=_STRATEGY, hold=hold)
+    rollout = rules.conclude(change, list(fates.values()), edits=edits, gate=_STRATEGY, hold=hold)
+    if rollout.outcome is Outcome.IN_PLACE or not (refusal := _refusal_of_new_pods(change)):
+        return rollout
+    if rollout.outcome is Outcome.RESTART:
+        # The controller stops at the first pod that it cannot create, whether new or deleted.
+        missing = any(n not in fates and not _is_held(change.stored, n) for n in after)
+        stalled = _stalled(fates, going=0 if missing else 1)
+        hold = "the rollout stalls on a pod that cannot be created"
+        rollout = rules.conclude(change, stalled, edits=edits, gate=_STRATEGY, hold=hold)
+    return replace(rollout, findings=(*rollout.findings, refusal))
+
+
+def _refusal_of_new_pods(change: Change) -> Finding | None:
+    """Before Kubernetes 1.34, a StatefulSet is stored without a look at its pod spec."""
+
+    def problems(statefulset: Object) -> list[Problem]:
+        return list(validation.pod_problems(storage.defaulted(statefulset), gotypes.MINORS[-1]))
+
+    found = problems(change.stored)
+    if found and objects.dig(change.live, "status", "updatedReplicas"):
+        # Pods run with the live template, so whatever we find in that is no obstacle.
+        tolerated = problems(change.live)
+        found = [problem for problem in found if problem not in tolerated]
+    if not found:
+        return None
+    path, note = found[0]
+    message = f"A deleted pod cannot be created again: {paths.render(path)} {note}."
+    return Finding("pods-refused", Severity.ERROR, message, "Mend the pod template first.")
+
+
+def _stalled(fates: dict[int, Fate], *, going: int) -> list[Fate]:
+    due = [n for n, fate in fates.items() if fate.outdated and not (fate.held or fate.removed)]
+    spared = sorted(due, reverse=True)[going:]
+    return [fate._replace(held=True) if n in spared else fate for n, fate in fates.items()]
 
 
 def _ordinals(statefulset: Object) -> range:

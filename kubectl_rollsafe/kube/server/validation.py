@@ -31,12 +31,17 @@ def problems(obj: Object, minor: int) -> Iterator[Problem]:
     at = podspecs.template_path(obj)
     if at is None:
         return
-    template = objects.dig(obj, *at)
     if at:
-        yield from metadata.problems(template["metadata"], (*at, "metadata"))
+        yield from metadata.problems(objects.dig(obj, *at, "metadata"), (*at, "metadata"))
     if obj["kind"] != "StatefulSet" or minor >= _STATEFUL_SET_PODS_CHECKED_SINCE:
+        yield from pod_problems(obj, minor)
+
+
+def pod_problems(obj: Object, minor: int) -> Iterator[Problem]:
+    """Why the server would refuse the pods of a defaulted object."""
+    if (at := podspecs.template_path(obj)) is not None:
         claims = [objects.name(c) for c in objects.dig(obj, "spec", "volumeClaimTemplates") or ()]
-        yield from podchecks.problems(template["spec"], (*at, "spec"), minor, claims)
+        yield from podchecks.problems(objects.dig(obj, *at, "spec"), (*at, "spec"), minor, claims)
 
 
 def name_problems(obj: Object) -> Iterator[Problem]:

@@ -67,7 +67,8 @@ def test_kubectl_migrates_from_client_side_apply(oracle, manager):
         return oracle.plane.kubectl(*words, stdin=stream, check=False).stdout
 
     cases = [generated(seed) for seed in SEEDS if seed % 4 != 3]
-    kubectl([manifest for _, manifest in cases])
+    dropped = ("spec", "template", "spec", "hostname")
+    kubectl([objects.with_value(manifest, dropped, "legacy") for _, manifest in cases])
     configs = []
     for rng, manifest in cases:
         interfere(oracle, rng, manifest)

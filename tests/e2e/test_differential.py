@@ -1,0 +1,26 @@
+"""A slice of `make differential`, and proof that its judge can fail."""
+
+from tools.differential import cases, runner
+from tools.differential.judge import Result, Verdict
+
+
+def test_previews_from_files_match_what_the_controllers_do(plane):
+    results = runner.run(plane, [cases.generate(seed=1, number=n) for n in range(60)])
+    assert [runner.describe(result) for result in results if not result.exact] == []
+    assert runner.misses(results) == []
+    outcomes = {result.observed.outcome for result in results}
+    assert outcomes == {"none", "in-place", "deferred", "restart", "rejected"}
+
+
+def test_each_target_can_be_missed():
+    restart, none = Verdict("restart", 2, False), Verdict("none", 0, False)
+
+    def misses(*wrong):
+        pairs = [(restart, restart)] * (1000 - len(wrong)) + list(wrong)
+        return runner.misses([Result(None, said, seen, said) for said, seen in pairs])
+
+    assert misses(*[(restart, none)] * 5) == []
+    assert misses((none, restart)) == ['no false "safe"']
+    assert misses((none, Verdict("in-place", 0, True))) == ['no false "safe"']
+    assert misses(*[(Verdict("restart", 1, False), restart)] * 6) == ["at least 99.5% exact"]
+    assert "at most 1% unknown" in misses(*[(Verdict("unknown", 0, False), none)] * 11)
