@@ -1,0 +1,96 @@
+"""`kubectl rollsafe backfill`."""
+
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from kubectl_rollsafe.cli import output
+from kubectl_rollsafe.cli.options import Filenames, SourceFlags, Targets, WriterFlags
+from kubectl_rollsafe.cli.output import OutputFlags
+from kubectl_rollsafe.cluster import undo
+from kubectl_rollsafe.errors import InputError
+from kubectl_rollsafe.kube.server import metadata
+from kubectl_rollsafe.report import backfill
+from kubectl_rollsafe.workflows.backfill import missing, pipeline, reverting
+from kubectl_rollsafe.workflows.backfill.planning import Choices
+
+
+@dataclass(frozen=True)
+class BackfillFlags:
+    apply: Annotated[bool, typer.Option("--apply", help="Write. Without it, only plan.")] = False
+    force: Annotated[
+        bool, typer.Option("--force", help="Store a record although it hides a change.")
+    ] = False
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace a record that is there.")
+    ] = False
+    undo_file: Annotated[
+        str | None,
+        typer.Option("--undo-file", metavar="PATH", help="Where --apply logs its writes."),
+    ] = None
+    undo: Annotated[
+        str | None,
+        typer.Option("--undo", metavar="PATH", help="Take back the writes in this undo file."),
+    ] = None
+
+
+def command(
+    flags: BackfillFlags,
+    shown: OutputFlags,
+    writer: WriterFlags,
+    source: SourceFlags,
+    targets: Targets = None,
+    filenames: Filenames = None,
+) -> int:
+    """Store the last-applied records and hashes that objects lack.
+
+    -f names what the running version renders; a manifest that differs from what is running is
+    refused. Without -f it lists what is missing. Nothing is written without --apply.
+
+    \b
+    Examples:
+      kubectl rollsafe backfill -n kafka
+      kubectl rollsafe backfill -f running-render.yaml --apply --undo-file undo.json
+      kubectl rollsafe backfill --undo undo.json --apply
+    """
+    _check_usage(flags, writer, source, filenames)
+    settings = writer.settings(source)
+    documents = source.read(filenames) if filenames else None
+    live = source.open(writable=flags.apply)
+    scope = source.scope(live, targets)
+    if flags.undo is not None:
+        # The file names its namespaces, so the context's does not narrow it.
+        scope = replace(scope, namespace=None if source.all_namespaces else source.namespace)
+        report = reverting.run(live, scope, Path(flags.undo), apply=flags.apply)
+    elif documents is None:
+        report = missing.run(live, scope, settings, apply=flags.apply)
+    else:
+        choices = Choices(flags.force, flags.overwrite, shown.show_secrets)
+        undo_file = _undo_file(flags.undo_file) if flags.apply else None
+        report = pipeline.run(live, scope, documents, settings, choices, undo_file)
+    return output.show(report, shown, backfill.page)
+
+
+def _check_usage(
+    flags: BackfillFlags, writer: WriterFlags, source: SourceFlags, filenames: list[str] | None
+) -> None:
+    if flags.apply and source.live:
+        raise InputError("--apply writes to a cluster, and --live contacts none")
+    if flags.undo is not None and (filenames or flags.force or flags.overwrite or flags.undo_file):
+        raise InputError("--undo does not go with -f, --force, --overwrite or --undo-file")
+    if writer.annotation is not None and not metadata.is_label_key(writer.annotation.lower()):
+        raise InputError(f"--annotation {writer.annotation!r} is not a valid annotation key")
+
+
+def _undo_file(given: str | None) -> Path:
+    stamp = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
+    path = Path(given or f"rollsafe-undo-{stamp}.json")
+    undo.earlier(path)
+    if not path.parent.is_dir():
+        raise InputError(f"cannot write {path}: there is no such folder")
+    # Said first, for a run that does not live to print its report.
+    output.say(f"Each write is first logged in {path}.")
+    return path

@@ -1,0 +1,74 @@
+"""`kubectl rollsafe stabilize`."""
+
+import json
+from typing import Annotated, Literal
+
+import typer
+
+from kubectl_rollsafe.cli import output
+from kubectl_rollsafe.cli.options import Filenames, SourceFlags, WriterFlags
+from kubectl_rollsafe.cluster import manifests
+from kubectl_rollsafe.cluster.manifests import Document, sources
+from kubectl_rollsafe.report import stabilize
+from kubectl_rollsafe.workflows.results import ExitCode
+from kubectl_rollsafe.workflows.stabilize import pipeline
+from kubectl_rollsafe.workflows.stabilize.pipeline import Stabilized, Wishes
+
+KeepContainers = Annotated[
+    list[str] | None,
+    typer.Option("--keep-container", metavar="NAME", help="Keep it if the manifest drops it."),
+]
+FillSections = Annotated[
+    list[str] | None,
+    typer.Option("--fill-section", metavar="NAME", help="Keep this section of config files."),
+]
+ShowSecrets = Annotated[
+    bool, typer.Option("--show-secrets", help="Fill sections from live Secrets too.")
+]
+Form = Annotated[
+    Literal["yaml", "json"], typer.Option("--output", "-o", metavar="FORMAT", help="yaml or json.")
+]
+
+
+def command(
+    writer: WriterFlags,
+    source: SourceFlags,
+    filenames: Filenames = None,
+    containers: KeepContainers = None,
+    sections: FillSections = None,
+    show_secrets: ShowSecrets = False,
+    form: Form = "yaml",
+) -> int:
+    """Print manifests rewritten so that they cause no needless restart.
+
+    It restores the live order and spelling where those mean nothing, and keeps what the write would
+    lose. Each fix, and each restart that remains, is named on stderr. Once it has printed the
+    manifests, it exits 0.
+
+    \b
+    Examples:
+      kustomize build . | kubectl rollsafe stabilize -f - | kubectl apply -f -
+      kubectl rollsafe stabilize -f rendered.yaml --keep-container exporter --fill-section hosts
+    """
+    settings = writer.settings(source)
+    documents = _read(source, filenames)
+    wishes = Wishes(tuple(containers or ()), tuple(sections or ()), show_secrets)
+    result = (
+        pipeline.run(source.open(), documents, settings, wishes) if documents else Stabilized(())
+    )
+    if form == "json":
+        listed = {"apiVersion": "v1", "kind": "List", "items": result.manifests}
+        output.write_data(json.dumps(listed, indent=2) + "\n")
+    else:
+        output.write_data(manifests.dump(result.manifests))
+    for line in stabilize.lines(result):
+        output.say(line)
+    return ExitCode.SAFE
+
+
+def _read(source: SourceFlags, filenames: list[str] | None) -> list[Document]:
+    """Helm calls a post-renderer for a chart that renders nothing, too."""
+    if filenames != [sources.STDIN] or sources.STDIN in (source.live or ()):
+        return source.read(filenames)
+    name, text = next(sources.texts(sources.STDIN, False))
+    return manifests.from_text(text, name)

@@ -1,0 +1,85 @@
+"""The page for a backfill, and for its undoing."""
+
+import shlex
+from collections.abc import Iterator
+
+from kubectl_rollsafe.report import causes, outcomes
+from kubectl_rollsafe.report.page import Line, Page, Section, Style, counted
+from kubectl_rollsafe.workflows.backfill import steps
+from kubectl_rollsafe.workflows.backfill.steps import Action
+from kubectl_rollsafe.workflows.results import Item, Report
+
+_HEADERS = ("NAMESPACE", "OBJECT", "OWNER", "RECORD", "ACTION", "NEXT PREVIEW", "WHY")
+_LONGEST_RECORD = 300
+
+
+def page(report: Report, wide: bool) -> Page:
+    items = report.worst_first
+    several = len({item.key.namespace for item in items} - {""}) > 1
+    sections = [
+        Section(_title(item, qualified=several), list(_lines(item, wide)))
+        for item in items
+        if item.findings or "preview" in item.details
+    ]
+    sections += outcomes.general_sections(report)
+    return Page(_HEADERS, list(map(_row, items)), sections, _closing(report))
+
+
+def _row(item: Item) -> list[str]:
+    location = item.details.get("record", {}).get("location", "")
+    preview = item.details.get("preview")
+    codes = ", ".join(dict.fromkeys(finding.code for finding in item.findings))
+    return [
+        item.key.namespace,
+        str(item.key),
+        causes.owner(item),
+        location.removeprefix('metadata.annotations["').removesuffix('"]'),
+        steps.action(item),
+        f"{preview['without']} -> {preview['with']}" if preview else "",
+        codes or next(iter(item.notes), "").removesuffix("."),
+    ]
+
+
+def _title(item: Item, *, qualified: bool) -> str:
+    name = f"{item.key} in {item.key.namespace}" if qualified and item.key.namespace else item.key
+    profile = f" for {item.profile} ({item.compare})" if item.profile and item.compare else ""
+    tried = "; checked by a server dry-run" if item.evidence == "server" else ""
+    return f"{name}: {steps.action(item)}{profile}{tried}"
+
+
+def _lines(item: Item, wide: bool) -> Iterator[Line]:
+    record = item.details.get("record", {})
+    if "text" in record:
+        verb = "replacing what is there" if record["replaces"] else "which is missing"
+        yield Line(f"{record['location']} on {record['holder']}, {verb}:", Style.LITERAL)
+        yield Line(f"+ {_shown(record['text'], wide)}", Style.ADDED, depth=1)
+    if preview := item.details.get("preview"):
+        yield Line(f"Next preview: {preview['without']} without it, {preview['with']} with it.")
+        for other in preview["alternatives"]:
+            both = f"{other['without']} without it, {other['with']} with it"
+            yield Line(f"With {other['assumption']}: {both}.")
+    yield from causes.lines(item.causes, wide=wide)
+    yield from map(Line, item.notes)
+    yield from causes.finding_lines(item.findings)
+
+
+def _shown(text: str | None, wide: bool) -> str:
+    if text is None:
+        return "(hidden: it holds the Secret's values)"
+    if wide or len(text) <= _LONGEST_RECORD:
+        return text.strip()
+    return f"{text[:_LONGEST_RECORD]}... ({len(text)} characters; -o wide shows all)"
+
+
+def _closing(report: Report) -> str:
+    summary = report.details["actions"]
+    if not summary:
+        return "Nothing to undo." if "undoes" in report.details else "No record is expected here."
+    tally = ", ".join(f"{summary[action]} {action}" for action in Action if action in summary)
+    sentences = [f"{counted(len(report.items), 'object')}: {tally}."]
+    if Action.PLANNED in summary and not report.details["applied"]:
+        sentences.append("Nothing was written: --apply does that.")
+    if Action.WRITTEN in summary:
+        path = shlex.quote(report.details["undoFile"])
+        sentences.append(f"To take it back: `kubectl rollsafe backfill --undo {path} --apply`.")
+    return " ".join(sentences)

@@ -1,0 +1,59 @@
+"""A backfill from manifests: plan every object, and then try out or make the writes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from kubectl_rollsafe.cluster.live import Live
+from kubectl_rollsafe.cluster.manifests import Document
+from kubectl_rollsafe.errors import InputError
+from kubectl_rollsafe.kube import objects
+from kubectl_rollsafe.kube.verdicts import UndecidedError
+from kubectl_rollsafe.workflows import concurrency
+from kubectl_rollsafe.workflows.backfill import planning, steps
+from kubectl_rollsafe.workflows.backfill.planning import Choices
+from kubectl_rollsafe.workflows.backfill.steps import Step, Tally
+from kubectl_rollsafe.workflows.preview.pairing import Pair
+from kubectl_rollsafe.workflows.preview.pipeline import Pipeline
+from kubectl_rollsafe.workflows.preview.settings import DryRun, Settings
+from kubectl_rollsafe.workflows.results import Item
+from kubectl_rollsafe.workflows.scope import Scope
+
+
+def run(
+    live: Live,
+    scope: Scope,
+    documents: Sequence[Document],
+    settings: Settings,
+    choices: Choices,
+    undo_file: Path | None,
+) -> Tally:
+    """It writes only if it is given an undo file."""
+    pipeline = Pipeline.prepare(live, documents, settings)
+    pairs = [pair for pair in pipeline.pairs if scope.covers(pair.live or pair.desired)]
+    if not pairs:
+        raise InputError(f"-f has none of: {', '.join(map(str, scope.targets))}")
+    planned = concurrency.each(live, lambda pair: planning.plan(pipeline, pair, choices), pairs)
+    items = [step.item for step in planned]
+    if live.client and (undo_file or settings.dry_run != DryRun.CLIENT):
+        from kubectl_rollsafe.workflows.backfill.writing import Scribe
+
+        scribe = Scribe(live, live.client, undo_file)
+        again = (partial(_planned_again, pipeline, pair, choices) for pair in pairs)
+        tasks = list(zip(planned, again, strict=True))
+        items = scribe.carry_out(tasks) if undo_file else scribe.try_out(tasks)
+    saved = str(undo_file) if undo_file and undo_file.is_file() else None
+    return Tally.of(live.source, items, applied=undo_file is not None, undoFile=saved)
+
+
+def _planned_again(pipeline: Pipeline, pair: Pair, choices: Choices, fresh: Live) -> Step:
+    assert pair.live is not None and pair.resource is not None
+    try:
+        current = fresh.get(pair.resource, objects.namespace(pair.live), objects.name(pair.live))
+        if current is None:
+            raise UndecidedError("it was deleted during the run", "Run again, for its successor.")
+    except UndecidedError as error:
+        return Step(steps.undecided(Item.about(pair.live), error))
+    pipeline = replace(pipeline, store=replace(pipeline.store, live=fresh))
+    return planning.plan(pipeline, replace(pair, live=current), choices)
