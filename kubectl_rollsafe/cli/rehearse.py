@@ -1,5 +1,6 @@
 """`kubectl rollsafe rehearse`."""
 
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -11,7 +12,7 @@ from kubectl_rollsafe.cli.options import AcceptFile, ProfileName, SourceFlags
 from kubectl_rollsafe.cli.output import PreviewOutputFlags
 from kubectl_rollsafe.cluster import files, manifests
 from kubectl_rollsafe.cluster.sandbox import isolation
-from kubectl_rollsafe.errors import InputError
+from kubectl_rollsafe.errors import InputError, SandboxError
 from kubectl_rollsafe.kube import durations
 from kubectl_rollsafe.report import rehearsals
 
@@ -78,7 +79,7 @@ def command(
         list[str] | None, typer.Argument(metavar="-- COMMAND...", show_default=False)
     ] = None,
 ) -> int:
-    """Run the new operator on a copy of the cluster, and show what it does.
+    """Try the new operator on a copy of the cluster.
 
     The cluster is only read. The operator gets a throwaway API server, a clean environment and
     a network with nothing but loopback. Files and Unix sockets are not isolated.
@@ -86,8 +87,10 @@ def command(
     \b
     Examples:
       kubectl rollsafe rehearse -n logging --crds new/crds -- ./manager
-      kubectl rollsafe rehearse --live before.json --download -- ./manager --leader-elect=false
+      kubectl rollsafe rehearse --live before.json --download -- ./manager
     """
+    if sys.platform == "win32":
+        raise SandboxError("rehearse needs Linux or macOS; on Windows, run it in WSL")
     from kubectl_rollsafe.workflows import acceptance, snapshot
     from kubectl_rollsafe.workflows.rehearse import copying, course, environment
 

@@ -28,11 +28,13 @@ def differing(live: Object, fresh: Object, sent: Object) -> list[Cause]:
     specs = comparable(live, sent), comparable(fresh, sent)
     found = differences.between(*specs, gotypes.named("PodSpec"), ("spec",))
     recorded = _has_same_record(live, fresh)
-    return _metadata(live, fresh) + [
+    in_spec = [
         cause
         for cause in found
         if not (_is_unclaimed(cause, live, sent) or (recorded and _only_takes_away(cause)))
     ]
+    # Hashes and records in the metadata would only repeat what the spec shows.
+    return in_spec or _metadata(live, fresh)
 
 
 def comparable(pod: Object, sent: Object | None = None) -> Object:

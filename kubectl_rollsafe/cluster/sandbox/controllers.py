@@ -28,7 +28,7 @@ class Controllers:
             for obj in self._copied.values()
             if objects.group_kind(obj) == podspecs.POD and podspecs.is_active(obj)
         }
-        self._statefulsets = statefulsets.Controller(api)
+        self._statefulsets = statefulsets.Controller(api, self._copied.values())
 
     def start(self) -> None:
         for path, react in {

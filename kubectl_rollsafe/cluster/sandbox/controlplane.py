@@ -24,6 +24,10 @@ CONTROLLERS = "controllers"
 
 _START_SECONDS = 120
 _PORT_ATTEMPTS = 3
+_SERVER_ENV = {
+    "GOGC": "200",  # for a short life, memory is cheaper than garbage collection
+    "ETCD_UNSUPPORTED_ARCH": "arm64",  # without which etcd 3.4 will not start there
+}
 
 
 class ControlPlane:
@@ -152,8 +156,7 @@ class ControlPlane:
         for _ in range(_PORT_ATTEMPTS):
             words = command()
             try:
-                # Short-lived servers: memory is cheaper than garbage collection.
-                child = Child(words, self.folder / f"{Path(words[0]).name}.log", {"GOGC": "200"})
+                child = Child(words, self.folder / f"{Path(words[0]).name}.log", _SERVER_ENV)
             except OSError as error:
                 raise SandboxError(f"cannot run {words[0]}: {error.strerror}") from error
             self._children.append(child)

@@ -29,7 +29,7 @@ AUDIT_RULES: list[Object] = [
     {"level": "None"},
 ]
 LEASE = GroupKind("coordination.k8s.io", "Lease")
-LEADER_ANNOTATION = "control-plane.alpha.kubernetes.io/leader"
+_LEADER_ANNOTATION = "control-plane.alpha.kubernetes.io/leader"
 
 # A judgment: an object written more often than this is going round in circles, and waiting for
 # it to go quiet would only run into the timeout.
@@ -47,10 +47,11 @@ class Ledger:
         self.connected = False
         self._log = log
         self._types = types
+        self._initial = state
         self._state = dict(state)
         self._asked: set[tuple[Any, ...]] = set()
         self._steps: Counter[tuple[Any, ...]] = Counter()
-        self._families: dict[tuple[str, str], tuple[Any, ...]] = {}
+        self._circling = False
         self._peers = Counter(map(_family, state.values()))
 
     def advance(self) -> bool:
@@ -65,7 +66,8 @@ class Ledger:
     def _take(self, event: Object) -> bool:
         target = event.get("objectRef") or {}
         if event["user"]["username"] == STAND_IN:
-            return self._is_answer(target)
+            # It gives the operator something to react to, unless it only feeds a loop.
+            return not self._circling
         self.connected = True
         kind = self._types.kind_of(target.get("apiGroup", ""), target.get("resource", ""))
         question = (event["verb"], event["requestURI"].partition("?")[0], target.get("name"))
@@ -82,19 +84,14 @@ class Ledger:
         return progress > 0 or (is_new and self._is_known(kind, target))
 
     def _is_known(self, kind: GroupKind, target: Object) -> bool:
-        """Objects with ever new names must not keep a run alive."""
-        key = Key(*kind, target.get("namespace", ""), target.get("name", ""))
-        return key not in self.histories or not self.histories[key].changes
-
-    def _is_answer(self, target: Object) -> bool:
-        """Whether the stand-in just gave the operator something to react to."""
-        place = (target.get("namespace", ""), target.get("name", ""))
-        return not self._is_circling(self._families.get(place, place))
+        """Asking about objects with ever new names must not keep a run alive."""
+        name = target.get("name")
+        return not name or Key(*kind, target.get("namespace", ""), name) in self._initial
 
     def _note(self, key: Key, write: Write) -> bool:
         before = self._state.get(key)
         result = _whole(before, write)
-        if result and LEADER_ANNOTATION in objects.annotations(result):
+        if result and is_lock(result):
             return False
         if write.subresource not in _OWN_SUBRESOURCES:
             moved = bool(result) and _version(result) != _version(before)
@@ -117,15 +114,17 @@ class Ledger:
         self._state |= {} if write.removes else {key: subject}
         if key.group_kind == CRD and not write.removes:
             self._types.learn(subject)
-        self._families[key.namespace, key.name] = _family(subject)
         return self._step(_family(subject))
 
     def _step(self, family: tuple[Any, ...]) -> bool:
         self._steps[family] += 1
-        return not self._is_circling(family)
+        self._circling = self._steps[family] > _PATIENCE * max(1, self._peers[family])
+        return not self._circling
 
-    def _is_circling(self, family: tuple[Any, ...]) -> bool:
-        return self._steps[family] > _PATIENCE * max(1, self._peers[family])
+
+def is_lock(obj: Object) -> bool:
+    """Older operators elect their leader in a ConfigMap or Endpoints."""
+    return objects.group_kind(obj) == LEASE or _LEADER_ANNOTATION in objects.annotations(obj)
 
 
 def _family(obj: Object) -> tuple[Any, ...]:

@@ -15,7 +15,7 @@ from kubectl_rollsafe.cluster.sandbox.processes import Child
 from kubectl_rollsafe.cluster.sandbox.store import Store
 from kubectl_rollsafe.errors import SandboxError
 from kubectl_rollsafe.kube import objects, podspecs
-from kubectl_rollsafe.kube.objects import Key, Object
+from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
 
 _FLAGS = (
     # The first two would call services that are not here. The rest wait for controllers.
@@ -108,7 +108,6 @@ class Stage:
         return replace(record, retry=retry, returned=frozenset(returned))
 
     def _run(self, state: Mapping[Key, Object]) -> Run:
-        self._release_leadership()
         with self._plane.audit_log.open("rb") as log:
             log.seek(0, 2)
             book = Ledger(log, self._store, state)
@@ -120,14 +119,18 @@ class Stage:
                 operator.kill()
             time.sleep(_POLL_SECONDS)  # a request is logged just after it is answered
             book.advance()
+        self._release_leadership()
         self._kinds |= {key.group_kind for key in book.histories} - {CRD}
         after = self._store.read(self._kinds)
         tail = operator.tail(_LOG_LINES)
         return Run(ending, exit_code, book.histories, after, frozenset(book.read), tail, seconds)
 
     def _release_leadership(self) -> None:
-        """Or a restarted operator would sit out its predecessor's lease."""
-        self._store.erase(list(self._store.read([ledger.LEASE])))
+        """Or its next start would sit out this one's lease."""
+        held = self._store.read(
+            [ledger.LEASE, GroupKind("", "ConfigMap"), GroupKind("", "Endpoints")]
+        )
+        self._store.erase([key for key, obj in held.items() if ledger.is_lock(obj)])
 
     def _start_operator(self) -> Child:
         home = self._plane.folder / "home"

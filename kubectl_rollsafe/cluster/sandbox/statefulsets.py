@@ -1,6 +1,7 @@
 """Stands in for the StatefulSet controller, whose pods and revisions operators watch closely."""
 
 import threading
+from collections.abc import Iterable
 
 from kubectl_rollsafe.cluster.sandbox import standin
 from kubectl_rollsafe.cluster.sandbox.session import Session
@@ -11,8 +12,9 @@ _REVISION = "controller-revision-hash"
 
 
 class Controller:
-    def __init__(self, api: Session) -> None:
+    def __init__(self, api: Session, copy: Iterable[Object]) -> None:
         self._api = api
+        self._copied = {objects.key(o): o for o in copy if o["kind"] == "StatefulSet"}
         self._lock = threading.Lock()
 
     def sync(self, namespace: str, name: str) -> None:
@@ -58,10 +60,12 @@ class Controller:
         template = revisions.template(statefulset)
         data = {"spec": {"template": {**template, "$patch": "replace"}}}
         root = f"/apis/apps/v1/namespaces/{objects.namespace(statefulset)}/controllerrevisions"
-        if current := objects.dig(statefulset, "status", "updateRevision"):
-            code, stored = self._api.request("GET", f"{root}/{current}")
-            if code == 200 and _comparable(stored["data"]) == _comparable(data):
-                return str(current)
+        original = self._copied.get(objects.key(statefulset), {})
+        # The cluster's controller may be of a version that hashes differently.
+        if objects.same(template, revisions.template(original)) and (
+            known := objects.dig(original, "status", "updateRevision")
+        ):
+            return str(known)
         name = revisions.statefulset_name(statefulset)
         metadata = {
             "name": name,
@@ -71,11 +75,6 @@ class Controller:
         number = statefulset["metadata"]["generation"]
         self._api.request("POST", root, {"metadata": metadata, "data": data, "revision": number})
         return name
-
-
-def _comparable(data: Object) -> Object:
-    """Servers before 1.34 write an empty creationTimestamp into every template."""
-    return objects.without(data, "spec", "template", "metadata", "creationTimestamp")
 
 
 def _owner(statefulset: Object) -> Object:

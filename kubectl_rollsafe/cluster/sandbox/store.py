@@ -37,6 +37,7 @@ class Store:
         self._types = {(r.group, r.plural): r for r in resources.builtin()}
         self._builtin = {r.group_kind for r in self._types.values()}
         self._kinds = {r.group_kind: r for r in self._types.values()}
+        self._served: dict[GroupKind, Resource] = {}
         for obj in contents:
             if objects.group_kind(obj) == CRD:
                 self.learn(obj)
@@ -44,6 +45,9 @@ class Store:
     def learn(self, crd: Object) -> None:
         resource = resources.from_crd(crd)
         self._types[resource.group, resource.plural] = self._kinds[resource.group_kind] = resource
+        self._served.pop(resource.group_kind, None)
+        if _is_served(crd):
+            self._served[resource.group_kind] = resource
 
     def kind_of(self, group: str, plural: str) -> GroupKind | None:
         resource = self._types.get((group, plural))
@@ -102,9 +106,7 @@ class Store:
 
     def _await_discovery(self) -> None:
         api = self._plane.session(ADMIN)
-        wanted = {
-            (r.group, r.version, r.plural) for k, r in self._kinds.items() if k not in self._builtin
-        }
+        wanted = {(r.group, r.version, r.plural) for r in self._served.values()}
         deadline = time.monotonic() + _SERVE_SECONDS
         while missing := wanted - _discovered(api):
             if time.monotonic() > deadline:
@@ -124,6 +126,13 @@ class Store:
             if (response := etcd.getresponse()).status != 200:
                 reason = response.read(200).decode(errors="replace")
                 raise SandboxError(f"the sandbox's etcd refuses the copy: {reason}")
+
+
+def _is_served(crd: Object) -> bool:
+    conditions = objects.dig(crd, "status", "conditions") or ()
+    clashes = any((c["type"], c["status"]) == ("NamesAccepted", "False") for c in conditions)
+    going = objects.dig(crd, "metadata", "deletionTimestamp")
+    return not (clashes or going) and any(v.get("served") for v in crd["spec"]["versions"])
 
 
 def _list(api: Session, resource: Resource) -> list[Object]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from kubectl_rollsafe.cluster import manifests
 from kubectl_rollsafe.cluster.live.view import CRD
+from kubectl_rollsafe.cluster.sandbox import ledger
 from kubectl_rollsafe.errors import InputError
 from kubectl_rollsafe.kube import bookkeeping, objects, podspecs, resources
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
@@ -53,7 +54,7 @@ def prepare(live: Sequence[Object], crds: Sequence[Object], namespace: str) -> C
     old = {resources.from_crd(o).group_kind: o for o in live if objects.group_kind(o) == CRD}
     new = {resources.from_crd(crd).group_kind: crd for crd in crds}
     known = {resource.group_kind for resource in resources.builtin()} | old.keys() | new.keys()
-    wanted = [obj for obj in live if _belongs(objects.key(obj))]
+    wanted = [obj for obj in live if _belongs(objects.key(obj)) and not ledger.is_lock(obj)]
     kept = [obj for obj in wanted if objects.group_kind(obj) in known]
     versions = {objects.group_kind(obj): obj["apiVersion"].rpartition("/")[2] for obj in kept}
     pinned = {k: versions[k] for k, crd in (old | new).items() if k in versions and _converts(crd)}

@@ -97,6 +97,7 @@ def run(source: Snapshot, settings: Settings, progress: Callable[[str], None]) -
     reach, doubts = Reach(scene), Doubts(scene, source.header, given)
     verdicts = Verdicts(scene, chosen.asked, reach)
     judged = [*verdicts.existing(), *verdicts.new(source.header, allow_new=settings.allow_new)]
+    judged += verdicts.dormant()
     items, blind = config.follow(live, [doubts.weigh(item) for item in judged], picker)
     doubtful = {item.key for item in judged if doubts.may_come_from_secrets(item)}
     unseen = (*doubts.unseen(copy.undefined), *blind, *_unfinished(scene, chosen))

@@ -108,7 +108,7 @@ class Removals:
         sent = self._requests[objects.uid(born)]
         found = podmatch.differing(pod, born, sent)
         same = Cause(_UID, Reason.CHANGED, avoidable=True, note="the new pod is the same")
-        causes = [c for c in found if c.path[0] == "spec"] or found or [same]
+        causes = found or [same]
         before, after = (
             {**effects.visible(obj, scene.behaviour(pod)), "spec": podmatch.comparable(obj, sent)}
             for obj in (pod, born)

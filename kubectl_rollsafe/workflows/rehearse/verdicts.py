@@ -3,11 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from kubectl_rollsafe.cluster.sandbox import ledger
 from kubectl_rollsafe.cluster.snapshots import Header
 from kubectl_rollsafe.kube import bookkeeping, gotypes, objects, podspecs, secrets
 from kubectl_rollsafe.kube.objects import Key, Object
-from kubectl_rollsafe.kube.verdicts import Outcome, UndecidedError
+from kubectl_rollsafe.kube.verdicts import Finding, Outcome, Severity, UndecidedError
 from kubectl_rollsafe.workflows import podowners, snapshot
 from kubectl_rollsafe.workflows.preview import effects
 from kubectl_rollsafe.workflows.rehearse import writes
@@ -53,6 +52,19 @@ class Verdicts:
                 about = Item(body.get("apiVersion", ""), key, evidence=scene.about(body).evidence)
                 yield writes.with_refusal(scene, about, history.refused)
 
+    def dormant(self) -> Iterator[Item]:
+        """Config that the operator rewrote only while it restored a workload."""
+        scene, final = self._scene, self._scene.runs[-1].state
+        used = {k for key in self._subjects for k in snapshot.config_keys(scene.copy.get(key, {}))}
+        for key in used & scene.copy.keys():
+            before, kept, after = (s.get(key, {}) for s in (scene.copy, scene.upgrade.state, final))
+            is_reported = self._is_touched(key) and self._judge(key).outcome != Outcome.NONE
+            if kept.get("data") != after.get("data") and not is_reported:
+                message = "The operator leaves it alone, but rewrote it in restoring a workload."
+                step = "Expect it to change at the next full reconcile."
+                found = Finding("render-differs", Severity.WARNING, message, step)
+                yield replace(scene.about(before), outcome=Outcome.NONE).finding(found)
+
     def _told_elsewhere(self, managed: set[Key]) -> set[Key]:
         edited = (k for k in managed if any(not w.removes for w in self._scene.history(k).changes))
         return managed - {key for key in edited if not self._removals.deletion(key)}
@@ -62,9 +74,7 @@ class Verdicts:
         before, after = scene.copy[key], scene.upgrade.state.get(key)
         if key in scene.upgrade.histories:
             return True
-        if key.group_kind == podspecs.POD or ledger.LEADER_ANNOTATION in objects.annotations(
-            before
-        ):
+        if key.group_kind == podspecs.POD:
             return False
         # A write can miss the audit log, as an apply in YAML does.
         return after is None or not objects.same(*map(bookkeeping.stripped, (before, after)))

@@ -15,10 +15,9 @@ from kubectl_rollsafe.operators.profiles.catalog import Picker
 from kubectl_rollsafe.operators.profiles.model import Profile
 from kubectl_rollsafe.workflows import podowners, snapshot
 from kubectl_rollsafe.workflows.results import Report, Unseen
-from kubectl_rollsafe.workflows.verify import configs, predictions
+from kubectl_rollsafe.workflows.verify import configs, predictions, workloads
 from kubectl_rollsafe.workflows.verify.churn import Churn
 from kubectl_rollsafe.workflows.verify.predictions import Prediction
-from kubectl_rollsafe.workflows.verify.workloads import Comparison
 
 _MOVING = frozenset(map(str, rollouts.RULES))
 _COMPARED = frozenset(map(str, (*snapshot.ROLLING, snapshot.NAMESPACE)))
@@ -41,7 +40,8 @@ def run(
 ) -> Report:
     before = _in_namespace(before, settings.namespace)
     then = _index(before)
-    after = _now(live, before, _COMPARED)
+    custom = {str(k.group_kind) for k, obj in then.items() if workloads.is_custom_workload(obj)}
+    after = _now(live, before, _COMPARED | custom)
     _require_same_cluster(then, _index(after), live)
     churn = Churn(then)
     if settings.watch:
@@ -50,11 +50,11 @@ def run(
         progress(f"watching {live.source} for {settings.watch:g}s")
         for look in _looks(live, before, settings.watch):
             churn.observe(_index(look))
-        after = _now(live, before, _COMPARED)
+        after = _now(live, before, _COMPARED | custom)
     churn.observe(_index(after))
     past, present = LocalLive.of(before), LocalLive.of(after)
     picker = Picker.among((then[key] for key in podowners.workloads(then)), settings.profile)
-    comparison = Comparison(past, present, picker, settings.selector)
+    comparison = workloads.Comparison(past, present, picker, settings.selector)
     rolled = [churn.weigh(item) for item in comparison.items()]
     items = [
         *rolled,
@@ -64,7 +64,7 @@ def run(
         "Verification",
         live.source,
         tuple(items),
-        tuple(_unseen(before, after, empty=not rolled)),
+        tuple(_unseen(before, after, set(map(str, snapshot.ROLLING)) | custom, empty=not rolled)),
         (f"Since {before.header.taken or 'the snapshot'}, taken from {before.header.source}.",),
         {"since": before.header.taken},
     )
@@ -101,10 +101,10 @@ def _require_same_cluster(then: dict[Key, Object], now: dict[Key, Object], live:
         raise InputError(f"the snapshot is of another cluster than {live.source}; check --context")
 
 
-def _unseen(before: Snapshot, after: Snapshot, *, empty: bool) -> Iterator[Unseen]:
+def _unseen(before: Snapshot, after: Snapshot, kinds: set[str], *, empty: bool) -> Iterator[Unseen]:
     for when, taken in ("in the snapshot", before), ("now", after):
         for gap in taken.header.unseen:
-            if gap.what in map(str, snapshot.ROLLING):
+            if gap.what in kinds:
                 yield Unseen(f"{gap.what}, {when}", gap.reason, "Use a user who may list them.")
     if empty:
         step = "Check -n and -l, here and in `snapshot`."

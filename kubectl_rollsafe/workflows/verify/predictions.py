@@ -20,6 +20,7 @@ _ROLLS = (Outcome.RESTART, Outcome.LOOP, Outcome.DEFERRED, Outcome.DELETE)
 class Prediction:
     outcomes: Mapping[Key, Outcome]
     replaced: Mapping[Key, int]
+    disruptive: frozenset[Key]
 
 
 def read(path: str) -> Prediction:
@@ -40,6 +41,7 @@ def read(path: str) -> Prediction:
         return Prediction(
             {key: Outcome(item["outcome"]) for key, item in items.items()},
             {key: int(item["pods"]["replaced"]) for key, item in items.items() if item.get("pods")},
+            frozenset(key for key, item in items.items() if item.get("disruptive")),
         )
     except (AttributeError, KeyError, TypeError, ValueError):
         raise InputError(f"--expect {path}: its items are damaged; save it again") from None
@@ -78,6 +80,8 @@ def _held(item: Item, prediction: Prediction) -> Item:
     count, limit = item.pods.replaced if item.pods else 0, prediction.replaced.get(item.key)
     if happened > foreseen:
         return item.finding(_missed(f"{said}, and the outcome is {item.outcome}."))
+    if item.disruptive and not happened and item.key not in prediction.disruptive:
+        return item.finding(_missed(f"{said}, with no interruption."))
     if happened < foreseen:
         message = f"{said}, and so far the outcome is {item.outcome}."
         step = "If the upgrade is still under way, verify again."

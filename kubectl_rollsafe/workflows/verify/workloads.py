@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from kubectl_rollsafe.cluster.live.local import LocalLive
-from kubectl_rollsafe.kube import bookkeeping, objects, podspecs
+from kubectl_rollsafe.kube import bookkeeping, gotypes, objects, podspecs
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.rollouts import change
 from kubectl_rollsafe.kube.selectors import Selector
@@ -55,11 +55,29 @@ class Comparison:
                     yield self._judge(about, self._then[key], pods)
                 except UndecidedError as error:
                     yield about.undecided(error)
+        yield from self._custom()
         replacing = set(map(objects.key, self._successors.values()))
         for key in self._new.keys() - self._then.keys() - replacing:
             listed = any(h.lists(key.group_kind, key.namespace) for h in self._past.headers)
             if listed and podowners.is_selected(key, self._now, self._selector):
                 yield replace(self._about(self._present, self._now[key]), outcome=Outcome.CREATE)
+
+    def _custom(self) -> Iterator[Item]:
+        """Custom workloads whose template has changed under pods that still run."""
+        for key, old in self._then.items():
+            if not is_custom_workload(old):
+                continue
+            if not podowners.is_selected(key, self._then, self._selector):
+                continue
+            new = self._now.get(key, old)
+            staying = any(objects.uid(p) in self._running for p in family.pods(self._past, old))
+            if staying and not objects.same(podspecs.template(old), podspecs.template(new)):
+                about = self._about(self._past, old)
+                yield effects.judge(self._past, about, old, new, self._behaviour(old))
+
+    def _behaviour(self, obj: Object) -> Behaviour:
+        profile = self._picker.pick(obj)
+        return profile.behaviour(obj) if profile else Behaviour()
 
     def _about(self, live: LocalLive, obj: Object) -> Item:
         profile = self._picker.pick(obj)
@@ -76,8 +94,7 @@ class Comparison:
         elif new is None:
             item = effects.deleted(self._past, item, old)
         else:
-            profile = self._picker.pick(old)
-            behaviour = profile.behaviour(old) if profile else Behaviour()
+            behaviour = self._behaviour(old)
             item = effects.judge(self._past, item, _comparable(old), _comparable(new), behaviour)
             item = _with_lost_pods(item, new, len(pods), len(gone))
             item = item.finding(*self._taken_back(item, old, new))
@@ -131,6 +148,10 @@ class Comparison:
                 if count > before.get(name, 0):
                     found[f"{objects.name(pod)}/{name}"] = count - before.get(name, 0)
         return found
+
+
+def is_custom_workload(obj: Object) -> bool:
+    return effects.runs_pods(obj) and not gotypes.of(obj)
 
 
 def _comparable(obj: Object) -> Object:
