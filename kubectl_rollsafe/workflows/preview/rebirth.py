@@ -26,6 +26,8 @@ _TOKEN_VOLUME = "kube-api-access-"
 
 def successor(attempt: Attempt, decision: Decision) -> Stored:
     current, body = attempt.current, bookkeeping.without_server_fields(decision.fresh)
+    # An operator's record need not name the namespace, which its request has in the URL.
+    body = paths.graft(body, current, ("metadata", "namespace"))
     born = attempt.store.create(attempt.resource, body, beside_original=True)
     if born.obj is None:
         return born
