@@ -53,7 +53,7 @@ def command(
     \b
     Examples:
       kubectl rollsafe backfill -n kafka
-      kubectl rollsafe backfill -f running-render.yaml --apply --undo-file undo.json
+      kubectl rollsafe backfill -f running.yaml --apply --undo-file undo.json
       kubectl rollsafe backfill --undo undo.json --apply
     """
     _check_usage(flags, writer, source, filenames)

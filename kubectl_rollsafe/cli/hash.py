@@ -33,7 +33,7 @@ def command(
     recipe: Recipe = None,
     kubernetes: Kubernetes = None,
 ) -> int:
-    """Check stored hashes against their recomputation, and see whether they will move.
+    """Recompute stored hashes, and see whether they will move.
 
     With -f it adds the hash that each desired object gets, the fields that move it, and the outcome
     for the pods. With --recipe and -f alone it hashes the manifests and contacts no cluster.

@@ -18,9 +18,7 @@ from kubectl_rollsafe.workflows import acceptance
 from kubectl_rollsafe.workflows.preview.settings import DryRun, Settings
 from kubectl_rollsafe.workflows.scope import Scope
 
-Targets = Annotated[
-    list[str] | None, typer.Argument(metavar="[TYPE[/NAME]]...", show_default=False)
-]
+Targets = Annotated[list[str] | None, typer.Argument(metavar="TYPE[/NAME]", hidden=True)]
 Filenames = Annotated[
     list[str] | None,
     typer.Option(

@@ -4,6 +4,7 @@ import io
 import os
 import sys
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Literal, TextIO
 
 import typer
@@ -40,15 +41,24 @@ class PreviewOutputFlags:
         ),
     ] = Format.TABLE
     show_secrets: ShowSecrets = False
+    save_report: Annotated[
+        Path | None,
+        typer.Option("--save-report", metavar="FILE", help="Also save the report as JSON."),
+    ] = None
 
 
 def show(report: Report, flags: OutputFlags | PreviewOutputFlags, layout: Layout) -> int:
     """Print a report, and return its exit code."""
     form = Format(flags.output)
-    write(formats.render(report if flags.show_secrets else masking.masked(report), form, layout))
+    shown = report if flags.show_secrets else masking.masked(report)
+    write(formats.render(shown, form, layout))
     if form in (Format.DIFF, Format.PATCH):
         for line in changes.labels(report, of_patches=form == Format.PATCH):
             say(line)
+    if isinstance(flags, PreviewOutputFlags) and flags.save_report:
+        from kubectl_rollsafe.cluster import files
+
+        files.write_private(flags.save_report, formats.render(shown, Format.JSON, layout))
     return report.exit_code
 
 

@@ -75,9 +75,7 @@ def command(
     shown: PreviewOutputFlags,
     flags: RehearsalFlags,
     source: SourceFlags,
-    words: Annotated[
-        list[str] | None, typer.Argument(metavar="-- COMMAND...", show_default=False)
-    ] = None,
+    words: Annotated[list[str] | None, typer.Argument(metavar="-- COMMAND", hidden=True)] = None,
 ) -> int:
     """Try the new operator on a copy of the cluster.
 

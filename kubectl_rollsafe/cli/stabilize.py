@@ -39,7 +39,7 @@ def command(
     show_secrets: ShowSecrets = False,
     form: Form = "yaml",
 ) -> int:
-    """Print manifests rewritten so that they cause no needless restart.
+    """Rewrite manifests so that they cause no needless restart.
 
     It restores the live order and spelling where those mean nothing, and keeps what the write would
     lose. Each fix, and each restart that remains, is named on stderr. Once it has printed the
@@ -48,7 +48,8 @@ def command(
     \b
     Examples:
       kustomize build . | kubectl rollsafe stabilize -f - | kubectl apply -f -
-      kubectl rollsafe stabilize -f rendered.yaml --keep-container exporter --fill-section hosts
+      kubectl rollsafe stabilize -f new.yaml --keep-container exporter
+      kubectl rollsafe stabilize -f new.yaml --fill-section hosts
     """
     settings = writer.settings(source)
     documents = _read(source, filenames)

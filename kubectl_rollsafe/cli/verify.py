@@ -17,7 +17,7 @@ from kubectl_rollsafe.workflows.verify import course, predictions
 def command(
     shown: OutputFlags,
     source: SourceFlags,
-    file: Annotated[str, typer.Argument(metavar="FILE", show_default=False)],
+    file: Annotated[str, typer.Argument(metavar="FILE", hidden=True)],
     watch: Annotated[
         str | None,
         typer.Option("--watch", metavar="DURATION", help="Keep looking, to catch a loop."),
