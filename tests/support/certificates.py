@@ -14,21 +14,21 @@ class Authority:
         self._key = ec.generate_private_key(ec.SECP256R1())
         self.pem = self._sign("tests", self._key, x509.BasicConstraints(ca=True, path_length=0))
 
-    def issue(self, name):
+    def issue(self, name, groups=()):
         """A certificate and its key as PEM: good for the user `name`, and for 127.0.0.1."""
         key = ec.generate_private_key(ec.SECP256R1())
         loopback = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])
-        return self._sign(name, key, loopback), key.private_bytes(
+        return self._sign(name, key, loopback, groups), key.private_bytes(
             serialization.Encoding.PEM,
             serialization.PrivateFormat.PKCS8,
             serialization.NoEncryption(),
         )
 
-    def _sign(self, name, key, extension):
+    def _sign(self, name, key, extension, groups=()):
         now = datetime.now(UTC)
         builder = x509.CertificateBuilder(
             issuer_name=_named("tests"),
-            subject_name=_named(name),
+            subject_name=_named(name, groups),
             public_key=key.public_key(),
             serial_number=x509.random_serial_number(),
             not_valid_before=now - timedelta(hours=1),
@@ -37,5 +37,6 @@ class Authority:
         return builder.sign(self._key, hashes.SHA256()).public_bytes(serialization.Encoding.PEM)
 
 
-def _named(name):
-    return x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, name)])
+def _named(name, groups=()):
+    organizations = [x509.NameAttribute(NameOID.ORGANIZATION_NAME, group) for group in groups]
+    return x509.Name([*organizations, x509.NameAttribute(NameOID.COMMON_NAME, name)])

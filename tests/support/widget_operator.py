@@ -148,7 +148,7 @@ class Operator:
         pod, template = self.head(widget, "v1", "Pod"), self.template(widget)
         pod["metadata"] |= template["metadata"]
         pod["spec"] = {**template["spec"], "restartPolicy": "Never"}
-        record = json.dumps(pod) if widget["spec"].get("lastApplied") else _digest(template)
+        record = _as_go_records(pod) if widget["spec"].get("lastApplied") else _digest(template)
         if self.version != "legacy":
             pod["metadata"]["annotations"][RENDERED] = record
         code, live = self.call("GET", "Pod", pod["metadata"]["name"])
@@ -180,6 +180,11 @@ class Operator:
 
 def _record(obj):
     return obj["metadata"].get("annotations", {}).get(RENDERED)
+
+
+def _as_go_records(pod):
+    metadata = {key: value for key, value in pod["metadata"].items() if value}
+    return json.dumps({**pod, "metadata": metadata, "status": {}})
 
 
 def _digest(value):
