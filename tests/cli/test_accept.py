@@ -117,6 +117,15 @@ def test_an_error_finding_must_be_named(preview):
         )
 
 
+def test_the_example_in_the_manual(tmp_path):
+    manual = (cli.ROOT / "docs" / "reports.md").read_text()
+    (tmp_path / "ok.yaml").write_text(manual.partition("```yaml\n")[2].partition("```")[0])
+    for folder, desired in (VECTOR, "desired-broken.yaml"), (KUBEBLOCKS, "desired-in-place.yaml"):
+        files = ("--live", folder / "live.yaml", "-f", folder / desired)
+        answer = cli.answer("preview", *files, "--accept", tmp_path / "ok.yaml")
+        assert (answer.code, answer.item()["accepted"]) == (0, True)
+
+
 def test_an_idle_approval_is_mentioned(preview):
     answer = preview(VECTOR, "desired-fixed.yaml", AGGREGATOR)
     assert (answer.code, answer.item()["accepted"]) == (0, False)
