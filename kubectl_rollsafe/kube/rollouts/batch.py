@@ -9,7 +9,7 @@ def roll_job(change: Change) -> Rollout:
     total = max(len(change.pods), rules.pod_count(change.live) or 0)
     spec = change.stored.get("spec") or {}
     allowed = 0 if spec.get("suspend") else spec.get("parallelism", total)
-    findings = rules.scale_down(total - allowed, total)
+    findings = rules.scale_down(total - allowed, total) + (rules.deadline(change) if total else ())
     return Rollout(Outcome.IN_PLACE, Pods(total), tuple(change.causes), findings)
 
 

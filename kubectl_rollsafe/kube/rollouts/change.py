@@ -88,6 +88,20 @@ def revision_template(revision: Object) -> Object:
     return objects.without(objects.dig(revision, "data", *TEMPLATE) or {}, "$patch")
 
 
+def repaces(change: Change, strategy: paths.Path) -> bool:
+    """Whether the write alters the pace of rollouts, which can set a stalled one going again."""
+    observed = objects.dig(change.live, "status", "observedGeneration")
+    return bool(observed and change.causes_under(strategy))
+
+
+def deadline(change: Change) -> tuple[Finding, ...]:
+    if not any(cause.after for cause in change.causes_under(("spec", "activeDeadlineSeconds"))):
+        return ()
+    message = f"The {change.live['kind']} is stopped when its new activeDeadlineSeconds runs out."
+    step = "Leave the deadline out unless it is meant to end."
+    return (Finding("pods-deleted", Severity.ERROR, message, step),)
+
+
 def scale_down(count: int, total: int) -> tuple[Finding, ...]:
     if count <= 0:
         return ()

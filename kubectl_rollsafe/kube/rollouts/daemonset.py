@@ -20,7 +20,12 @@ def roll(change: Change) -> Rollout:
     if edits and not change.pods and rules.pod_count(change.live) is None:
         outcome = Outcome.DEFERRED if held else Outcome.RESTART
         return Rollout(outcome, None, edits, note="Neither its pods nor their count was seen.")
-    fates = [Fate(old, was_held, held) for old in _outdated(change, edited=bool(edits))]
+    outdated = _outdated(change, change.stored, edited=bool(edits))
+    if not edits and sum(outdated) > sum(_outdated(change, change.live, edited=False)):
+        # After a rollback, pods are current by their revision alone, and a respelling ends that.
+        edits = change.causes_under(TEMPLATE)
+    was_held = was_held or rules.repaces(change, _STRATEGY)
+    fates = [Fate(old, was_held, held) for old in outdated]
     hold = "the update strategy is OnDelete"
     if change.causes_under(*_PLACEMENT):
         hold += ", but a pod on a node that no longer qualifies is deleted at once"
@@ -31,7 +36,7 @@ def _is_on_delete(daemonset: Object) -> bool:
     return bool(objects.dig(daemonset, *_STRATEGY, "type") == "OnDelete")
 
 
-def _outdated(change: Change, *, edited: bool) -> list[bool]:
+def _outdated(change: Change, daemonset: Object, *, edited: bool) -> list[bool]:
     total = rules.pod_count(change.live) or 0
     if len(change.pods) < total:
         updated = 0 if edited else objects.dig(change.live, "status", "updatedNumberScheduled") or 0
@@ -39,7 +44,7 @@ def _outdated(change: Change, *, edited: bool) -> list[bool]:
     current = {
         objects.labels(revision).get(_HASH_LABEL)
         for revision in change.revisions
-        if not rules.template_causes(rules.revision_template(revision), change.stored)
+        if not rules.template_causes(rules.revision_template(revision), daemonset)
     }
     generation = None if edited else objects.annotations(change.live).get(_GENERATION)
     return [

@@ -6,15 +6,18 @@ from kubectl_rollsafe.kube.rollouts import change as rules
 from kubectl_rollsafe.kube.rollouts.change import TEMPLATE, Change, Fate, Rollout
 
 _HASH_LABEL = "pod-template-hash"
+_STRATEGY = ("spec", "strategy")
 
 
 def roll(change: Change) -> Rollout:
     edits = rules.meaningful(change.causes_under(TEMPLATE))
     outdated = _outdated(change, edited=bool(edits))
     was_paused, paused = (_is_paused(obj) for obj in (change.live, change.stored))
-    fates = _fates(change, outdated, was_held=was_paused, held=paused)
+    was_held = was_paused or rules.repaces(change, _STRATEGY)
+    fates = _fates(change, outdated, was_held=was_held, held=paused)
+    gate = ("spec", "paused") if was_paused else _STRATEGY
     hold = "the Deployment is paused"
-    return rules.conclude(change, fates, edits=edits, gate=("spec", "paused"), hold=hold)
+    return rules.conclude(change, fates, edits=edits, gate=gate, hold=hold)
 
 
 def roll_replica_set(change: Change) -> Rollout:

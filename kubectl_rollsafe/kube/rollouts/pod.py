@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from kubectl_rollsafe.kube import objects
 from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.kube.rollouts import change as rules
 from kubectl_rollsafe.kube.rollouts.change import Change, Rollout
 from kubectl_rollsafe.kube.verdicts import Finding, Outcome, Pods, Severity
 
@@ -11,10 +12,7 @@ from kubectl_rollsafe.kube.verdicts import Finding, Outcome, Pods, Severity
 def roll(change: Change) -> Rollout:
     before, after = _running_images(change.live), _running_images(change.stored)
     findings = container_restart([name for name in after if after[name] != before.get(name)])
-    if change.causes_under(("spec", "activeDeadlineSeconds")):
-        message = "The pod is stopped when its new activeDeadlineSeconds runs out."
-        step = "Leave the deadline out unless the pod is meant to end."
-        findings += (Finding("pods-deleted", Severity.ERROR, message, step),)
+    findings += rules.deadline(change)
     return Rollout(Outcome.IN_PLACE, Pods(1), tuple(change.causes), findings)
 
 
