@@ -23,7 +23,8 @@ def brief(causes: Sequence[Cause]) -> str:
     """For a table cell: `volumes reordered (avoidable)`."""
     if not causes:
         return ""
-    first = next((cause for cause in causes if not cause.avoidable), causes[0])
+    # A release stamps its version on every object, which would hide what else it changes.
+    first = min(causes, key=lambda cause: (cause.avoidable, "metadata" in cause.path))
     more = f", +{len(causes) - 1} more" if len(causes) > 1 else ""
     avoidable = " (avoidable)" if first.avoidable else ""
     return (

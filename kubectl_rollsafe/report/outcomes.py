@@ -1,7 +1,7 @@
 """The page for a report whose items have outcomes."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 from kubectl_rollsafe.kube.verdicts import Outcome, Reason, Severity
 from kubectl_rollsafe.report import causes
@@ -35,10 +35,10 @@ def page(report: Report, wide: bool) -> Page:
     items = report.worst_first
     headers = (*_HEADERS, *(_WIDE_HEADERS if wide else ()), "WHY")
     several = len({item.key.namespace for item in items} - {""}) > 1
+    notable = [item for item in items if _is_notable(item, wide)]
     sections = [
-        Section(title(item, qualified=several), list(details(item, wide=wide)))
-        for item in items
-        if _is_notable(item, wide)
+        Section(_joint_title(group, qualified=several), list(details(group[0], wide=wide)))
+        for group in _alike(notable)
     ]
     rows = [_row(item, wide) for item in items]
     return Page(headers, rows, [*sections, *general_sections(report)], closing(report))
@@ -69,7 +69,7 @@ def why(item: Item) -> str:
     if errors and item.outcome in (Outcome.NONE, Outcome.IN_PLACE):
         return ", ".join(dict.fromkeys(errors))
     warnings = (finding.code for finding in item.findings if finding.severity != Severity.INFO)
-    return causes.brief(item.causes) or ", ".join(dict.fromkeys(warnings))
+    return causes.brief(item.causes) or ", ".join(dict.fromkeys(warnings)) or item.remark
 
 
 def _is_notable(item: Item, wide: bool) -> bool:
@@ -77,6 +77,23 @@ def _is_notable(item: Item, wide: bool) -> bool:
         return True
     quiet = (Outcome.NONE,) if wide else (Outcome.NONE, Outcome.CREATE, Outcome.IN_PLACE)
     return item.outcome not in quiet
+
+
+def _alike(items: Sequence[Item]) -> Iterable[list[Item]]:
+    """One gap in the evidence often leaves every object unknown, and is explained once."""
+    groups: dict[Hashable, list[Item]] = {}
+    for position, item in enumerate(items):
+        bare = item.outcome == Outcome.UNKNOWN and not item.causes
+        story = (item.findings, item.notes, item.alternatives)
+        groups.setdefault(story if bare else position, []).append(item)
+    return groups.values()
+
+
+def _joint_title(group: Sequence[Item], *, qualified: bool) -> str:
+    first, *others = group
+    if not others:
+        return title(first, qualified=qualified)
+    return f"{subject(first) if qualified else first.key} and {len(others)} more"
 
 
 def subject(item: Item) -> str:

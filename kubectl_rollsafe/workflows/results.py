@@ -71,6 +71,8 @@ class Item:
     findings: tuple[Finding, ...] = ()
     # What was assumed, and what else a reader needs. Never a Secret value.
     notes: tuple[str, ...] = ()
+    # A few words for a table's row, where no cause or finding explains the outcome.
+    remark: str = ""
     alternatives: tuple[Alternative, ...] = ()
     # The object before and after the write, less its bookkeeping, where they differ.
     before: Object | None = None

@@ -43,7 +43,7 @@ def judge(store: Store, pair: Pair, doubted: UndecidedError | None, *, allow_new
     if pair.resource is None:
         return item
     try:
-        stored = store.create(pair.resource, body)
+        stored = store.create(pair.resource, body, beside_original=pair.live is not None)
     except UndecidedError as error:
         return item.undecided(error)
     item = replace(item, evidence=stored.evidence).noting(stored.note)

@@ -12,8 +12,17 @@ from kubectl_rollsafe.kube.verdicts import Outcome, UndecidedError
 from kubectl_rollsafe.operators import helm
 from kubectl_rollsafe.operators.profiles.catalog import Picker
 from kubectl_rollsafe.operators.profiles.model import Write
+from kubectl_rollsafe.operators.writers import Overrides
 from kubectl_rollsafe.workflows import concurrency, family
-from kubectl_rollsafe.workflows.preview import config, coverage, newcomers, pairing, reconcile
+from kubectl_rollsafe.workflows.preview import (
+    config,
+    coverage,
+    hooks,
+    newcomers,
+    pairing,
+    reconcile,
+    releases,
+)
 from kubectl_rollsafe.workflows.preview.pairing import Pair
 from kubectl_rollsafe.workflows.preview.releases import Releases
 from kubectl_rollsafe.workflows.preview.settings import DryRun, Settings
@@ -43,8 +52,8 @@ class Pipeline:
         pairs, picker = pairing.pair(live, documents, settings)
         crds = (pair.desired for pair in pairs if objects.group_kind(pair.desired) == CRD)
         store = Store(live, settings.dry_run, {resources.from_crd(c).group_kind: c for c in crds})
-        releases = Releases(live, pairs, settings)
-        return cls(pairs, settings, store, picker, releases, newcomers.doubt(pairs))
+        installed = Releases(live, pairs, settings)
+        return cls(pairs, settings, store, picker, installed, newcomers.doubt(pairs))
 
     def report(self) -> Report:
         live = self.store.live
@@ -58,17 +67,22 @@ class Pipeline:
 
     def judge(self, pair: Pair) -> Item:
         owner = family.top_owner(self.store.live, pair.live or pair.desired)
-        return replace(self._judge(pair), owner=owner)
+        return releases.with_lookup_hint(replace(self._judge(pair), owner=owner))
 
     def _judge(self, pair: Pair) -> Item:
-        overrides, history = self.settings.overrides, self.releases.history(pair)
-        if helm.hook_events(pair.desired) and self.releases.has_helm:
-            if not helm.runs_on_upgrade(pair.desired):
-                skipped = Item.about(pair.desired, outcome=Outcome.NONE)
-                return skipped.noting("Helm does not run this hook in an upgrade.")
-            overrides = replace(overrides, write=Write.RECREATE)
+        overrides = self.settings.overrides
+        if not (helm.hook_events(pair.desired) and self.releases.has_helm):
+            return self._written(pair, overrides)
+        if not helm.runs_on_upgrade(pair.desired):
+            return hooks.skipped(pair.desired)
+        if hooks.is_spent(pair.desired, pair.live):
+            return hooks.rerun(newcomers.judge(self.store, pair, None, allow_new=True))
+        return hooks.rerun(self._written(pair, replace(overrides, write=Write.RECREATE)))
+
+    def _written(self, pair: Pair, overrides: Overrides) -> Item:
         if pair.live is None:
             return newcomers.judge(self.store, pair, self.doubt, allow_new=self.settings.allow_new)
+        history = self.releases.history(pair)
         item = reconcile.judge(self.store, pair, pair.profile, overrides, history)
         siblings = (
             (sibling, reconcile.judge(self.store, pair, sibling, overrides, history).outcome)

@@ -10,7 +10,7 @@ from kubectl_rollsafe.errors import InputError
 from kubectl_rollsafe.kube import objects, secrets, selectors
 from kubectl_rollsafe.kube.objects import Key
 from kubectl_rollsafe.kube.resources import Resource
-from kubectl_rollsafe.kube.verdicts import UndecidedError
+from kubectl_rollsafe.kube.verdicts import Finding, Severity, UndecidedError
 from kubectl_rollsafe.operators import helm
 from kubectl_rollsafe.operators.writers import History
 from kubectl_rollsafe.workflows.preview import effects, pairing
@@ -67,7 +67,8 @@ class Releases:
             Unseen(
                 f"Helm release {name.name} in namespace {name.namespace}",
                 "its record could not be read, so objects that the upgrade deletes are not listed",
-                "Pass the output of `helm get manifest` as --previous.",
+                "Pass the output of `helm get manifest` as --previous. The record is a Secret: "
+                "it takes the right to list those, or a snapshot taken --with-secrets.",
             )
             for name, release in sorted(self._releases.items())
             if not (release.known or self._given.known)
@@ -107,3 +108,15 @@ class Releases:
     def _any_version(self, one: Pair) -> Resource | None:
         """An old release may name an API version that is no longer served."""
         return self._live.resource_for(objects.group_kind(one.desired))
+
+
+def with_lookup_hint(item: Item) -> Item:
+    """A chart's generated password is drawn afresh by a render that cannot see the cluster."""
+    if item.key.group_kind != secrets.SECRET or not (item.before and item.after):
+        return item
+    old, new = secrets.values(item.before), secrets.values(item.after)
+    if not helm.release_of(item.before) or all(new.get(k, v) == v for k, v in old.items()):
+        return item
+    message = "A plain render draws a new value where the chart would keep the old one by lookup."
+    step = "If you did not change it, render with `helm template --dry-run=server`."
+    return item.finding(Finding("helm-lookup", Severity.INFO, message, step))

@@ -1,0 +1,82 @@
+"""What real charts are full of: hooks, version labels and generated passwords."""
+
+import pytest
+
+from kubectl_rollsafe.kube import objects
+from kubectl_rollsafe.operators import helm
+from tests.support import cli
+from tests.support.builders import annotated, config_map, placed, secret, workload
+
+WEB = workload()
+TASK = {"containers": [{"name": "migrate", "image": "app:1"}], "restartPolicy": "Never"}
+
+
+def installed(obj):
+    return helm.stamped(placed(obj), helm.ReleaseName("prod", "web"))
+
+
+def hook(api_version, kind, **fields):
+    obj = {"apiVersion": api_version, "kind": kind, "metadata": {"name": "hook"}, **fields}
+    return annotated(obj, {"helm.sh/hook": "pre-upgrade"})
+
+
+JOB, POD = hook("batch/v1", "Job", spec={"template": {"spec": TASK}}), hook("v1", "Pod", spec=TASK)
+
+
+@pytest.fixture
+def upgrade(files, tmp_path):
+    """Flags for an upgrade from `old` to `new`, with the hooks that are `left` in the cluster."""
+
+    def flags(old, new, left=()):
+        previous = cli.save(tmp_path / "previous.json", *old)
+        live = [*map(installed, old), *map(placed, left)]
+        return ["preview", *files(live, new), "--previous", previous]
+
+    return flags
+
+
+def row(flags, name):
+    return next(line for line in cli.run(*flags).stdout.splitlines() if f" {name} " in line)
+
+
+@pytest.mark.parametrize(
+    ("task", "status", "outcome"),
+    [
+        (JOB, None, "create"),
+        (JOB, {"succeeded": 1}, "create"),
+        (JOB, {"active": 1}, "restart"),
+        (POD, {"phase": "Succeeded"}, "create"),
+        (POD, {"phase": "Running"}, "restart"),
+    ],
+)
+def test_a_hook_restarts_only_what_still_runs(upgrade, task, status, outcome):
+    flags = upgrade([WEB], [WEB, task], [task | {"status": status}] if status else [])
+    answer = cli.answer(*flags)
+    assert answer.item(task["kind"])["outcome"] == outcome
+    assert answer.code == (outcome == "restart")
+
+
+def test_a_hook_is_called_one_and_shows_only_real_changes(upgrade):
+    old, new = (hook("v1", "ConfigMap", data={"level": level}) for level in "12")
+    assert "hook, made anew" in row(upgrade([WEB], [WEB, old], [old]), "configmap/hook")
+    assert "level changed" in row(upgrade([WEB], [WEB, new], [old]), "configmap/hook")
+
+
+def test_the_row_names_the_image_before_a_checksum(upgrade):
+    new = annotated(workload(image="app:2"), {"checksum/config": "1"}, "spec", "template")
+    assert row(upgrade([WEB], [new]), "deployment/web").endswith("image changed, +1 more")
+
+
+def test_one_gap_is_explained_once(files):
+    desired = [WEB, config_map({"a": "1"}), config_map({"a": "1"}, "other")]
+    text = cli.run("preview", *files(map(installed, desired), desired)).stdout
+    assert text.count("warning not-seen") == 1
+    assert "configmap/config and 2 more" in text
+
+
+def test_a_changed_password_suggests_a_render_with_lookup(upgrade):
+    old = secret({"password": "drawn"})
+    redrawn = cli.answer(*upgrade([WEB, old], [WEB, secret({"password": "again"})]))
+    assert cli.findings(redrawn.item("secret")) == {"helm-lookup": "info"}
+    relabelled = objects.with_value(old, ("metadata", "labels"), {"chart": "2"})
+    assert not cli.findings(cli.answer(*upgrade([WEB, old], [WEB, relabelled])).item("secret"))
