@@ -12,7 +12,7 @@ from tests.support.plane import Plane
 from tools.differential import cases, runner
 from tools.differential.judge import Result
 
-_BATCH = 125
+_BATCH = 250
 
 
 def main() -> int:

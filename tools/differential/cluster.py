@@ -127,7 +127,7 @@ class Stage:
     def _wait_for_lull(self) -> None:
         """Reading the store's revision costs far less than listing every pod."""
         revision = None
-        for _ in range(10):
+        for _ in range(40):
             listed = self.plane.must("GET", f"{self.plane.path('Node')}?limit=1")
             if revision == (revision := listed["metadata"]["resourceVersion"]):
                 return
