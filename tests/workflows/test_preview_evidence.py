@@ -85,8 +85,8 @@ def test_an_operators_own_chart_does_not_cover_its_workloads(preview, chart, cod
 def test_a_new_schema_does_not_cover_its_resources(preview):
     old = definition("example.com", "Widget")
     new = definition("example.com", "Widget", {"type": "object"})
-    assert preview([applied(old)], [old]).code == 0
-    assert preview([applied(old)], [new]).code == 3
+    assert preview([old], [old], "--write", "replace").code == 0
+    assert preview([old], [new], "--write", "replace").code == 3
 
 
 def test_server_apply_needs_managed_fields(preview):
