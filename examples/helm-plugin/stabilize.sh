@@ -1,8 +1,13 @@
 #!/bin/sh
-# Helm tells a post-renderer neither its namespace nor its context. A guess could compare the
-# chart with another cluster, so both must be named.
 set -eu
 
+# Helm does not show what a post-renderer says on stderr.
+if [ -n "${ROLLSAFE_LOG:-}" ]; then
+  exec 2>>"$ROLLSAFE_LOG"
+fi
+
+# Helm passes on neither its namespace nor its context. A guess could compare the chart with
+# another cluster, so both must be named.
 if [ $# -lt 2 ]; then
   echo "usage: --post-renderer-args NAMESPACE --post-renderer-args CONTEXT [more flags]" >&2
   exit 2
@@ -11,4 +16,6 @@ namespace=$1
 context=$2
 shift 2
 
-exec kubectl-rollsafe stabilize -f - --namespace "$namespace" --context "$context" "$@"
+kubectl-rollsafe stabilize -f - --namespace "$namespace" --context "$context" "$@"
+# Helm 4 takes an empty answer for a failure, even from a chart that renders nothing.
+echo "# Stabilized by kubectl rollsafe."

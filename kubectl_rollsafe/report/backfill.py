@@ -72,7 +72,7 @@ def _shown(text: str | None, wide: bool) -> str:
 
 
 def _closing(report: Report) -> str:
-    summary = report.details["actions"]
+    summary = report.details["summary"]
     if not summary:
         return "Nothing to undo." if "undoes" in report.details else "No record is expected here."
     tally = ", ".join(f"{summary[action]} {action}" for action in Action if action in summary)

@@ -50,9 +50,9 @@ def keep_injected(
             continue
         written, basis = _writers_share(path, wanted, known)
         merged = _merged(own, wanted, live, written) if written is not None else own
-        if len(merged) > len(own) and _has_its_containers(template, path):
-            template = paths.graft(template, known.running, path)
-            template = objects.clone(template)
+        if len(merged) > len(own) and _has_its_place(template, path):
+            # The graft makes the maps on the way, where the render has none.
+            template = objects.clone(paths.graft(template, known.running, path))
             paths.get(template, path)[:] = merged
             count = len(merged) - len(own)
             made.append(Fix(path, f"kept {count} {'entry' if count == 1 else 'entries'} {basis}"))
@@ -63,7 +63,7 @@ def _is_touched(path: Path, changes: Sequence[Cause]) -> bool:
     return any(paths.covers(c.path, path) or paths.covers(path, c.path) for c in changes)
 
 
-def _has_its_containers(template: Object, path: Path) -> bool:
+def _has_its_place(template: Object, path: Path) -> bool:
     """Nothing is kept of a container or volume that is gone, nor of a kind of probe or source."""
     named = [depth for depth, step in enumerate(path, start=1) if isinstance(step, Match)]
     return not named or (

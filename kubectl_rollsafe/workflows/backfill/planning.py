@@ -200,7 +200,8 @@ class _Draft:
         before, after = self.pipeline.judge(self.pair), self.pipeline.judge(recorded)
         if pruned := next((f for f in before.findings if f.code == "hash-pruned"), None):
             raise ObstacleError(pruned.code, pruned.message, pruned.next)
-        if after.disruptive and after.gravity[:2] > before.gravity[:2]:
+        # A restart that turns into a loop is no worse: the record only lets the preview see it.
+        if (after.disruptive and not before.disruptive) or _replaced(after) > _replaced(before):
             message = f"The record would turn the next write's {before.outcome} to {after.outcome}."
             raise ObstacleError("restart-caused", message, "Check the profile.", after.causes)
         was, now = ({a.assumption: a.outcome for a in j.alternatives} for j in (before, after))
@@ -214,6 +215,10 @@ class _Draft:
         ]
         preview = {"without": before.outcome, "with": after.outcome, "alternatives": others}
         return steps.detailed(item, preview=preview)
+
+
+def _replaced(item: Item) -> int:
+    return item.pods.replaced if item.pods else 0
 
 
 def _invalid(error: Exception) -> ObstacleError:

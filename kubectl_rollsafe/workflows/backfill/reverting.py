@@ -58,7 +58,7 @@ def _is_in_scope(stub: Object, scope: Scope) -> bool:
 
 def _plan(history: Sequence[Entry], scope: Scope, live: Live) -> Step:
     newest = history[0]
-    record = steps.record(newest.keys, _stub(newest), is_hash=newest.keys[0] == "status")
+    record = steps.place(newest.keys, _stub(newest))
     item = steps.detailed(Item.about(_stub(newest)), record=record)
     resource = live.resource(newest.api_version, newest.kind)
     try:

@@ -9,7 +9,7 @@ from kubectl_rollsafe.kube import objects, paths
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.resources import Resource
 from kubectl_rollsafe.kube.verdicts import Cause, Finding, Severity, UndecidedError
-from kubectl_rollsafe.operators.slots import Form, Slot
+from kubectl_rollsafe.operators.slots import Slot
 from kubectl_rollsafe.workflows.results import ExitCode, Item, Report, Unseen
 
 
@@ -61,7 +61,7 @@ class Tally(Report):
     def of(
         cls, source: str, items: Sequence[Item], unseen: Sequence[Unseen] = (), **details: object
     ) -> "Tally":
-        own = {"actions": dict(Counter(str(action(item)) for item in items)), **details}
+        own = {"summary": dict(Counter(str(action(item)) for item in items)), **details}
         return cls("Backfill", source, tuple(items), tuple(unseen), details=own)
 
     @property
@@ -91,14 +91,10 @@ def undecided(item: Item, error: UndecidedError) -> Item:
     return ended(item.undecided(error), Action.UNKNOWN)
 
 
-def record(keys: tuple[str, ...], holder: Object, *, is_hash: bool) -> Object:
-    return {
-        "type": "hash" if is_hash else "annotation",
-        "location": paths.render(keys),
-        "holder": f"{holder['kind']}/{objects.name(holder)}",
-    }
+def place(keys: tuple[str, ...], holder: Object) -> Object:
+    return {"location": paths.render(keys), "holder": f"{holder['kind']}/{objects.name(holder)}"}
 
 
 def located(item: Item, slot: Slot, holder: Object) -> Item:
-    found = record(slot.keys, holder, is_hash=slot.form == Form.HASH)
-    return detailed(replace(item, compare=slot.behaviour.compare), record=found)
+    record = {"format": slot.form, **place(slot.keys, holder)}
+    return detailed(replace(item, compare=slot.behaviour.compare), record=record)

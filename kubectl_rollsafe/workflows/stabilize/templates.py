@@ -39,9 +39,10 @@ class Draft:
     notes: tuple[str, ...] = ()
 
     @property
-    def harm(self) -> tuple[bool, int, int]:
-        pods = self.verdict.pods
-        return (*self.verdict.gravity[:2], pods.replaced if pods else 0)
+    def harm(self) -> tuple[bool, bool, int, int]:
+        """A manifest that is rejected is the worst: its real changes never arrive."""
+        pods, rejected = self.verdict.pods, self.verdict.outcome == Outcome.REJECTED
+        return (rejected, *self.verdict.gravity[:2], pods.replaced if pods else 0)
 
     @property
     def recreates(self) -> bool:
