@@ -62,7 +62,9 @@ def uid(obj: Object) -> str:
 
 
 def labels(obj: Object) -> dict[str, str]:
-    return dig(obj, "metadata", "labels") or {}
+    """A pod template's are read before their type is checked."""
+    found = dig(obj, "metadata", "labels")
+    return found if isinstance(found, dict) else {}
 
 
 def annotations(obj: Object) -> dict[str, str]:

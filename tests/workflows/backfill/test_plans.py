@@ -166,6 +166,10 @@ def test_record_past_the_size_limit(plan):
 def test_wrongly_typed_manifest(plan):
     answer = plan([created(workload())], [workload(replicas="two")])
     assert "spec.replicas" in cli.message(answer.item(), "manifest-invalid")
+    mislabelled = objects.with_value(workload(), ("spec", "template", "metadata", "labels"), 3)
+    assert "labels" in cli.message(
+        plan([created(workload())], [mislabelled]).item(), "manifest-invalid"
+    )
 
 
 def test_secrets_record_is_shown_only_on_request(plan):
