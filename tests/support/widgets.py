@@ -65,7 +65,7 @@ class Widgets:
 
     def rehearse(self, version, *flags):
         scope = () if "--live" in flags else ("-n", self.namespace)
-        usual = ("--settle", "1s", "--timeout", "1m", "-o", "json")
+        usual = ("--settle", "1.5s", "--timeout", "1m", "-o", "json")
         arguments = (*scope, *usual, *flags, "--", *self.command(version))
         return Answer(self.plane.rollsafe("rehearse", *arguments))
 

@@ -94,9 +94,10 @@ class Ledger:
         if result and is_lock(result):
             return False
         if write.subresource not in _OWN_SUBRESOURCES:
-            moved = bool(result) and _version(result) != _version(before)
-            self._state |= {key: result} if result and before else {}
-            return moved and self._step((key, write.subresource))
+            if not (write.subresource == "status" and result and before):
+                return False
+            self._state[key] = result
+            return _version(result) != _version(before) and self._step((key, "status"))
         if not write.accepted:
             if _is_refusal(write):
                 self.histories.setdefault(key, History()).refused = write
@@ -177,8 +178,8 @@ def _whole(before: Object | None, write: Write) -> Object | None:
     return answer
 
 
-def _version(obj: Object | None) -> Any:
-    return objects.dig(obj, "metadata", "resourceVersion")
+def _version(obj: Object) -> str:
+    return str(obj["metadata"].get("resourceVersion"))
 
 
 def _differs(before: Object | None, after: Object | None) -> bool:

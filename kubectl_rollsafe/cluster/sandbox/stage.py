@@ -26,8 +26,10 @@ _FLAGS = (
     "--watch-cache=false",
 )
 _DUAL_STACK = "--service-cluster-ip-range=10.96.0.0/16,fd00:10:96::/112"
-# In units of --settle: how long a command may take to send its first request.
+# In units of --settle: how long a command may take to send its first request, and how long a
+# probe goes on once everything is back, when all that it can still find is a loop.
 _STARTUP = 12
+_AFTERMATH = 0.4
 _LOG_LINES = 15
 _POLL_SECONDS = 0.05
 _PROGRESS_SECONDS = 10
@@ -86,7 +88,7 @@ class Stage:
         self._store.erase(removed)
         gone = set(removed)
         state = {key: obj for key, obj in first.state.items() if key not in gone}
-        probe = self._run(state)
+        probe = self._run(state, awaited=gone)
         return replace(record, removed=frozenset(removed), probe=probe)
 
     def _retry(self, record: Record) -> Record:
@@ -107,13 +109,13 @@ class Stage:
         retry = self._run({**after, **returned})
         return replace(record, retry=retry, returned=frozenset(returned))
 
-    def _run(self, state: Mapping[Key, Object]) -> Run:
+    def _run(self, state: Mapping[Key, Object], awaited: set[Key] | None = None) -> Run:
         with self._plane.audit_log.open("rb") as log:
             log.seek(0, 2)
             book = Ledger(log, self._store, state)
             operator = self._start_operator()
             try:
-                ending, seconds = self._wait(operator, book)
+                ending, seconds = self._wait(operator, book, awaited)
                 exit_code = operator.exit_code()
             finally:
                 operator.kill()
@@ -155,7 +157,9 @@ class Stage:
                 "for this machine and that its interpreter or libraries are here"
             ) from error
 
-    def _wait(self, operator: Child, book: Ledger) -> tuple[Ending, float]:
+    def _wait(
+        self, operator: Child, book: Ledger, awaited: set[Key] | None
+    ) -> tuple[Ending, float]:
         started = active = told = time.monotonic()
         while True:
             time.sleep(_POLL_SECONDS)
@@ -164,7 +168,9 @@ class Stage:
             active = now if book.advance() or exit_code is not None else active
             if exit_code is not None:
                 return Ending.FAILED if exit_code else Ending.EXITED, active - started
-            if book.connected and now - active >= self._plan.settle:
+            is_answered = awaited is not None and awaited <= book.histories.keys()
+            patience = self._plan.settle * (_AFTERMATH if is_answered else 1)
+            if book.connected and now - active >= patience:
                 return Ending.QUIET, active - started
             if not book.connected and now - started >= self._plan.settle * _STARTUP:
                 return Ending.NEVER_CONNECTED, now - started

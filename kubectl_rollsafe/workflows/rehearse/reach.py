@@ -94,9 +94,10 @@ def _restorations(scene: Scene) -> dict[Key, Write]:
     if probe is None:
         return {}
     found = {
-        key: changes[0]
+        # An apply in YAML is missing from the audit log, so the object stands for the request.
+        key: next(iter(scene.history(key, probe).changes), Write("create", "", 201, obj, obj))
         for key in removed
-        if key.group_kind != podspecs.POD and (changes := scene.history(key, probe).changes)
+        if key.group_kind != podspecs.POD and (obj := probe.state.get(key))
     }
     created = {objects.uid(w.result or {}): w for w in removals.created_pods(probe)}
     pods = [scene.copy[key] for key in removed if key.group_kind == podspecs.POD]

@@ -10,7 +10,7 @@ from kubectl_rollsafe.cluster.sandbox.plan import History, Record, Run
 from kubectl_rollsafe.kube import objects, secrets
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.operators.profiles.catalog import Picker
-from kubectl_rollsafe.operators.profiles.model import Behaviour
+from kubectl_rollsafe.operators.profiles.model import Behaviour, Profile
 from kubectl_rollsafe.workflows import family, podowners
 from kubectl_rollsafe.workflows.results import Evidence, Item
 
@@ -27,7 +27,8 @@ class Scene:
         self.upgrade = record.upgrade
         self.runs: Sequence[Run] = [r for r in (record.upgrade, record.probe, record.retry) if r]
         self.live = live
-        self.picker = picker
+        self._picker = picker
+        self._profiles: dict[Key, Profile | None] = {}
         self.workloads = podowners.workloads(record.copy)
         self._secret_values = set(secret_values)
 
@@ -35,17 +36,23 @@ class Scene:
         return (run or self.upgrade).histories.get(key) or History()
 
     def behaviour(self, obj: Object) -> Behaviour:
-        profile = self.picker.pick(obj)
+        profile = self._profile(obj)
         return profile.behaviour(obj) if profile else Behaviour()
 
     def about(self, obj: Object) -> Item:
-        profile = self.picker.pick(obj)
+        profile = self._profile(obj)
         return Item.about(
             obj,
             owner=family.top_owner(self.live, obj),
             profile=profile.name if profile else None,
             evidence=Evidence.REHEARSAL,
         )
+
+    def _profile(self, obj: Object) -> Profile | None:
+        key = objects.key(obj)
+        if key not in self._profiles:
+            self._profiles[key] = self._picker.pick(obj)
+        return self._profiles[key]
 
     def scrubbed(self, text: str) -> str:
         """Text from the operator or the server, less the Secret values that they may quote."""

@@ -13,7 +13,7 @@ from kubectl_rollsafe.workflows.rehearse import writes
 from kubectl_rollsafe.workflows.rehearse.reach import Reach
 from kubectl_rollsafe.workflows.rehearse.removals import Removals
 from kubectl_rollsafe.workflows.rehearse.scene import Scene
-from kubectl_rollsafe.workflows.results import Item
+from kubectl_rollsafe.workflows.results import Evidence, Item
 
 
 class Verdicts:
@@ -41,15 +41,16 @@ class Verdicts:
     def new(self, header: Header, *, allow_new: bool) -> Iterator[Item]:
         """What the operator made and kept, or was refused."""
         scene, replacements = self._scene, self._removals.replacements
+        state = scene.upgrade.state
         for key, history in scene.upgrade.histories.items():
             if key in scene.copy or key in replacements:
                 continue
-            if (obj := scene.upgrade.state.get(key)) and history.written:
-                if key.group_kind != podspecs.POD or podowners.topmost(obj, scene.copy) == key:
+            if (obj := state.get(key)) and history.written:
+                if key.group_kind != podspecs.POD or podowners.topmost(obj, state) == key:
                     yield self._created(obj, header, allow_new)
             elif history.refused and history.refused.verb == "create":
-                body = history.refused.body or {}
-                about = Item(body.get("apiVersion", ""), key, evidence=scene.about(body).evidence)
+                version = objects.dig(history.refused.body, "apiVersion") or ""
+                about = Item(version, key, evidence=Evidence.REHEARSAL)
                 yield writes.with_refusal(scene, about, history.refused)
 
     def dormant(self) -> Iterator[Item]:
@@ -58,15 +59,17 @@ class Verdicts:
         used = {k for key in self._subjects for k in snapshot.config_keys(scene.copy.get(key, {}))}
         for key in used & scene.copy.keys():
             before, kept, after = (s.get(key, {}) for s in (scene.copy, scene.upgrade.state, final))
-            is_reported = self._is_touched(key) and self._judge(key).outcome != Outcome.NONE
-            if kept.get("data") != after.get("data") and not is_reported:
+            if kept.get("data") != after.get("data") and self._judge(key).outcome == Outcome.NONE:
                 message = "The operator leaves it alone, but rewrote it in restoring a workload."
                 step = "Expect it to change at the next full reconcile."
                 found = Finding("render-differs", Severity.WARNING, message, step)
                 yield replace(scene.about(before), outcome=Outcome.NONE).finding(found)
 
     def _told_elsewhere(self, managed: set[Key]) -> set[Key]:
-        edited = (k for k in managed if any(not w.removes for w in self._scene.history(k).changes))
+        """All but the pods that are edited where they run."""
+        copy, state = self._scene.copy, self._scene.upgrade.state
+        staying = {k for k in managed if objects.uid(state.get(k, {})) == objects.uid(copy[k])}
+        edited = {k for k in staying if self._scene.history(k).changes}
         return managed - {key for key in edited if not self._removals.deletion(key)}
 
     def _is_touched(self, key: Key) -> bool:

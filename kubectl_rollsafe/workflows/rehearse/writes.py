@@ -59,7 +59,7 @@ def with_refusal(scene: Scene, item: Item, write: Write | None) -> Item:
         return item.noting(note)
     causes = tuple(replace(cause, note=None) for cause in dryrun.refusal_causes(error))
     pods = item.pods and Pods(item.pods.total)
-    mode = _mode(write, item.before or {})
+    mode = item.write if write.verb == "create" else _mode(write, item.before or {})
     return replace(item, outcome=Outcome.REJECTED, causes=causes, pods=pods, write=mode).noting(
         note
     )
@@ -133,6 +133,7 @@ def _with_recurrence(scene: Scene, item: Item, states: list[Object], run: Run) -
     probe = scene.record.probe
     if run is scene.upgrade and probe and item.key not in scene.record.removed:
         again = [w.result for w in scene.history(item.key, probe).changes if w.result]
+        again += filter(None, [probe.state.get(item.key)])
         endless |= moves.keys() & _moves([states[-1], *again]).keys()
     if not endless:
         return item
