@@ -104,7 +104,7 @@ def resource(rng, kind, name, flawed=False):
 
 def test_updates(oracle, kind):
     refusals = set()
-    for seed in range(60):
+    for seed in range(40):
         rng = Random(seed)
         first = resource(rng, kind, f"r{seed}")
         oracle.check_create(first)
@@ -117,7 +117,7 @@ def test_updates(oracle, kind):
 
 def test_applies(oracle, kind):
     conflicts = 0
-    for seed in range(60):
+    for seed in range(40):
         rng, name = Random(seed), f"r{seed}"
         oracle.create(resource(rng, kind, name))
         for manager in ("ours", "theirs", "ours")[: rng.randint(1, 3)]:

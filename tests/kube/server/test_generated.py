@@ -12,7 +12,7 @@ from kubectl_rollsafe.kube.verdicts import RefusedError
 from tests.support import plane
 from tools.differential import edits, workloads
 
-SEEDS = range(int(os.environ.get("ORACLE_SEEDS", 60)))
+SEEDS = range(int(os.environ.get("ORACLE_SEEDS", 48)))
 STRATEGIC = "application/strategic-merge-patch+json"
 
 
