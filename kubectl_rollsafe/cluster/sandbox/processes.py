@@ -1,6 +1,7 @@
 """Child processes that log to a file and do not outlive their parent."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -9,7 +10,9 @@ from contextlib import suppress
 from pathlib import Path
 
 _PR_SET_PDEATHSIG = 1
-_TAIL_BYTES = 16_384
+_TAIL_BYTES = 65_536
+# Go's and Java's, which would push the error itself out of sight.
+_STACK_FRAME = re.compile(r"^(?:\S.*\n\t\S+\.(?:go|s):\d+.*|\tat .*)$", re.MULTILINE)
 
 
 class Child:
@@ -41,7 +44,7 @@ class Child:
     def tail(self, lines: int) -> list[str]:
         with self._log.open("rb") as log:
             start = log.seek(max(0, self._log.stat().st_size - _TAIL_BYTES))
-            text = log.read().decode(errors="replace").splitlines()
+            text = _STACK_FRAME.sub("", log.read().decode(errors="replace")).splitlines()
         return [line for line in text[1 if start else 0 :] if line.strip()][-lines:]
 
     def kill(self) -> None:

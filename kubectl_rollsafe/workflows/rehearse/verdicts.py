@@ -130,5 +130,7 @@ class Verdicts:
             try:
                 scene.live.get(resource, key.namespace, key.name)
             except UndecidedError as error:
-                return item.undecided(UndecidedError(str(error), f"{error.settle} Or --allow-new."))
+                return item.undecided(
+                    UndecidedError(str(error), f"{error.settle} Or pass --allow-new.")
+                )
         return item
