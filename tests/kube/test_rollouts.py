@@ -23,11 +23,13 @@ def workload(kind, status=None, api_version="apps/v1", **spec):
     return header | {"spec": spec, "status": status or {}}
 
 
-def roll(live, spec):
+def roll(live, spec, **owned):
     live, stored = storage.defaulted(live), mergepatch.apply(live, {"spec": spec})
     stored = storage.defaulted(stored)
     causes = differences.between(live, stored, gotypes.of(live))
-    rollout = rollouts.RULES[objects.group_kind(live)](rollouts.Change(live, stored, causes))
+    rollout = rollouts.RULES[objects.group_kind(live)](
+        rollouts.Change(live, stored, causes, **owned)
+    )
     return rollout.outcome, rollout.pods, [finding.code for finding in rollout.findings]
 
 
@@ -52,6 +54,19 @@ def test_a_daemon_set_that_cannot_count_its_pods_still_restarts():
 def test_a_new_strategy_sets_only_a_stalled_rollout_going(status, expected):
     live = workload("Deployment", status, replicas=3)
     assert roll(live, {"strategy": {"type": "Recreate"}}) == expected
+
+
+def test_undoing_a_paused_rollout_drops_its_surge_pod():
+    """As observed on a Deployment that was paused just after its template changed."""
+    live = workload("Deployment", SETTLED | {"updatedReplicas": 1}, replicas=2, paused=True, **NEW)
+
+    def labelled(obj, revision):
+        return obj | {"metadata": {"labels": {"pod-template-hash": revision}}}
+
+    revisions = [labelled(storage.defaulted(workload("ReplicaSet")), "old")]
+    pods = [labelled({}, revision) for revision in ("old", "old", "new")]
+    undone = roll(live, {"template": pods_of(APP)}, pods=pods, revisions=revisions)
+    assert undone == (Outcome.IN_PLACE, Pods(3), ["pods-deleted"])
 
 
 def test_a_stateful_set_stalls_on_the_first_pod_that_cannot_be_created():

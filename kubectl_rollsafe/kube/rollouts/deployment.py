@@ -34,7 +34,10 @@ def _is_paused(deployment: Object) -> bool:
 
 def _fates(change: Change, outdated: list[bool], *, was_held: bool, held: bool) -> list[Fate]:
     wanted = rules.replicas(change.stored)
-    kept = wanted if wanted < rules.replicas(change.live) else len(outdated)
+    # Going back to a ReplicaSet that is still at full size drops the others' pods, even if paused.
+    edited = rules.meaningful(change.causes_under(TEMPLATE))
+    undone = edited and 0 < wanted <= outdated.count(False)
+    kept = wanted if undone or wanted < rules.replicas(change.live) else len(outdated)
     # Pods that are up to date are the last to go.
     return [Fate(old, was_held, held, i >= kept) for i, old in enumerate(sorted(outdated))]
 
