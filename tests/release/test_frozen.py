@@ -9,7 +9,6 @@ from pathlib import Path
 
 import pytest
 
-from kubectl_rollsafe.cli import main
 from tests.support import cli, schema, tools, widgets
 
 KOPERATOR = cli.EXAMPLES / "koperator-affinity-loop"
@@ -44,7 +43,8 @@ def of_the_loader(env):
 @pytest.mark.parametrize(
     "args",
     [
-        *((command, "--help") for command in main.COMMANDS),
+        # This one imports every command.
+        ("--help",),
         ("inspect", "--live", KOPERATOR / "live.yaml", "-o", "wide"),
         ("preview", "--live", YDB / "live.yaml", "-f", YDB / "desired-broken.yaml", "-o", "diff"),
         ("hash", "--live", KUBEBLOCKS / "live.yaml", "-f", KUBEBLOCKS / "desired-broken.yaml"),
