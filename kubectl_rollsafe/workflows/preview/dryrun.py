@@ -1,11 +1,13 @@
 """Server dry-runs, with a refusal of the write told apart from a refusal to try it."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
-from kubectl_rollsafe.cluster import api
-from kubectl_rollsafe.cluster.api import Client as Client
+from kubectl_rollsafe.cluster import status
 from kubectl_rollsafe.errors import InputError
 from kubectl_rollsafe.kube import objects, paths
 from kubectl_rollsafe.kube.objects import Object
@@ -13,7 +15,12 @@ from kubectl_rollsafe.kube.resources import Resource
 from kubectl_rollsafe.kube.verdicts import Cause, Reason, RefusedError, UndecidedError
 from kubectl_rollsafe.operators.requests import Request
 
+if TYPE_CHECKING:
+    from kubectl_rollsafe.cluster.api import Client as Client
+
 _RACES = 3
+# A redirect, a missing route, a timeout, expiry or throttling says nothing about the write.
+_NO_VERDICT = (*range(300, 400), 404, 408, 410, 429)
 # These are about who asks, and the operator is someone else.
 _LACKS_RIGHTS = re.compile(
     r'User ".*" cannot \w+ resource|attempting to grant RBAC permissions'
@@ -56,7 +63,7 @@ def _replace(client: Client, resource: Resource, current: Object, request: Reque
         body = {**request.body, "metadata": request.body["metadata"] | identity}
         try:
             return client.replace(resource, body, dry_run=True, field_manager=request.manager)
-        except api.ConflictError:
+        except status.ConflictError:
             fresh = client.get(resource, objects.namespace(current), objects.name(current))
             current = fresh or current
             if not (fresh and remaining):
@@ -83,7 +90,7 @@ def create(client: Client, resource: Resource, body: Object, *, beside_original:
 def interpreted(resource: Resource) -> Iterator[None]:
     try:
         yield
-    except api.ApiError as error:
+    except status.ApiError as error:
         if error.code == 401:
             raise
         if error.code == 403 and _LACKS_RIGHTS.search(error.message):
@@ -95,18 +102,18 @@ def interpreted(resource: Resource) -> Iterator[None]:
             ) from error
         if _NOT_THERE_YET.search(error.message):
             raise RefusedError(error.message) from error
-        if error.code in (404, 429) or (error.code >= 500 and not _is_decoding(error)):
+        if error.code in _NO_VERDICT or (error.code >= 500 and not _is_decoding(error)):
             settle = "Run again once the API server and its webhooks answer."
             raise UndecidedError(f"the server dry-run failed: {error.message}", settle) from error
         raise RefusedError(error.message, refusal_causes(error)) from error
 
 
-def _is_decoding(error: api.ApiError) -> bool:
+def _is_decoding(error: status.ApiError) -> bool:
     """Server-side apply answers 500 for a manifest that does not fit the schema."""
     return "failed to create typed patch object" in error.message
 
 
-def refusal_causes(error: api.ApiError) -> tuple[Cause, ...]:
+def refusal_causes(error: status.ApiError) -> tuple[Cause, ...]:
     found = []
     for detail in error.causes:
         message = detail.get("message") or ""

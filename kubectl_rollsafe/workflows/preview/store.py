@@ -1,5 +1,7 @@
 """What the API server would keep of a write: by its own dry-run, or by our model of it."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
