@@ -1,5 +1,6 @@
 """The entry point: picks the command, and turns every failure into one line and exit code 2."""
 
+import gc
 import importlib
 import os
 import re
@@ -21,7 +22,11 @@ COMMANDS = ("inspect", "preview", "rehearse", "hash", "backfill", "stabilize", "
 
 
 def main() -> None:
-    sys.exit(run(sys.argv[1:]))
+    # Modules and JSON data hold next to no cyclic garbage, and searching them is slow.
+    gc.set_threshold(200_000)
+    code = run(sys.argv[1:])
+    gc.freeze()  # spares the last search, at exit
+    sys.exit(code)
 
 
 def run(arguments: Sequence[str]) -> int:

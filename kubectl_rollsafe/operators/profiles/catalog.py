@@ -10,7 +10,7 @@ import yaml
 
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.operators.profiles import parsing
-from kubectl_rollsafe.operators.profiles.model import Profile
+from kubectl_rollsafe.operators.profiles.model import Profile, Traits
 
 
 @functools.cache
@@ -30,7 +30,8 @@ def from_document(document: Any, origin: str) -> Profile:
 
 
 def detect(obj: Object) -> Profile | None:
-    return next((p for p in builtin().values() if p.name == p.family and p.matches(obj)), None)
+    traits = Traits.of(obj)
+    return next((p for p in builtin().values() if p.name == p.family and p.fits(traits)), None)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 from kubectl_rollsafe.kube import objects, paths, podspecs
 from kubectl_rollsafe.kube.objects import Object
@@ -112,6 +112,20 @@ class Behaviour:
         return self.hashes[0] if self.compare == Compare.HASH and self.hashes else None
 
 
+class Traits(NamedTuple):
+    """What matchers look at. It is read once, since an object meets dozens of them."""
+
+    kinds: tuple[str, ...]
+    owner_kinds: tuple[str, ...]
+    labels: Mapping[str, str]
+
+    @classmethod
+    def of(cls, obj: Object) -> "Traits":
+        # Some operators label only the pods of a workload.
+        labels = objects.labels(podspecs.template(obj)) | objects.labels(obj)
+        return cls(_kind_names(obj), _kind_names(objects.owner_reference(obj) or {}), labels)
+
+
 @dataclass(frozen=True)
 class Matcher:
     """Everything it names must hold. A label value of `*` takes any."""
@@ -120,20 +134,18 @@ class Matcher:
     owner: str | None = None
     kind: str | None = None
 
-    def matches(self, obj: Object) -> bool:
-        if self.kind and not _names_kind(self.kind, obj):
+    def fits(self, traits: Traits) -> bool:
+        if self.kind and self.kind not in traits.kinds:
             return False
-        if self.owner and not _names_kind(self.owner, objects.owner_reference(obj) or {}):
+        if self.owner and self.owner not in traits.owner_kinds:
             return False
-        if not self.labels:
-            return True
-        # Some operators label only the pods of a workload.
-        found = objects.labels(podspecs.template(obj)) | objects.labels(obj)
+        found = traits.labels
         return all(k in found and v in ("*", found[k]) for k, v in self.labels.items())
 
 
-def _names_kind(name: str, obj: Object) -> bool:
-    return name in (obj.get("kind"), str(objects.group_kind(obj)))
+def _kind_names(obj: Object) -> tuple[str, ...]:
+    kind = objects.group_kind(obj)
+    return kind.kind, str(kind)
 
 
 @dataclass(frozen=True)
@@ -148,15 +160,19 @@ class Profile:
     kinds: Mapping[str, Behaviour] = field(default_factory=dict)
 
     def matches(self, obj: Object) -> bool:
-        return any(matcher.matches(obj) for matcher in self.match)
+        return self.fits(Traits.of(obj))
+
+    def fits(self, traits: Traits) -> bool:
+        return any(matcher.fits(traits) for matcher in self.match)
 
     def behaviour(self, obj: Object) -> Behaviour:
-        return next((b for kind, b in self.kinds.items() if _names_kind(kind, obj)), self.default)
+        names = _kind_names(obj)
+        return next((b for kind, b in self.kinds.items() if kind in names), self.default)
 
     def pause_command(self, resource: Object, namespace: str) -> str | None:
         """The command that stops the operator from acting on a resource or owner reference."""
         for kind, command in self.pause.items():
-            if _names_kind(kind, resource):
+            if kind in _kind_names(resource):
                 name = shlex.quote(resource.get("name") or objects.name(resource))
                 return command.replace("{namespace}", shlex.quote(namespace)).replace(
                     "{name}", name

@@ -44,7 +44,7 @@ def run(live: Live, scope: Scope, chosen: Profile | None, *, fields: bool) -> Re
     inherited = {
         link.key: profile
         for key, lineage in lineages.items()
-        if (profile := picker.pick(subjects[key]))
+        if lineage and (profile := picker.pick(subjects[key]))
         for link in lineage
     }
     inspector = _Inspector(live, picker, inherited, Revisions(live, scope.namespace), fields)

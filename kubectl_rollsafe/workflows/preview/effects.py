@@ -41,9 +41,8 @@ def judge(live: Live, item: Item, current: Object, stored: Object, behaviour: Be
             return item
         reason = f"what a change to a {current['kind']} does to pods is up to its operator"
         return item.undecided(UndecidedError(reason, REHEARSE))
-    owned = family.pods(live, current), family.revisions(live, current)
     try:
-        rollout = rule(rollouts.Change(current, stored, causes, *owned))
+        rollout = rule(rollouts.Change(current, stored, causes, *_owned(live, current)))
     except UndecidedError as error:
         return replace(item, causes=tuple(causes)).undecided(error)
     except RefusedError as refusal:
@@ -120,6 +119,23 @@ def equivalent_patch(before: Object, after: Object) -> Patch:
 
 def under(causes: Iterable[Cause], prefixes: Sequence[paths.Path]) -> list[Cause]:
     return [c for c in causes if any(paths.covers(prefix, c.path) for prefix in prefixes)]
+
+
+def _owned(live: Live, workload: Object) -> tuple[Sequence[Object], Sequence[Object]]:
+    """Its pods and revisions, unless the cluster's word in the status saves listing them."""
+    if live.client and _is_settled_deployment(workload):
+        return (), ()
+    return family.pods(live, workload), family.revisions(live, workload)
+
+
+def _is_settled_deployment(obj: Object) -> bool:
+    """Whether every pod is known to run the current template."""
+    status = obj.get("status") or {}
+    return (
+        objects.group_kind(obj) == ("apps", "Deployment")
+        and status.get("observedGeneration", 0) >= obj["metadata"].get("generation", 1)
+        and status.get("replicas") == status.get("updatedReplicas")
+    )
 
 
 def _rule(obj: Object, behaviour: Behaviour) -> rollouts.Rule | None:
