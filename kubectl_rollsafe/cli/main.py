@@ -30,6 +30,10 @@ def main() -> None:
 
 
 def run(arguments: Sequence[str]) -> int:
+    if not arguments:
+        # Not 0: a script that lost its command must not read that as "safe".
+        run(["--help"])
+        return ExitCode.FAILED
     try:
         return int(
             application(arguments)(_as_kubectl_reads(arguments), PROGRAM, standalone_mode=False)

@@ -163,20 +163,6 @@ class Client:
         content_type = _PATCH_TYPES[patch_type]
         return self.request("PATCH", path, query=query, body=body, content_type=content_type)
 
-    def delete(
-        self,
-        resource: Resource,
-        namespace: str | None,
-        name: str,
-        *,
-        dry_run: bool,
-        propagation: Literal["Background", "Foreground", "Orphan"] = "Background",
-        grace_seconds: int | None = None,
-    ) -> Object:
-        options = {"propagationPolicy": propagation, "gracePeriodSeconds": grace_seconds}
-        path = self._path(resource, namespace, name)
-        return self.request("DELETE", path, query=_write(dry_run, None) | options)
-
     def request(
         self,
         method: str,

@@ -103,5 +103,5 @@ def _add_one_by_one(catalog: Catalog, get: Get, root: str, api_versions: list[st
 
 
 def _lists(entry: Object) -> dict[str, tuple[str, ...]]:
-    names = {"short_names": "shortNames", "categories": "categories", "verbs": "verbs"}
+    names = {"short_names": "shortNames", "verbs": "verbs"}
     return {ours: tuple(entry.get(theirs) or ()) for ours, theirs in names.items()}

@@ -11,12 +11,11 @@ from urllib.parse import quote
 
 from kubectl_rollsafe.cluster import manifests
 from kubectl_rollsafe.errors import InputError
+from kubectl_rollsafe.kube import durations
 from kubectl_rollsafe.kube.objects import Object
 
 SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 DEFAULT_TIMEOUT = 120.0
-
-_UNITS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
 
 
 @dataclass(frozen=True)
@@ -139,18 +138,11 @@ def impersonation(user: Entry, options: Options) -> list[tuple[str, str]]:
 
 
 def timeout(options: Options) -> float | None:
-    """Seconds for one request, from a Go duration or a whole number. Zero means no limit."""
+    """Seconds for one request, from a duration. Zero means no limit."""
     text = options.request_timeout
     if not text:
         return DEFAULT_TIMEOUT
-    part = rf"([0-9]{{1,9}}(?:\.[0-9]*)?|\.[0-9]+)({'ms|' + '|'.join(_UNITS)})"
-    if re.fullmatch("[0-9]{1,9}", text):
-        return float(text) or None
-    if not re.fullmatch(f"(?:{part})+", text):
-        raise InputError(
-            f"--request-timeout {text!r}: expected a duration such as 30s, 2m or 1m30s"
-        )
-    seconds = sum(float(number) * _UNITS[unit] for number, unit in re.findall(part, text))
+    seconds = durations.seconds(text, "--request-timeout", may_be_zero=True)
     # Sockets refuse a timeout of centuries.
     return seconds if 0 < seconds < 1e9 else None
 

@@ -4,16 +4,14 @@ import re
 
 from kubectl_rollsafe.errors import InputError
 
-_UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
-_NUMBER = r"[0-9]{1,9}(?:\.[0-9]*)?|\.[0-9]+"
-_PART = rf"({_NUMBER})({'|'.join(_UNITS)})"
+_UNITS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
+_PART = rf"([0-9]{{1,9}}(?:\.[0-9]*)?|\.[0-9]+)({'|'.join(_UNITS)})"
 
 
-def seconds(text: str, flag: str) -> float:
-    """More than zero."""
-    spelled = f"{text}s" if re.fullmatch(_NUMBER, text) else text
+def seconds(text: str, flag: str, *, may_be_zero: bool = False) -> float:
+    spelled = f"{text}s" if re.fullmatch("[0-9.]+", text) else text
     parts = re.findall(_PART, spelled) if re.fullmatch(f"(?:{_PART})+", spelled) else []
     total = sum(float(number) * _UNITS[unit] for number, unit in parts)
-    if total <= 0:
+    if not (total or (parts and may_be_zero)):
         raise InputError(f"{flag} {text!r}: expected a duration such as 30s, 2m or 1m30s")
     return total

@@ -19,7 +19,6 @@ class Resource:
     namespaced: bool
     short_names: tuple[str, ...] = ()
     singular: str = ""
-    categories: tuple[str, ...] = ()
     verbs: tuple[str, ...] = ("create", "delete", "get", "list", "patch", "update", "watch")
 
     @property
@@ -65,8 +64,6 @@ _BUILTIN = {
     "resource.k8s.io/v1": "DeviceClass *, ResourceClaim, ResourceClaimTemplate, ResourceSlice *",
     "flowcontrol.apiserver.k8s.io/v1": "FlowSchema *, PriorityLevelConfiguration *",
 }
-_IN_ALL = """Pod ReplicationController Service DaemonSet Deployment ReplicaSet StatefulSet
-    HorizontalPodAutoscaler CronJob Job"""
 
 
 def builtin() -> list[Resource]:
@@ -88,7 +85,6 @@ def from_crd(crd: Object) -> Resource:
             namespaced=spec.get("scope") != "Cluster",
             short_names=tuple(names.get("shortNames") or ()),
             singular=names.get("singular") or names["kind"].lower(),
-            categories=tuple(names.get("categories") or ()),
         )
     except (AttributeError, LookupError, TypeError):
         raise InputError(
@@ -149,7 +145,6 @@ def _row(api_version: str, kind: str, *marks: str) -> Resource:
         namespaced="*" not in marks,
         short_names=tuple(mark for mark in marks if mark != "*"),
         singular=kind.lower(),
-        categories=("all",) if kind in _IN_ALL.split() else (),
     )
 
 

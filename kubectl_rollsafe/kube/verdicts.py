@@ -9,6 +9,9 @@ from typing import Any
 
 from kubectl_rollsafe.kube.paths import Path
 
+# The path of a cause that is no difference at all: the object is replaced by its like.
+IDENTITY: Path = ("metadata", "uid")
+
 
 class Outcome(StrEnum):
     """Declared from harmless to worst."""

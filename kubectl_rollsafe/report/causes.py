@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from kubectl_rollsafe.kube import paths
-from kubectl_rollsafe.kube.verdicts import Cause, Finding, Reason, Severity
+from kubectl_rollsafe.kube.verdicts import IDENTITY, Cause, Finding, Reason, Severity
 from kubectl_rollsafe.report.page import Line, Style
 from kubectl_rollsafe.workflows.results import Item, Unseen
 
@@ -27,9 +27,8 @@ def brief(causes: Sequence[Cause]) -> str:
     first = min(causes, key=lambda cause: (cause.avoidable, "metadata" in cause.path))
     more = f", +{len(causes) - 1} more" if len(causes) > 1 else ""
     avoidable = " (avoidable)" if first.avoidable else ""
-    return (
-        f"{_subject(first.path)} {_WORDS.get(first.reason, first.reason)}{more}{avoidable}".strip()
-    )
+    what = f"{_subject(first.path)} {_WORDS.get(first.reason, first.reason)}".strip()
+    return f"{'deleted outright' if first.path == IDENTITY else what}{more}{avoidable}"
 
 
 def _subject(path: paths.Path) -> str:

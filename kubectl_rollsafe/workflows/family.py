@@ -51,6 +51,17 @@ def top_owner(live: Live, obj: Object) -> str | None:
     return f"{links[-1].key.kind}/{links[-1].key.name}" if links else None
 
 
+def hash_holder(live: Live, obj: Object) -> Object:
+    """The owner, for an operator that keeps the object's hash there."""
+    owner = live.owner(obj)
+    if owner is None:
+        raise UndecidedError(
+            "the operator keeps its hash on the object's owner, which was not found",
+            "Include the owning resource in the live objects.",
+        )
+    return owner
+
+
 def workload_key(pod: Object) -> Key | None:
     """The Deployment, StatefulSet or DaemonSet that runs a pod, going by the pod alone."""
     reference = objects.owner_reference(pod) or {}

@@ -72,7 +72,6 @@ def writes(client, stored, dry_run):
         lambda: client.patch(
             CONFIGMAPS, namespace, "a", {"data": {"n": "1"}}, patch_type="merge", dry_run=dry_run
         ),
-        lambda: client.delete(CONFIGMAPS, namespace, "a", dry_run=dry_run),
     ]
 
 
@@ -88,7 +87,8 @@ def test_only_a_writable_client_writes(plane, client, namespace):
     assert plane.list("cm", namespace) == before
     with api.connect(Options(plane.kubeconfig), writable=True) as writer:
         assert all(write() for write in writes(writer, stored, dry_run=False))
-    assert {"a", "b"} & set(map(objects.name, plane.list("cm", namespace))) == {"b"}
+    assert {"a", "b"} <= set(map(objects.name, plane.list("cm", namespace)))
+    assert plane.get("cm", "a", namespace)["data"] == {"n": "1"}
 
 
 @pytest.mark.parametrize("patch_type", ["strategic", "merge", "json", "apply"])

@@ -28,22 +28,19 @@ def test_the_builtin_table(plane):
     served = discovered(plane).resources()
     groups = {resource.group for resource in table}
     stored = [r for r in served if r.group in groups and "watch" in r.verbs]
-    expected = [dataclasses.replace(r, verbs=(), categories=()) for r in stored]
+    expected = [dataclasses.replace(r, verbs=()) for r in stored]
     ours = [r for r in table if r.group_kind in {s.group_kind for s in stored}]
-    assert {dataclasses.replace(r, verbs=(), categories=()) for r in ours} == set(expected)
+    assert {dataclasses.replace(r, verbs=()) for r in ours} == set(expected)
     assert list(dict.fromkeys(r.group for r in ours)) == list(
         dict.fromkeys(r.group for r in stored)
     )
-    assert {r.kind for r in ours if "all" in r.categories} == {
-        r.kind for r in stored if "all" in r.categories
-    }
 
 
 @pytest.fixture(scope="module")
 def rival(plane):
     """A custom resource with several versions, and a short name that is another type's singular."""
     crd = definition("rival.example.com", "Rival")
-    crd["spec"]["names"] |= {"shortNames": ["rv", "secret"], "categories": ["rivalry"]}
+    crd["spec"]["names"] |= {"shortNames": ["rv", "secret"]}
     version = crd["spec"]["versions"][0]
     others = [{**version, "name": name, "storage": False} for name in ("v3beta1", "v2", "other")]
     crd["spec"]["versions"] += [*others, {**others[0], "name": "v4", "served": False}]

@@ -51,13 +51,7 @@ def about(live: Live, obj: Object, profile: Profile | None) -> Item:
 
 
 def holder_of(live: Live, obj: Object, slot: Slot) -> Object:
-    holder = live.owner(obj) if slot.holder == Holder.OWNER else obj
-    if holder is None:
-        raise UndecidedError(
-            "the operator keeps its hash on the object's owner, which was not found",
-            "Include the owning resource in the live objects.",
-        )
-    return holder
+    return family.hash_holder(live, obj) if slot.holder == Holder.OWNER else obj
 
 
 def with_soundness(item: Item, slot: Slot, stored: str) -> Item:

@@ -14,6 +14,7 @@ from kubectl_rollsafe.operators.comparisons import Decision
 from kubectl_rollsafe.operators.profiles.model import Behaviour, Compare, Holder, Triggers, Write
 from kubectl_rollsafe.operators.renders import Render
 from kubectl_rollsafe.operators.writers import Writer
+from kubectl_rollsafe.workflows import family
 from kubectl_rollsafe.workflows.preview import effects
 from kubectl_rollsafe.workflows.preview.store import Store, Stored
 from kubectl_rollsafe.workflows.results import Evidence, Item, Patch
@@ -40,16 +41,10 @@ class Attempt:
         place = self.behaviour.deciding_hash
         if place is None or self.assumed_hash:
             return self.assumed_hash
-        return place.read(self.current, self.owner() if place.holder == Holder.OWNER else None)
-
-    def owner(self) -> Object:
-        found = self.live.owner(self.current)
-        if found is None:
-            raise UndecidedError(
-                "the operator keeps its hash on the object's owner, which was not found",
-                "Include the owning resource in the live objects.",
-            )
-        return found
+        return place.read(
+            self.current,
+            family.hash_holder(self.live, self.current) if place.holder == Holder.OWNER else None,
+        )
 
     def decide(self, stored_hash: Any) -> Decision:
         decision = comparisons.decide(self.behaviour, self.current, self.render, stored_hash)

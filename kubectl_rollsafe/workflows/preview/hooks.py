@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from kubectl_rollsafe.kube import objects, podspecs
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.kube.verdicts import Outcome
+from kubectl_rollsafe.kube.verdicts import IDENTITY, Outcome
 from kubectl_rollsafe.workflows.results import Item
 
 
@@ -23,5 +23,5 @@ def is_spent(hook: Object, live: Object | None) -> bool:
 
 def rerun(item: Item) -> Item:
     """That a hook is made anew is no news, so only what else changes remains a cause."""
-    causes = tuple(cause for cause in item.causes if cause.path != ("metadata", "uid"))
+    causes = tuple(cause for cause in item.causes if cause.path != IDENTITY)
     return replace(item, causes=causes, remark="hook, made anew by every upgrade")

@@ -6,6 +6,7 @@ from kubectl_rollsafe.kube import gotypes, objects, paths
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.server import storage
 from kubectl_rollsafe.kube.verdicts import (
+    IDENTITY,
     Cause,
     Finding,
     Outcome,
@@ -17,6 +18,7 @@ from kubectl_rollsafe.kube.verdicts import (
 from kubectl_rollsafe.operators import comparisons
 from kubectl_rollsafe.operators.comparisons import Decision
 from kubectl_rollsafe.operators.profiles.model import Compare, Holder, Write
+from kubectl_rollsafe.workflows import family
 from kubectl_rollsafe.workflows.preview import effects, rebirth
 from kubectl_rollsafe.workflows.preview.attempt import Attempt
 from kubectl_rollsafe.workflows.preview.settings import DryRun
@@ -63,9 +65,7 @@ def _causes(
         return tuple(_unless_inert(cause, changes) for cause in decision.causes)
     if item.causes:
         return tuple(map(_as_difference, item.causes))
-    always = Cause(
-        ("metadata", "uid"), Reason.CHANGED, avoidable=True, note="it is always recreated"
-    )
+    always = Cause(IDENTITY, Reason.CHANGED, avoidable=True, note="it is always recreated")
     return decision.causes or tuple(changes) or (always,)
 
 
@@ -142,7 +142,7 @@ def _prunes_hash(attempt: Attempt, decision: Decision) -> Finding | None:
     place = attempt.behaviour.deciding_hash
     if not (place and place.holder == Holder.OWNER and decision.record_missing):
         return None
-    owner = attempt.owner()
+    owner = family.hash_holder(attempt.live, attempt.current)
     resource = attempt.live.resource_for(objects.group_kind(owner))
     crd = attempt.store.crd(resource) if resource else None
     holding = objects.with_value(owner, [str(step) for step in place.path], decision.hash)

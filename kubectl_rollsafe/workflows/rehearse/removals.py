@@ -6,7 +6,7 @@ from dataclasses import replace
 from kubectl_rollsafe.cluster.sandbox.plan import Run, Write
 from kubectl_rollsafe.kube import objects, podspecs, rollouts
 from kubectl_rollsafe.kube.objects import Key, Object
-from kubectl_rollsafe.kube.verdicts import Cause, Outcome, Pods, Reason
+from kubectl_rollsafe.kube.verdicts import IDENTITY, Cause, Outcome, Pods, Reason
 from kubectl_rollsafe.operators.profiles import model
 from kubectl_rollsafe.workflows import podmatch, podowners, snapshot
 from kubectl_rollsafe.workflows.preview import effects
@@ -16,7 +16,6 @@ from kubectl_rollsafe.workflows.results import Item
 
 # A judgment: an upgrade may restart a pod twice, but a third time is a habit.
 _ENDLESS = 3
-_UID = ("metadata", "uid")
 
 
 class Removals:
@@ -57,7 +56,9 @@ class Removals:
         if key.group_kind not in rollouts.RULES or self._orphans(key) or not gone.destructive:
             return item
         outcome = Outcome.LOOP if self._deletions(key) >= _ENDLESS else Outcome.RESTART
-        cause = Cause(_UID, Reason.CHANGED, avoidable=True, note="it is created again unchanged")
+        cause = Cause(
+            IDENTITY, Reason.CHANGED, avoidable=True, note="it is created again unchanged"
+        )
         return replace(item, outcome=outcome, pods=gone.pods, causes=item.causes or (cause,))
 
     def with_lost_pods(self, item: Item) -> Item:
@@ -81,7 +82,7 @@ class Removals:
             item,
             outcome=Outcome.LOOP if item.outcome == Outcome.LOOP else Outcome.RESTART,
             pods=Pods(max(len(pods), replaced), replaced),
-            causes=edits or (Cause(_UID, Reason.CHANGED, note=note),),
+            causes=edits or (Cause(IDENTITY, Reason.CHANGED, note=note),),
             notes=() if item.outcome == Outcome.DEFERRED else item.notes,
         )
         return self._with_recurrence(item.noting(f"T{note[1:]}." if edits else None), len(lost))
@@ -103,11 +104,13 @@ class Removals:
         item = replace(about, outcome=Outcome.RESTART, pods=Pods(1, 1))
         born = self._successors.get(key)
         if born is None:
-            cause = Cause(_UID, Reason.CHANGED, note="the operator deletes it; no new pod was seen")
+            cause = Cause(
+                IDENTITY, Reason.CHANGED, note="the operator deletes it; no new pod was seen"
+            )
             return self._with_recurrence(replace(item, causes=(cause,)), 1)
         sent = self._requests[objects.uid(born)]
         found = podmatch.differing(pod, born, sent)
-        same = Cause(_UID, Reason.CHANGED, avoidable=True, note="the new pod is the same")
+        same = Cause(IDENTITY, Reason.CHANGED, avoidable=True, note="the new pod is the same")
         causes = found or [same]
         before, after = (
             {**effects.visible(obj, scene.behaviour(pod)), "spec": podmatch.comparable(obj, sent)}

@@ -10,6 +10,7 @@ from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.rollouts import change
 from kubectl_rollsafe.kube.selectors import Selector
 from kubectl_rollsafe.kube.verdicts import (
+    IDENTITY,
     Cause,
     Finding,
     Outcome,
@@ -23,8 +24,6 @@ from kubectl_rollsafe.operators.profiles.model import Behaviour
 from kubectl_rollsafe.workflows import family, podmatch, podowners
 from kubectl_rollsafe.workflows.preview import effects
 from kubectl_rollsafe.workflows.results import Item
-
-_UID = ("metadata", "uid")
 
 
 class Comparison:
@@ -120,7 +119,7 @@ class Comparison:
             {**bookkeeping.stripped(p), "spec": podmatch.comparable(p)} for p in (old, born)
         )
         causes = effects.under(effects.causes_between(before, after), [("spec",)])
-        same = Cause(_UID, Reason.CHANGED, note="the new pod has the same spec")
+        same = Cause(IDENTITY, Reason.CHANGED, note="the new pod has the same spec")
         return replace(
             item, outcome=Outcome.RESTART, pods=Pods(1, 1), causes=tuple(causes or [same])
         )
@@ -168,7 +167,9 @@ def _with_lost_pods(item: Item, new: Object, total: int, gone: int) -> Item:
         note = "None of its pods has been replaced yet." if total and not gone else None
         return item.noting(note if item.outcome == Outcome.RESTART else None)
     edits = effects.under(item.causes, [change.TEMPLATE])
-    cause = Cause(_UID, Reason.CHANGED, note="pods were deleted, though the template is the same")
+    cause = Cause(
+        IDENTITY, Reason.CHANGED, note="pods were deleted, though the template is the same"
+    )
     due = item.pods.replaced if item.pods else 0
     return replace(
         item,
