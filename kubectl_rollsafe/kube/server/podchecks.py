@@ -81,6 +81,7 @@ def _host_ports(spec: Object, at: Path) -> Iterator[Problem]:
 def _settings(spec: Object, at: Path) -> Iterator[Problem]:
     yield from containerchecks.one_of(spec, at, "restartPolicy", "Always", "OnFailure", "Never")
     yield from containerchecks.one_of(spec, at, "dnsPolicy", *_DNS_POLICIES)
+    yield from containerchecks.one_of(spec.get("os", {}), (*at, "os"), "name", "linux", "windows")
     yield from metadata.label_problems(spec.get("nodeSelector", {}), (*at, "nodeSelector"))
     if spec["dnsPolicy"] == "None" and not objects.dig(spec, "dnsConfig", "nameservers"):
         yield (*at, "dnsConfig", "nameservers"), "is required when dnsPolicy is None"

@@ -182,6 +182,7 @@
     - {refused: "spec.template.spec.containers[name=a].resources.requests.gpu", spec: {template: {spec: {containers: [{name: a, image: a, resources: {requests: {gpu: 1}}}]}}}}
     - {refused: "spec.template.spec.tolerations[0].value", spec: {template: {spec: {tolerations: [{key: a, operator: Exists, value: b}]}}}}
     - {refused: spec.template.spec.dnsConfig.nameservers, spec: {template: {spec: {dnsPolicy: None}}}}
+    - {refused: spec.template.spec.os.name, spec: {template: {spec: {os: {}}}}}
     - {refused: spec.template.spec.restartPolicy, spec: {template: {spec: {restartPolicy: Never}}}}
     - {refused: spec.template.spec.activeDeadlineSeconds, spec: {template: {spec: {activeDeadlineSeconds: 5}}}}
     - {refused: spec.strategy.rollingUpdate, spec: {strategy: {type: Recreate, rollingUpdate: {maxSurge: 1}}}}
