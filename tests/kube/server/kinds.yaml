@@ -231,8 +231,6 @@
     spec:
       schedulingGates: [{name: a}]
       resources: {limits: {cpu: 2, memory: 1Gi}}
-      topologySpreadConstraints:
-        - {maxSkew: 1, topologyKey: zone, whenUnsatisfiable: DoNotSchedule, labelSelector: {}, matchLabelKeys: [app]}
       initContainers: [{name: i, image: a, restartPolicy: Always, resources: {requests: {cpu: 250m}}}]
       containers: [{name: a, image: a, resources: {limits: {cpu: 500m}}}]
   patched: true

@@ -58,6 +58,16 @@ def test_annotations_are_limited_in_bytes(oracle, excess, accepted):
         assert blamed == [(("metadata", "annotations", "large"), Reason.INVALID)]
 
 
+def test_a_new_pod_has_its_label_keys_resolved(oracle):
+    spread = {"maxSkew": 1, "topologyKey": "zone", "whenUnsatisfiable": "DoNotSchedule"}
+    spread |= {"labelSelector": {}, "matchLabelKeys": ["app"]}
+    spec = {"containers": [{"name": "a", "image": "a"}], "topologySpreadConstraints": [spread]}
+    header = {"name": "spread", "labels": {"app": "a"}}
+    pod = oracle.check_create({"apiVersion": "v1", "kind": "Pod", "metadata": header, "spec": spec})
+    (stored,) = pod["spec"]["topologySpreadConstraints"]
+    assert bool(stored["labelSelector"]) == (oracle.plane.minor >= 34)
+
+
 def test_a_field_that_the_type_lacks_is_kept():
     manifest = next(c["manifest"] for c in CASES if c["manifest"]["kind"] == "Deployment")
     at = ("spec", "template", "spec", "fromTheFuture")
