@@ -33,11 +33,11 @@ conformance: $(DEV)
 	VECTORS='$(abspath $(VECTORS))' $(BIN)/pytest tests/conformance
 
 differential: $(DEV)
-	$(BIN)/python -m tools.differential --cases 2000 --seed 1 --minors 31,34
+	$(BIN)/python -m tools.differential --cases 2000 --seed 7 --minors 31,34
 
 # These two need Go.
 patchcheck: $(DEV)
-	$(BIN)/python -m tools.patchcheck --cases 5000
+	$(BIN)/python -m tools.patchcheck --cases 5000 --first-seed 10000
 
 typetable:
 	mkdir -p build
