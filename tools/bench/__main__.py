@@ -1,0 +1,136 @@
+"""Prints each figure beside its target. Exits 1 if one is missed."""
+
+import argparse
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from tabulate import tabulate
+
+from tests.support.plane import Plane
+from tools.bench import cases, rehearsal
+from tools.bench.fleet import REPLICAS, Fleet, Original, originals
+from tools.bench.timing import Command, Cost, Timer
+
+# A short command varies more from run to run, and is cheap to repeat.
+_MORE_WHEN_SHORT = 5
+
+
+@dataclass(frozen=True)
+class Row:
+    work: str
+    measured: str
+    against: str
+    figure: float
+    target: float
+    unit: str = "x"
+
+    @property
+    def is_met(self) -> bool:
+        return self.figure <= self.target
+
+    def cells(self) -> list[str]:
+        figures = f"{self.figure:.2f} {self.unit}", f"{self.target:g} {self.unit}"
+        return [self.work, self.measured, self.against, *figures, "" if self.is_met else "MISSED"]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m tools.bench", description=__doc__)
+    parser.add_argument("--size", type=int, default=1000, help="Deployments; a multiple of 10")
+    parser.add_argument("--runs", type=int, default=3, help="of each command, for its median")
+    flags = parser.parse_args()
+    if flags.size < 20 or flags.size % 10 or flags.runs < 1:
+        parser.error("--size is a multiple of 10 from 20, and --runs is at least 1")
+    rows = []
+    for row in _rows(flags.size, flags.runs):
+        print("  ".join(row.cells()), file=sys.stderr)
+        rows.append(row)
+    headers = ("WORK", "MEASURED", "AGAINST", "FIGURE", "AT MOST", "")
+    print(tabulate([row.cells() for row in rows], headers, "plain", disable_numparse=True))
+    return 0 if all(row.is_met for row in rows) else 1
+
+
+def _rows(size: int, runs: int) -> Iterator[Row]:
+    client_side, server_side = originals()
+    with _bench(client_side) as (fleet, timer):
+        fleet.grow(size // 10)
+        yield from _one_object(fleet, timer, runs * _MORE_WHEN_SHORT)
+        commands = cases.preview(fleet, fleet.size), cases.inspect(fleet.size)
+        tenth = timer.medians(runs, *commands)
+        fleet.grow(size)
+        yield from _client_side(fleet, timer, size, runs, tenth)
+    with _bench(server_side) as (fleet, timer):
+        fleet.grow(size)
+        yield _server_side(fleet, timer, size, runs)
+    yield _rehearsal(size)
+
+
+@contextmanager
+def _bench(original: Original) -> Iterator[tuple[Fleet, Timer]]:
+    with Plane(controllers=False) as plane, tempfile.TemporaryDirectory() as folder:
+        fleet, timer = Fleet(plane, Path(folder), original), Timer(plane.env, Path(folder))
+        fleet.grow(1)
+        # This fills kubectl's discovery cache, and compiles the plugin.
+        timer.medians(1, *_of_one_object(fleet), cases.inspect(1))
+        yield fleet, timer
+
+
+def _of_one_object(fleet: Fleet) -> tuple[Command, ...]:
+    from_files = cases.preview(fleet, 1, "--live", fleet.dump_of_first())
+    return cases.preview(fleet, 1), from_files, cases.diff(fleet, 1)
+
+
+def _one_object(fleet: Fleet, timer: Timer, runs: int) -> Iterator[Row]:
+    online, offline, kubectl = timer.medians(runs, *_of_one_object(fleet))
+    yield _time("preview, 1 object", online, "kubectl diff", kubectl, 4)
+    yield _time("preview, 1 object, from files", offline, "kubectl diff", kubectl, 2)
+
+
+def _client_side(
+    fleet: Fleet, timer: Timer, size: int, runs: int, tenth: Sequence[Cost]
+) -> Iterator[Row]:
+    preview = f"preview, {size} Deployments, client-apply"
+    previewed, kubectl = timer.medians(runs, cases.preview(fleet, size), cases.diff(fleet, size))
+    yield _time(preview, previewed, "kubectl diff", kubectl, 0.1)
+
+    inspect = f"inspect -A, {size * REPLICAS} pods"
+    inspected, kubectl = timer.medians(runs, cases.inspect(size), cases.get_pods(size))
+    yield _time(inspect, inspected, "kubectl get pods", kubectl, 0.3)
+    yield _memory(inspect, inspected, "kubectl get pods", kubectl, 0.3)
+
+    for work, whole, part in zip((preview, inspect), (previewed, inspected), tenth, strict=True):
+        yield _time(work, whole, "a tenth of them", part, 12)
+        yield _memory(work, whole, "a tenth of them", part, 10)
+
+
+def _server_side(fleet: Fleet, timer: Timer, size: int, runs: int) -> Row:
+    commands = cases.preview(fleet, size), cases.diff(fleet, size, "--server-side")
+    previewed, kubectl = timer.medians(runs, *commands)
+    work = f"preview, {size} Deployments, server-apply"
+    return _time(work, previewed, "kubectl diff --server-side", kubectl, 0.3)
+
+
+def _rehearsal(size: int) -> Row:
+    found = rehearsal.measure(size)
+    work = f"rehearse, {found.objects} objects, added time"
+    against = f"the operator alone, {found.operator_seconds:.1f} s"
+    return Row(
+        work, f"{found.seconds:.1f} s", against, found.overhead, rehearsal.TARGET_SECONDS, "s"
+    )
+
+
+def _time(work: str, own: Cost, name: str, other: Cost, target: float) -> Row:
+    against = f"{name}, {other.seconds:.2f} s"
+    return Row(work, f"{own.seconds:.2f} s", against, own.seconds / other.seconds, target)
+
+
+def _memory(work: str, own: Cost, name: str, other: Cost, target: float) -> Row:
+    against = f"{name}, {other.megabytes:.0f} MB"
+    return Row(work, f"{own.megabytes:.0f} MB", against, own.megabytes / other.megabytes, target)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
