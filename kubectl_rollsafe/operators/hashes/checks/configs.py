@@ -73,7 +73,6 @@ def check_reloader(subject: Subject) -> Iterator[Reading]:
     # Reloader stamps Kubernetes' own workloads, and a pod only carries a copy of its template.
     if not at or gotypes.of(subject.live) is None:
         return
-    sources = {reloader.variable(*source): source for source in _watched(subject.live)}
     path: paths.Path
     for container in podspecs.template(subject.live)["spec"]["containers"]:
         for variable in container.get("env") or ():
@@ -81,6 +80,7 @@ def check_reloader(subject: Subject) -> Iterator[Reading]:
             if re.fullmatch("STAKATER_.*_(CONFIGMAP|SECRET)", name):
                 path = (*at, "spec", "containers", Match("name", container.get("name", "")))
                 path = (*path, "env", Match("name", name))
+                sources = {reloader.variable(*source): source for source in _watched(subject.live)}
                 yield _reloaded(subject, path, variable.get("value"), sources.get(name))
     with suppress(KeyError, TypeError, ValueError, RecursionError):
         last = json.loads(objects.annotations(podspecs.template(subject.live))[_RELOADED_FROM])
