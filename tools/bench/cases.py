@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from kubectl_rollsafe.report.page import counted
 from tools.bench.fleet import REPLICAS, Fleet, changed
 from tools.bench.timing import Command
 
@@ -26,7 +27,7 @@ def diff(fleet: Fleet, size: int, *flags: str) -> Command:
 
 
 def inspect(size: int) -> Command:
-    closing = f"No hazard found in {size} workloads with {size * REPLICAS} pods.\n"
+    closing = f"No hazard found in {counted(size, 'workload')} with {size * REPLICAS} pods.\n"
     return Command(("rollsafe", "inspect", "-A"), 0, lambda table: table.endswith(closing))
 
 
