@@ -2,14 +2,17 @@
 
 import json
 
+import pytest
+
 from kubectl_rollsafe.kube import objects
-from tests.support import cli
-from tests.support.builders import workload
+from kubectl_rollsafe.workflows.preview import shortcut
+from tests.support import cli, webhook
+from tests.support.builders import annotated, config_map, workload
 
 
-def preview(plane, namespace, *desired):
+def preview(plane, namespace, *desired, flags=()):
     """The answer, and the requests about workloads that it took."""
-    flags = ("-n", namespace, "-f", "-", "-o", "json", "-v", "6")
+    flags = ("-n", namespace, "-f", "-", "-o", "json", "-v", "6", *flags)
     done = plane.rollsafe("preview", *flags, stdin="".join(map(json.dumps, desired)))
     return cli.Answer(done), [line for line in done.stderr.splitlines() if "/namespaces/" in line]
 
@@ -39,3 +42,42 @@ def test_pods_are_read_where_the_status_cannot_tell(plane, namespace):
     before = plane.pod_uids(namespace)
     apply(plane, namespace, workload())
     assert plane.pod_uids(namespace) == before
+
+
+@pytest.fixture
+def applied_fleet(plane, namespace):
+    """Enough server-side applied objects for unchanged ones to be worth skipping."""
+    fleet = [config_map({"a": "1"}, f"c{number}") for number in range(shortcut.WORTHWHILE)]
+    for manifest in fleet:
+        path = f"{plane.path('cm', namespace, objects.name(manifest))}?fieldManager=kubectl"
+        plane.must("PATCH", path, manifest, "application/apply-patch+yaml")
+    return fleet
+
+
+def test_idle_applies_are_tried_only_if_admission_may_see_them(plane, namespace, applied_fleet):
+    def tried(*flags):
+        desired = [config_map({"a": "2"}, "c0"), *applied_fleet[1:]]
+        answer, asked = preview(plane, namespace, *desired, flags=flags)
+        return sum("dryRun" in line for line in asked), answer.report["summary"]
+
+    everything, quiet = len(applied_fleet), {"in-place": 1, "none": len(applied_fleet) - 1}
+    assert tried() == (1, quiet)
+    assert tried("--dry-run", "server") == (everything, quiet)
+
+    rules = [{"apiGroups": ["", "apps"], "resources": ["*"], "verbs": ["get", "list", "patch"]}]
+    assert tried("--kubeconfig", plane.user("tenant", rules, namespace)) == (everything, quiet)
+
+    rule = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["UPDATE"], "resources": ["*"]}
+    spec = {"matchConstraints": {"resourceRules": [rule]}, "validations": [{"expression": "true"}]}
+    policies = plane.path("ValidatingAdmissionPolicy")
+    plane.must("POST", policies, {"metadata": {"name": namespace}, "spec": spec})
+    try:
+        assert tried() == (everything, quiet)
+    finally:
+        plane.must("DELETE", f"{policies}/{namespace}")
+
+    def stamp(obj):
+        return annotated(obj, {"seen": "true"})
+
+    with webhook.mutating(plane, namespace, [{"resources": ["configmaps"]}], stamp):
+        assert tried() == (everything, {"in-place": everything})

@@ -10,7 +10,7 @@ from kubectl_rollsafe.kube.verdicts import Cause, Reason, RefusedError, Undecide
 # The one manager for which the server honours, and keeps up, the last-applied annotation.
 KUBECTL = "kubectl"
 
-_NEVER_OWNED: FieldSet = {("f:apiVersion",), ("f:kind",), ("f:metadata",)} | {
+NEVER_OWNED: FieldSet = {("f:apiVersion",), ("f:kind",), ("f:metadata",)} | {
     ("f:metadata", f"f:{name}")
     for name in (
         "name",
@@ -66,7 +66,7 @@ def merge(
         refusals.refuse(refusals.invalid((at, "would be null") for at in nulls))
 
     own = {"manager": manager, "operation": "Apply", "apiVersion": config.get("apiVersion")}
-    ownership = [(own, applied - _NEVER_OWNED)]
+    ownership = [(own, applied - NEVER_OWNED)]
     ownership += [(entry, fields - written - removed) for entry, fields in others]
     if manager == KUBECTL:
         after = _with_fresh_record(after, sent)

@@ -2,6 +2,7 @@
 
 pairing      which live object a desired one is
 reconcile    the verdict on an existing object, by way of attempt, store, effects and recreation
+shortcut     when a dry-run could only confirm that nothing changes
 newcomers    the verdict on a new one
 releases     Helm's merge base, and what an upgrade deletes
 hooks        Helm's hooks

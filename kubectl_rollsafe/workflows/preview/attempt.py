@@ -67,7 +67,8 @@ class Attempt:
             item = replace(
                 item, patch=Patch(request.patch_type, not request.is_empty, request.body)
             )
-        if request.is_empty:
+        shortcut = self.store.shortcut
+        if request.is_empty or (shortcut and shortcut.fits(self.resource, self.current, request)):
             return effects.unchanged(self.live, item, self.current)
         stored = self.store.update(self.resource, self.current, request)
         item = replace(item, evidence=stored.evidence).noting(stored.note)

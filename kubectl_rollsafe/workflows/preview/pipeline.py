@@ -22,6 +22,7 @@ from kubectl_rollsafe.workflows.preview import (
     pairing,
     reconcile,
     releases,
+    shortcut,
 )
 from kubectl_rollsafe.workflows.preview.pairing import Pair
 from kubectl_rollsafe.workflows.preview.releases import Releases
@@ -51,7 +52,9 @@ class Pipeline:
             raise InputError("--dry-run server needs a cluster, and --live contacts none")
         pairs, picker = pairing.pair(live, documents, settings)
         crds = (pair.desired for pair in pairs if objects.group_kind(pair.desired) == CRD)
-        store = Store(live, settings.dry_run, {resources.from_crd(c).group_kind: c for c in crds})
+        coming = {resources.from_crd(crd).group_kind: crd for crd in crds}
+        thrifty = settings.dry_run == DryRun.AUTO and len(pairs) >= shortcut.WORTHWHILE
+        store = Store(live, settings.dry_run, coming, shortcut.Shortcut(live) if thrifty else None)
         installed = Releases(live, pairs, settings)
         return cls(pairs, settings, store, picker, installed, newcomers.doubt(pairs))
 

@@ -14,6 +14,7 @@ from kubectl_rollsafe.kube.verdicts import RefusedError, UndecidedError
 from kubectl_rollsafe.operators.requests import Request
 from kubectl_rollsafe.workflows.preview import dryrun
 from kubectl_rollsafe.workflows.preview.settings import DryRun
+from kubectl_rollsafe.workflows.preview.shortcut import Shortcut
 from kubectl_rollsafe.workflows.results import Evidence
 
 _MIGRATED = (
@@ -38,6 +39,7 @@ class Store:
     mode: DryRun
     # CRDs that the desired objects bring along, which are in force by the time they are written.
     coming: Mapping[GroupKind, Object]
+    shortcut: Shortcut | None = None
 
     def crd(self, resource: Resource) -> Object | None:
         if gotypes.of({"apiVersion": resource.api_version, "kind": resource.kind}):

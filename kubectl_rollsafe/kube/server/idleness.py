@@ -1,0 +1,71 @@
+"""A quick proof that a server-side apply of a built-in object changes nothing.
+
+It holds when the manager applies just the fields that it alone owns, with their stored values.
+Where it fails, the apply may still be idle.
+"""
+
+from typing import Any
+
+from kubectl_rollsafe.kube import fieldsets, gotypes, lastapplied, objects, roundtrip
+from kubectl_rollsafe.kube.gotypes import Field, GoType
+from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.kube.server import apply, defaults, shapes, structured
+
+
+def is_proven(live: Object, config: Object, *, manager: str, minor: int | None = None) -> bool:
+    gotype = gotypes.of(live, minor)
+    # kubectl may yet migrate an object that has its annotation.
+    if gotype is None or lastapplied.ANNOTATION in objects.annotations(live):
+        return False
+    if not _members_are_stored(config, live, gotype):
+        return False
+    applied = structured.fields(config, shapes.of(live, minor, None)) - apply.NEVER_OWNED
+    owners = [(entry, fieldsets.decode(entry)) for entry in fieldsets.entries(live)]
+    own = [fields for entry, fields in owners if apply.is_applier(entry, manager)]
+    return own == [applied] and sum(not applied.isdisjoint(fields) for _, fields in owners) == 1
+
+
+def _members_are_stored(config: Any, stored: Any, gotype: GoType) -> bool:
+    if not (isinstance(config, dict) and isinstance(stored, dict)):
+        return False
+    if gotype.kind == "map":
+        return all(_equals(value, stored.get(key), gotype.elem) for key, value in config.items())
+    fields = gotype.fields
+    return all(
+        name in fields and _is_stored(value, stored.get(name), fields[name])
+        for name, value in config.items()
+    )
+
+
+def _is_stored(value: Any, stored: Any, field: Field) -> bool:
+    gotype = field.type.target
+    if stored is None:
+        # Go leaves out a zero value, unless a pointer leads to it.
+        return value is None or (not value and field.type.kind != "pointer")
+    if gotype.kind in ("struct", "map") and not field.atomic:
+        return _members_are_stored(value, stored, gotype)
+    if gotype.kind == "slice" and field.list_type == "map":
+        return (
+            isinstance(value, list)
+            and len(value) == len(stored)
+            and not gotype.elem.target.atomic
+            and all(
+                _members_are_stored(*pair, gotype.elem.target)
+                for pair in zip(value, stored, strict=True)
+            )
+        )
+    return _equals(value, stored, gotype)
+
+
+def _equals(value: Any, stored: Any, gotype: GoType) -> bool:
+    """For what an apply replaces whole, and the server then respells and gives its defaults."""
+    if value is None or stored is None:
+        return False
+    if objects.same(value, stored):
+        return True
+    try:
+        decoded = roundtrip.through(value, gotype)
+    except roundtrip.DecodeError:
+        return False
+    defaults.fill(decoded, gotype)
+    return objects.same(decoded, stored)
