@@ -8,6 +8,8 @@ import pytest
 
 from kubectl_rollsafe.cluster.sandbox import conda
 
+pytest.register_assert_rewrite("tests.support")
+
 
 def pytest_configure(config):
     # Before collection, so that imports and fixtures of any scope are covered too.

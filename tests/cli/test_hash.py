@@ -9,8 +9,7 @@ import pytest
 from kubectl_rollsafe.cluster import manifests
 from kubectl_rollsafe.kube import objects, paths, secrets
 from kubectl_rollsafe.operators.hashes import recipes, reloader
-from tests.conformance import vectors
-from tests.support import cli
+from tests.support import cli, vectors
 from tests.support.cli import EXAMPLES
 
 KUBEBLOCKS, OPENSTACK = EXAMPLES / "kubeblocks-legacy-sidecar", EXAMPLES / "openstack-spec-hash"

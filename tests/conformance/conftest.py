@@ -1,10 +1,6 @@
 """Runs each test marked with `vectors.each` on the lines of its files, in the folder $VECTORS."""
 
-import pytest
-
-pytest.register_assert_rewrite("tests.conformance.vectors")
-
-from tests.conformance import vectors  # noqa: E402
+from tests.support import vectors
 
 
 def _lines(test):

@@ -1,4 +1,4 @@
-from tests.conformance import vectors
+from tests.support import vectors
 
 
 def test_the_folder_holds_vectors():

@@ -1,7 +1,7 @@
 from kubectl_rollsafe.kube import objects
 from kubectl_rollsafe.operators import records
 from kubectl_rollsafe.operators.hashes import openstack, recipes, reloader
-from tests.conformance import vectors
+from tests.support import vectors
 
 
 def minor(version):

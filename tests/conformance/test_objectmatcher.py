@@ -6,7 +6,7 @@ import pytest
 
 from kubectl_rollsafe.kube import gojson, lastapplied, objects, paths, strategic
 from kubectl_rollsafe.operators import objectmatcher, records
-from tests.conformance import vectors
+from tests.support import vectors
 
 ANNOTATION = "banzaicloud.com/last-applied"
 PREFERRED_AFFINITIES = [

@@ -2,7 +2,7 @@ import pytest
 
 from kubectl_rollsafe.kube import lastapplied, mergepatch, objects, roundtrip, strategic
 from kubectl_rollsafe.operators import records
-from tests.conformance import vectors
+from tests.support import vectors
 
 
 @vectors.each("strategic-two-way")

@@ -82,7 +82,7 @@ def real_writes(plane, namespace):
     return [
         (event["user"]["username"], event["verb"], event["objectRef"].get("name"))
         for event in plane.audit()
-        if event["user"]["username"] in ("read", "dry-run", "backfill")
+        if event["user"].get("username") in ("read", "dry-run", "backfill")
         and event.get("objectRef", {}).get("namespace") == namespace
         and event["verb"] not in ("get", "list")
         and "dryRun=All" not in event["requestURI"]

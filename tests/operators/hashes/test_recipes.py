@@ -10,7 +10,7 @@ from kubectl_rollsafe.errors import InputError
 from kubectl_rollsafe.kube import objects, secrets
 from kubectl_rollsafe.kube.verdicts import UndecidedError
 from kubectl_rollsafe.operators.hashes import recipes
-from tests.conformance import vectors
+from tests.support import vectors
 
 SECRET_RECIPES = [name for name, kinds in recipes.KINDS.items() if "Secret" in kinds]
 
