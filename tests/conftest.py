@@ -8,7 +8,7 @@ import pytest
 
 from kubectl_rollsafe.cluster.sandbox import conda
 
-pytest.register_assert_rewrite("tests.support")
+pytest.register_assert_rewrite("tests.support.vectors", "tests.support.reports")
 
 
 def pytest_configure(config):
