@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from kubectl_rollsafe.kube import objects
+from kubectl_rollsafe.kube import lastapplied, objects, wellknown
 from kubectl_rollsafe.kube.objects import Object
 
 _SERVER_METADATA = frozenset(
@@ -10,9 +10,9 @@ _SERVER_METADATA = frozenset(
 )
 _ANNOTATIONS = frozenset(
     {
-        "kubectl.kubernetes.io/last-applied-configuration",
-        "deployment.kubernetes.io/revision",
-        "deprecated.daemonset.template.generation",
+        lastapplied.ANNOTATION,
+        wellknown.DEPLOYMENT_REVISION,
+        wellknown.TEMPLATE_GENERATION,
     }
 )
 

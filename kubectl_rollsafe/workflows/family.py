@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from kubectl_rollsafe.cluster.live import Live
-from kubectl_rollsafe.kube import objects, podspecs
+from kubectl_rollsafe.kube import objects, podspecs, wellknown
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.kube.verdicts import UndecidedError
 
@@ -66,7 +66,7 @@ def workload_key(pod: Object) -> Key | None:
     """The Deployment, StatefulSet or DaemonSet that runs a pod, going by the pod alone."""
     reference = objects.owner_reference(pod) or {}
     group, kind = objects.group_kind(reference)
-    name, revision = reference.get("name", ""), objects.labels(pod).get("pod-template-hash")
+    name, revision = reference.get("name", ""), objects.labels(pod).get(wellknown.TEMPLATE_HASH)
     if kind == "ReplicaSet" and revision:
         kind, name = "Deployment", name.removesuffix(f"-{revision}")
     known = group == "apps" and kind in REVISION_KINDS

@@ -10,13 +10,11 @@ from kubectl_rollsafe.kube import (
     objects,
     paths,
     podspecs,
+    wellknown,
 )
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.verdicts import Cause, Reason
 from kubectl_rollsafe.operators import records
-
-_TOKEN_VOLUME = "kube-api-access-"
-_GRACE_TOLERATIONS = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
 
 
 def differing(live: Object, fresh: Object, sent: Object) -> list[Cause]:
@@ -48,9 +46,13 @@ def comparable(pod: Object, sent: Object | None = None) -> Object:
         (spec, "volumes"),
         *((c, "volumeMounts") for c in podspecs.containers(spec)),
     ):
-        kept = [v for v in holder.get(field) or () if not v["name"].startswith(_TOKEN_VOLUME)]
+        kept = [
+            v
+            for v in holder.get(field) or ()
+            if not v["name"].startswith(wellknown.TOKEN_VOLUME_PREFIX)
+        ]
         holder[field] = kept or None
-    added = set(_GRACE_TOLERATIONS) - {t.get("key") for t in asked.get("tolerations") or ()}
+    added = set(wellknown.TOLERATED_TAINTS) - {t.get("key") for t in asked.get("tolerations") or ()}
     spec["tolerations"] = [t for t in spec.get("tolerations") or () if t.get("key") not in added]
     return {field: value for field, value in spec.items() if value not in (None, [])}
 

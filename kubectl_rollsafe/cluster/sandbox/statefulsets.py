@@ -5,10 +5,8 @@ from collections.abc import Iterable
 
 from kubectl_rollsafe.cluster.sandbox import standin
 from kubectl_rollsafe.cluster.sandbox.session import Session
-from kubectl_rollsafe.kube import objects, revisions
+from kubectl_rollsafe.kube import objects, revisions, wellknown
 from kubectl_rollsafe.kube.objects import Object
-
-_REVISION = "controller-revision-hash"
 
 
 class Controller:
@@ -37,7 +35,9 @@ class Controller:
         for ordinal in range(start, start + max(known, len(ordinals))):
             path = f"{pods}/{objects.name(statefulset)}-{ordinal}"
             code, pod = self._api.request("GET", path)
-            is_current = code == 200 and objects.labels(pod).get(_REVISION) == revision
+            is_current = (
+                code == 200 and objects.labels(pod).get(wellknown.REVISION_HASH) == revision
+            )
             if code == 200 and (ordinal not in ordinals or (ordinal in rolling and not is_current)):
                 self._api.request("DELETE", path, {"gracePeriodSeconds": 0})
                 code = 404
@@ -90,7 +90,7 @@ def _pod(statefulset: Object, ordinal: int, revision: str) -> Object:
     volumes += [v for v in template["spec"].get("volumes") or () if v["name"] not in claims]
     identity = {"hostname": name, "subdomain": spec.get("serviceName"), "volumes": volumes}
     labels = {
-        _REVISION: revision,
+        wellknown.REVISION_HASH: revision,
         "statefulset.kubernetes.io/pod-name": name,
         "apps.kubernetes.io/pod-index": str(ordinal),
     }

@@ -1,6 +1,6 @@
 """A DaemonSet's pod stays if its revision matches, or if the template's meaning has not moved."""
 
-from kubectl_rollsafe.kube import objects
+from kubectl_rollsafe.kube import objects, wellknown
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.rollouts import change as rules
 from kubectl_rollsafe.kube.rollouts.change import TEMPLATE, Change, Fate, Rollout
@@ -10,8 +10,6 @@ _STRATEGY = ("spec", "updateStrategy")
 _PLACEMENT = [
     (*TEMPLATE, "spec", name) for name in ("nodeName", "nodeSelector", "affinity", "tolerations")
 ]
-_HASH_LABEL = "controller-revision-hash"
-_GENERATION = "deprecated.daemonset.template.generation"
 
 
 def roll(change: Change) -> Rollout:
@@ -42,13 +40,15 @@ def _outdated(change: Change, daemonset: Object, *, edited: bool) -> list[bool]:
         updated = 0 if edited else objects.dig(change.live, "status", "updatedNumberScheduled") or 0
         return [position >= updated for position in range(total)]
     current = {
-        objects.labels(revision).get(_HASH_LABEL)
+        objects.labels(revision).get(wellknown.REVISION_HASH)
         for revision in change.revisions
         if not rules.template_causes(rules.revision_template(revision), daemonset)
     }
-    generation = None if edited else objects.annotations(change.live).get(_GENERATION)
+    generation = (
+        None if edited else objects.annotations(change.live).get(wellknown.TEMPLATE_GENERATION)
+    )
     return [
-        labels.get(_HASH_LABEL) not in current
+        labels.get(wellknown.REVISION_HASH) not in current
         and (generation is None or labels.get("pod-template-generation") != generation)
         for labels in map(objects.labels, change.pods)
     ]

@@ -1,11 +1,10 @@
 """A Deployment keeps the ReplicaSet whose template means the same; a ReplicaSet never rolls."""
 
-from kubectl_rollsafe.kube import objects
+from kubectl_rollsafe.kube import objects, wellknown
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.rollouts import change as rules
 from kubectl_rollsafe.kube.rollouts.change import TEMPLATE, Change, Fate, Rollout
 
-_HASH_LABEL = "pod-template-hash"
 _STRATEGY = ("spec", "strategy")
 
 
@@ -46,16 +45,18 @@ def _outdated(change: Change, *, edited: bool) -> list[bool]:
     total = rules.pod_count(change.live) or 0
     if change.revisions and len(change.pods) >= total:
         current = {
-            objects.labels(replica_set).get(_HASH_LABEL)
+            objects.labels(replica_set).get(wellknown.TEMPLATE_HASH)
             for replica_set in change.revisions
             if _matches(replica_set, change.stored)
         }
-        return [objects.labels(pod).get(_HASH_LABEL) not in current for pod in change.pods]
+        return [
+            objects.labels(pod).get(wellknown.TEMPLATE_HASH) not in current for pod in change.pods
+        ]
     updated = 0 if edited else objects.dig(change.live, "status", "updatedReplicas") or 0
     return [position >= updated for position in range(max(total, len(change.pods)))]
 
 
 def _matches(replica_set: Object, deployment: Object) -> bool:
     template = objects.dig(replica_set, *TEMPLATE) or {}
-    template = objects.without(template, "metadata", "labels", _HASH_LABEL)
+    template = objects.without(template, "metadata", "labels", wellknown.TEMPLATE_HASH)
     return not rules.meaningful(rules.template_causes(template, deployment))

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from kubectl_rollsafe.kube import gotypes, objects, paths
+from kubectl_rollsafe.kube import gotypes, objects, paths, wellknown
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.rollouts import change as rules
 from kubectl_rollsafe.kube.rollouts.change import TEMPLATE, Change, Fate, Rollout
@@ -96,7 +96,7 @@ def _current_revisions(change: Change, *, edited: bool) -> set[str]:
 def _revisions_by_ordinal(change: Change) -> dict[int, str | None]:
     suffixes = ((objects.name(pod).rpartition("-")[2], pod) for pod in change.pods)
     seen = {
-        int(suffix): objects.labels(pod).get("controller-revision-hash")
+        int(suffix): objects.labels(pod).get(wellknown.REVISION_HASH)
         for suffix, pod in suffixes
         if suffix.isdecimal()
     }

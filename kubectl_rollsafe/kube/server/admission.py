@@ -1,12 +1,10 @@
 """What every cluster adds to a Pod. Each function edits a Pod that `storage` has just copied."""
 
-from kubectl_rollsafe.kube import objects, podspecs
+from kubectl_rollsafe.kube import objects, podspecs, wellknown
 from kubectl_rollsafe.kube.objects import Object
 
 _TOKEN_PATH = "/var/run/secrets/kubernetes.io/serviceaccount"
 # The server ends the name in five random characters.
-_TOKEN_VOLUME_PREFIX = "kube-api-access-"
-_TOLERATED_TAINTS = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
 _KNOWN_PRIORITIES = {
     None: 0,
     "system-cluster-critical": 2_000_000_000,
@@ -37,7 +35,7 @@ def admit_update(pod: Object, old: Object) -> None:
 
 def _tolerate_node_trouble(spec: Object) -> None:
     tolerations = spec.setdefault("tolerations", [])
-    for taint in _TOLERATED_TAINTS:
+    for taint in wellknown.TOLERATED_TAINTS:
         if not any(
             t.get("key", taint) == taint and t.get("effect", "NoExecute") == "NoExecute"
             for t in tolerations
@@ -48,8 +46,10 @@ def _tolerate_node_trouble(spec: Object) -> None:
 
 def _mount_token(spec: Object) -> None:
     names = (volume["name"] for volume in spec.get("volumes", ()))
-    existing = next((name for name in names if name.startswith(_TOKEN_VOLUME_PREFIX)), None)
-    name = existing or f"{_TOKEN_VOLUME_PREFIX}xxxxx"
+    existing = next(
+        (name for name in names if name.startswith(wellknown.TOKEN_VOLUME_PREFIX)), None
+    )
+    name = existing or f"{wellknown.TOKEN_VOLUME_PREFIX}xxxxx"
     lacking = [
         container
         for container in podspecs.containers(spec)

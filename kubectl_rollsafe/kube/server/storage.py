@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from kubectl_rollsafe.kube import gotypes, objects, roundtrip
+from kubectl_rollsafe.kube import gotypes, objects, roundtrip, wellknown
 from kubectl_rollsafe.kube.gotypes import GoType
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.server import (
@@ -18,8 +18,6 @@ from kubectl_rollsafe.kube.server import (
     services,
     validation,
 )
-
-TEMPLATE_GENERATION = "deprecated.daemonset.template.generation"
 
 _SERVER_SET = (
     "uid",
@@ -75,7 +73,9 @@ def create(body: Object, *, minor: int | None = None, crd: Object | None = None)
         if new["kind"] == "Pod":
             admission.admit_new(new, gotype.minor)
         elif new["kind"] == "DaemonSet":
-            new["metadata"].setdefault("annotations", {}).setdefault(TEMPLATE_GENERATION, "1")
+            new["metadata"].setdefault("annotations", {}).setdefault(
+                wellknown.TEMPLATE_GENERATION, "1"
+            )
     refusals.refuse(refusals.invalid([*problems, *_problems(new, gotype, crd)]))
     return new
 
@@ -129,14 +129,14 @@ def _prepare(new: Object, old: Object, gotype: GoType) -> None:
 
 
 def _count_template(new: Object, old: Object, gotype: GoType) -> None:
-    stored = objects.annotations(old).get(TEMPLATE_GENERATION, "")
+    stored = objects.annotations(old).get(wellknown.TEMPLATE_GENERATION, "")
     at = ("spec", "template")
     same = semantic.equal(
         objects.dig(old, *at), objects.dig(new, *at), semantic.member(gotype, *at)
     )
     if stored.isascii() and stored.isdigit():
         count = str(int(stored) + (not same))
-        new["metadata"].setdefault("annotations", {})[TEMPLATE_GENERATION] = count
+        new["metadata"].setdefault("annotations", {})[wellknown.TEMPLATE_GENERATION] = count
 
 
 def _default_max_unavailable(new: Object, old: Object) -> None:

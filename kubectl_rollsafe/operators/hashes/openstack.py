@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from kubectl_rollsafe.kube import gojson, gotypes, objects, paths, revisions, roundtrip
+from kubectl_rollsafe.kube import gojson, gotypes, objects, paths, revisions, roundtrip, wellknown
 from kubectl_rollsafe.kube.objects import GroupKind, Object
 from kubectl_rollsafe.kube.verdicts import UndecidedError
 from kubectl_rollsafe.operators.hashes import contents
@@ -22,7 +22,6 @@ Find = Callable[[GroupKind, str], Object | None]
 # add, also undoes admission that nobody here has seen.
 _SPEC_FIELDS = ("terminationGracePeriodSeconds", "serviceAccountName")
 _CONTAINER_FIELDS = ("name", "command", "args", "env", "volumeMounts", "securityContext")
-_TOKEN_VOLUME_PREFIX = "kube-api-access-"
 _CA_BUNDLE = "tls-ca-bundle.pem"
 _DEFAULT_MODE = 0o644
 _OWN_TOLERATION_SECONDS = 120
@@ -133,7 +132,7 @@ def _declared_env(env: list[Object], client: Object) -> list[Object]:
 
 
 def _without_token(entries: list[Object]) -> list[Object]:
-    return [e for e in entries if not e.get("name", "").startswith(_TOKEN_VOLUME_PREFIX)]
+    return [e for e in entries if not e.get("name", "").startswith(wellknown.TOKEN_VOLUME_PREFIX)]
 
 
 def _undefaulted(volume: Object) -> Object:

@@ -10,6 +10,7 @@ from kubectl_rollsafe.kube import (
     objects,
     paths,
     podspecs,
+    wellknown,
 )
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.server import storage
@@ -20,8 +21,6 @@ from kubectl_rollsafe.operators.profiles.model import Behaviour
 from kubectl_rollsafe.workflows.preview.attempt import Attempt
 from kubectl_rollsafe.workflows.preview.store import Stored
 from kubectl_rollsafe.workflows.results import Evidence
-
-_TOKEN_VOLUME = "kube-api-access-"
 
 
 def successor(attempt: Attempt, decision: Decision) -> Stored:
@@ -117,4 +116,4 @@ def in_place_of(born: Object, current: Object) -> Object:
 
 def token_volume(pod: Object) -> str | None:
     names = (volume.get("name", "") for volume in objects.dig(pod, "spec", "volumes") or ())
-    return next((name for name in names if name.startswith(_TOKEN_VOLUME)), None)
+    return next((name for name in names if name.startswith(wellknown.TOKEN_VOLUME_PREFIX)), None)

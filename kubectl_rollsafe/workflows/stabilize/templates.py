@@ -12,6 +12,7 @@ from kubectl_rollsafe.kube import (
     paths,
     podspecs,
     roundtrip,
+    wellknown,
 )
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.rollouts import change
@@ -177,6 +178,6 @@ class _Bench:
 
 
 def _revision_number(revision: Object) -> int:
-    number = objects.annotations(revision).get("deployment.kubernetes.io/revision", "")
+    number = objects.annotations(revision).get(wellknown.DEPLOYMENT_REVISION, "")
     own = revision.get("revision")
     return own if isinstance(own, int) else int(number) if number.isdecimal() else 0

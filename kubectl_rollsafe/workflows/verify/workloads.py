@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from kubectl_rollsafe.cluster.live.local import LocalLive
-from kubectl_rollsafe.kube import bookkeeping, gotypes, objects, podspecs
+from kubectl_rollsafe.kube import bookkeeping, gotypes, objects, podspecs, wellknown
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.rollouts import change
 from kubectl_rollsafe.kube.selectors import Selector
@@ -205,8 +205,8 @@ def _revision(workload: Object) -> str | None:
     marks = objects.annotations(workload)
     return (
         objects.dig(workload, "status", "updateRevision")
-        or marks.get("deployment.kubernetes.io/revision")
-        or marks.get("deprecated.daemonset.template.generation")
+        or marks.get(wellknown.DEPLOYMENT_REVISION)
+        or marks.get(wellknown.TEMPLATE_GENERATION)
     )
 
 

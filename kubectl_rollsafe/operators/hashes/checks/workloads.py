@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
-from kubectl_rollsafe.kube import gotypes, objects, paths, revisions, roundtrip
+from kubectl_rollsafe.kube import gotypes, objects, paths, revisions, roundtrip, wellknown
 from kubectl_rollsafe.kube.objects import GroupKind, Object
 from kubectl_rollsafe.kube.rollouts import change as rules
 from kubectl_rollsafe.kube.verdicts import Cause, UndecidedError
@@ -14,15 +14,13 @@ from kubectl_rollsafe.operators.hashes.checks import readings
 from kubectl_rollsafe.operators.hashes.checks.readings import Reading, State
 from kubectl_rollsafe.operators.hashes.checks.subjects import Subject
 
-_TEMPLATE_HASH = "pod-template-hash"
-_REVISION_HASH = "controller-revision-hash"
 # Far more than any workload has met, and few enough to try each.
 _MAX_COLLISIONS = 16
 _PROGRESS = ("status", "conditions", paths.Match("type", "Progressing"), "message")
 _LOCATIONS = {
     "StatefulSet": "status.updateRevision",
-    "Deployment": f"replicaset metadata.labels.{_TEMPLATE_HASH}",
-    "DaemonSet": f"controllerrevision metadata.labels.{_REVISION_HASH}",
+    "Deployment": f"replicaset metadata.labels.{wellknown.TEMPLATE_HASH}",
+    "DaemonSet": f"controllerrevision metadata.labels.{wellknown.REVISION_HASH}",
 }
 
 
@@ -99,10 +97,10 @@ class _History:
 
     def _revision(self, obj: Object) -> _Revision:
         if self.kind == "Deployment":
-            label = ("metadata", "labels", _TEMPLATE_HASH)
+            label = ("metadata", "labels", wellknown.TEMPLATE_HASH)
             template = objects.without(revisions.template(obj), *label)
             return _Revision(objects.dig(obj, *label) or "", template)
-        label_value = objects.labels(obj).get(_REVISION_HASH, "")
+        label_value = objects.labels(obj).get(wellknown.REVISION_HASH, "")
         name = objects.name(obj) if self.kind == "StatefulSet" else label_value
         return _Revision(name, rules.revision_template(obj))
 
@@ -152,5 +150,5 @@ class _History:
 
 
 def _sequence(revision: Object) -> int:
-    number = objects.annotations(revision).get("deployment.kubernetes.io/revision", "")
+    number = objects.annotations(revision).get(wellknown.DEPLOYMENT_REVISION, "")
     return revision.get("revision") or (int(number) if number.isdecimal() else 0)
