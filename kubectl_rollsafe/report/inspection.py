@@ -8,8 +8,8 @@ from kubectl_rollsafe.report import causes, outcomes
 from kubectl_rollsafe.report.page import Line, Page, Section, Style, counted
 from kubectl_rollsafe.workflows.results import Item, Report
 
-_HEADERS = ("NAMESPACE", "OBJECT", "MANAGER", "DECIDES BY", "PODS")
-_WIDE_HEADERS = ("WRITE", "RECORD")
+_HEADERS = ("NAMESPACE", "OBJECT", "MANAGER", "DECIDES BY", "RECORD", "PODS")
+_WIDE_HEADERS = ("WRITE",)
 _NAMED = 3
 
 
@@ -41,7 +41,7 @@ def _name(item: Item) -> str:
 def _rows(group: Sequence[Item], wide: bool) -> Iterator[list[str]]:
     first = group[0]
     if first.owner:  # the owner itself was not seen
-        yield [first.key.namespace, causes.owner(first), *[""] * (6 if wide else 4)]
+        yield [first.key.namespace, causes.owner(first), *[""] * (6 if wide else 5)]
     for item in group:
         record = item.details["record"] or {}
         manager = item.profile or ", ".join(item.details["managers"])
@@ -51,18 +51,18 @@ def _rows(group: Sequence[Item], wide: bool) -> Iterator[list[str]]:
             f"- {item.key}" if item.owner else str(item.key),
             manager.replace("kubectl-client-side-apply", "kubectl"),
             _decides_by(item),
+            record.get("location" if wide else "type", ""),
             str(item.pods.total) if item.pods else "",
-            *([item.write or "", record.get("location", "")] if wide else []),
+            *([item.write or ""] if wide else []),
             ", ".join(codes),
         ]
 
 
 def _decides_by(item: Item) -> str:
-    if item.compare in (None, "always"):
-        stored = item.details["hashes"] and item.compare is None and item.pods
-        return (
-            "own hash" if stored else "template" if item.compare and item.key.kind != "Pod" else ""
-        )
+    if item.compare is None:
+        return "own hash" if item.pods and item.details["hashes"] else ""
+    if item.compare == "always":
+        return "" if item.key.kind == "Pod" else "template"
     return str(item.compare)
 
 

@@ -14,6 +14,7 @@ _COLOURS = {Style.REMOVED: _RED, Style.ADDED: _GREEN, Style.ERROR: _RED, Style.W
 _WIDEST_PROSE = 100
 # Below this the last column says nothing, and it is better to let the row run over.
 _NARROWEST_CELL = 16
+_SPARE_COLUMNS = ("NAMESPACE", "OWNER", "RECORD")
 # A space inside `a command`, at which a line must not break.
 _GLUE = "\0"
 
@@ -46,14 +47,28 @@ def render(page: Page, source: str, *, wide: bool = False) -> str:
 def _table(headers: Sequence[str], rows: Sequence[Sequence[str]], fit: int | None) -> str:
     from tabulate import tabulate
 
-    cells = [[printable(cell) or "-" for cell in row] for row in rows]
-    if fit:
-        before = [max(map(len, column)) + 2 for column in zip(headers, *cells, strict=True)][:-1]
-        room = max(fit - sum(before), _NARROWEST_CELL)
-        cells = [[*row[:-1], _cut(row[-1], room)] for row in cells]
-    # As a row, since tabulate pads headers; and as text, since it would rewrite 1.10 as 1.1.
-    table = tabulate([headers, *cells], tablefmt="plain", disable_numparse=True)
+    # Headers go in as a row, since tabulate pads them, and all as text, or 1.10 would become 1.1.
+    cells = [list(headers), *([printable(cell) or "-" for cell in row] for row in rows)]
+    table = tabulate(_fitted(cells, fit) if fit else cells, tablefmt="plain", disable_numparse=True)
     return "\n".join(line.rstrip() for line in table.splitlines())
+
+
+def _fitted(cells: list[list[str]], width: int) -> list[list[str]]:
+    """Give up the columns that say least, and then cut the last."""
+    *columns, last = zip(*cells, strict=True)
+
+    def room() -> int:
+        return width - sum(max(map(len, column)) + 2 for column in columns)
+
+    for header in _SPARE_COLUMNS:
+        if room() < min(max(map(len, last)), 2 * _NARROWEST_CELL):
+            columns = [c for c in columns if c[0] != header or _tells_apart(c)]
+    cut = [_cut(cell, max(room(), _NARROWEST_CELL)) for cell in last]
+    return [list(row) for row in zip(*columns, cut, strict=True)]
+
+
+def _tells_apart(column: Sequence[str]) -> bool:
+    return column[0] == "NAMESPACE" and len(set(column[1:]) - {"-"}) > 1
 
 
 def _cut(text: str, room: int) -> str:

@@ -43,16 +43,28 @@ def test_the_diff_shows_only_what_is_stored():
     assert removed == added != []
 
 
-@pytest.mark.parametrize(("no_colour", "coloured"), [("", True), ("1", False)])
-def test_colour_needs_a_terminal_and_no_objection(no_colour, coloured):
-    assert "\x1b" not in cli.run(*BROKEN).stdout
+def on_terminal(**variables):
     screen, terminal = pty.openpty()
-    environment = os.environ | {"NO_COLOR": no_colour, "TERM": "xterm"}
+    environment = os.environ | {"TERM": "xterm"} | variables
     subprocess.run([*PROGRAM, *BROKEN], stdout=terminal, env=environment)
     shown = os.read(screen, 65536)
     os.close(screen)
     os.close(terminal)
-    assert (b"\x1b[" in shown) == coloured
+    return shown.decode()
+
+
+@pytest.mark.parametrize(("no_colour", "coloured"), [("", True), ("1", False)])
+def test_colour_needs_a_terminal_and_no_objection(no_colour, coloured):
+    assert "\x1b" not in cli.run(*BROKEN).stdout
+    assert ("\x1b[" in on_terminal(NO_COLOR=no_colour)) == coloured
+
+
+@pytest.mark.parametrize(("columns", "has_owner"), [(80, False), (120, True)])
+def test_a_narrow_terminal_keeps_the_reason(columns, has_owner):
+    lines = on_terminal(NO_COLOR="1", COLUMNS=str(columns)).splitlines()
+    assert lines[1].endswith("volumes reordered (avoidable)")
+    assert ("OWNER" in lines[0]) == has_owner
+    assert max(len(line) for line in lines if not line.startswith("Live objects")) <= columns
 
 
 def test_a_closed_pipe_keeps_the_verdict():

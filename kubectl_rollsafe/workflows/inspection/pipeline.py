@@ -135,6 +135,10 @@ class _Inspector:
             item = self._workload(item, obj, behaviour)
         readings = entries.read(self.live, obj, behaviour, revisions=False)
         item = entries.attached(item, readings).finding(*entries.findings(readings))
+        hashed = next((reading.location for reading in readings if reading.stored), None)
+        if hashed and not item.details["record"]:
+            record = {"type": "hash", "location": hashed}
+            item = replace(item, details={**item.details, "record": record})
         return (
             item
             if gotypes.of(obj) or effects.runs_pods(obj)

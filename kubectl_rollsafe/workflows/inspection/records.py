@@ -28,13 +28,13 @@ def check(item: Item, obj: Object, behaviour: Behaviour, *, fields: bool) -> Ite
     annotation = behaviour.annotation if behaviour.keeps_record else lastapplied.ANNOTATION
     text = objects.annotations(obj).get(annotation or "")
     if not text:
-        return _without_record(item, obj, behaviour)
+        return _without_record(item, behaviour)
     summary: Object = {"type": "annotation", "location": annotation}
     item = replace(item, details={**item.details, "record": summary})
     try:
         record = records.decode(text) or {}
         if record.get("kind", obj["kind"]) != obj["kind"]:
-            return _without_record(item, obj, behaviour)  # copied down from its owner
+            return _without_record(item, behaviour)  # copied down from its owner
         typed = {"metadata": {}, **record, "apiVersion": obj["apiVersion"], "kind": obj["kind"]}
         if fields:
             summary["fields"] = list(_fields(obj, typed, behaviour))
@@ -44,10 +44,8 @@ def check(item: Item, obj: Object, behaviour: Behaviour, *, fields: bool) -> Ite
         return item.finding(hazards.record_corrupt(annotation or "", str(error), write))
 
 
-def _without_record(item: Item, obj: Object, behaviour: Behaviour) -> Item:
-    place = behaviour.deciding_hash
-    summary = {"type": "hash", "location": paths.render(place.path)} if place else None
-    item = replace(item, details={**item.details, "record": summary})
+def _without_record(item: Item, behaviour: Behaviour) -> Item:
+    item = replace(item, details={**item.details, "record": None})
     if not behaviour.keeps_record:
         return item
     recreates = behaviour.write == Write.RECREATE or behaviour.recreate_on_refusal
