@@ -49,6 +49,16 @@ def test_a_file_that_no_pod_uses_loses_nothing_that_matters(preview):
     assert (answer.code, answer.item()["findings"]) == (0, [])
 
 
+def test_a_cron_job_between_runs_still_uses_its_config(preview):
+    before = config_map({"c.yaml": "a: 1\nb: 2\n"})
+    template = mounting(before, restartPolicy="Never")["spec"]["template"]
+    spec = {"schedule": "@daily", "jobTemplate": {"spec": {"template": template}}}
+    job = {"apiVersion": "batch/v1", "kind": "CronJob", "metadata": {"name": "nightly"}}
+    live = map(applied, [before, workload(), {**job, "spec": spec}])
+    item = preview(live, [config_map({"c.yaml": "a: 1\n"})]).item()
+    assert "cronjob/nightly" in cli.message(item, "config-section-lost")
+
+
 def test_config_whose_users_were_not_seen_is_not_called_safe(preview):
     answer = preview([applied(config_map({"a": "1"}))], [config_map({"a": "2"})])
     assert (answer.code, answer.item()["outcome"]) == (3, "in-place")

@@ -137,6 +137,15 @@ def test_previous_gives_the_merge_base_and_the_deletions(preview, tmp_path):
     assert answer.item("deployment/gone")["disruptive"]
 
 
+def test_a_previous_that_lacks_a_helm_object_hides_no_removal(preview, tmp_path):
+    old = workload(container={"env": [{"name": "OLD", "value": "1"}]})
+    marks = {"meta.helm.sh/release-name": "web", "meta.helm.sh/release-namespace": "prod"}
+    live = objects.with_value(applied(old), ("metadata", "annotations"), marks)
+    previous = cli.save(tmp_path / "previous.json", config_map({}))
+    answer = preview([live, applied(config_map({}))], [WEB, config_map({})], "--previous", previous)
+    assert answer.item("deployment/web")["outcome"] == "unknown"
+
+
 def test_recreate_replaces_the_pods_of_an_unchanged_object(preview):
     assert preview([applied(WEB)], [WEB], "--write", "recreate").item()["outcome"] == "restart"
 

@@ -1,6 +1,7 @@
 """The things in a namespace that run pods, and so may use a ConfigMap or Secret."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.kube import objects, podspecs
@@ -46,6 +47,8 @@ class Consumers:
         # `kubectl get` leaves no trace of a kind that has no objects, so files need only show some.
         if errors and (self._live.client or len(errors) > len(_WORKLOADS)):
             self._gaps[namespace] = errors[0]
+        with suppress(UndecidedError):  # they add only pods that are yet to start
+            listed += self._live.list(self._live.builtin("CronJob"), namespace)
         found = {objects.key(obj): obj for obj in listed if obj["kind"] != "Pod"}
         for pod in listed:
             if (

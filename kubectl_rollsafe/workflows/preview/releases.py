@@ -45,10 +45,13 @@ class Releases:
     def history(self, pair: Pair) -> History:
         name = helm.release_of(pair.live) if pair.live else None
         release = self._releases.get(name, _Installed()) if name else _Installed()
-        installed = self._given if self._given.known else release
-        member = installed.members.get(objects.key(pair.desired))
-        known = installed.known and (name is not None or member is not None)
-        return History(name, known, member.desired if member else None, release.server_side)
+        key = objects.key(pair.desired)
+        # A --previous that lacks the object may be partial, so it proves nothing about it.
+        installed = self._given if key in self._given.members else release
+        member = installed.members.get(key)
+        return History(
+            name, installed.known, member.desired if member else None, release.server_side
+        )
 
     def departures(self) -> list[Item]:
         """What the last release had and this one lacks."""
