@@ -68,7 +68,7 @@ def _offer(before: Sequence[str], typed: str) -> Offer:
 
 
 def _values(flag: TyperOption) -> Offer:
-    choices: Iterable[object] = flag.type_descriptor.choices or ()
+    choices: Iterable[object] = getattr(flag.type, "choices", ())
     if "--profile" in flag.opts:
         choices = catalog.builtin()
     elif "--recipe" in flag.opts:
