@@ -12,6 +12,7 @@ import typer
 
 from kubectl_rollsafe import __version__
 from kubectl_rollsafe.cli import binding, output
+from kubectl_rollsafe.cluster import collector
 from kubectl_rollsafe.errors import RollsafeError
 from kubectl_rollsafe.kube.verdicts import UndecidedError
 from kubectl_rollsafe.workflows.results import ExitCode
@@ -22,8 +23,7 @@ COMMANDS = ("inspect", "preview", "rehearse", "hash", "backfill", "stabilize", "
 
 
 def main() -> None:
-    # Modules and JSON data hold next to no cyclic garbage, and searching them is slow.
-    gc.set_threshold(200_000)
+    collector.relax()
     code = run(sys.argv[1:])
     gc.freeze()  # spares the last search, at exit
     sys.exit(code)

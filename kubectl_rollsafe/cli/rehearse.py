@@ -44,7 +44,7 @@ class RehearsalFlags:
     ] = None
     settle: Annotated[
         str, typer.Option("--settle", metavar="DURATION", help="This long without news is done.")
-    ] = "5s"
+    ] = "3s"
     timeout: Annotated[
         str, typer.Option("--timeout", metavar="DURATION", help="The limit for each start of it.")
     ] = "5m"

@@ -8,6 +8,11 @@ import gc
 from collections.abc import Iterator
 
 
+def relax() -> None:
+    """For a whole process: its modules and data hold next to no cyclic garbage."""
+    gc.set_threshold(200_000)
+
+
 @contextlib.contextmanager
 def paused() -> Iterator[None]:
     was_running = gc.isenabled()

@@ -116,7 +116,7 @@ def _server_side(fleet: Fleet, timer: Timer, size: int, runs: int) -> Row:
 def _rehearsal(size: int) -> Row:
     found = rehearsal.measure(size)
     work = f"rehearse, {found.objects} objects, added time"
-    against = f"the operator alone, {found.operator_seconds:.1f} s"
+    against = f"the operator, {found.operator_seconds:.1f} s ({found.pass_seconds:.1f} s a pass)"
     return Row(
         work, f"{found.seconds:.1f} s", against, found.overhead, rehearsal.TARGET_SECONDS, "s"
     )

@@ -18,8 +18,10 @@ class Measurement:
     objects: int
     # The whole command, from reading the cluster to the report, with the default --settle.
     seconds: float
-    # From the operator's start on the source cluster to the end of its first pass.
+    # From each of the operator's starts in the rehearsal to the last thing that it did.
     operator_seconds: float
+    # One pass of the operator on the source cluster, to check that figure against.
+    pass_seconds: float
 
     @property
     def overhead(self) -> float:
@@ -35,16 +37,19 @@ def measure(objects: int = 1000, version: str = "reorder") -> Measurement:
         widgets = Widgets(plane, namespace, Path(folder), **specs)
         started = time.monotonic()
         arguments = ("-n", namespace, "-o", "json", "--", *widgets.command(version))
-        answer = Answer(plane.rollsafe("rehearse", *arguments))
+        # Not `plane.rollsafe`, whose check of the report against its schema would be timed too.
+        done = plane.kubectl("rollsafe", "rehearse", *arguments, check=False)
         seconds = time.monotonic() - started
+        answer = Answer(done)
         if answer.report["coverage"]["reached"] != count:
             raise SystemExit(f"the rehearsal did not reach every workload: {answer.stderr}")
         # The installed version makes the same requests, and starts no rollout to compete with it.
         started = time.monotonic()
         with widgets.running("v1") as after:
             after(1)
-            operator_seconds = time.monotonic() - started
-    return Measurement(count * _OBJECTS_PER_WIDGET, seconds, operator_seconds)
+            pass_seconds = time.monotonic() - started
+    working = answer.report["operator"]["seconds"]
+    return Measurement(count * _OBJECTS_PER_WIDGET, seconds, working, pass_seconds)
 
 
 if __name__ == "__main__":
@@ -52,6 +57,7 @@ if __name__ == "__main__":
         found = measure(version=name)
         print(
             f"{name}: {found.objects} objects, {found.seconds:.1f} s, of which the operator "
-            f"{found.operator_seconds:.1f} s; overhead {found.overhead:.1f} s "
+            f"{found.operator_seconds:.1f} s (one pass alone: {found.pass_seconds:.1f} s); "
+            f"overhead {found.overhead:.1f} s "
             f"(target {TARGET_SECONDS} s)"
         )

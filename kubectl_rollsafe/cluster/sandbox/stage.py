@@ -28,7 +28,7 @@ _FLAGS = (
 _DUAL_STACK = "--service-cluster-ip-range=10.96.0.0/16,fd00:10:96::/112"
 # In units of --settle: how long a command may take to send its first request, and how long a
 # probe goes on once everything is back, when all that it can still find is a loop.
-_STARTUP = 12
+_STARTUP = 20
 _AFTERMATH = 0.4
 _LOG_LINES = 15
 _POLL_SECONDS = 0.05

@@ -17,6 +17,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, NoReturn
 
+from kubectl_rollsafe.cluster import collector
 from kubectl_rollsafe.cluster.sandbox import isolation, processes
 from kubectl_rollsafe.cluster.sandbox.plan import Plan, Record
 from kubectl_rollsafe.cluster.sandbox.stage import Stage
@@ -59,6 +60,7 @@ def run(plan: Plan, wrapper: Sequence[str], progress: Callable[[str], None]) -> 
 
 def serve() -> NoReturn:
     """The worker's whole life."""
+    collector.relax()
     plan, folder, isolated = pickle.load(sys.stdin.buffer)
     answer: Record | RollsafeError | None = None
     try:
