@@ -33,7 +33,7 @@ conformance: $(DEV)
 	VECTORS='$(abspath $(VECTORS))' $(BIN)/pytest tests/conformance
 
 differential: $(DEV)
-	$(BIN)/python -m tools.differential --cases 2000 --seed 7 --minors 31,34
+	$(BIN)/python -m tools.differential --cases 2000 --seed 11 --minors 31,34
 
 # These two need Go.
 patchcheck: $(DEV)
