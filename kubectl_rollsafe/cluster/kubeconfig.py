@@ -142,7 +142,7 @@ def timeout(options: Options) -> float | None:
     text = options.request_timeout
     if not text:
         return DEFAULT_TIMEOUT
-    seconds = durations.seconds(text, "--request-timeout", may_be_zero=True)
+    seconds = durations.seconds(text, "--request-timeout", as_timeout=True)
     # Sockets refuse a timeout of centuries.
     return seconds if 0 < seconds < 1e9 else None
 

@@ -132,7 +132,7 @@ def test_timeouts(text, seconds):
     assert kubeconfig.timeout(Options(request_timeout=text)) == seconds
 
 
-@pytest.mark.parametrize("text", ["s", "1d", "5 s", "soon"])
+@pytest.mark.parametrize("text", ["1.5", "s", "1d", "5 s", "soon"])
 def test_timeouts_that_kubectl_refuses(plane, text):
     assert plane.kubectl("get", "ns", f"--request-timeout={text}", check=False).returncode
     with pytest.raises(InputError, match="--request-timeout"):
