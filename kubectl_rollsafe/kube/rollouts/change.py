@@ -9,6 +9,7 @@ from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.verdicts import Cause, Finding, Outcome, Pods, Reason, Severity
 
 TEMPLATE = ("spec", "template")
+STRATEGY = ("spec", "updateStrategy")
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,10 @@ def pod_count(workload: Object) -> int | None:
 def replicas(workload: Object) -> int:
     wanted = objects.dig(workload, "spec", "replicas")
     return wanted if isinstance(wanted, int) else 1
+
+
+def is_on_delete(workload: Object) -> bool:
+    return bool(objects.dig(workload, *STRATEGY, "type") == "OnDelete")
 
 
 def meaningful(causes: Iterable[Cause]) -> tuple[Cause, ...]:

@@ -6,7 +6,6 @@ from kubectl_rollsafe.kube.rollouts import change as rules
 from kubectl_rollsafe.kube.rollouts.change import TEMPLATE, Change, Fate, Rollout
 from kubectl_rollsafe.kube.verdicts import Outcome
 
-_STRATEGY = ("spec", "updateStrategy")
 _PLACEMENT = [
     (*TEMPLATE, "spec", name) for name in ("nodeName", "nodeSelector", "affinity", "tolerations")
 ]
@@ -14,7 +13,7 @@ _PLACEMENT = [
 
 def roll(change: Change) -> Rollout:
     edits = rules.meaningful(change.causes_under(TEMPLATE))
-    was_held, held = (_is_on_delete(obj) for obj in (change.live, change.stored))
+    was_held, held = (rules.is_on_delete(obj) for obj in (change.live, change.stored))
     if edits and not change.pods and rules.pod_count(change.live) is None:
         outcome = Outcome.DEFERRED if held else Outcome.RESTART
         return Rollout(outcome, None, edits, note="Neither its pods nor their count was seen.")
@@ -22,16 +21,12 @@ def roll(change: Change) -> Rollout:
     if not edits and sum(outdated) > sum(_outdated(change, change.live, edited=False)):
         # After a rollback, pods are current by their revision alone, and a respelling ends that.
         edits = change.causes_under(TEMPLATE)
-    was_held = was_held or rules.repaces(change, _STRATEGY)
+    was_held = was_held or rules.repaces(change, rules.STRATEGY)
     fates = [Fate(old, was_held, held) for old in outdated]
     hold = "the update strategy is OnDelete"
     if change.causes_under(*_PLACEMENT):
         hold += ", but a pod on a node that no longer qualifies is deleted at once"
-    return rules.conclude(change, fates, edits=edits, gate=_STRATEGY, hold=hold)
-
-
-def _is_on_delete(daemonset: Object) -> bool:
-    return bool(objects.dig(daemonset, *_STRATEGY, "type") == "OnDelete")
+    return rules.conclude(change, fates, edits=edits, gate=rules.STRATEGY, hold=hold)
 
 
 def _outdated(change: Change, daemonset: Object, *, edited: bool) -> list[bool]:

@@ -10,8 +10,6 @@ from kubectl_rollsafe.kube.server import storage, validation
 from kubectl_rollsafe.kube.server.refusals import Problem
 from kubectl_rollsafe.kube.verdicts import Finding, Outcome, Severity
 
-_STRATEGY = ("spec", "updateStrategy")
-
 
 def roll(change: Change) -> Rollout:
     edits = change.causes_under(TEMPLATE)
@@ -27,9 +25,11 @@ def roll(change: Change) -> Rollout:
         for ordinal, revision in _revisions_by_ordinal(change).items()
         if ordinal in before or ordinal in after
     }
-    on_delete = _is_on_delete(change.stored)
+    on_delete = rules.is_on_delete(change.stored)
     hold = "the update strategy is OnDelete" if on_delete else "they are below the partition"
-    rollout = rules.conclude(change, list(fates.values()), edits=edits, gate=_STRATEGY, hold=hold)
+    rollout = rules.conclude(
+        change, list(fates.values()), edits=edits, gate=rules.STRATEGY, hold=hold
+    )
     if rollout.outcome is Outcome.IN_PLACE or not (refusal := _refusal_of_new_pods(change)):
         return rollout
     if rollout.outcome is Outcome.RESTART:
@@ -37,7 +37,7 @@ def roll(change: Change) -> Rollout:
         missing = any(n not in fates and not _is_held(change.stored, n) for n in after)
         stalled = _stalled(fates, going=0 if missing else 1)
         hold = "the rollout stalls on a pod that cannot be created"
-        rollout = rules.conclude(change, stalled, edits=edits, gate=_STRATEGY, hold=hold)
+        rollout = rules.conclude(change, stalled, edits=edits, gate=rules.STRATEGY, hold=hold)
     return replace(rollout, findings=(*rollout.findings, refusal))
 
 
@@ -70,13 +70,9 @@ def _ordinals(statefulset: Object) -> range:
     return range(start, start + rules.replicas(statefulset))
 
 
-def _is_on_delete(statefulset: Object) -> bool:
-    return bool(objects.dig(statefulset, *_STRATEGY, "type") == "OnDelete")
-
-
 def _is_held(statefulset: Object, ordinal: int) -> bool:
-    partition = objects.dig(statefulset, *_STRATEGY, "rollingUpdate", "partition") or 0
-    return _is_on_delete(statefulset) or ordinal - _ordinals(statefulset).start < partition
+    partition = objects.dig(statefulset, *rules.STRATEGY, "rollingUpdate", "partition") or 0
+    return rules.is_on_delete(statefulset) or ordinal - _ordinals(statefulset).start < partition
 
 
 def _update_revision(statefulset: Object) -> str:
