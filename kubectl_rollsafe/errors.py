@@ -23,3 +23,11 @@ class ClusterError(RollsafeError):
 
 class SandboxError(RollsafeError):
     pass
+
+
+class UndecidedError(Exception):
+    """The evidence for an answer is missing. `next_step` says what would supply it."""
+
+    def __init__(self, message: str, next_step: str) -> None:
+        super().__init__(message)
+        self.next_step = next_step

@@ -1,5 +1,5 @@
 import kubectl_rollsafe
-from kubectl_rollsafe.workflows.preview import pipeline
+from kubectl_rollsafe.predict import run
 from tests.support import cli
 from tests.support.incidents import VECTOR
 
@@ -13,7 +13,7 @@ def test_a_crash_is_exit_code_2_and_quotes_nothing(monkeypatch, capsys):
     def crash(*_):
         raise KeyError("hunter2")
 
-    monkeypatch.setattr(pipeline, "run", crash)
+    monkeypatch.setattr(run, "preview", crash)
     monkeypatch.delenv("ROLLSAFE_TRACEBACK", raising=False)
     live = str(VECTOR / "live.yaml")
     assert cli.main.run(["preview", "--live", live, "-f", live]) == 2

@@ -10,12 +10,12 @@ import typer
 from kubectl_rollsafe.cli import output
 from kubectl_rollsafe.cli.options import Filenames, SourceFlags, Targets, WriterFlags
 from kubectl_rollsafe.cli.output import OutputFlags
-from kubectl_rollsafe.cluster import undo
+from kubectl_rollsafe.commands.backfill import missing, reverting, run
+from kubectl_rollsafe.commands.backfill.planning import Options
 from kubectl_rollsafe.errors import InputError
+from kubectl_rollsafe.files import undo
 from kubectl_rollsafe.kube.server import metadata
 from kubectl_rollsafe.report import backfill
-from kubectl_rollsafe.workflows.backfill import missing, pipeline, reverting
-from kubectl_rollsafe.workflows.backfill.planning import Choices
 
 
 @dataclass(frozen=True)
@@ -68,9 +68,9 @@ def command(
     elif documents is None:
         report = missing.run(live, scope, settings, apply=flags.apply)
     else:
-        choices = Choices(flags.force, flags.overwrite, shown.show_secrets)
+        choices = Options(flags.force, flags.overwrite, shown.show_secrets)
         undo_file = _undo_file(flags.undo_file) if flags.apply else None
-        report = pipeline.run(live, scope, documents, settings, choices, undo_file)
+        report = run.backfill(live, scope, documents, settings, choices, undo_file)
     return output.show(report, shown, backfill.page)
 
 

@@ -8,11 +8,11 @@ import typer
 from kubectl_rollsafe.cli import options, output
 from kubectl_rollsafe.cli.options import Filenames, SourceFlags, Targets, WriterFlags
 from kubectl_rollsafe.cli.output import OutputFlags
+from kubectl_rollsafe.commands.hash import offline, run
 from kubectl_rollsafe.errors import InputError
 from kubectl_rollsafe.kube import gotypes, objects
 from kubectl_rollsafe.operators.hashes import recipes
 from kubectl_rollsafe.report import hashes
-from kubectl_rollsafe.workflows.hashes import offline, pipeline
 
 Recipe = Annotated[
     str | None,
@@ -59,10 +59,8 @@ def command(
     live = source.open()
     scope = source.scope(live, targets)
     if desired is None:
-        return output.show(pipeline.check(live, scope, settings, recipe), shown, hashes.page)
-    return output.show(
-        pipeline.forecast(live, scope, desired, settings, recipe), shown, hashes.page
-    )
+        return output.show(run.check(live, scope, settings, recipe), shown, hashes.page)
+    return output.show(run.forecast(live, scope, desired, settings, recipe), shown, hashes.page)
 
 
 def _minor(version: str | None) -> int | None:

@@ -3,8 +3,8 @@
 from kubectl_rollsafe.cli import options, output
 from kubectl_rollsafe.cli.options import ProfileName, SourceFlags, Targets
 from kubectl_rollsafe.cli.output import OutputFlags
+from kubectl_rollsafe.commands.inspect import run
 from kubectl_rollsafe.report import inspection
-from kubectl_rollsafe.workflows.inspection import pipeline
 
 
 def command(
@@ -24,5 +24,5 @@ def command(
     """
     chosen = options.load_profile(profile)
     live = source.open()
-    report = pipeline.run(live, source.scope(live, targets), chosen, fields=shown.output == "wide")
+    report = run.inspect(live, source.scope(live, targets), chosen, fields=shown.output == "wide")
     return output.show(report, shown, inspection.page)

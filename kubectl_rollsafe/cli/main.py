@@ -10,12 +10,10 @@ from typing import Annotated
 
 import typer
 
-from kubectl_rollsafe import __version__
+from kubectl_rollsafe import __version__, gcpause
 from kubectl_rollsafe.cli import binding, output
-from kubectl_rollsafe.cluster import collector
-from kubectl_rollsafe.errors import RollsafeError
-from kubectl_rollsafe.kube.verdicts import UndecidedError
-from kubectl_rollsafe.workflows.results import ExitCode
+from kubectl_rollsafe.errors import RollsafeError, UndecidedError
+from kubectl_rollsafe.impact.results import ExitCode
 
 PROGRAM = "kubectl rollsafe"
 # Each is a module here with a function `command`, whose docstring is its help.
@@ -23,7 +21,7 @@ COMMANDS = ("inspect", "preview", "rehearse", "hash", "backfill", "stabilize", "
 
 
 def main() -> None:
-    collector.relax()
+    gcpause.relax()
     code = run(sys.argv[1:])
     gc.freeze()  # spares the last search, at exit
     sys.exit(code)

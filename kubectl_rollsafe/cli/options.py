@@ -6,17 +6,17 @@ from typing import Annotated
 
 import typer
 
-from kubectl_rollsafe.cluster import manifests
 from kubectl_rollsafe.cluster.live import Live
+from kubectl_rollsafe.cluster.scope import Scope
 from kubectl_rollsafe.errors import InputError
+from kubectl_rollsafe.files import manifests
+from kubectl_rollsafe.impact import approvals
 from kubectl_rollsafe.kube import paths, selectors
 from kubectl_rollsafe.kube.selectors import Selector
 from kubectl_rollsafe.operators.profiles import catalog
-from kubectl_rollsafe.operators.profiles.model import Compare, Profile, Write
+from kubectl_rollsafe.operators.profiles.model import Compare, Profile, WriteMode
 from kubectl_rollsafe.operators.writers import Overrides
-from kubectl_rollsafe.workflows import acceptance
-from kubectl_rollsafe.workflows.preview.settings import DryRun, Settings
-from kubectl_rollsafe.workflows.scope import Scope
+from kubectl_rollsafe.predict.settings import DryRun, Settings
 
 Targets = Annotated[list[str] | None, typer.Argument(metavar="TYPE[/NAME]", hidden=True)]
 Filenames = Annotated[
@@ -129,7 +129,7 @@ class WriterFlags:
         typer.Option("--annotation", metavar="KEY", help="Where the last-applied record is."),
     ] = None
     write: Annotated[
-        Write | None,
+        WriteMode | None,
         typer.Option(
             "--write",
             metavar="MODE",
@@ -178,11 +178,11 @@ class WriterFlags:
         )
 
 
-def load_approvals(name: str | None) -> tuple[acceptance.Approval, ...]:
+def load_approvals(name: str | None) -> tuple[approvals.Approval, ...]:
     if name is None:
         return ()
     try:
-        return acceptance.parse(manifests.load_yaml(Path(name).read_bytes(), name), name)
+        return approvals.parse(manifests.load_yaml(Path(name).read_bytes(), name), name)
     except OSError as error:
         raise InputError(f"--accept {name}: {error.strerror}") from error
 

@@ -10,10 +10,10 @@ from typing import Annotated, Literal, TextIO
 import typer
 
 from kubectl_rollsafe.errors import RollsafeError
+from kubectl_rollsafe.impact.results import Report
 from kubectl_rollsafe.report import changes, formats, masking
 from kubectl_rollsafe.report.formats import Format, Layout
 from kubectl_rollsafe.report.page import printable
-from kubectl_rollsafe.workflows.results import Report
 
 ShowSecrets = Annotated[bool, typer.Option("--show-secrets", help="Print Secret values.")]
 
@@ -56,9 +56,9 @@ def show(report: Report, flags: OutputFlags | PreviewOutputFlags, layout: Layout
         for line in changes.labels(report, of_patches=form == Format.PATCH):
             say(line)
     if isinstance(flags, PreviewOutputFlags) and flags.save_report:
-        from kubectl_rollsafe.cluster import files
+        from kubectl_rollsafe.files import atomic
 
-        files.write_private(flags.save_report, formats.render(shown, Format.JSON, layout))
+        atomic.write_private(flags.save_report, formats.render(shown, Format.JSON, layout))
     return report.exit_code
 
 

@@ -3,9 +3,9 @@
 from kubectl_rollsafe.cli import options, output
 from kubectl_rollsafe.cli.options import AcceptFile, Filenames, SourceFlags, WriterFlags
 from kubectl_rollsafe.cli.output import PreviewOutputFlags
+from kubectl_rollsafe.impact import approvals
+from kubectl_rollsafe.predict import run
 from kubectl_rollsafe.report import outcomes
-from kubectl_rollsafe.workflows import acceptance
-from kubectl_rollsafe.workflows.preview import pipeline
 
 
 def command(
@@ -27,7 +27,7 @@ def command(
       kubectl rollsafe preview --live before.yaml -f rendered.yaml --write replace
     """
     settings = writer.settings(source)
-    approvals = options.load_approvals(accept)
+    approved = options.load_approvals(accept)
     documents = source.read(filenames)
-    report = pipeline.run(source.open(), documents, settings)
-    return output.show(acceptance.applied(report, approvals), shown, outcomes.page)
+    report = run.preview(source.open(), documents, settings)
+    return output.show(approvals.applied(report, approved), shown, outcomes.page)

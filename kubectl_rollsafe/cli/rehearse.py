@@ -7,19 +7,19 @@ from typing import Annotated
 
 import typer
 
+from kubectl_rollsafe import durations
 from kubectl_rollsafe.cli import options, output
 from kubectl_rollsafe.cli.options import AcceptFile, ProfileName, SourceFlags
 from kubectl_rollsafe.cli.output import PreviewOutputFlags
-from kubectl_rollsafe.cluster import files, manifests
-from kubectl_rollsafe.cluster.sandbox import isolation
 from kubectl_rollsafe.errors import InputError, SandboxError
-from kubectl_rollsafe.kube import durations
+from kubectl_rollsafe.files import atomic, manifests
 from kubectl_rollsafe.report import rehearsals
+from kubectl_rollsafe.sandbox import isolation
 
 
 def _serve_as_worker(wanted: bool) -> None:
     if wanted:
-        from kubectl_rollsafe.cluster.sandbox import worker
+        from kubectl_rollsafe.sandbox import worker
 
         worker.serve()
 
@@ -89,8 +89,9 @@ def command(
     """
     if sys.platform == "win32":
         raise SandboxError("rehearse needs Linux or macOS; on Windows, run it in WSL")
-    from kubectl_rollsafe.workflows import acceptance, snapshot
-    from kubectl_rollsafe.workflows.rehearse import copying, course, environment
+    from kubectl_rollsafe.commands import snapshot
+    from kubectl_rollsafe.commands.rehearse import copying, environment, run
+    from kubectl_rollsafe.impact import approvals
 
     if not words:
         raise InputError("no operator to run: end the command with -- and the path of its binary")
@@ -100,10 +101,10 @@ def command(
     timeout = durations.seconds(flags.timeout, "--timeout")
     given = environment.assignments(flags.env or ())
     wrapper = [] if flags.allow_network else isolation.wrapper(words)
-    course.require_program(words[0], given.get("PATH"))
+    run.require_program(words[0], given.get("PATH"))
     crds = copying.read_crds(flags.crds or ())
     profile = options.load_profile(flags.profile)
-    approvals = options.load_approvals(flags.accept)
+    approved = options.load_approvals(flags.accept)
 
     live = source.open()
     scope = source.scope(live, None)
@@ -113,7 +114,7 @@ def command(
         scope.namespace or live.namespace or next(iter(copied.header.namespaces or ()), "default")
     )
     installed = environment.Installed(live, flags.env_from, home) if flags.env_from else None
-    settings = course.Settings(
+    settings = run.Settings(
         words,
         environment.build(installed.variables if installed else {}, given),
         wrapper,
@@ -129,9 +130,9 @@ def command(
         secret_values=installed.secret_values if installed else (),
         notes=installed.caveats(given) if installed else (),
     )
-    done = course.run(copied, settings, output.say)
-    exit_code = output.show(acceptance.applied(done.report, approvals), shown, rehearsals.page)
+    done = run.rehearse(copied, settings, output.say)
+    exit_code = output.show(approvals.applied(done.report, approved), shown, rehearsals.page)
     if flags.save_desired:
-        files.write_private(flags.save_desired, manifests.dump(done.renders))
+        atomic.write_private(flags.save_desired, manifests.dump(done.renders))
         output.say(f"saved {len(done.renders)} renders to {flags.save_desired}")
     return exit_code

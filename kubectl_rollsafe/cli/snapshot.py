@@ -8,9 +8,9 @@ import typer
 from kubectl_rollsafe.cli import output
 from kubectl_rollsafe.cli.options import SourceFlags, Targets
 from kubectl_rollsafe.cli.output import OutputFlags
-from kubectl_rollsafe.cluster import snapshots
+from kubectl_rollsafe.commands import snapshot
+from kubectl_rollsafe.files import snapshots
 from kubectl_rollsafe.report import rehearsals
-from kubectl_rollsafe.workflows import snapshot
 
 WithSecrets = Annotated[
     bool, typer.Option("--with-secrets", help="Save Secret values in the file.")

@@ -7,12 +7,12 @@ import typer
 
 from kubectl_rollsafe.cli import output
 from kubectl_rollsafe.cli.options import Filenames, SourceFlags, WriterFlags
-from kubectl_rollsafe.cluster import manifests
-from kubectl_rollsafe.cluster.manifests import Document, sources
+from kubectl_rollsafe.commands.stabilize import run
+from kubectl_rollsafe.commands.stabilize.run import Options, Stabilized
+from kubectl_rollsafe.files import manifests
+from kubectl_rollsafe.files.manifests import Document, sources
+from kubectl_rollsafe.impact.results import ExitCode
 from kubectl_rollsafe.report import stabilize
-from kubectl_rollsafe.workflows.results import ExitCode
-from kubectl_rollsafe.workflows.stabilize import pipeline
-from kubectl_rollsafe.workflows.stabilize.pipeline import Stabilized, Wishes
 
 KeepContainers = Annotated[
     list[str] | None,
@@ -53,9 +53,9 @@ def command(
     """
     settings = writer.settings(source)
     documents = _read(source, filenames)
-    wishes = Wishes(tuple(containers or ()), tuple(sections or ()), show_secrets)
+    asked = Options(tuple(containers or ()), tuple(sections or ()), show_secrets)
     result = (
-        pipeline.run(source.open(), documents, settings, wishes) if documents else Stabilized(())
+        run.stabilize(source.open(), documents, settings, asked) if documents else Stabilized(())
     )
     if form == "json":
         listed = {"apiVersion": "v1", "kind": "List", "items": result.manifests}

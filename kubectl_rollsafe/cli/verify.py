@@ -4,14 +4,14 @@ from typing import Annotated
 
 import typer
 
+from kubectl_rollsafe import durations
 from kubectl_rollsafe.cli import options, output
 from kubectl_rollsafe.cli.options import AcceptFile, ProfileName, SourceFlags
 from kubectl_rollsafe.cli.output import OutputFlags
-from kubectl_rollsafe.cluster import snapshots
-from kubectl_rollsafe.kube import durations
+from kubectl_rollsafe.commands.verify import predictions, run
+from kubectl_rollsafe.files import snapshots
+from kubectl_rollsafe.impact import approvals
 from kubectl_rollsafe.report import rehearsals
-from kubectl_rollsafe.workflows import acceptance
-from kubectl_rollsafe.workflows.verify import course, predictions
 
 
 def command(
@@ -38,13 +38,13 @@ def command(
       kubectl rollsafe verify before.json
       kubectl rollsafe verify before.json --watch 2m --expect rehearsal.json
     """
-    settings = course.Settings(
+    settings = run.Settings(
         namespace=source.namespace,
         selector=source.labels(),
         profile=options.load_profile(profile),
         watch=durations.seconds(watch, "--watch") if watch is not None else 0,
         prediction=predictions.read(expect) if expect is not None else None,
     )
-    approvals = options.load_approvals(accept)
-    report = course.run(snapshots.read(file), source.open(), settings, output.say)
-    return output.show(acceptance.applied(report, approvals), shown, rehearsals.verification_page)
+    approved = options.load_approvals(accept)
+    report = run.verify(snapshots.read(file), source.open(), settings, output.say)
+    return output.show(approvals.applied(report, approved), shown, rehearsals.verification_page)

@@ -8,7 +8,8 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, Self
 from urllib.parse import quote, urlencode
 
-from kubectl_rollsafe.cluster import collector, discovery, kubeconfig, status
+from kubectl_rollsafe import gcpause
+from kubectl_rollsafe.cluster import discovery, kubeconfig, status
 from kubectl_rollsafe.cluster.status import ApiError as ApiError
 from kubectl_rollsafe.cluster.status import ConflictError as ConflictError
 from kubectl_rollsafe.cluster.status import ForbiddenError as ForbiddenError
@@ -202,7 +203,7 @@ class Client:
         typed = {"apiVersion": resource.api_version, "kind": resource.kind}
         found: builtins.list[Object] = []
         token = None
-        with collector.paused():
+        with gcpause.paused():
             while True:
                 page = self.request("GET", path, query={**query, "continue": token}, accept=accept)
                 if "items" not in page:

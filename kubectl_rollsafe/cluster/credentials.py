@@ -22,7 +22,7 @@ class Credential:
     expires: float = math.inf
 
 
-class Keeper:
+class CredentialCache:
     """Shares one credential among threads, so that a login prompt appears once."""
 
     def __init__(self, obtain: Callable[[], Credential]) -> None:

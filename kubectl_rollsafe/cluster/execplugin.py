@@ -9,10 +9,11 @@ import sys
 from datetime import datetime
 from pathlib import Path
 
-from kubectl_rollsafe.cluster import credentials, manifests
+from kubectl_rollsafe.cluster import credentials
 from kubectl_rollsafe.cluster.credentials import Credential
 from kubectl_rollsafe.cluster.kubeconfig import Entry
 from kubectl_rollsafe.errors import ClusterError, InputError
+from kubectl_rollsafe.files import manifests
 from kubectl_rollsafe.kube.objects import Object
 
 _GROUP = "client.authentication.k8s.io"

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from kubectl_rollsafe.cluster import manifests
+from kubectl_rollsafe import durations
 from kubectl_rollsafe.errors import InputError
-from kubectl_rollsafe.kube import durations
+from kubectl_rollsafe.files import manifests
 from kubectl_rollsafe.kube.objects import Object
 
 SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")

@@ -26,7 +26,7 @@ class Session:
         self._route = _route(target.cluster)
         self._timeout = kubeconfig.timeout(options)
         self._verbose = options.verbosity > 0
-        self._keeper = credentials.Keeper(_login(target, self._route))
+        self._credentials = credentials.CredentialCache(_login(target, self._route))
         self._headers = [
             ("User-Agent", f"kubectl-rollsafe/{kubectl_rollsafe.__version__}"),
             *([] if target.cluster.flag("disable-compression") else [("Accept-Encoding", "gzip")]),
@@ -44,7 +44,7 @@ class Session:
         self, method: str, path: str, headers: list[tuple[str, str]], body: Any, *, harmless: bool
     ) -> transport.Response:
         """The last answer, of any status. Only a harmless request is repeated once it arrived."""
-        credential = self._keeper.current()
+        credential = self._credentials.current()
         renewed = False
         tries: Counter[str] = Counter()
         while True:
@@ -60,11 +60,11 @@ class Session:
             else:
                 if response.status == 401 and not renewed:
                     renewed = True
-                    if self._keeper.current(refused=credential) == credential:
+                    if self._credentials.current(refused=credential) == credential:
                         return response
                 elif not _pause(tries, _trouble(method, response, harmless), response.retry_after):
                     return response
-            credential = self._keeper.current()
+            credential = self._credentials.current()
 
     def _exchange(
         self,

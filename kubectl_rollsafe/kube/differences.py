@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from kubectl_rollsafe.kube import objects, podspecs, quantity
+from kubectl_rollsafe.kube.causes import Cause, Reason
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.paths import Match, Path
-from kubectl_rollsafe.kube.verdicts import Cause, Reason
 
 if TYPE_CHECKING:
     from kubectl_rollsafe.kube.gotypes import GoType

@@ -9,6 +9,8 @@ from kubectl_rollsafe.errors import InputError
 from kubectl_rollsafe.kube import objects
 from kubectl_rollsafe.kube.objects import GroupKind, Object
 
+CRD = GroupKind("apiextensions.k8s.io", "CustomResourceDefinition")
+
 
 @dataclass(frozen=True)
 class Resource:

@@ -5,9 +5,9 @@ Every field is dumped, set or not, so the text depends on the Go types of one Ku
 
 from typing import Any
 
+from kubectl_rollsafe.errors import UndecidedError
 from kubectl_rollsafe.kube import quantity, roundtrip
 from kubectl_rollsafe.kube.gotypes import GoType
-from kubectl_rollsafe.kube.verdicts import UndecidedError
 
 _NIL = "<nil>"
 _UNSET_TIME = "{Time:(time.Time){wall:(uint64)0 ext:(int64)0 loc:(*time.Location)<nil>}}"

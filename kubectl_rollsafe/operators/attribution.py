@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from kubectl_rollsafe.kube import differences, fieldsets, gojson, objects, paths, podspecs
+from kubectl_rollsafe.kube.causes import Cause, Reason
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.kube.verdicts import Cause, Reason
 from kubectl_rollsafe.operators import writers
 
 ADMISSION = "admission"

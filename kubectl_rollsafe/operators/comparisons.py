@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+from kubectl_rollsafe.errors import UndecidedError
 from kubectl_rollsafe.kube import (
     bookkeeping,
     differences,
@@ -14,8 +15,8 @@ from kubectl_rollsafe.kube import (
     secrets,
     strategic,
 )
+from kubectl_rollsafe.kube.causes import Cause, Reason
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.kube.verdicts import Cause, Reason, UndecidedError
 from kubectl_rollsafe.operators import edits, objectmatcher, records
 from kubectl_rollsafe.operators.hashes import recipes
 from kubectl_rollsafe.operators.profiles.model import Behaviour, Compare, Holder, StoredHash

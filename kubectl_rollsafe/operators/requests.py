@@ -12,10 +12,10 @@ from kubectl_rollsafe.kube import (
     roundtrip,
     strategic,
 )
+from kubectl_rollsafe.kube.causes import Cause, Reason, RefusedError
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.kube.verdicts import Cause, Reason, RefusedError
 from kubectl_rollsafe.operators import helm
-from kubectl_rollsafe.operators.profiles.model import Write
+from kubectl_rollsafe.operators.profiles.model import WriteMode
 from kubectl_rollsafe.operators.writers import Writer
 
 _RECORD = ("metadata", "annotations", lastapplied.ANNOTATION)
@@ -40,12 +40,12 @@ def build(writer: Writer, live: Object, desired: Object) -> Request:
     if release := writer.history.release:
         desired = helm.stamped(desired, release)
     edited = bool(writer.behaviour.sets)
-    if writer.write == Write.SERVER_APPLY:
+    if writer.write == WriteMode.SERVER_APPLY:
         body = bookkeeping.without_server_fields(desired)
         return Request("apply", body, writer.manager, writer.force)
-    if writer.write == Write.CLIENT_APPLY:
+    if writer.write == WriteMode.CLIENT_APPLY:
         return _client_apply(writer, live, bookkeeping.without_server_fields(desired))
-    if writer.write == Write.MERGE:
+    if writer.write == WriteMode.MERGE:
         body = _merge_from(live, desired) if edited else bookkeeping.without_server_fields(desired)
         return Request("merge", body, writer.manager)
     return Request(None, bookkeeping.without_server_fields(desired), writer.manager)

@@ -1,8 +1,8 @@
 """States in which an operator deletes a pod although its comparison finds nothing."""
 
 from kubectl_rollsafe.kube import objects, paths, selectors
+from kubectl_rollsafe.kube.causes import Cause, Reason
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.kube.verdicts import Cause, Reason
 from kubectl_rollsafe.operators.profiles.model import Triggers
 
 

@@ -9,7 +9,7 @@ from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.paths import Path
 from kubectl_rollsafe.operators import helm
 from kubectl_rollsafe.operators.profiles import catalog
-from kubectl_rollsafe.operators.profiles.model import Behaviour, Compare, Profile, Write
+from kubectl_rollsafe.operators.profiles.model import Behaviour, Compare, Profile, WriteMode
 
 KUBECTL = "kubectl"
 # k8s-objectmatcher's own key, which most of its users keep.
@@ -22,7 +22,7 @@ class Overrides:
     """The flags. None leaves the choice to the profile or to detection."""
 
     compare: Compare | None = None
-    write: Write | None = None
+    write: WriteMode | None = None
     annotation: str | None = None
     field_manager: str | None = None
     force_conflicts: bool | None = None
@@ -42,7 +42,7 @@ class History:
 
 @dataclass(frozen=True)
 class Writer:
-    write: Write
+    write: WriteMode
     behaviour: Behaviour
     history: History = field(default_factory=History)
     manager: str | None = None
@@ -51,7 +51,7 @@ class Writer:
     basis: str = ""
 
     def __str__(self) -> str:
-        if self.write == Write.SERVER_APPLY:
+        if self.write == WriteMode.SERVER_APPLY:
             return f"{self.write} as {self.manager}{', forced' if self.force else ''}"
         return f"Helm's {self.write}" if self.history.release else str(self.write)
 
@@ -80,7 +80,7 @@ def plausible(chosen: Behaviour, live: Object, history: History) -> list[Writer]
     if chosen.write is None and chosen.compare != Compare.ALWAYS:
         # Whoever compares first holds a whole render, and a pod cannot take one.
         is_pod = objects.group_kind(live) == podspecs.POD
-        traced = [_Trace(Write.RECREATE if is_pod else Write.REPLACE, "the comparison")]
+        traced = [_Trace(WriteMode.RECREATE if is_pod else WriteMode.REPLACE, "the comparison")]
     elif chosen.write:
         fitting = [trace for trace in traced if trace.write == chosen.write and trace.basis]
         by_helm = history.release is not None
@@ -93,7 +93,7 @@ def plausible(chosen: Behaviour, live: Object, history: History) -> list[Writer]
 
 @dataclass(frozen=True)
 class _Trace:
-    write: Write
+    write: WriteMode
     basis: str
     manager: str | None = None
     force: bool = False
@@ -110,7 +110,10 @@ def _writer(trace: _Trace, chosen: Behaviour, history: History) -> Writer:
 
 def _untraced() -> list[_Trace]:
     basis = "a guess: nothing shows how it was written"
-    return [_Trace(write, basis) for write in (Write.CLIENT_APPLY, Write.REPLACE, Write.MERGE)]
+    return [
+        _Trace(write, basis)
+        for write in (WriteMode.CLIENT_APPLY, WriteMode.REPLACE, WriteMode.MERGE)
+    ]
 
 
 def _traces(live: Object, history: History) -> Iterator[_Trace]:
@@ -119,18 +122,18 @@ def _traces(live: Object, history: History) -> Iterator[_Trace]:
     if history.release:
         applied = helm.FIELD_MANAGER in appliers
         server_side = applied if history.server_side is None else history.server_side
-        write = Write.SERVER_APPLY if server_side else Write.CLIENT_APPLY
+        write = WriteMode.SERVER_APPLY if server_side else WriteMode.CLIENT_APPLY
         yield _Trace(write, "Helm's metadata", helm.FIELD_MANAGER, by_helm=True)
         appliers = [manager for manager in appliers if manager != helm.FIELD_MANAGER]
     for manager in appliers:
-        yield _Trace(Write.SERVER_APPLY, "managedFields", manager)
+        yield _Trace(WriteMode.SERVER_APPLY, "managedFields", manager)
         if manager != KUBECTL:  # controllers are advised to force
-            yield _Trace(Write.SERVER_APPLY, "managedFields", manager, force=True)
+            yield _Trace(WriteMode.SERVER_APPLY, "managedFields", manager, force=True)
     # kubectl keeps the annotation up to date after a move to server-side apply.
     if _has_own_record(live) and KUBECTL not in appliers:
-        yield _Trace(Write.CLIENT_APPLY, "the last-applied annotation")
+        yield _Trace(WriteMode.CLIENT_APPLY, "the last-applied annotation")
     elif history.known and not history.release and not appliers:
-        yield _Trace(Write.CLIENT_APPLY, "--previous")
+        yield _Trace(WriteMode.CLIENT_APPLY, "--previous")
     elif not history.release:
         yield from _updaters(authors)
 
@@ -139,10 +142,10 @@ def _updaters(authors: list[Object]) -> Iterator[_Trace]:
     for entry in authors:
         if entry.get("operation") == "Update":
             applies = entry["manager"] == _KUBECTL_CLIENT_SIDE
-            modes = (Write.CLIENT_APPLY,) if applies else (Write.REPLACE, Write.MERGE)
+            modes = (WriteMode.CLIENT_APPLY,) if applies else (WriteMode.REPLACE, WriteMode.MERGE)
             yield from (_Trace(write, "managedFields") for write in modes)
             if entry["manager"] == "kubectl-create":
-                yield _Trace(Write.CLIENT_APPLY, "managedFields")
+                yield _Trace(WriteMode.CLIENT_APPLY, "managedFields")
 
 
 def _has_own_record(live: Object) -> bool:

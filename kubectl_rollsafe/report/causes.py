@@ -4,10 +4,11 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from kubectl_rollsafe.impact.results import Item, Unseen
 from kubectl_rollsafe.kube import paths
-from kubectl_rollsafe.kube.verdicts import IDENTITY, Cause, Finding, Reason, Severity
+from kubectl_rollsafe.kube.causes import IDENTITY, Cause, Reason
+from kubectl_rollsafe.kube.verdicts import Finding, Severity
 from kubectl_rollsafe.report.page import Line, Style
-from kubectl_rollsafe.workflows.results import Item, Unseen
 
 _LONGEST_VALUE = 90
 _SHOWN = 12

@@ -3,12 +3,12 @@
 import json
 from collections.abc import Iterator
 
-from kubectl_rollsafe.cluster import manifests
+from kubectl_rollsafe.files import manifests
+from kubectl_rollsafe.impact.results import Item, Report
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.verdicts import Outcome
 from kubectl_rollsafe.report import outcomes, terminal
 from kubectl_rollsafe.report.page import Style, printable
-from kubectl_rollsafe.workflows.results import Item, Report
 
 _SIGNS = {"-": Style.REMOVED, "+": Style.ADDED}
 

@@ -3,10 +3,10 @@
 from collections import Counter
 from dataclasses import asdict
 
+from kubectl_rollsafe.impact.results import Item, Report
 from kubectl_rollsafe.kube import paths
+from kubectl_rollsafe.kube.causes import Cause
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.kube.verdicts import Cause
-from kubectl_rollsafe.workflows.results import Item, Report
 
 VERSION = "rollsafe/v1"
 

@@ -4,10 +4,10 @@ import json
 from collections.abc import Callable
 from enum import StrEnum
 
-from kubectl_rollsafe.cluster import manifests
+from kubectl_rollsafe.files import manifests
+from kubectl_rollsafe.impact.results import Report
 from kubectl_rollsafe.report import changes, document, markdown, terminal
 from kubectl_rollsafe.report.page import Page
-from kubectl_rollsafe.workflows.results import Report
 
 # A command's page for a report; the flag asks for the wide one.
 Layout = Callable[[Report, bool], Page]

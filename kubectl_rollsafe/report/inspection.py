@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from kubectl_rollsafe.impact.results import Item, Report
 from kubectl_rollsafe.kube.verdicts import Finding, Severity
 from kubectl_rollsafe.report import causes, outcomes
 from kubectl_rollsafe.report.page import Line, Page, Section, Style, counted
-from kubectl_rollsafe.workflows.results import Item, Report
 
 _HEADERS = ("NAMESPACE", "OBJECT", "MANAGER", "DECIDES BY", "RECORD", "PODS")
 _WIDE_HEADERS = ("WRITE",)

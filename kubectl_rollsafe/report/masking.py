@@ -3,10 +3,10 @@
 from dataclasses import replace
 from typing import Any
 
+from kubectl_rollsafe.impact.results import Item, Report
 from kubectl_rollsafe.kube import objects, secrets
+from kubectl_rollsafe.kube.causes import Cause
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.kube.verdicts import Cause
-from kubectl_rollsafe.workflows.results import Item, Report
 
 # Not base64, so the API server refuses a masked patch and cannot store this as a value.
 HIDDEN = "(hidden)"

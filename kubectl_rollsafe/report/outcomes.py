@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 
-from kubectl_rollsafe.kube.verdicts import Outcome, Reason, Severity
+from kubectl_rollsafe.impact.results import Item, Report
+from kubectl_rollsafe.kube.causes import Reason
+from kubectl_rollsafe.kube.verdicts import Outcome, Severity
 from kubectl_rollsafe.report import causes
 from kubectl_rollsafe.report.page import Line, Page, Section, counted
-from kubectl_rollsafe.workflows.results import Item, Report
 
 _HEADERS = ("NAMESPACE", "OBJECT", "OWNER", "OUTCOME", "PODS")
 _WIDE_HEADERS = ("PROFILE", "COMPARE", "WRITE", "EVIDENCE")

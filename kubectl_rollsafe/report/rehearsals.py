@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
+from kubectl_rollsafe.impact.results import Report
 from kubectl_rollsafe.kube.verdicts import Outcome, Severity
 from kubectl_rollsafe.report import outcomes
 from kubectl_rollsafe.report.page import Line, Page, Section, Style, counted
-from kubectl_rollsafe.workflows.results import Report
 
 
 def page(report: Report, wide: bool) -> Page:

@@ -5,10 +5,12 @@ from dataclasses import replace
 
 import pytest
 
+from kubectl_rollsafe.errors import UndecidedError
+from kubectl_rollsafe.impact import approvals
+from kubectl_rollsafe.impact.results import Item, Report, Unseen
+from kubectl_rollsafe.kube.causes import Cause, Reason
 from kubectl_rollsafe.kube.objects import Key
-from kubectl_rollsafe.kube.verdicts import Cause, Outcome, Reason, UndecidedError
-from kubectl_rollsafe.workflows import acceptance
-from kubectl_rollsafe.workflows.results import Item, Report, Unseen
+from kubectl_rollsafe.kube.verdicts import Outcome
 from tests.support import cli, incidents
 from tests.support.incidents import KOPERATOR, KUBEBLOCKS, VECTOR, YDB
 
@@ -158,7 +160,7 @@ def test_nothing_unexplained_can_be_approved(item, unseen, code):
     approval = AGGREGATOR | {"outcomes": ["loop", "rejected"], "findings": ["not-seen"]}
     document = {"apiVersion": "rollsafe/v1", "kind": "Acceptance", "items": [approval]}
     report = Report("Preview", "test", (item,), unseen)
-    assert acceptance.applied(report, acceptance.parse([document], "file")).exit_code == code
+    assert approvals.applied(report, approvals.parse([document], "file")).exit_code == code
 
 
 @pytest.mark.parametrize(

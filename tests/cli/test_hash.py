@@ -6,7 +6,7 @@ from itertools import count
 
 import pytest
 
-from kubectl_rollsafe.cluster import manifests
+from kubectl_rollsafe.files import manifests
 from kubectl_rollsafe.kube import objects, paths, secrets
 from kubectl_rollsafe.operators.hashes import recipes, reloader
 from tests.support import cli, vectors

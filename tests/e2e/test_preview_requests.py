@@ -5,7 +5,7 @@ import json
 import pytest
 
 from kubectl_rollsafe.kube import objects
-from kubectl_rollsafe.workflows.preview import shortcut
+from kubectl_rollsafe.predict import noop
 from tests.support import cli, webhook
 from tests.support.builders import annotated, config_map, workload
 
@@ -47,7 +47,7 @@ def test_pods_are_read_where_the_status_cannot_tell(plane, namespace):
 @pytest.fixture
 def applied_fleet(plane, namespace):
     """Enough server-side applied objects for unchanged ones to be worth skipping."""
-    fleet = [config_map({"a": "1"}, f"c{number}") for number in range(shortcut.WORTHWHILE)]
+    fleet = [config_map({"a": "1"}, f"c{number}") for number in range(noop.WORTHWHILE)]
     for manifest in fleet:
         path = f"{plane.path('cm', namespace, objects.name(manifest))}?fieldManager=kubectl"
         plane.must("PATCH", path, manifest, "application/apply-patch+yaml")

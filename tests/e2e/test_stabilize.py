@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from kubectl_rollsafe.cluster import manifests
+from kubectl_rollsafe.files import manifests
 from kubectl_rollsafe.kube import objects
 from tests.support import builders, cli, incidents
 from tests.support.builders import workload
@@ -95,7 +95,7 @@ def test_replace_keeps_what_others_added_and_drops_what_the_writer_did(plane, na
 
 
 def test_vector_volumes(plane, namespace, tmp_path):
-    stage = incidents.Stage(plane, namespace, incidents.VECTOR, tmp_path)
+    stage = incidents.Sandbox(plane, namespace, incidents.VECTOR, tmp_path)
     for obj in incidents.read(incidents.VECTOR / "live.yaml"):
         if obj["kind"] == "VectorAggregator":
             stage.install(obj)
@@ -117,7 +117,7 @@ def test_vector_volumes(plane, namespace, tmp_path):
 
 
 def test_kubeblocks_sidecar(plane, namespace, tmp_path):
-    stage = incidents.Stage(plane, namespace, incidents.KUBEBLOCKS, tmp_path)
+    stage = incidents.Sandbox(plane, namespace, incidents.KUBEBLOCKS, tmp_path)
     live = {obj["kind"]: obj for obj in incidents.read(incidents.KUBEBLOCKS / "live.yaml")}
     for kind in "Cluster", "Component", "InstanceSet":
         stage.install(live[kind])

@@ -1,6 +1,6 @@
 import pytest
 
-from kubectl_rollsafe.cluster import manifests
+from kubectl_rollsafe.files import manifests
 from kubectl_rollsafe.kube import configfiles, configsections
 
 

@@ -1,7 +1,7 @@
 import pytest
 
+from kubectl_rollsafe.errors import UndecidedError
 from kubectl_rollsafe.kube import gotypes, revisions, spew
-from kubectl_rollsafe.kube.verdicts import UndecidedError
 
 TEMPLATE = {"spec": {"containers": [{"name": "app", "image": "app:1"}]}}
 

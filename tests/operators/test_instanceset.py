@@ -3,10 +3,12 @@ from pathlib import Path
 
 import pytest
 
-from kubectl_rollsafe.cluster import manifests
+from kubectl_rollsafe.errors import UndecidedError
+from kubectl_rollsafe.files import manifests
 from kubectl_rollsafe.kube import differences, objects, paths
+from kubectl_rollsafe.kube.causes import RefusedError
 from kubectl_rollsafe.kube.rollouts import Change
-from kubectl_rollsafe.kube.verdicts import Outcome, Pods, RefusedError, UndecidedError
+from kubectl_rollsafe.kube.verdicts import Outcome, Pods
 from kubectl_rollsafe.operators import instanceset
 from kubectl_rollsafe.operators.hashes import kubeblocks
 from kubectl_rollsafe.operators.instanceset import instances

@@ -117,7 +117,10 @@ def test_flags_beat_the_profile():
 def test_the_pipeline_names_no_operator():
     names = re.compile("koperator|kafka|kubeblocks|ydb|openstack|vector|strimzi", re.IGNORECASE)
     package = cli.ROOT / "kubectl_rollsafe"
-    sources = [*package.glob("workflows/**/*.py"), *package.glob("report/*.py")]
+    sources = [
+        *(f for d in ("commands", "predict", "impact") for f in package.glob(f"{d}/**/*.py")),
+        *package.glob("report/*.py"),
+    ]
     sources += [*package.glob("operators/*.py"), *package.glob("kube/**/*.py")]
     assert sources
     assert [source.name for source in sources if names.search(source.read_text())] == []

@@ -7,11 +7,12 @@ import jsonschema
 import pytest
 import yaml
 
-from kubectl_rollsafe.cluster.sandbox.plan import Ending
-from kubectl_rollsafe.kube.verdicts import Outcome, Reason, Severity
+from kubectl_rollsafe.impact.results import Evidence
+from kubectl_rollsafe.kube.causes import Reason
+from kubectl_rollsafe.kube.verdicts import Outcome, Severity
 from kubectl_rollsafe.operators.hashes.checks import State
-from kubectl_rollsafe.operators.profiles.model import Compare, Write
-from kubectl_rollsafe.workflows.results import Evidence
+from kubectl_rollsafe.operators.profiles.model import Compare, WriteMode
+from kubectl_rollsafe.sandbox.plan import Ending
 from tests.support import cli, incidents, schema
 
 LIVE = ("--live", incidents.KOPERATOR / "live.yaml")
@@ -35,7 +36,7 @@ def test_it_is_a_schema():
         (Reason, "reason", None),
         (Severity, "finding", "severity"),
         (Compare, "item", "compare"),
-        (Write, "item", "write"),
+        (WriteMode, "item", "write"),
         (Evidence, "item", "evidence"),
         (State, "hash", "state"),
         ([ending.name.lower().replace("_", "-") for ending in Ending], "operator", "ending"),

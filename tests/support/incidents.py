@@ -3,7 +3,7 @@
 import copy
 from contextlib import contextmanager
 
-from kubectl_rollsafe.cluster import manifests
+from kubectl_rollsafe.files import manifests
 from kubectl_rollsafe.kube import bookkeeping, gotypes, objects
 from kubectl_rollsafe.operators import records
 from tests.support import cli, webhook
@@ -24,7 +24,7 @@ def read(path):
     return [document.obj for document in manifests.read([str(path)])]
 
 
-class Stage:
+class Sandbox:
     """An incident's objects, moved into a test's namespace and under its owners."""
 
     def __init__(self, plane, namespace, folder, tmp_path):
@@ -92,7 +92,7 @@ def _edit_broker(pod):
 @contextmanager
 def koperator(plane, namespace, tmp_path):
     """Five brokers as in the README, behind the webhook that edits brokers 0, 1 and 4."""
-    stage = Stage(plane, namespace, KOPERATOR, tmp_path)
+    stage = Sandbox(plane, namespace, KOPERATOR, tmp_path)
     cluster = read(KOPERATOR / "live.yaml")[0]
     stage.install(cluster)
     stage.create(cluster)
@@ -113,7 +113,7 @@ def _select_workers(pod):
 @contextmanager
 def openstack(plane, namespace, tmp_path, live="live-no-hash.yaml", *, old_crd=False, inject=True):
     """The client pod, behind a webhook that injects a nodeSelector."""
-    stage = Stage(plane, namespace, OPENSTACK, tmp_path)
+    stage = Sandbox(plane, namespace, OPENSTACK, tmp_path)
     client, *others = read(OPENSTACK / live)
     hashless = {"type": "object", "properties": {"observedGeneration": {"type": "integer"}}}
     stage.install(client, hashless if old_crd else _ANYTHING)
@@ -139,7 +139,7 @@ def openstack(plane, namespace, tmp_path, live="live-no-hash.yaml", *, old_crd=F
 
 def ydb(plane, namespace, tmp_path):
     """The resources, ConfigMaps and StatefulSets as 0.4.30 made them."""
-    stage = Stage(plane, namespace, YDB, tmp_path)
+    stage = Sandbox(plane, namespace, YDB, tmp_path)
     for obj in read(YDB / "live.yaml"):
         if not gotypes.of(obj):
             stage.install(obj)

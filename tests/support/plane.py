@@ -12,7 +12,7 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
-from kubectl_rollsafe.cluster.sandbox import controlplane, kubelet, standin
+from kubectl_rollsafe.sandbox import controlplane, kubelet, standin
 from tests.support import certificates, schema, settling, tools
 
 NODES = ("node-a", "node-b")

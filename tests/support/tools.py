@@ -3,7 +3,7 @@
 from functools import cache
 from pathlib import Path
 
-from kubectl_rollsafe.cluster.sandbox import binaries, conda
+from kubectl_rollsafe.sandbox import binaries, conda
 
 MINOR = 34
 

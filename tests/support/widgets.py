@@ -5,7 +5,7 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
-from kubectl_rollsafe.cluster.sandbox.processes import Child
+from kubectl_rollsafe.sandbox.processes import Child
 from tests.support import widget_operator
 from tests.support.plane import wait_for
 

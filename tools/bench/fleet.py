@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from kubectl_rollsafe.cluster import manifests
+from kubectl_rollsafe.files import manifests
 from kubectl_rollsafe.kube import objects
 from kubectl_rollsafe.kube.objects import Object
 from tests.support.plane import Plane

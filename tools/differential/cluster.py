@@ -19,7 +19,7 @@ _STUCK_SECONDS = 5
 _PATIENCE_SECONDS = 600
 
 
-class Stage:
+class Sandbox:
     def __init__(self, plane: Any) -> None:
         self.plane = plane
         self.namespace: str = plane.namespace()

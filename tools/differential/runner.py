@@ -8,7 +8,7 @@ from typing import Any
 
 from tools.differential import judge
 from tools.differential.cases import Case
-from tools.differential.cluster import Stage
+from tools.differential.cluster import Sandbox
 from tools.differential.judge import Result
 
 _LEAST_EXACT = 0.995
@@ -17,7 +17,7 @@ _MOST_UNKNOWN = 0.01
 
 def run(plane: Any, cases: Sequence[Case], keep: Path | None = None) -> list[Result]:
     """One batch, in a namespace of its own. `keep` is a folder for the evidence of mismatches."""
-    stage = Stage(plane)
+    stage = Sandbox(plane)
     before = stage.set_up(cases)
     items = stage.preview(cases, stage.snapshot())
     sparse_items = stage.preview(cases, stage.export(cases))

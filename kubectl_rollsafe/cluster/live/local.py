@@ -3,15 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from kubectl_rollsafe.cluster import manifests, snapshots
 from kubectl_rollsafe.cluster.live import view
 from kubectl_rollsafe.cluster.live.view import Live, OwnerIndex, Shrink
-from kubectl_rollsafe.errors import InputError
+from kubectl_rollsafe.errors import InputError, UndecidedError
+from kubectl_rollsafe.files import manifests, snapshots
 from kubectl_rollsafe.kube import bookkeeping, gotypes, objects, resources, roundtrip
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
-from kubectl_rollsafe.kube.resources import Resource
+from kubectl_rollsafe.kube.resources import CRD, Resource
 from kubectl_rollsafe.kube.selectors import Selector
-from kubectl_rollsafe.kube.verdicts import UndecidedError
 
 
 class LocalLive(Live):
@@ -110,7 +109,7 @@ class LocalLive(Live):
         raise UndecidedError(f"--live holds no {what}", settle)
 
     def _known_resources(self) -> Sequence[Resource]:
-        defined = [resources.from_crd(crd) for crd in self._kinds.get(view.CRD, ())]
+        defined = [resources.from_crd(crd) for crd in self._kinds.get(CRD, ())]
         known = {resource.group_kind: resource for resource in resources.builtin() + defined}
         for kind, (example, *_) in self._kinds.items():
             version = example["apiVersion"].rpartition("/")[2]

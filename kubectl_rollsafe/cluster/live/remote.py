@@ -10,11 +10,11 @@ from typing import Any, TypeVar
 from kubectl_rollsafe.cluster import api
 from kubectl_rollsafe.cluster.live import view
 from kubectl_rollsafe.cluster.live.view import Live, Shrink
+from kubectl_rollsafe.errors import UndecidedError
 from kubectl_rollsafe.kube import objects, selectors
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.kube.resources import Resource
+from kubectl_rollsafe.kube.resources import CRD, Resource
 from kubectl_rollsafe.kube.selectors import Selector
-from kubectl_rollsafe.kube.verdicts import UndecidedError
 
 T = TypeVar("T")
 
@@ -47,9 +47,7 @@ class RemoteLive(Live):
     def get(self, resource: Resource, namespace: str, name: str) -> Object | None:
         def fetch() -> Object | None:
             # CRDs and Secrets are large, and a run needs few of those that a list would bring.
-            if resource.kind not in (view.CRD.kind, "Secret") and self._is_busy(
-                resource, namespace
-            ):
+            if resource.kind not in (CRD.kind, "Secret") and self._is_busy(resource, namespace):
                 with suppress(UndecidedError):
                     return self._by_name(resource, namespace).get(name)
             with _as_evidence("get", resource, namespace):
@@ -109,7 +107,7 @@ class RemoteLive(Live):
                     self._answers[question] = error
         answer: T = self._answers[question]
         if isinstance(answer, UndecidedError):
-            raise UndecidedError(str(answer), answer.settle)
+            raise UndecidedError(str(answer), answer.next_step)
         return answer
 
 

@@ -6,17 +6,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from kubectl_rollsafe.errors import InputError
+from kubectl_rollsafe.errors import InputError, UndecidedError
 from kubectl_rollsafe.kube import objects, resources
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
 from kubectl_rollsafe.kube.resources import Resource
 from kubectl_rollsafe.kube.selectors import Selector
-from kubectl_rollsafe.kube.verdicts import UndecidedError
 
 if TYPE_CHECKING:
     from kubectl_rollsafe.cluster.api import Client
 
-CRD = GroupKind("apiextensions.k8s.io", "CustomResourceDefinition")
+from kubectl_rollsafe.kube.resources import CRD
 
 Shrink = Callable[[Object], Object | None]
 OwnerIndex = dict[tuple[str, str], list[Object]]

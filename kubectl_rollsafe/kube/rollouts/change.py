@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from kubectl_rollsafe.kube import differences, gotypes, objects, paths
+from kubectl_rollsafe.kube.causes import Cause, Reason
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.kube.verdicts import Cause, Finding, Outcome, Pods, Reason, Severity
+from kubectl_rollsafe.kube.verdicts import Finding, Outcome, Pods, Severity
 
 TEMPLATE = ("spec", "template")
 STRATEGY = ("spec", "updateStrategy")
@@ -42,7 +43,7 @@ class Rollout:
 Rule = Callable[[Change], Rollout]
 
 
-class Fate(NamedTuple):
+class PodState(NamedTuple):
     """One pod, before and after the write."""
 
     outdated: bool
@@ -117,7 +118,7 @@ def scale_down(count: int, total: int) -> tuple[Finding, ...]:
 
 def conclude(
     change: Change,
-    fates: Sequence[Fate],
+    states: Sequence[PodState],
     *,
     edits: tuple[Cause, ...],
     gate: paths.Path,
@@ -129,13 +130,13 @@ def conclude(
     pods back, and `hold` says so in words. A rollout that is already under way and that the write
     leaves alone is not the write's doing.
     """
-    staying = [fate for fate in fates if not fate.removed]
-    outdated = [fate for fate in staying if fate.outdated]
-    replaced = sum(not fate.held and (bool(edits) or fate.was_held) for fate in outdated)
-    waiting = sum(fate.held for fate in outdated) if edits else 0
-    findings = scale_down(len(fates) - len(staying), len(fates))
-    pods = Pods(len(fates), replaced)
-    note = f"{waiting} of {len(fates)} pods wait: {hold}." if waiting else None
+    staying = [state for state in states if not state.removed]
+    outdated = [state for state in staying if state.outdated]
+    replaced = sum(not state.held and (bool(edits) or state.was_held) for state in outdated)
+    waiting = sum(state.held for state in outdated) if edits else 0
+    findings = scale_down(len(states) - len(staying), len(states))
+    pods = Pods(len(states), replaced)
+    note = f"{waiting} of {len(states)} pods wait: {hold}." if waiting else None
     if replaced:
         return Rollout(Outcome.RESTART, pods, edits or change.causes_under(gate), findings, note)
     if waiting:

@@ -3,7 +3,7 @@
 from kubectl_rollsafe.kube import objects, wellknown
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.rollouts import change as rules
-from kubectl_rollsafe.kube.rollouts.change import TEMPLATE, Change, Fate, Rollout
+from kubectl_rollsafe.kube.rollouts.change import TEMPLATE, Change, PodState, Rollout
 from kubectl_rollsafe.kube.verdicts import Outcome
 
 _PLACEMENT = [
@@ -22,11 +22,11 @@ def roll(change: Change) -> Rollout:
         # After a rollback, pods are current by their revision alone, and a respelling ends that.
         edits = change.causes_under(TEMPLATE)
     was_held = was_held or rules.repaces(change, rules.STRATEGY)
-    fates = [Fate(old, was_held, held) for old in outdated]
+    states = [PodState(old, was_held, held) for old in outdated]
     hold = "the update strategy is OnDelete"
     if change.causes_under(*_PLACEMENT):
         hold += ", but a pod on a node that no longer qualifies is deleted at once"
-    return rules.conclude(change, fates, edits=edits, gate=rules.STRATEGY, hold=hold)
+    return rules.conclude(change, states, edits=edits, gate=rules.STRATEGY, hold=hold)
 
 
 def _outdated(change: Change, daemonset: Object, *, edited: bool) -> list[bool]:

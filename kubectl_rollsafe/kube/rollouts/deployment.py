@@ -3,7 +3,7 @@
 from kubectl_rollsafe.kube import objects, wellknown
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.rollouts import change as rules
-from kubectl_rollsafe.kube.rollouts.change import TEMPLATE, Change, Fate, Rollout
+from kubectl_rollsafe.kube.rollouts.change import TEMPLATE, Change, PodState, Rollout
 
 _STRATEGY = ("spec", "strategy")
 
@@ -13,32 +13,34 @@ def roll(change: Change) -> Rollout:
     outdated = _outdated(change, edited=bool(edits))
     was_paused, paused = (_is_paused(obj) for obj in (change.live, change.stored))
     was_held = was_paused or rules.repaces(change, _STRATEGY)
-    fates = _fates(change, outdated, was_held=was_held, held=paused)
+    states = _pod_states(change, outdated, was_held=was_held, held=paused)
     gate = ("spec", "paused") if was_paused else _STRATEGY
     hold = "the Deployment is paused"
-    return rules.conclude(change, fates, edits=edits, gate=gate, hold=hold)
+    return rules.conclude(change, states, edits=edits, gate=gate, hold=hold)
 
 
 def roll_replica_set(change: Change) -> Rollout:
     edits = rules.meaningful(change.causes_under(TEMPLATE))
     total = len(change.pods) or rules.pod_count(change.live) or 0
-    fates = _fates(change, [bool(edits)] * total, was_held=True, held=True)
+    states = _pod_states(change, [bool(edits)] * total, was_held=True, held=True)
     hold = f"a {change.live['kind']} uses its template only for new pods"
-    return rules.conclude(change, fates, edits=edits, gate=TEMPLATE, hold=hold)
+    return rules.conclude(change, states, edits=edits, gate=TEMPLATE, hold=hold)
 
 
 def _is_paused(deployment: Object) -> bool:
     return bool(objects.dig(deployment, "spec", "paused"))
 
 
-def _fates(change: Change, outdated: list[bool], *, was_held: bool, held: bool) -> list[Fate]:
+def _pod_states(
+    change: Change, outdated: list[bool], *, was_held: bool, held: bool
+) -> list[PodState]:
     wanted = rules.replicas(change.stored)
     # Going back to a ReplicaSet that is still at full size drops the others' pods, even if paused.
     edited = rules.meaningful(change.causes_under(TEMPLATE))
     undone = edited and 0 < wanted <= outdated.count(False)
     kept = wanted if undone or wanted < rules.replicas(change.live) else len(outdated)
     # Pods that are up to date are the last to go.
-    return [Fate(old, was_held, held, i >= kept) for i, old in enumerate(sorted(outdated))]
+    return [PodState(old, was_held, held, i >= kept) for i, old in enumerate(sorted(outdated))]
 
 
 def _outdated(change: Change, *, edited: bool) -> list[bool]:

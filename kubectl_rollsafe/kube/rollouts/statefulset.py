@@ -5,7 +5,7 @@ from dataclasses import replace
 from kubectl_rollsafe.kube import gotypes, objects, paths, wellknown
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.rollouts import change as rules
-from kubectl_rollsafe.kube.rollouts.change import TEMPLATE, Change, Fate, Rollout
+from kubectl_rollsafe.kube.rollouts.change import TEMPLATE, Change, PodState, Rollout
 from kubectl_rollsafe.kube.server import storage, validation
 from kubectl_rollsafe.kube.server.refusals import Problem
 from kubectl_rollsafe.kube.verdicts import Finding, Outcome, Severity
@@ -15,8 +15,8 @@ def roll(change: Change) -> Rollout:
     edits = change.causes_under(TEMPLATE)
     current = _current_revisions(change, edited=bool(edits))
     before, after = _ordinals(change.live), _ordinals(change.stored)
-    fates = {
-        ordinal: Fate(
+    states = {
+        ordinal: PodState(
             outdated=revision not in current,
             was_held=_is_held(change.live, ordinal),
             held=_is_held(change.stored, ordinal),
@@ -28,14 +28,14 @@ def roll(change: Change) -> Rollout:
     on_delete = rules.is_on_delete(change.stored)
     hold = "the update strategy is OnDelete" if on_delete else "they are below the partition"
     rollout = rules.conclude(
-        change, list(fates.values()), edits=edits, gate=rules.STRATEGY, hold=hold
+        change, list(states.values()), edits=edits, gate=rules.STRATEGY, hold=hold
     )
     if rollout.outcome is Outcome.IN_PLACE or not (refusal := _refusal_of_new_pods(change)):
         return rollout
     if rollout.outcome is Outcome.RESTART:
         # The controller stops at the first pod that it cannot create, whether new or deleted.
-        missing = any(n not in fates and not _is_held(change.stored, n) for n in after)
-        stalled = _stalled(fates, going=0 if missing else 1)
+        missing = any(n not in states and not _is_held(change.stored, n) for n in after)
+        stalled = _stalled(states, going=0 if missing else 1)
         hold = "the rollout stalls on a pod that cannot be created"
         rollout = rules.conclude(change, stalled, edits=edits, gate=rules.STRATEGY, hold=hold)
     return replace(rollout, findings=(*rollout.findings, refusal))
@@ -59,10 +59,10 @@ def _refusal_of_new_pods(change: Change) -> Finding | None:
     return Finding("pods-refused", Severity.ERROR, message, "Mend the pod template first.")
 
 
-def _stalled(fates: dict[int, Fate], *, going: int) -> list[Fate]:
-    due = [n for n, fate in fates.items() if fate.outdated and not (fate.held or fate.removed)]
+def _stalled(states: dict[int, PodState], *, going: int) -> list[PodState]:
+    due = [n for n, state in states.items() if state.outdated and not (state.held or state.removed)]
     spared = sorted(due, reverse=True)[going:]
-    return [fate._replace(held=True) if n in spared else fate for n, fate in fates.items()]
+    return [state._replace(held=True) if n in spared else state for n, state in states.items()]
 
 
 def _ordinals(statefulset: Object) -> range:

@@ -1,11 +1,12 @@
 """Server-side apply: merge a configuration, prune what its manager let go, and find conflicts."""
 
+from kubectl_rollsafe.errors import UndecidedError
 from kubectl_rollsafe.kube import fieldsets, gojson, gotypes, lastapplied, objects, paths
+from kubectl_rollsafe.kube.causes import Cause, Reason, RefusedError
 from kubectl_rollsafe.kube.fieldsets import Field, FieldSet
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.server import metadata, refusals, schemas, shapes, storage, structured
 from kubectl_rollsafe.kube.server.shapes import Shape
-from kubectl_rollsafe.kube.verdicts import Cause, Reason, RefusedError, UndecidedError
 
 # The one manager for which the server honours, and keeps up, the last-applied annotation.
 KUBECTL = "kubectl"

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterable, Iterator
 
 from kubectl_rollsafe.kube import objects, paths, quantity
+from kubectl_rollsafe.kube.causes import Cause, Reason
 from kubectl_rollsafe.kube.gotypes import GoType
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.paths import ANY, Path
 from kubectl_rollsafe.kube.server import podchecks, refusals, semantic, services
-from kubectl_rollsafe.kube.verdicts import Cause, Reason
 
 _ALWAYS = {
     "Deployment": ["spec.selector"],

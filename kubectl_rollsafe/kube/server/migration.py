@@ -6,9 +6,9 @@ hands that manager's fields to its own and applies a second time. It skips this 
 """
 
 from kubectl_rollsafe.kube import fieldsets, lastapplied, objects
+from kubectl_rollsafe.kube.causes import RefusedError
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.server import apply, storage
-from kubectl_rollsafe.kube.verdicts import RefusedError
 
 _RECORD = ("f:metadata", "f:annotations", f"f:{lastapplied.ANNOTATION}")
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from kubectl_rollsafe.kube import objects, paths, podspecs
+from kubectl_rollsafe.kube.causes import Cause
 from kubectl_rollsafe.kube.gotypes import GoType
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.paths import ANY, Match, Path
 from kubectl_rollsafe.kube.server import containerchecks, metadata, refusals, semantic
 from kubectl_rollsafe.kube.server.refusals import Problem
-from kubectl_rollsafe.kube.verdicts import Cause
 
 _REQUIRED_IN_VOLUMES = {
     "configMap": "name",

@@ -5,10 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 from kubectl_rollsafe.kube import differences, paths
+from kubectl_rollsafe.kube.causes import Cause, Reason, RefusedError
 from kubectl_rollsafe.kube.gotypes import GoType
 from kubectl_rollsafe.kube.paths import Path
 from kubectl_rollsafe.kube.server import semantic
-from kubectl_rollsafe.kube.verdicts import Cause, Reason, RefusedError
 
 # Where a value is wrong, and the end of a sentence about it.
 Problem = tuple[Path, str]

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from kubectl_rollsafe.kube import differences, gotypes, objects, paths, podspecs
+from kubectl_rollsafe.kube.causes import Cause
 from kubectl_rollsafe.kube.gotypes import GoType
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.paths import Match, Path
-from kubectl_rollsafe.kube.verdicts import Cause
 from kubectl_rollsafe.operators import fixes
 from kubectl_rollsafe.operators.fixes import Fix, Fixed
 

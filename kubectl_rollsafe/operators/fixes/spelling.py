@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from kubectl_rollsafe.kube import objects, paths, podspecs, quantity
+from kubectl_rollsafe.kube.causes import Cause, Reason
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.kube.verdicts import Cause, Reason
 from kubectl_rollsafe.operators.fixes import Fix, Fixed
 
 

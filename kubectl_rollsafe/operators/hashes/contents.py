@@ -2,10 +2,9 @@
 
 import base64
 
-from kubectl_rollsafe.errors import InputError
+from kubectl_rollsafe.errors import InputError, UndecidedError
 from kubectl_rollsafe.kube import objects, roundtrip, secrets
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.kube.verdicts import UndecidedError
 
 
 def texts(obj: Object, field: str) -> dict[str, str]:

@@ -4,9 +4,9 @@ import hashlib
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+from kubectl_rollsafe.errors import UndecidedError
 from kubectl_rollsafe.kube import gojson, gotypes, objects, paths, revisions, roundtrip, wellknown
 from kubectl_rollsafe.kube.objects import GroupKind, Object
-from kubectl_rollsafe.kube.verdicts import UndecidedError
 from kubectl_rollsafe.operators.hashes import contents
 
 CLIENT = GroupKind("client.openstack.org", "OpenStackClient")

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from kubectl_rollsafe.kube import objects, paths, revisions
+from kubectl_rollsafe.kube.causes import Cause, Reason
 from kubectl_rollsafe.kube.paths import ANY
 from kubectl_rollsafe.kube.rollouts.change import TEMPLATE, Change
-from kubectl_rollsafe.kube.verdicts import Cause, Finding, Reason, Severity
+from kubectl_rollsafe.kube.verdicts import Finding, Severity
 from kubectl_rollsafe.operators.hashes import kubeblocks
 from kubectl_rollsafe.operators.instanceset.plans import Action, Aspect, Plan
 

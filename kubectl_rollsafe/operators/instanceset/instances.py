@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import count, groupby, islice
 
+from kubectl_rollsafe.errors import UndecidedError
 from kubectl_rollsafe.kube import objects, revisions
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.kube.verdicts import UndecidedError
 from kubectl_rollsafe.operators.hashes import kubeblocks
 from kubectl_rollsafe.operators.instanceset import shapes
 

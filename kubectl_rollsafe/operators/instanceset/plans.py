@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
 
+from kubectl_rollsafe.errors import UndecidedError
 from kubectl_rollsafe.kube import gojson, objects, podspecs, quantity
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.kube.verdicts import UndecidedError
 from kubectl_rollsafe.operators.instanceset.instances import RESIZABLE, Group
 
 REVISION_LABEL = "controller-revision-hash"

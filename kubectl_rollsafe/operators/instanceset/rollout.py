@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 
+from kubectl_rollsafe.errors import UndecidedError
 from kubectl_rollsafe.kube import objects, podspecs
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.rollouts import change as rules
 from kubectl_rollsafe.kube.rollouts import pod as pod_rules
 from kubectl_rollsafe.kube.rollouts.change import Change, Rollout
-from kubectl_rollsafe.kube.verdicts import Finding, Outcome, Pods, UndecidedError
+from kubectl_rollsafe.kube.verdicts import Finding, Outcome, Pods
 from kubectl_rollsafe.operators.hashes import kubeblocks
 from kubectl_rollsafe.operators.instanceset import explanations, instances, plans
 from kubectl_rollsafe.operators.instanceset.instances import Group

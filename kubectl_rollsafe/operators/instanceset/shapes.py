@@ -3,8 +3,8 @@
 from typing import Any
 
 from kubectl_rollsafe.kube import gotypes, paths, roundtrip
+from kubectl_rollsafe.kube.causes import Cause, Reason, RefusedError
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.kube.verdicts import Cause, Reason, RefusedError
 
 _ORDINALS = {"ranges": [{"start": int, "end": int}], "discrete": [int]}
 # A string names one of Kubernetes' own types, or one that has the same fields.

@@ -35,14 +35,14 @@ def detect(obj: Object) -> Profile | None:
 
 
 @dataclass(frozen=True)
-class Picker:
+class ProfileResolver:
     """Gives each object its profile: the one the user chose, or else the detected one."""
 
     chosen: Profile | None = None
     everywhere: bool = False
 
     @classmethod
-    def among(cls, subjects: Iterable[Object], chosen: Profile | None) -> "Picker":
+    def among(cls, subjects: Iterable[Object], chosen: Profile | None) -> "ProfileResolver":
         """A chosen profile covers what it recognises, or everything if it recognises nothing."""
         return cls(chosen, everywhere=chosen is not None and not any(map(chosen.matches, subjects)))
 

@@ -18,7 +18,7 @@ class Compare(StrEnum):
     HASH = "hash"
 
 
-class Write(StrEnum):
+class WriteMode(StrEnum):
     CLIENT_APPLY = "client-apply"
     SERVER_APPLY = "server-apply"
     REPLACE = "replace"
@@ -88,7 +88,7 @@ class Behaviour:
     ignore: tuple[Path, ...] = ()
     merge_tolerations: bool = False
     hashes: tuple[StoredHash, ...] = ()
-    write: Write | None = None
+    write: WriteMode | None = None
     field_manager: str | None = None
     force_conflicts: bool | None = None
     sets: tuple[Path, ...] = ()

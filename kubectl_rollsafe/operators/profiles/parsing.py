@@ -169,7 +169,7 @@ _BEHAVIOUR: dict[str, Reader] = {
             apiMinor=_typed(int, "a whole number"),
         )
     ),
-    "write": _enum(model.Write),
+    "write": _enum(model.WriteMode),
     "fieldManager": _text,
     "forceConflicts": _flag,
     "sets": _list(_path),

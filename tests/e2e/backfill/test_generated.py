@@ -35,7 +35,7 @@ def generated(count):
 
 
 def test_backfill_then_apply(plane, tmp_path):
-    stage = cluster.Stage(plane)
+    stage = cluster.Sandbox(plane)
     namespace, later = stage.namespace, list(generated(12))
     flags = ("--kubeconfig", plane.kubeconfig, "-n", namespace)
     running = cli.save(tmp_path / "running.json", *map(with_doomed, later))

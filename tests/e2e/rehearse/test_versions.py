@@ -2,7 +2,7 @@
 
 import pytest
 
-from kubectl_rollsafe.cluster import manifests
+from kubectl_rollsafe.files import manifests
 from tests.support import webhook, widget_operator
 from tests.support.widgets import (
     DEPLOYMENT,

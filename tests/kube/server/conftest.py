@@ -7,8 +7,8 @@ import re
 import pytest
 
 from kubectl_rollsafe.kube import differences, fieldsets, objects, paths, podspecs
+from kubectl_rollsafe.kube.causes import RefusedError
 from kubectl_rollsafe.kube.server import apply, storage
-from kubectl_rollsafe.kube.verdicts import RefusedError
 from tools.differential import fields
 
 APPLY = "application/apply-patch+yaml"

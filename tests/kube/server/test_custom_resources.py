@@ -4,9 +4,10 @@ from random import Random
 
 import pytest
 
+from kubectl_rollsafe.errors import UndecidedError
 from kubectl_rollsafe.kube import objects
+from kubectl_rollsafe.kube.causes import Reason, RefusedError
 from kubectl_rollsafe.kube.server import apply, storage
-from kubectl_rollsafe.kube.verdicts import Reason, RefusedError, UndecidedError
 from tests.support import plane
 from tools.differential.fields import either, some, struct
 

@@ -7,8 +7,8 @@ from random import Random
 import pytest
 
 from kubectl_rollsafe.kube import differences, objects, paths
+from kubectl_rollsafe.kube.causes import RefusedError
 from kubectl_rollsafe.kube.server import apply, migration, storage
-from kubectl_rollsafe.kube.verdicts import RefusedError
 from tests.support import plane
 from tools.differential import edits, workloads
 

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from kubectl_rollsafe.cluster import manifests
+from kubectl_rollsafe.files import manifests
 from kubectl_rollsafe.kube import differences, mergepatch, objects, paths
+from kubectl_rollsafe.kube.causes import Reason, RefusedError
 from kubectl_rollsafe.kube.server import metadata, storage
-from kubectl_rollsafe.kube.verdicts import Reason, RefusedError
 
 (CASES,) = manifests.load_yaml(Path(__file__).with_name("kinds.yaml").read_bytes(), "kinds.yaml")
 

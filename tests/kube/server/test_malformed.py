@@ -6,10 +6,10 @@ from random import Random
 
 import pytest
 
-from kubectl_rollsafe.cluster import manifests
+from kubectl_rollsafe.files import manifests
 from kubectl_rollsafe.kube import objects
+from kubectl_rollsafe.kube.causes import RefusedError
 from kubectl_rollsafe.kube.server import apply, storage
-from kubectl_rollsafe.kube.verdicts import RefusedError
 from tools.differential import workloads
 
 (CASES,) = manifests.load_yaml(Path(__file__).with_name("kinds.yaml").read_bytes(), "kinds.yaml")

@@ -6,9 +6,8 @@ import sys
 
 import pytest
 
-from kubectl_rollsafe.errors import InputError
+from kubectl_rollsafe.errors import InputError, UndecidedError
 from kubectl_rollsafe.kube import objects, secrets
-from kubectl_rollsafe.kube.verdicts import UndecidedError
 from kubectl_rollsafe.operators.hashes import recipes
 from tests.support import vectors
 

@@ -12,9 +12,9 @@ from kubectl_rollsafe.operators.hashes.checks import (
     workloads,
 )
 from kubectl_rollsafe.operators.hashes.checks.readings import Reading, State
-from kubectl_rollsafe.operators.hashes.checks.subjects import Desired, Subject, Surroundings
+from kubectl_rollsafe.operators.hashes.checks.subjects import Desired, Reader, Subject
 
-__all__ = ["CUSTOM_KINDS", "Desired", "Reading", "State", "Subject", "Surroundings", "read"]
+__all__ = ["CUSTOM_KINDS", "Desired", "Reader", "Reading", "State", "Subject", "read"]
 
 # The custom resources that hold or feed a hash, for a survey to list where they are served.
 CUSTOM_KINDS = (instancesets.KIND, openstack.CLIENT, *resources.KINDS)

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 
+from kubectl_rollsafe.errors import UndecidedError
 from kubectl_rollsafe.kube import gotypes, objects, paths, podspecs
 from kubectl_rollsafe.kube.objects import GroupKind, Object
 from kubectl_rollsafe.kube.paths import Match
-from kubectl_rollsafe.kube.verdicts import UndecidedError
 from kubectl_rollsafe.operators.hashes import kustomize, openstack, reloader
 from kubectl_rollsafe.operators.hashes.checks import readings
 from kubectl_rollsafe.operators.hashes.checks.readings import Move, Reading, State

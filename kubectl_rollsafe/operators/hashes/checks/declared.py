@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
+from kubectl_rollsafe.errors import UndecidedError
 from kubectl_rollsafe.kube import bookkeeping, differences, gotypes, objects, paths, roundtrip
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.kube.verdicts import UndecidedError
 from kubectl_rollsafe.operators import comparisons
 from kubectl_rollsafe.operators.hashes import openstack, recipes
 from kubectl_rollsafe.operators.hashes.checks import readings

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 
+from kubectl_rollsafe.errors import UndecidedError
 from kubectl_rollsafe.kube import objects, paths, podspecs
+from kubectl_rollsafe.kube.causes import RefusedError
 from kubectl_rollsafe.kube.objects import GroupKind
 from kubectl_rollsafe.kube.rollouts import change as rules
-from kubectl_rollsafe.kube.verdicts import RefusedError, UndecidedError
 from kubectl_rollsafe.operators.hashes import kubeblocks
 from kubectl_rollsafe.operators.hashes.checks import readings
 from kubectl_rollsafe.operators.hashes.checks.readings import Reading, State

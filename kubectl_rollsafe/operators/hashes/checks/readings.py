@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from kubectl_rollsafe.errors import InputError
+from kubectl_rollsafe.errors import InputError, UndecidedError
 from kubectl_rollsafe.kube import differences, objects, paths, secrets
+from kubectl_rollsafe.kube.causes import Cause, Reason, RefusedError
 from kubectl_rollsafe.kube.objects import Key, Object
-from kubectl_rollsafe.kube.verdicts import Cause, Reason, RefusedError, UndecidedError
 from kubectl_rollsafe.operators.hashes import contents
 
 

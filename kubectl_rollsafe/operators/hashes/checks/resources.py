@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 
+from kubectl_rollsafe.errors import UndecidedError
 from kubectl_rollsafe.kube import objects, paths, secrets
 from kubectl_rollsafe.kube.objects import GroupKind, Object
-from kubectl_rollsafe.kube.verdicts import UndecidedError
 from kubectl_rollsafe.operators.hashes import recipes, vector, ydb
 from kubectl_rollsafe.operators.hashes.checks import readings
 from kubectl_rollsafe.operators.hashes.checks.readings import Reading, State

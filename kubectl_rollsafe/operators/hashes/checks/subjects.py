@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
+from kubectl_rollsafe.errors import UndecidedError
 from kubectl_rollsafe.kube import objects
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
-from kubectl_rollsafe.kube.verdicts import UndecidedError
 from kubectl_rollsafe.operators.profiles.model import Behaviour
 from kubectl_rollsafe.operators.renders import Render
 
 
-class Surroundings(Protocol):
+class Reader(Protocol):
     """Every read raises `UndecidedError` for what it cannot see."""
 
     @property
@@ -32,7 +32,7 @@ class Desired(NamedTuple):
 class Subject:
     live: Object
     behaviour: Behaviour
-    around: Surroundings
+    around: Reader
     # By the key of the live object that each one pairs with.
     desired: Mapping[Key, Desired] = field(default_factory=dict)
 

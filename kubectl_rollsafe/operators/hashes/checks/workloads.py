@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
+from kubectl_rollsafe.errors import UndecidedError
 from kubectl_rollsafe.kube import gotypes, objects, paths, revisions, roundtrip, wellknown
+from kubectl_rollsafe.kube.causes import Cause
 from kubectl_rollsafe.kube.objects import GroupKind, Object
 from kubectl_rollsafe.kube.rollouts import change as rules
-from kubectl_rollsafe.kube.verdicts import Cause, UndecidedError
 from kubectl_rollsafe.operators.hashes.checks import readings
 from kubectl_rollsafe.operators.hashes.checks.readings import Reading, State
 from kubectl_rollsafe.operators.hashes.checks.subjects import Subject

@@ -1,0 +1,89 @@
+"""Finding the live objects in a scope, and saying what could not be looked at."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from kubectl_rollsafe.cluster import concurrency, owners
+from kubectl_rollsafe.cluster.live import Live
+from kubectl_rollsafe.cluster.live.view import Shrink
+from kubectl_rollsafe.cluster.scope import Scope
+from kubectl_rollsafe.errors import UndecidedError
+from kubectl_rollsafe.impact.results import Unseen
+from kubectl_rollsafe.kube import gotypes, objects
+from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.kube.resources import Resource
+
+Found = tuple[list[Object], list[Unseen]]
+
+
+@dataclass(frozen=True)
+class Listing:
+    live: Live
+    # What to list on a cluster. Files are the user's own choice, and are read whole.
+    resources: Sequence[Resource]
+    shrink: Shrink
+
+    def in_scope(self, scope: Scope) -> Found:
+        """Naming a custom resource covers all that it owns."""
+        if not scope.targets:
+            return self.everything(scope)
+        named, unseen = scope.named(self.live)
+        roots = {objects.key(obj) for obj in named if gotypes.of(obj) is None}
+        if not roots:
+            return named, unseen
+        homes = {key.namespace for key in roots}
+        # A resource that belongs to no namespace may own objects in any.
+        home = None if "" in homes else homes.pop() if len(homes) == 1 else scope.namespace
+        others, gaps = self.everything(Scope(home))
+        owned = [
+            obj
+            for obj in others
+            if any(link.key in roots for link in owners.lineage(self.live, obj))
+        ]
+        return list({objects.key(obj): obj for obj in named + owned}.values()), unseen + gaps
+
+    def everything(self, scope: Scope) -> Found:
+        listed = self.resources if self.live.client else self.live.resources()
+        answers = concurrency.each(self.live, lambda resource: self._list(resource, scope), listed)
+        found = [obj for some, _ in answers for obj in some]
+        unseen = [gap for _, gaps in answers for gap in gaps]
+        wanted = {str(resource.group_kind) for resource in self.resources}
+        step = "Take the snapshot as a user who may list them."
+        unseen += [Unseen(kind, why, step) for kind, why in self.live.gaps if kind in wanted]
+        return found, unseen if found or unseen else self._emptiness(scope)
+
+    def _list(self, resource: Resource, scope: Scope) -> Found:
+        try:
+            return list(self.live.list(resource, scope.namespace, scope.selector, self.shrink)), []
+        except UndecidedError as error:
+            if self.live.client is None:
+                return [], []
+            gap = Unseen.of(str(resource), error)
+        if scope.namespace or not resource.namespaced:
+            return [], [gap]
+        # Rights are often given by namespace.
+        names, complete = self._namespaces()
+        parts = [self._list(resource, Scope(name, scope.selector)) for name in names]
+        found = [obj for some, _ in parts for obj in some]
+        return found, [g for _, gaps in parts for g in gaps] if complete and found else [gap]
+
+    def _namespaces(self) -> tuple[list[str], bool]:
+        try:
+            listed = self.live.list(self.live.builtin("Namespace"), None)
+        except UndecidedError:
+            return [self.live.namespace or "default"], False
+        return [objects.name(namespace) for namespace in listed], True
+
+    def _emptiness(self, scope: Scope) -> list[Unseen]:
+        """A list of a misspelled namespace is empty too."""
+        if scope.namespace is None:
+            return []
+        if self.live.client:
+            with suppress(UndecidedError):
+                if self.live.get(self.live.builtin("Namespace"), "", scope.namespace) is None:
+                    return [
+                        Unseen(f"namespace {scope.namespace}", "it does not exist", "Check -n.")
+                    ]
+            return []
+        return [Unseen(f"namespace {scope.namespace}", "--live has nothing that fits", "Check -n.")]

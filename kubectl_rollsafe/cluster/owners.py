@@ -1,0 +1,113 @@
+"""An object's owners and the pods it runs."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from kubectl_rollsafe.cluster.live import Live
+from kubectl_rollsafe.errors import UndecidedError
+from kubectl_rollsafe.kube import objects, podspecs, wellknown
+from kubectl_rollsafe.kube.objects import Key, Object
+
+REVISION_KINDS = {
+    "Deployment": "ReplicaSet",
+    "StatefulSet": "ControllerRevision",
+    "DaemonSet": "ControllerRevision",
+}
+
+
+@dataclass(frozen=True)
+class Link:
+    """One owner. With neither `obj` nor `error`, it no longer exists."""
+
+    key: Key
+    obj: Object | None = None
+    error: UndecidedError | None = None
+
+
+def lineage(live: Live, obj: Object) -> list[Link]:
+    """Its owners from the nearest up, as far as they can be read, and once round a cycle."""
+    links: list[Link] = []
+    met = {objects.key(obj)}
+    current: Object | None = obj
+    while current and (reference := objects.owner_reference(current)):
+        named = Key(
+            *objects.group_kind(reference), objects.namespace(obj), reference.get("name", "")
+        )
+        try:
+            current = live.owner(current)
+            link = Link(objects.key(current) if current else named, current)
+        except UndecidedError as error:
+            current, link = None, Link(named, error=error)
+        if link.key in met:
+            break
+        met.add(link.key)
+        links.append(link)
+    return links
+
+
+def top_owner(live: Live, obj: Object) -> str | None:
+    links = lineage(live, obj)
+    return f"{links[-1].key.kind}/{links[-1].key.name}" if links else None
+
+
+def hash_holder(live: Live, obj: Object) -> Object:
+    """The owner, for an operator that keeps the object's hash there."""
+    owner = live.owner(obj)
+    if owner is None:
+        raise UndecidedError(
+            "the operator keeps its hash on the object's owner, which was not found",
+            "Include the owning resource in the live objects.",
+        )
+    return owner
+
+
+def workload_key(pod: Object) -> Key | None:
+    """The Deployment, StatefulSet or DaemonSet that runs a pod, going by the pod alone."""
+    reference = objects.owner_reference(pod) or {}
+    group, kind = objects.group_kind(reference)
+    name, revision = reference.get("name", ""), objects.labels(pod).get(wellknown.TEMPLATE_HASH)
+    if kind == "ReplicaSet" and revision:
+        kind, name = "Deployment", name.removesuffix(f"-{revision}")
+    known = group == "apps" and kind in REVISION_KINDS
+    return Key(group, kind, objects.namespace(pod), name) if known else None
+
+
+def runner(live: Live, pod: Object) -> Object:
+    """The topmost of a pod's direct line of owners that have a pod template, or the pod itself."""
+    found = pod
+    for link in lineage(live, pod):
+        if not (link.obj and podspecs.template_path(link.obj)):
+            break
+        found = link.obj
+    return found
+
+
+def revisions(live: Live, workload: Object) -> Sequence[Object]:
+    """Its ReplicaSets or ControllerRevisions; none where they cannot be seen."""
+    if kind := REVISION_KINDS.get(workload["kind"]):
+        return _children(live, kind, workload)
+    return ()
+
+
+def pods(live: Live, workload: Object) -> list[Object]:
+    """Its running and starting pods; none where they cannot be seen."""
+    if objects.group_kind(workload) == podspecs.POD:
+        return [workload]
+    parents = revisions(live, workload) if workload["kind"] == "Deployment" else [workload]
+    if workload["kind"] == "CronJob":
+        parents = _children(live, "Job", workload)
+    selector = objects.dig(workload, "spec", "selector")
+    # All of a Deployment's ReplicaSets are served by one list, under the Deployment's selector.
+    found = (_children(live, "Pod", _selecting(parent, selector)) for parent in parents)
+    return [pod for children in found for pod in children if podspecs.is_active(pod)]
+
+
+def _selecting(parent: Object, selector: Object | None) -> Object:
+    return objects.with_value(parent, ("spec", "selector"), selector) if selector else parent
+
+
+def _children(live: Live, kind: str, owner: Object) -> Sequence[Object]:
+    with suppress(UndecidedError):
+        return live.children(live.builtin(kind), owner)
+    return ()

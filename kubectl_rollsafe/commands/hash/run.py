@@ -1,0 +1,155 @@
+"""The hashes of live objects, and with desired objects, where they are going.
+
+Wherever a preview has a verdict on the pods, that counts, and not the hash.
+"""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from kubectl_rollsafe.cluster import concurrency, owners
+from kubectl_rollsafe.cluster.live import Live
+from kubectl_rollsafe.cluster.scope import Scope
+from kubectl_rollsafe.commands.hash import candidates, offline
+from kubectl_rollsafe.errors import InputError
+from kubectl_rollsafe.files.manifests import Document
+from kubectl_rollsafe.impact.results import Item, Report
+from kubectl_rollsafe.kube import objects, podspecs
+from kubectl_rollsafe.kube.objects import Key, Object
+from kubectl_rollsafe.kube.verdicts import Finding, Outcome, Severity
+from kubectl_rollsafe.operators import writers
+from kubectl_rollsafe.operators.hashes import recipes
+from kubectl_rollsafe.operators.hashes.checks import Desired, Reading
+from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
+from kubectl_rollsafe.predict import storedhashes
+from kubectl_rollsafe.predict.pairing import Pair
+from kubectl_rollsafe.predict.run import Pipeline
+from kubectl_rollsafe.predict.settings import Settings
+
+_KIND = "Hashes"
+
+
+def check(live: Live, scope: Scope, settings: Settings, recipe: str | None) -> Report:
+    subjects, unseen = candidates.in_scope(live, scope, settings.profile)
+    reader = _Reader(
+        live, settings, ProfileResolver.among(subjects, settings.profile), recipe, {}, {}
+    )
+    items = concurrency.each(
+        live, lambda obj: reader.item(obj, asked=bool(scope.targets)), subjects
+    )
+    return Report(_KIND, live.source, tuple(filter(_has_hashes, items)), tuple(unseen))
+
+
+def forecast(
+    live: Live, scope: Scope, documents: Sequence[Document], settings: Settings, recipe: str | None
+) -> Report:
+    pipeline = Pipeline.prepare(live, documents, settings)
+    preview = pipeline.report()
+    verdicts = {item.key: item for item in preview.items}
+    paired = [(pair.live, pair) for pair in pipeline.pairs if pair.live]
+    desired = {
+        objects.key(obj): Desired(pair.render, _stored(obj, verdicts.get(objects.key(obj))))
+        for obj, pair in paired
+    }
+    reader = _Reader(live, settings, pipeline.profiles, recipe, desired, verdicts)
+    if scope.targets:
+        subjects, unseen = candidates.in_scope(live, scope, settings.profile)
+        items = concurrency.each(live, lambda obj: reader.item(obj, asked=True), subjects)
+        return Report(_KIND, live.source, tuple(filter(_has_hashes, items)), tuple(unseen))
+
+    items = concurrency.each(live, lambda both: reader.item(both[0], asked=True), paired)
+    items += [reader.newcomer(pair) for pair in pipeline.pairs if not pair.live]
+    # Another object's hash may cover a desired one that runs no pods itself.
+    inputs = [obj for obj, _ in paired if podspecs.template_path(obj) is None]
+    unseen = list(preview.unseen)
+    for namespace in sorted(set(map(objects.namespace, inputs)) - {""}):
+        others, gaps = candidates.in_scope(live, Scope(namespace), settings.profile)
+        bystanders = [obj for obj in others if objects.key(obj) not in desired]
+        items += filter(None, concurrency.each(live, reader.if_moved, bystanders))
+        unseen += gaps
+    # What has no hash still counts if it is bad news, so that the exit code is the preview's.
+    shown = (verdicts | {item.key: item for item in items}).values()
+    kept = [i for i in shown if _has_hashes(i) or i.disruptive or i.outcome == Outcome.UNKNOWN]
+    kept = [item if _has_hashes(item) else storedhashes.attached(item, ()) for item in kept]
+    return Report(_KIND, live.source, tuple(kept), tuple(unseen))
+
+
+def _has_hashes(item: Item) -> bool:
+    return bool(item.details.get("hashes"))
+
+
+def _stored(current: Object, verdict: Item | None) -> Object | None:
+    if verdict is None or verdict.outcome == Outcome.REJECTED:
+        return None
+    return verdict.after or (current if verdict.outcome == Outcome.NONE else None)
+
+
+@dataclass(frozen=True)
+class _Reader:
+    live: Live
+    settings: Settings
+    profiles: ProfileResolver
+    recipe: str | None
+    desired: Mapping[Key, Desired]
+    verdicts: Mapping[Key, Item]
+
+    def item(self, obj: Object, *, asked: bool) -> Item:
+        """Of an object that was `asked` for, a named recipe is computed even if none is stored."""
+        readings = self._readings(obj, revisions=True)
+        if asked and not readings and self.recipe and obj["kind"] in recipes.KINDS[self.recipe]:
+            readings = [self._unstored(self.recipe, obj)]
+        return self._item(obj, readings)
+
+    def if_moved(self, obj: Object) -> Item | None:
+        moving = [r for r in self._readings(obj, revisions=False) if r.will_move]
+        return self._item(obj, moving) if moving else None
+
+    def newcomer(self, pair: Pair) -> Item:
+        obj = pair.desired
+        behaviour = writers.behaviour(pair.profile, self.settings.overrides, obj)
+        own = [place.recipe for place in behaviour.hashes] + list(recipes.OF_WORKLOADS)
+        readings = []
+        for name in [self.recipe] if self.recipe else own:
+            # The verdict already says why the server would refuse a malformed manifest.
+            with suppress(InputError):
+                if name and obj["kind"] in recipes.KINDS[name]:
+                    readings.append(offline.reading(name, obj, behaviour, self.live.minor))
+        about = Item.about(obj)
+        return storedhashes.attached(self.verdicts.get(about.key, about), readings)
+
+    def _readings(self, obj: Object, *, revisions: bool) -> list[Reading]:
+        behaviour = writers.behaviour(self.profiles.pick(obj), self.settings.overrides, obj)
+        found = storedhashes.read(self.live, obj, behaviour, self.desired, revisions=revisions)
+        return [reading for reading in found if self.recipe in (None, reading.recipe)]
+
+    def _unstored(self, recipe: str, obj: Object) -> Reading:
+        behaviour = writers.behaviour(None, self.settings.overrides, obj)
+        now = offline.reading(recipe, obj, behaviour, self.live.minor)
+        desired = self.desired.get(objects.key(obj))
+        if not (desired and desired.stored):
+            return replace(now, desired=None)
+        then = offline.reading(recipe, desired.stored, behaviour, self.live.minor)
+        return replace(now, desired=then.computed)
+
+    def _item(self, obj: Object, readings: Sequence[Reading]) -> Item:
+        item = self.verdicts.get(objects.key(obj))
+        if item is None:
+            profile = self.profiles.pick(obj)
+            owner = owners.top_owner(self.live, obj) if readings else None
+            item = Item.about(obj, owner=owner, profile=profile.name if profile else None)
+        said = {finding.code for finding in item.findings}
+        findings = [
+            finding for finding in storedhashes.findings(readings) if finding.code not in said
+        ]
+        if item.outcome in (None, Outcome.UNKNOWN):
+            findings += [_restart(r) for r in readings if r.decides and r.will_move and r.stored]
+        return storedhashes.attached(item, readings).finding(*findings)
+
+
+def _restart(reading: Reading) -> Finding:
+    return Finding(
+        "hash-moves",
+        Severity.ERROR,
+        f"The {reading.recipe} hash at {reading.location} moves, and that restarts pods.",
+        "Plan for the restart, or leave what it covers as it is.",
+    )

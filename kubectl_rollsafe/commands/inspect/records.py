@@ -1,0 +1,124 @@
+"""What a writer's own record says about the object that it is on."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from kubectl_rollsafe.impact import hazards
+from kubectl_rollsafe.impact.results import Item
+from kubectl_rollsafe.kube import (
+    gotypes,
+    lastapplied,
+    mergepatch,
+    objects,
+    paths,
+    podspecs,
+    strategic,
+)
+from kubectl_rollsafe.kube.causes import Cause, Reason, RefusedError
+from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.kube.server import storage
+from kubectl_rollsafe.kube.verdicts import Finding, Severity
+from kubectl_rollsafe.operators import attribution, comparisons, records
+from kubectl_rollsafe.operators.profiles.model import Behaviour, Compare, WriteMode
+from kubectl_rollsafe.operators.renders import Render
+from kubectl_rollsafe.predict import effects
+
+
+def check(item: Item, obj: Object, behaviour: Behaviour, *, fields: bool) -> Item:
+    annotation = behaviour.annotation if behaviour.keeps_record else lastapplied.ANNOTATION
+    text = objects.annotations(obj).get(annotation or "")
+    if not text:
+        return _without_record(item, behaviour)
+    summary: Object = {"type": "annotation", "location": annotation}
+    item = replace(item, details={**item.details, "record": summary})
+    try:
+        record = records.decode(text) or {}
+        if record.get("kind", obj["kind"]) != obj["kind"]:
+            return _without_record(item, behaviour)  # copied down from its owner
+        typed = {"metadata": {}, **record, "apiVersion": obj["apiVersion"], "kind": obj["kind"]}
+        if fields:
+            summary["fields"] = list(_fields(obj, typed, behaviour))
+        return _with_fight(item, obj, typed, behaviour)
+    except (lastapplied.CorruptRecordError, paths.FieldError, RefusedError) as error:
+        write = behaviour.write if behaviour.keeps_record else WriteMode.CLIENT_APPLY
+        return item.finding(hazards.record_corrupt(annotation or "", str(error), write))
+
+
+def _without_record(item: Item, behaviour: Behaviour) -> Item:
+    item = replace(item, details={**item.details, "record": None})
+    if not behaviour.keeps_record:
+        return item
+    recreates = behaviour.write == WriteMode.RECREATE or behaviour.recreate_on_refusal
+    restarts = behaviour.compare == Compare.INTENT and recreates
+    return item.finding(hazards.record_missing(behaviour, restarts=restarts))
+
+
+def _with_fight(item: Item, obj: Object, record: Object, behaviour: Behaviour) -> Item:
+    """Suppose that the operator renders just what it did last time."""
+    if behaviour.compare != Compare.THREE_WAY:
+        return item
+    decision = comparisons.decide(behaviour, obj, Render(record))
+    if not decision.patch:
+        return item
+    causes = decision.causes
+    if behaviour.write != WriteMode.RECREATE and obj["kind"] != "Pod":
+        # A write that the server defaults back to what it has rolls nothing.
+        gotype, patch = gotypes.of(obj), decision.patch
+        patched = strategic.apply(obj, patch, gotype) if gotype else mergepatch.apply(obj, patch)
+        changes = effects.causes_between(storage.defaulted(obj), storage.defaulted(patched))
+        causes = tuple(effects.under(changes, [podspecs.template_path(obj) or ()]))
+        if not causes:
+            return item
+    wanted = storage.defaulted(record)
+    causes = attribution.attribute(causes, obj, recorded=wanted, wanted=wanted)
+    where = ", ".join(paths.render(cause.path) for cause in causes)
+    finding = Finding(
+        "admission-fight",
+        Severity.ERROR,
+        f"The operator's own record differs from what runs, so it restarts pods to undo: {where}.",
+        "Exempt these pods from that edit, or have the operator render it too.",
+    )
+    return replace(item, causes=causes).finding(finding)
+
+
+def _fields(obj: Object, record: Object, behaviour: Behaviour) -> Iterator[Object]:
+    """Each field of the live object, by who put it there."""
+    declared = effects.visible(record, behaviour)
+    defaulted = effects.visible(storage.defaulted(record), behaviour)
+    for path, value in _leaves(objects.without(objects.without(declared, "kind"), "apiVersion")):
+        yield _field(path, "declared", value)
+    for cause in effects.causes_between(declared, defaulted):
+        if cause.before is None and cause.after:
+            yield _field(cause.path, "defaulted", cause.after)
+    for cause in effects.causes_between(defaulted, effects.visible(obj, behaviour)):
+        if cause.path != ("metadata", "name"):
+            editors = attribution.editors(obj, cause.path)
+            by = {"manager": editors[0]} if editors else {}
+            yield _field(cause.path, _origin(cause), cause.after) | by
+
+
+def _origin(cause: Cause) -> str:
+    if cause.reason == Reason.REMOVED:
+        return "dropped"
+    lists = isinstance(cause.before, list) and isinstance(cause.after, list)
+    grown = cause.before is None or (lists and len(cause.after) > len(cause.before))
+    return "injected" if grown else "rewritten"
+
+
+def _field(path: paths.Path, origin: str, value: Any) -> Object:
+    return {"path": paths.render(path), "origin": origin, "value": value}
+
+
+def _leaves(value: Any, path: paths.Path = ()) -> Iterator[tuple[paths.Path, Any]]:
+    """Down to scalars, to the members of a container, and to the entries of other named lists."""
+    inside_entry = len(path) > 1 and isinstance(path[-2], paths.Match)
+    if isinstance(value, dict) and value and not inside_entry:
+        for name, member in value.items():
+            yield from _leaves(member, (*path, name))
+    elif isinstance(value, list) and path[-1] in ("containers", "initContainers"):
+        for container in value:
+            entry = paths.Match("name", str(objects.dig(container, "name")))
+            yield from _leaves(objects.without(container or {}, "name"), (*path, entry))
+    else:
+        yield path, value

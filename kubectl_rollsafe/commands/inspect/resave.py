@@ -1,0 +1,50 @@
+"""What webhooks would add to a stored custom resource, which they only see when it is written."""
+
+from dataclasses import replace
+
+from kubectl_rollsafe.cluster.live import Live
+from kubectl_rollsafe.errors import UndecidedError
+from kubectl_rollsafe.impact.results import Evidence, Item
+from kubectl_rollsafe.kube import bookkeeping, differences, objects, paths
+from kubectl_rollsafe.kube.causes import Cause, RefusedError
+from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.kube.verdicts import Finding, Severity
+from kubectl_rollsafe.operators.requests import Request
+from kubectl_rollsafe.predict import dryrun
+
+_STEPS = "pause the resource, upgrade, check, re-save it (which can roll pods), and resume"
+
+
+def check(live: Live, item: Item, obj: Object) -> Item:
+    try:
+        causes = _missing(live, obj)
+    except (UndecidedError, RefusedError) as error:
+        message = f"Whether webhooks would change it was not checked: {error}."
+        step = "Run against the cluster, as a user who may patch it; it is only a dry-run."
+        return item.finding(Finding("defaults-not-checked", Severity.INFO, message, step))
+    item = replace(item, evidence=Evidence.SERVER)
+    if not causes:
+        return item
+    fields = ", ".join(paths.render(cause.path) for cause in causes)
+    finding = Finding(
+        "defaults-not-stored",
+        Severity.WARNING,
+        f"A webhook never ran on this resource, and would set: {fields}.",
+        f"An operator may rely on those. This shows only once the new webhook serves, so {_STEPS}.",
+    )
+    return replace(item, causes=tuple(causes)).finding(finding)
+
+
+def _missing(live: Live, obj: Object) -> list[Cause]:
+    resource = live.resource(obj["apiVersion"], obj["kind"])
+    if live.client is None or resource is None:
+        raise UndecidedError("that takes a cluster", "")
+    saved = dryrun.update(live.client, resource, obj, Request("merge", {}))
+    if _version(saved) != _version(obj):
+        obj = live.client.get(resource, objects.namespace(obj), objects.name(obj)) or obj
+    return differences.between(bookkeeping.stripped(obj), bookkeeping.stripped(saved), None)
+
+
+def _version(obj: Object) -> str | None:
+    version: str | None = objects.dig(obj, "metadata", "resourceVersion")
+    return version

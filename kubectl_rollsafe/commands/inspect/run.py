@@ -1,0 +1,164 @@
+"""Finds workloads, operator-owned pods and their owners, and gives each an item."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from kubectl_rollsafe.cluster import concurrency, owners
+from kubectl_rollsafe.cluster.listing import Listing
+from kubectl_rollsafe.cluster.live import Live
+from kubectl_rollsafe.cluster.scope import Scope
+from kubectl_rollsafe.commands.inspect import records, resave, templates
+from kubectl_rollsafe.commands.inspect.history import Revisions
+from kubectl_rollsafe.impact import hazards
+from kubectl_rollsafe.impact.results import Item, Report, Unseen
+from kubectl_rollsafe.kube import gotypes, objects, podspecs
+from kubectl_rollsafe.kube.objects import Key, Object
+from kubectl_rollsafe.kube.resources import Resource
+from kubectl_rollsafe.kube.verdicts import Pods
+from kubectl_rollsafe.operators import helm, writers
+from kubectl_rollsafe.operators.profiles import catalog
+from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
+from kubectl_rollsafe.operators.profiles.model import Behaviour, Profile, RolloutRule
+from kubectl_rollsafe.operators.writers import History
+from kubectl_rollsafe.predict import effects, storedhashes
+
+_WORKLOADS = ("Deployment", "StatefulSet", "DaemonSet", "CronJob")
+
+
+def inspect(live: Live, scope: Scope, chosen: Profile | None, *, fields: bool) -> Report:
+    """`fields`: also sort each recorded object's fields by where they come from."""
+    found, unseen = Listing(live, _resources(live, chosen), _shrunk).in_scope(scope)
+    named = [obj for obj in found if _is_named(obj, scope)]
+    subjects = _subjects(live, found, named)
+    lineages = dict(
+        zip(
+            subjects,
+            concurrency.each(live, lambda obj: owners.lineage(live, obj), list(subjects.values())),
+            strict=True,
+        )
+    )
+    links = {link.key: link for lineage in lineages.values() for link in lineage}
+    above = {key: link.obj for key, link in links.items() if link.obj and key not in subjects}
+    profiles = ProfileResolver.among([*subjects.values(), *above.values()], chosen)
+    # An operator's resource often bears no mark of it; what it owns does.
+    inherited = {
+        link.key: profile
+        for key, lineage in lineages.items()
+        if lineage and (profile := profiles.pick(subjects[key]))
+        for link in lineage
+    }
+    inspector = _Inspector(live, profiles, inherited, Revisions(live, scope.namespace), fields)
+    items = concurrency.each(live, inspector.item, [*subjects.values(), *above.values()])
+    unseen += _unseen_owners(live, links, items) + inspector.revisions.unseen
+    if not items and not unseen and live.client is None:
+        unseen = [Unseen("workloads", "--live holds none that fit", "Add them to --live.")]
+    return Report("Inspection", live.source, tuple(items), tuple(dict.fromkeys(unseen)))
+
+
+def _resources(live: Live, chosen: Profile | None) -> list[Resource]:
+    """Other kinds of workload are found through their pods."""
+    known = [*catalog.builtin().values(), *filter(None, [chosen])]
+
+    def has_rule(resource: Resource) -> bool:
+        example = {"apiVersion": resource.api_version, "kind": resource.kind}
+        return any(p.behaviour(example).rollout == RolloutRule.INSTANCESET for p in known)
+
+    return [*map(live.builtin, (*_WORKLOADS, "Pod")), *filter(has_rule, live.resources())]
+
+
+def _shrunk(obj: Object) -> Object | None:
+    """The pods of the listed workloads only repeat their templates, and are most of a cluster."""
+    return None if obj["kind"] == "Pod" and owners.workload_key(obj) else obj
+
+
+def _is_named(obj: Object, scope: Scope) -> bool:
+    return any(
+        target.resource.group_kind == objects.group_kind(obj)
+        and target.name in (None, objects.name(obj))
+        for target in scope.targets
+    )
+
+
+def _subjects(live: Live, found: Sequence[Object], named: Sequence[Object]) -> dict[Key, Object]:
+    subjects = {
+        objects.key(obj): obj
+        for obj in found
+        if obj["kind"] in _WORKLOADS or (not gotypes.of(obj) and effects.runs_pods(obj))
+    }
+    subjects |= {objects.key(obj): obj for obj in named if obj["kind"] != "Pod"}
+    asked = {objects.key(obj) for obj in named}
+    for pod in found:
+        if objects.group_kind(pod) != podspecs.POD or owners.workload_key(pod) in subjects:
+            continue
+        runner = owners.runner(live, pod)
+        if objects.key(pod) in asked or _is_managed(pod, runner):
+            subjects.setdefault(objects.key(runner), runner)
+    return subjects
+
+
+def _is_managed(pod: Object, runner: Object) -> bool:
+    """No upgrade touches a finished Job, a node's own pod, or one that nobody manages."""
+    owner = objects.owner_reference(pod)
+    if owner is None:
+        return catalog.detect(pod) is not None
+    serving = podspecs.is_active(pod) or (runner is pod and owner.get("kind") != "Job")
+    return serving and owner.get("kind") != "Node"
+
+
+def _unseen_owners(live: Live, links: dict[Key, owners.Link], items: list[Item]) -> list[Unseen]:
+    """Files may leave owners out, unless a hash that decides on restarts is kept there."""
+    needed = {item.owner for item in items if item.compare == "hash"}
+    return [
+        Unseen.of(str(key), link.error)
+        for key, link in links.items()
+        if link.error and (live.client or f"{key.kind}/{key.name}" in needed)
+    ]
+
+
+@dataclass(frozen=True)
+class _Inspector:
+    live: Live
+    profiles: ProfileResolver
+    inherited: dict[Key, Profile]
+    revisions: Revisions
+    fields: bool
+
+    def item(self, obj: Object) -> Item:
+        profile = self.profiles.pick(obj) or self.inherited.get(objects.key(obj))
+        item = Item.about(
+            obj, owner=owners.top_owner(self.live, obj), profile=profile.name if profile else None
+        )
+        pause = profile.pause_command(obj, objects.namespace(obj)) if profile else None
+        behaviour = profile.behaviour(obj) if profile else Behaviour()
+        item = replace(item, details={"managers": _managers(obj), "record": None, "pause": pause})
+        if effects.runs_pods(obj):
+            item = self._workload(item, obj, behaviour)
+        readings = storedhashes.read(self.live, obj, behaviour, revisions=False)
+        item = storedhashes.attached(item, readings).finding(*storedhashes.findings(readings))
+        hashed = next((reading.location for reading in readings if reading.stored), None)
+        if hashed and not item.details["record"]:
+            record = {"type": "hash", "location": hashed}
+            item = replace(item, details={**item.details, "record": record})
+        return (
+            item
+            if gotypes.of(obj) or effects.runs_pods(obj)
+            else resave.check(self.live, item, obj)
+        )
+
+    def _workload(self, item: Item, obj: Object, behaviour: Behaviour) -> Item:
+        total = effects.pod_count(self.live, obj)
+        item = replace(item, pods=None if total is None else Pods(total))
+        if behaviour.rollout != RolloutRule.UNMODELLED:
+            history = History(helm.release_of(obj))
+            modes = {writer.write for writer in writers.plausible(behaviour, obj, history)}
+            write = modes.pop() if len(modes) == 1 else None
+            item = replace(item, compare=behaviour.compare, write=write)
+        item = records.check(item, obj, behaviour, fields=self.fields)
+        found = (hazards.rollout_pending(obj), self.revisions.flapping(obj))
+        return item.finding(*templates.hazards(self.live, obj, behaviour), *filter(None, found))
+
+
+def _managers(obj: Object) -> list[str]:
+    if helm.release_of(obj):
+        return [helm.FIELD_MANAGER]
+    return list(dict.fromkeys(entry["manager"] for entry in writers.principals(obj)))

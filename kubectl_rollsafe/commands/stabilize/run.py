@@ -1,0 +1,117 @@
+"""From manifests to the same manifests with their fixes, and a preview of those."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from kubectl_rollsafe.cluster import concurrency, owners
+from kubectl_rollsafe.cluster.live import Live
+from kubectl_rollsafe.commands.stabilize import sections, templates
+from kubectl_rollsafe.commands.stabilize.templates import Draft
+from kubectl_rollsafe.files.manifests import Document
+from kubectl_rollsafe.impact.results import Item, Report
+from kubectl_rollsafe.kube import objects, podspecs
+from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.operators import helm, writers
+from kubectl_rollsafe.operators.fixes import Fix
+from kubectl_rollsafe.predict.pairing import Pair
+from kubectl_rollsafe.predict.run import Pipeline
+from kubectl_rollsafe.predict.settings import Settings
+
+# Helm 4 adds these for a post-renderer, and takes them off again before it writes.
+_HELMS_MARKS = "postrenderer.helm.sh/"
+
+
+@dataclass(frozen=True)
+class Options:
+    containers: tuple[str, ...] = ()
+    sections: tuple[str, ...] = ()
+    show_secrets: bool = False
+
+
+@dataclass(frozen=True)
+class Change:
+    """What was done to one object, and what was not."""
+
+    item: Item
+    fixes: Sequence[Fix]
+    notes: Sequence[str]
+    # An operator writes the object, and will never read this output.
+    operated: bool = False
+    pause_command: str | None = None
+
+
+@dataclass(frozen=True)
+class Stabilized:
+    manifests: Sequence[Object]
+    changes: Sequence[Change] = ()
+    # A preview of `manifests`. None where there was nothing to judge.
+    remaining: Report | None = None
+    notes: Sequence[str] = ()
+
+
+def stabilize(
+    live: Live, documents: Sequence[Document], settings: Settings, options: Options
+) -> Stabilized:
+    printed = [document.obj for document in documents]
+    places = [at for at, obj in enumerate(printed) if _is_subject(obj, settings)]
+    if not places:
+        return Stabilized(printed)
+    subjects = [replace(documents[at], obj=_unmarked(printed[at])) for at in places]
+    pipeline = Pipeline.prepare(live, subjects, settings)
+    drafts = concurrency.each(live, lambda pair: _draft(pipeline, pair, options), pipeline.pairs)
+    pairs, changes = [], []
+    for at, pair, draft in zip(places, pipeline.pairs, drafts, strict=True):
+        # No fix touches an object's own metadata, where the namespace was filled in.
+        printed[at] = draft.obj | {"metadata": printed[at]["metadata"]}
+        pairs.append(replace(pair, render=replace(pair.render, obj=draft.obj)))
+        changes.append(_change(live, pair, draft))
+    remaining = replace(pipeline, pairs=pairs).report()
+    return Stabilized(printed, changes, remaining, _unknown_containers(pairs, options))
+
+
+def _is_subject(obj: Object, settings: Settings) -> bool:
+    """A hook is deleted and created again, and may share its name with another object."""
+    selected = settings.selector is None or settings.selector.matches(objects.labels(obj))
+    return selected and not helm.hook_events(obj)
+
+
+def _unmarked(obj: Object) -> Object:
+    own = {k: v for k, v in objects.annotations(obj).items() if not k.startswith(_HELMS_MARKS)}
+    if len(own) == len(objects.annotations(obj)):
+        return obj
+    bare = objects.without(obj, "metadata", "annotations")
+    return objects.with_value(bare, ("metadata", "annotations"), own) if own else bare
+
+
+def _draft(pipeline: Pipeline, pair: Pair, options: Options) -> Draft:
+    if pair.live is None:
+        return Draft(pair.desired, Item.about(pair.desired))
+    if podspecs.template_path(pair.desired) is not None:
+        given = Draft(pair.desired, pipeline.judge(pair))
+        return templates.stabilize(pipeline, pair, given, options.containers)
+    behaviour = writers.behaviour(pair.profile, pipeline.settings.overrides, pair.live)
+    names = {*behaviour.sections, *options.sections}
+    obj, made, notes = sections.fill(
+        pair.desired, pair.live, names, show_secrets=options.show_secrets
+    )
+    return Draft(obj, Item.about(pair.live), tuple(made), tuple(notes))
+
+
+def _change(live: Live, pair: Pair, draft: Draft) -> Change:
+    change = Change(draft.verdict, draft.fixes, draft.notes)
+    links = owners.lineage(live, pair.live) if pair.live else []
+    if not (links or (pair.live and pair.profile and pair.profile.matches(pair.live))):
+        return change
+    profile, namespace = pair.profile, draft.verdict.key.namespace
+    commands = (profile.pause_command(o.obj, namespace) for o in links if profile and o.obj)
+    return replace(change, operated=True, pause_command=next(filter(None, commands), None))
+
+
+def _unknown_containers(pairs: Sequence[Pair], options: Options) -> list[str]:
+    specs = (podspecs.template(pair.live).get("spec") or {} for pair in pairs if pair.live)
+    known = {(c or {}).get("name") for spec in specs for c in podspecs.containers(spec)}
+    return [
+        f"--keep-container {name}: no live object of the input has such a container."
+        for name in options.containers
+        if name not in known
+    ]

@@ -1,0 +1,83 @@
+"""Whether ConfigMaps and Secrets hold the same bytes as before."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from kubectl_rollsafe.cluster import owners
+from kubectl_rollsafe.cluster.live.local import LocalLive
+from kubectl_rollsafe.commands import snapshot
+from kubectl_rollsafe.errors import UndecidedError
+from kubectl_rollsafe.impact.results import Item
+from kubectl_rollsafe.kube import objects, secrets
+from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.kube.verdicts import Outcome
+from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
+from kubectl_rollsafe.operators.profiles.model import Behaviour
+from kubectl_rollsafe.predict import config, effects
+
+_CONTENT = ("data", "binaryData")
+
+
+def compare(
+    past: LocalLive,
+    present: LocalLive,
+    workloads: Sequence[Item],
+    profiles: ProfileResolver,
+    *,
+    narrow: bool,
+) -> list[Item]:
+    """`narrow` keeps to the config that these workloads use."""
+    then = {objects.key(obj): obj for obj in past.everything}
+    used = {key for item in workloads for key in snapshot.config_keys(then.get(item.key, {}))}
+    items = [
+        _compare(past, present, obj, is_used=key in used)
+        for key, obj in then.items()
+        if key.group_kind in snapshot.CONFIG and (key in used or not narrow)
+    ]
+    # Only its findings are wanted: the restarts that it expects have happened, or have not.
+    explained = {i.key: i for i in config.follow(past, [*workloads, *items], profiles)[0]}
+    return [_known_to_differ(item, explained[item.key]) for item in items]
+
+
+def _compare(past: LocalLive, present: LocalLive, old: Object, *, is_used: bool) -> Item:
+    item = Item.about(old, owner=owners.top_owner(past, old), details={"identical": None})
+    try:
+        new = present.get(present.builtin(item.key.kind), item.key.namespace, item.key.name)
+        if new is None:
+            # Releases and rotations leave unused ones behind all the time.
+            gone = effects.deleted(past, item, old)
+            return replace(gone, destructive=is_used, details={"identical": False})
+        before, after = (_content(obj) for obj in _comparable(old, new))
+    except UndecidedError as error:
+        return item.undecided(error)
+    judged = effects.judge(past, item, before, after, Behaviour())
+    return replace(judged, details={"identical": judged.outcome == Outcome.NONE})
+
+
+def _comparable(old: Object, new: Object) -> tuple[Object, Object]:
+    if not secrets.is_secret(old):
+        return old, new
+    if secrets.is_withheld(old) and secrets.is_withheld(new) and _salts(old) != _salts(new):
+        raise UndecidedError(
+            "both snapshots withhold its values, each under its own salt",
+            "Verify against the cluster, or take one of the two --with-secrets.",
+        )
+    return secrets.reveal_equal(old, new), secrets.reveal_equal(new, old)
+
+
+def _salts(secret: Object) -> set[bytes]:
+    return {value.rpartition(b":")[0] for value in secrets.values(secret).values()}
+
+
+def _content(obj: Object) -> Object:
+    identity = {"name": objects.name(obj), "namespace": objects.namespace(obj)}
+    content = {field: obj[field] for field in _CONTENT if obj.get(field)}
+    return {"apiVersion": obj["apiVersion"], "kind": obj["kind"], "metadata": identity, **content}
+
+
+def _known_to_differ(item: Item, explained: Item) -> Item:
+    """A digest hides how a Secret changed, but leaves no doubt that it did."""
+    if item.outcome == Outcome.UNKNOWN:
+        return item
+    findings = tuple(finding for finding in explained.findings if finding.code != "not-seen")
+    return replace(explained, outcome=item.outcome, findings=findings)

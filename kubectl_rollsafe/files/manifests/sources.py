@@ -1,0 +1,81 @@
+"""The files that a `-f` argument names, and their text."""
+
+import codecs
+import glob
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from kubectl_rollsafe.errors import InputError
+from kubectl_rollsafe.files.manifests import limits
+
+STDIN = "-"
+_EXTENSIONS = (".json", ".yaml", ".yml")
+
+
+def display_name(source: str) -> str:
+    return "stdin" if source == STDIN else source
+
+
+def texts(source: str, recursive: bool) -> Iterator[tuple[str, str]]:
+    """The name and text of each file."""
+    try:
+        if source == STDIN:
+            yield display_name(source), _standard_input()
+            return
+        for path in _files(source, recursive):
+            with path.open("rb") as stream:
+                text = _text(stream, str(path), path.stat().st_size)
+            yield str(path), text
+    except OSError as error:
+        place = error.filename or display_name(source)
+        raise InputError(f"{place}: {(error.strerror or 'cannot be read').lower()}") from error
+
+
+def decode(data: bytes | bytearray) -> str:
+    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return data.decode("utf-16" if utf16 else "utf-8-sig", "replace")
+
+
+def _standard_input() -> str:
+    if sys.stdin is None:
+        raise InputError("stdin: it is closed")
+    return _text(sys.stdin.buffer, "stdin", 0)
+
+
+def _text(stream: BinaryIO, name: str, size: int) -> str:
+    data = bytearray()
+    while size <= limits.FILE_BYTES and (block := stream.read(1 << 20)):
+        data += block
+        size = len(data)
+    if size > limits.FILE_BYTES:
+        raise InputError(f"{name}: larger than the limit of {limits.FILE_BYTES >> 20} MiB")
+    return decode(data)
+
+
+def _files(source: str, recursive: bool) -> Iterator[Path]:
+    if not source:
+        raise InputError("a file name is empty")
+    if source.startswith(("http://", "https://")):
+        raise InputError("URLs are not read: download the file, or pipe it to `-f -`")
+    # Like kubectl, expand a pattern that the shell did not.
+    matches = [] if os.path.lexists(source) else sorted(glob.glob(source))  # noqa: PTH207
+    for path in map(Path, matches or [source]):
+        if not path.is_dir():
+            yield path
+        elif inside := list(_folder(path, recursive)):
+            yield from inside
+        else:
+            hint = "" if recursive else " (-R reads subfolders too)"
+            raise InputError(f"{path}: no .json, .yaml or .yml file in this folder{hint}")
+
+
+def _folder(folder: Path, recursive: bool) -> Iterator[Path]:
+    for path in sorted(folder.iterdir(), key=lambda entry: entry.name):
+        if not path.is_dir():
+            if path.name.endswith(_EXTENSIONS):
+                yield path
+        elif recursive and not path.is_symlink():
+            yield from _folder(path, recursive)

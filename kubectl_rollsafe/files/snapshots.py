@@ -1,0 +1,124 @@
+"""The snapshot file: a `v1` List with one more top-level key, `rollsafe`, that describes it."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from kubectl_rollsafe.errors import InputError
+from kubectl_rollsafe.files import atomic, manifests
+from kubectl_rollsafe.kube.objects import GroupKind, Object
+
+VERSION = 1
+_KEY = "rollsafe"
+
+
+class Gap(NamedTuple):
+    """Something that could not be read: a kind as in `Header.kinds`, or an API version."""
+
+    what: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Header:
+    server_version: str | None = None
+    source: str = ""
+    taken: str = ""
+    # None: every namespace.
+    namespaces: tuple[str, ...] | None = None
+    # As `Deployment.apps` or `ConfigMap`. An object of these that the file lacks did not exist.
+    kinds: tuple[str, ...] = ()
+    unseen: tuple[Gap, ...] = ()
+    # None when Secret values are kept.
+    salt: str | None = None
+
+    @property
+    def minor(self) -> int | None:
+        found = re.match(r"v?1\.(\d{1,4})", self.server_version or "")
+        return int(found[1]) if found else None
+
+    def lists(self, kind: GroupKind, namespace: str | None) -> bool:
+        """Whether it has every object of that kind in the namespace; for None, in its own."""
+        in_scope = namespace is None or self.namespaces is None or namespace in self.namespaces
+        return in_scope and str(kind) in self.kinds
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    header: Header
+    objects: Sequence[Object]
+
+
+def header(list_metadata: Object | None, origin: str) -> Header | None:
+    """None for a document that is not from a snapshot."""
+    if not list_metadata or _KEY not in list_metadata:
+        return None
+    fields = list_metadata[_KEY]
+    version = fields.get("version") if isinstance(fields, dict) else None
+    if type(version) is not int or version < 1:
+        raise InputError(f"{origin}: {_KEY}.version is not the version of a snapshot")
+    if version > VERSION:
+        raise InputError(
+            f"{origin}: this snapshot has version {version}, and this release reads up to "
+            f"{VERSION}; upgrade kubectl rollsafe"
+        )
+    try:
+        namespaces = fields.get("namespaces")
+        return Header(
+            server_version=_text(fields.get("serverVersion") or "") or None,
+            source=_text(fields.get("source") or ""),
+            taken=_text(fields.get("taken") or ""),
+            namespaces=None if namespaces is None else _texts(namespaces),
+            kinds=_texts(fields.get("kinds") or []),
+            unseen=tuple(
+                Gap(_text(gap["what"]), _text(gap["reason"])) for gap in fields.get("unseen") or []
+            ),
+            salt=_text(fields.get("salt") or "") or None,
+        )
+    except (KeyError, TypeError):
+        raise InputError(
+            f"{origin}: the snapshot's `{_KEY}` map is damaged; take the snapshot again"
+        ) from None
+
+
+def read(source: str) -> Snapshot:
+    documents = manifests.read([source])
+    found = header(documents[0].list_metadata, source) if documents else None
+    if found is None:
+        raise InputError(
+            f"{source} is not a snapshot; take one with `kubectl rollsafe snapshot --to FILE`"
+        )
+    return Snapshot(found, [document.obj for document in documents])
+
+
+def write(snapshot: Snapshot, path: Path) -> None:
+    """JSON, which is also YAML and reads many times faster, with one object on each line."""
+    about = snapshot.header
+    fields = {
+        "version": VERSION,
+        "serverVersion": about.server_version,
+        "source": about.source,
+        "taken": about.taken,
+        "namespaces": about.namespaces,
+        "kinds": about.kinds,
+        "unseen": [gap._asdict() for gap in about.unseen],
+        "salt": about.salt,
+    }
+    items = ",\n".join(json.dumps(obj, separators=(",", ":")) for obj in snapshot.objects)
+    start = f'{{"apiVersion": "v1", "kind": "List",\n"{_KEY}": {json.dumps(fields)},\n'
+    atomic.write_private(path, f'{start}"items": [\n{items}\n]}}\n')
+
+
+def _text(value: Any) -> str:
+    if not isinstance(value, str):
+        raise TypeError
+    return value
+
+
+def _texts(value: Any) -> tuple[str, ...]:
+    if not isinstance(value, list):
+        raise TypeError
+    return tuple(map(_text, value))

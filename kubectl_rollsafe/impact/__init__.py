@@ -1,0 +1,1 @@
+"""What events mean for pods."""

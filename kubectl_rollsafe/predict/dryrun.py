@@ -1,0 +1,134 @@
+"""Server dry-runs, with a refusal of the write told apart from a refusal to try it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from kubectl_rollsafe.cluster import status
+from kubectl_rollsafe.errors import InputError, UndecidedError
+from kubectl_rollsafe.kube import objects, paths
+from kubectl_rollsafe.kube.causes import Cause, Reason, RefusedError
+from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.kube.resources import Resource
+from kubectl_rollsafe.operators.requests import Request
+
+if TYPE_CHECKING:
+    from kubectl_rollsafe.cluster.api import Client as Client
+
+_RACES = 3
+# A redirect, a missing route, a timeout, expiry or throttling says nothing about the write.
+_NO_VERDICT = (*range(300, 400), 404, 408, 410, 429)
+# These are about who asks, and the operator is someone else.
+_LACKS_RIGHTS = re.compile(
+    r'User ".*" cannot \w+ resource|attempting to grant RBAC permissions'
+    r"|cannot set (blockOwnerDeletion|an ownerRef)"
+)
+# The copy needs room beside the original; a namespace or account may come with the same release.
+_CIRCUMSTANCE = re.compile(r"exceeded quota|already (allocated|exists)")
+_NOT_THERE_YET = re.compile(r'(namespaces|serviceaccount) "[^"]*" not found')
+
+
+class UnavailableError(UndecidedError):
+    """The server will not try the write. `inherent`: not for any user, nor at any time."""
+
+    def __init__(self, reason: str, settle: str, *, inherent: bool = False) -> None:
+        super().__init__(reason, settle)
+        self.inherent = inherent
+
+
+def update(client: Client, resource: Resource, current: Object, request: Request) -> Object:
+    namespace, name = objects.namespace(current), objects.name(current)
+    with interpreted(resource):
+        if request.patch_type is None:
+            return _replace(client, resource, current, request)
+        return client.patch(
+            resource,
+            namespace,
+            name,
+            request.body,
+            patch_type=request.patch_type,
+            dry_run=True,
+            field_manager=request.manager,
+            force=request.force,
+        )
+
+
+def _replace(client: Client, resource: Resource, current: Object, request: Request) -> Object:
+    """A status update may overtake our read, which is no fault of the write."""
+    for remaining in reversed(range(_RACES)):
+        identity = {key: current["metadata"].get(key) for key in ("name", "resourceVersion")}
+        body = {**request.body, "metadata": request.body["metadata"] | identity}
+        try:
+            return client.replace(resource, body, dry_run=True, field_manager=request.manager)
+        except status.ConflictError:
+            fresh = client.get(resource, objects.namespace(current), objects.name(current))
+            current = fresh or current
+            if not (fresh and remaining):
+                break
+    raise UnavailableError("the object kept changing", "Run again when it has settled.")
+
+
+def create(client: Client, resource: Resource, body: Object, *, beside_original: bool) -> Object:
+    name = objects.name(body)
+    if beside_original and name:
+        metadata = objects.without(body["metadata"], "name") | {"generateName": f"{name}-"}
+        body = {**body, "metadata": metadata}
+    try:
+        with interpreted(resource):
+            return client.create(resource, body, dry_run=True)
+    except RefusedError as refusal:
+        obstacle = _CIRCUMSTANCE if beside_original else _NOT_THERE_YET
+        if found := obstacle.search(str(refusal)):
+            raise UnavailableError(found[0], "", inherent=True) from refusal
+        raise
+
+
+@contextmanager
+def interpreted(resource: Resource) -> Iterator[None]:
+    try:
+        yield
+    except status.ApiError as error:
+        if error.code == 401:
+            raise
+        if error.code == 403 and _LACKS_RIGHTS.search(error.message):
+            settle = f"Run as a user who may write {resource}, or use --dry-run client."
+            raise UnavailableError(f"not allowed to write {resource}", settle) from error
+        if "does not support dry run" in error.message:
+            raise UnavailableError(
+                "a webhook does not support it", "Use --dry-run client."
+            ) from error
+        if _NOT_THERE_YET.search(error.message):
+            raise RefusedError(error.message) from error
+        if error.code in _NO_VERDICT or (error.code >= 500 and not _is_decoding(error)):
+            settle = "Run again once the API server and its webhooks answer."
+            raise UndecidedError(f"the server dry-run failed: {error.message}", settle) from error
+        raise RefusedError(error.message, refusal_causes(error)) from error
+
+
+def _is_decoding(error: status.ApiError) -> bool:
+    """Server-side apply answers 500 for a manifest that does not fit the schema."""
+    return "failed to create typed patch object" in error.message
+
+
+def refusal_causes(error: status.ApiError) -> tuple[Cause, ...]:
+    found = []
+    for detail in error.causes:
+        message = detail.get("message") or ""
+        reason, manager = Reason.INVALID, None
+        if detail.get("reason") == "FieldManagerConflict":
+            reason, manager = Reason.CONFLICT, next(iter(re.findall('"(.*?)"', message)), None)
+        elif "immutable" in message:
+            reason = Reason.IMMUTABLE
+        note = message.partition("\n")[0]
+        found.append(Cause(_path(detail.get("field") or ""), reason, manager=manager, note=note))
+    return tuple(found)
+
+
+def _path(field: str) -> paths.Path:
+    try:
+        return paths.parse(field)
+    except InputError:
+        return (field,) if field else ()

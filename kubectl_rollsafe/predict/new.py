@@ -1,0 +1,78 @@
+"""The verdict on a desired object that pairs with no live one."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from kubectl_rollsafe.errors import UndecidedError
+from kubectl_rollsafe.impact.results import Evidence, Item
+from kubectl_rollsafe.kube import bookkeeping, objects
+from kubectl_rollsafe.kube.causes import Cause, Reason, RefusedError
+from kubectl_rollsafe.kube.verdicts import Outcome
+from kubectl_rollsafe.predict import effects
+from kubectl_rollsafe.predict.pairing import Pair
+from kubectl_rollsafe.predict.store import Store
+
+
+def doubt(pairs: Sequence[Pair]) -> UndecidedError | None:
+    """A wrong namespace, context or file looks just like a first install."""
+    # A ClusterRole pairs whichever namespace was meant.
+    placed = [pair for pair in pairs if objects.namespace(pair.desired)] or pairs
+    if any(pair.live for pair in placed):
+        return None
+    homes = sorted({objects.namespace(pair.desired) for pair in placed} - {""})
+    where = f" in namespace {', '.join(homes)}" if homes else ""
+    return UndecidedError(
+        f"none of the desired objects exists{where}",
+        "Check the namespace and the context; if this is a first install, pass --allow-new.",
+    )
+
+
+def judge(store: Store, pair: Pair, doubted: UndecidedError | None, *, allow_new: bool) -> Item:
+    desired, live = pair.desired, store.live
+    item = Item.about(desired, profile=pair.profile.name if pair.profile else None)
+    if _is_retired(store, pair):
+        cause = Cause(("apiVersion",), Reason.INVALID, after=desired["apiVersion"])
+        refusal = RefusedError(f"the server does not serve {desired['apiVersion']}", (cause,))
+        return effects.refused(live, replace(item, evidence=Evidence.SERVER), None, refusal)
+    unseen = pair.unseen or _unserved(store, pair)
+    # --allow-new vouches for what files lack, but not for what a cluster refuses to show.
+    if unseen and not (allow_new and (live.client is None or not objects.name(desired))):
+        return item.undecided(unseen)
+    if doubted and not allow_new:
+        return item.undecided(doubted)
+    body = bookkeeping.without_server_fields(desired)
+    item = replace(item, outcome=Outcome.CREATE, evidence=Evidence.CLIENT, after=body)
+    if pair.resource is None:
+        return item
+    try:
+        stored = store.create(pair.resource, body, beside_original=pair.live is not None)
+    except UndecidedError as error:
+        return item.undecided(error)
+    item = replace(item, evidence=stored.evidence).noting(stored.note)
+    return effects.refused(live, item, None, stored.refusal) if stored.refusal else item
+
+
+def _is_retired(store: Store, pair: Pair) -> bool:
+    """The cluster has the kind, but not in this version."""
+    kind, client = objects.group_kind(pair.desired), store.live.client
+    if pair.resource or client is None or kind in store.coming:
+        return False
+    answering = pair.desired["apiVersion"] not in client.undiscovered
+    return answering and store.live.resource_for(kind) is not None
+
+
+def _unserved(store: Store, pair: Pair) -> UndecidedError | None:
+    kind, client = objects.group_kind(pair.desired), store.live.client
+    if pair.resource:
+        return None
+    if client is None:
+        return UndecidedError(f"--live holds no {kind}", "Add them to --live, or pass --allow-new.")
+    if problem := client.undiscovered.get(pair.desired["apiVersion"]):
+        reason = f"the API {pair.desired['apiVersion']} does not answer: {problem}"
+        return UndecidedError(reason, "Run again once it does.")
+    if kind in store.coming and store.live.resource_for(kind):
+        reason = f"its live form cannot be read as {pair.desired['apiVersion']} yet"
+        return UndecidedError(reason, "Upgrade the CRD first, and run again.")
+    if kind in store.coming:
+        return None
+    return UndecidedError(f"the cluster does not serve {kind}", "Add its CRD to -f, or install it.")

@@ -1,0 +1,72 @@
+"""When a server dry-run could only confirm that nothing changes.
+
+A server-side apply is sent even for an unchanged object, so a fleet costs a request for each.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from kubectl_rollsafe.cluster.live import Live
+from kubectl_rollsafe.errors import UndecidedError
+from kubectl_rollsafe.kube import objects
+from kubectl_rollsafe.kube.objects import GroupKind, Object
+from kubectl_rollsafe.kube.resources import Resource
+from kubectl_rollsafe.kube.server import apply, noop
+from kubectl_rollsafe.operators.requests import Request
+
+# A judgment: with fewer objects, reading the admission rules saves nothing.
+WORTHWHILE = 50
+
+_ADMISSION = "admissionregistration.k8s.io"
+_WEBHOOKS = ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")
+_POLICIES = ("MutatingAdmissionPolicy", "ValidatingAdmissionPolicy")
+# The admission built into the server, which cannot be listed, leaves these alone when unchanged.
+_PLAIN = {
+    *(GroupKind("apps", kind) for kind in ("DaemonSet", "Deployment", "StatefulSet")),
+    *(GroupKind("", kind) for kind in ("ConfigMap", "Secret", "Service")),
+}
+_EVERYTHING = {"operations": ["*"], "apiGroups": ["*"], "resources": ["*"]}
+
+
+class NoopCheck:
+    def __init__(self, live: Live) -> None:
+        self._live = live
+
+    def fits(self, resource: Resource, current: Object, request: Request) -> bool:
+        if request.patch_type != "apply" or resource.group_kind not in _PLAIN:
+            return False
+        if any(_covers(rule, resource) for rule in self._rules):
+            return False
+        manager = request.manager or apply.KUBECTL
+        return noop.is_proven(current, request.body, manager=manager, minor=self._live.minor)
+
+    @cached_property
+    def _rules(self) -> Sequence[Object]:
+        """Of every webhook and policy. What cannot be read may cover anything."""
+        client = self._live.client
+        if client is None or any(name.startswith(_ADMISSION) for name in client.undiscovered):
+            return [_EVERYTHING]
+        try:
+            hooks = [hook for obj in self._all(_WEBHOOKS) for hook in obj.get("webhooks") or ()]
+            matches = [objects.dig(p, "spec", "matchConstraints") for p in self._all(_POLICIES)]
+        except UndecidedError:
+            return [_EVERYTHING]
+        return [
+            *(rule for hook in hooks for rule in hook.get("rules") or ()),
+            *(rule for m in matches for rule in objects.dig(m, "resourceRules") or [_EVERYTHING]),
+        ]
+
+    def _all(self, kinds: Sequence[str]) -> list[Object]:
+        served = (self._live.resource_for(GroupKind(_ADMISSION, kind)) for kind in kinds)
+        return [obj for resource in served if resource for obj in self._live.list(resource, None)]
+
+
+def _covers(rule: Object, resource: Resource) -> bool:
+    """Versions, selectors and conditions only ever narrow a rule, so they are left aside."""
+    return (
+        not {"*", "UPDATE"}.isdisjoint(rule.get("operations") or ())
+        and not {"*", resource.group}.isdisjoint(rule.get("apiGroups") or ())
+        and not {"*", "*/*", resource.plural, f"{resource.plural}/*"}.isdisjoint(
+            rule.get("resources") or ()
+        )
+    )

@@ -1,0 +1,148 @@
+"""The verdict on one existing object: under each plausible writer, and the worst of them."""
+
+from dataclasses import replace
+
+from kubectl_rollsafe.errors import UndecidedError
+from kubectl_rollsafe.impact import hazards
+from kubectl_rollsafe.impact.results import Alternative, Evidence, Item, Patch
+from kubectl_rollsafe.kube import gotypes, lastapplied, objects, paths, roundtrip
+from kubectl_rollsafe.kube.causes import Cause, Reason, RefusedError
+from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.kube.verdicts import Finding, Outcome, Severity
+from kubectl_rollsafe.operators import writers
+from kubectl_rollsafe.operators.comparisons import Decision
+from kubectl_rollsafe.operators.profiles.model import Compare, Profile, RolloutRule, WriteMode
+from kubectl_rollsafe.operators.writers import History, Overrides
+from kubectl_rollsafe.predict import effects, recreation
+from kubectl_rollsafe.predict.attempt import Attempt
+from kubectl_rollsafe.predict.pairing import Pair
+from kubectl_rollsafe.predict.store import Store
+
+
+def judge(
+    store: Store, pair: Pair, profile: Profile | None, overrides: Overrides, history: History
+) -> Item:
+    current, resource = pair.live, pair.resource
+    assert current is not None and resource is not None
+    behaviour = writers.behaviour(profile, overrides, current)
+    about = Item.about(
+        current, profile=profile.name if profile else None, compare=behaviour.compare
+    )
+    if current["apiVersion"] != pair.desired["apiVersion"]:
+        reason = f"the live object is {current['apiVersion']}, and only a server can convert it"
+        settle = f"Save it as {pair.desired['apiVersion']}, or run against the cluster."
+        return about.undecided(UndecidedError(reason, settle))
+    attempts = (
+        Attempt(store, resource, current, pair.render, writer, pair.assumed_hash)
+        for writer in writers.plausible(behaviour, current, history)
+    )
+    judged = [(attempt.writer, _attempt(attempt, about)) for attempt in attempts]
+    writer, worst = max(judged, key=lambda both: both[1].severity_key[:2])
+    others = tuple(
+        Alternative(str(other), item.outcome)
+        for other, item in judged
+        if item.outcome and item.severity_key[:2] != worst.severity_key[:2]
+    )
+    return replace(worst, alternatives=others).noting(
+        writer.basis and f"Assumed {writer}, from {writer.basis}."
+    )
+
+
+def _attempt(attempt: Attempt, item: Item) -> Item:
+    item = replace(item, write=attempt.writer.write, evidence=Evidence.CLIENT)
+    try:
+        _check_shape(attempt)
+        decision = attempt.decide(attempt.stored_hash())
+        judged = _with_record_findings(attempt, _act(attempt, item, decision), decision)
+    except UndecidedError as error:
+        return item.undecided(error)
+    except paths.FieldError as error:
+        refusal = RefusedError(str(error), (Cause(error.path, Reason.INVALID),))
+        return effects.refused(attempt.live, item, attempt.current, refusal)
+    return _within_knowledge(attempt, judged)
+
+
+def _check_shape(attempt: Attempt) -> None:
+    """Everything after this may rely on a built-in object's field types."""
+    if gotype := gotypes.of(attempt.render.obj):
+        roundtrip.through(attempt.render.obj, gotype)
+
+
+def _act(attempt: Attempt, item: Item, decision: Decision) -> Item:
+    if decision.patch is not None:
+        kind = "strategic" if gotypes.of(attempt.current) else "merge"
+        item = replace(item, patch=Patch(kind, False, decision.patch))
+    if not decision.acts:
+        return effects.unchanged(attempt.live, item, attempt.current)
+    if attempt.writer.write == WriteMode.RECREATE:
+        return recreation.judge(attempt, item, decision)
+    written = attempt.write(item, decision)
+    if written.outcome == Outcome.REJECTED and attempt.behaviour.recreate_on_refusal:
+        refused = replace(written, notes=("The write is refused, so the operator deletes it.",))
+        return recreation.judge(attempt, refused, decision)
+    return written
+
+
+def _with_record_findings(attempt: Attempt, item: Item, decision: Decision) -> Item:
+    behaviour, writer = attempt.behaviour, attempt.writer
+    if decision.corrupt:
+        annotation = behaviour.annotation or ""
+        item = item.finding(hazards.record_corrupt(annotation, decision.corrupt, writer.write))
+    elif decision.record_missing:
+        restarts = any(cause.reason == Reason.RECORD_MISSING for cause in item.causes)
+        item = item.finding(hazards.record_missing(behaviour, restarts=restarts))
+    elif writer.write == WriteMode.CLIENT_APPLY and not (
+        writer.history.release or writer.history.known
+    ):
+        item = item.finding(*_kubectl_record_findings(attempt.current))
+    return item.finding(*_swallowed_edits(attempt, item, decision))
+
+
+def _kubectl_record_findings(current: Object) -> list[Finding]:
+    try:
+        missing = lastapplied.read(current) is None
+    except lastapplied.CorruptRecordError as error:
+        return [hazards.record_corrupt(lastapplied.ANNOTATION, str(error), WriteMode.CLIENT_APPLY)]
+    return [hazards.last_applied_missing(lastapplied.ANNOTATION)] if missing else []
+
+
+def _swallowed_edits(attempt: Attempt, item: Item, decision: Decision) -> list[Finding]:
+    """Ignored paths at which the render is new, and which nothing else carries to the server."""
+    if not attempt.behaviour.ignore or item.outcome != Outcome.NONE:
+        return []
+    recorded, wanted = attempt.intentions(decision)
+    asked = recorded or attempt.current
+    return [
+        Finding(
+            "edit-ignored",
+            Severity.WARNING,
+            f"The render changes {paths.render(path)}, which the operator does not compare.",
+            "The edit reaches the pods only when something else restarts them.",
+        )
+        for path in attempt.behaviour.ignore
+        # With no record, a field that only the live object has is most likely not the operator's.
+        if (recorded or paths.get(wanted, path) is not None)
+        and not objects.same(*(list(paths.find(obj, path)) for obj in (asked, wanted)))
+    ]
+
+
+def _within_knowledge(attempt: Attempt, item: Item) -> Item:
+    """Withdraw an answer that rests on something we have not seen."""
+    behaviour, history = attempt.behaviour, attempt.writer.history
+    if behaviour.rollout == RolloutRule.UNMODELLED and _is_operators_call(attempt, item):
+        reason = f"how {item.profile} decides to restart pods is not modelled"
+        return replace(item, notes=(), findings=()).undecided(
+            UndecidedError(reason, effects.REHEARSE)
+        )
+    blind = history.release and not history.known and attempt.writer.write == WriteMode.CLIENT_APPLY
+    if blind and not item.disruptive and behaviour.compare == Compare.ALWAYS:
+        reason = "Helm removes what its last release had and this one lacks, and that was not seen"
+        return item.undecided(UndecidedError(reason, "Pass `helm get manifest` as --previous."))
+    return item
+
+
+def _is_operators_call(attempt: Attempt, item: Item) -> bool:
+    """Kubernetes rolls a changed template whatever the operator thinks of it."""
+    if attempt.current["kind"] == "Pod" or not gotypes.of(attempt.current):
+        return item.outcome != Outcome.UNKNOWN
+    return effects.runs_pods(attempt.current) and item.outcome != Outcome.RESTART

@@ -1,0 +1,119 @@
+"""The object that would take a deleted one's place, as it would stand once admitted and running."""
+
+from dataclasses import replace
+
+from kubectl_rollsafe.impact.results import Evidence
+from kubectl_rollsafe.kube import (
+    bookkeeping,
+    differences,
+    fieldsets,
+    gotypes,
+    objects,
+    paths,
+    podspecs,
+    wellknown,
+)
+from kubectl_rollsafe.kube.causes import Cause, Reason, RefusedError
+from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.kube.server import storage
+from kubectl_rollsafe.operators import attribution
+from kubectl_rollsafe.operators.comparisons import Decision
+from kubectl_rollsafe.operators.profiles.model import Behaviour
+from kubectl_rollsafe.predict.attempt import Attempt
+from kubectl_rollsafe.predict.store import Stored
+
+
+def successor(attempt: Attempt, decision: Decision) -> Stored:
+    current, body = attempt.current, bookkeeping.without_server_fields(decision.fresh)
+    # An operator's record need not name the namespace, which its request has in the URL.
+    body = paths.graft(body, current, ("metadata", "namespace"))
+    born = attempt.store.create(attempt.resource, body, beside_original=True)
+    if born.obj is None:
+        return born
+    obj = in_place_of(born.obj, current)
+    if born.evidence == Evidence.CLIENT and objects.group_kind(current) == podspecs.POD:
+        obj = _readmitted(obj, current, decision.record, attempt.behaviour)
+    return replace(born, obj=obj)
+
+
+def _drift(current: Object, record: Object) -> list[Cause]:
+    """How a live pod differs from what the operator asked for, later edits aside."""
+    typed = {"apiVersion": current["apiVersion"], "kind": current["kind"], **record}
+    typed = objects.with_value(typed, ("metadata", "name"), objects.name(current))
+    try:
+        asked = in_place_of(storage.create(typed), current)
+    except RefusedError:
+        return []
+    return [c for c in _between(asked, current) if not attribution.editors(current, c.path)]
+
+
+def _between(before: Object, after: Object) -> list[Cause]:
+    before, after = bookkeeping.stripped(before), bookkeeping.stripped(after)
+    return differences.between(before, after, gotypes.of(after))
+
+
+def _readmitted(
+    born: Object, current: Object, record: Object | None, behaviour: Behaviour
+) -> Object:
+    """Without a server, expect admission to do to the new pod what it did to the live one."""
+    edits = _drift(current, record) if record else _unowned(born, current)
+    for edit in edits:
+        own_record = edit.path == ("metadata", "annotations", behaviour.annotation)
+        if not own_record and not _may_be_later_edit(edit, current):
+            born = _repeated(edit, born, current)
+    return born
+
+
+def _unowned(born: Object, current: Object) -> list[Cause]:
+    added = (c for c in _between(born, current) if c.reason == Reason.ADDED)
+    return [cause for cause in added if attribution.is_injected(current, cause.path)]
+
+
+def _may_be_later_edit(edit: Cause, current: Object) -> bool:
+    """Most of a pod's spec cannot change after admission. For the rest, managedFields must tell."""
+    editable = edit.path[0] == "metadata" or edit.path[-1] == "image"
+    if edit.reason == Reason.REMOVED:
+        return editable  # whoever removes a field leaves no trace
+    return editable and not fieldsets.entries(current)
+
+
+def _repeated(edit: Cause, born: Object, current: Object) -> Object:
+    own = paths.get(born, edit.path)
+    if edit.reason != Reason.REORDERED and all(isinstance(v, list) for v in (own, edit.after)):
+        # The operator's entries may have changed since; only the injected ones come back.
+        declared = set(map(differences.identity, [*(edit.before or ()), *own]))
+        injected = [entry for entry in edit.after if differences.identity(entry) not in declared]
+        born = objects.clone(born)
+        paths.get(born, edit.path).extend(injected)
+        return born
+    if edit.reason == Reason.REORDERED:
+        return born
+    return dict(paths.graft(born, current, edit.path))
+
+
+def in_place_of(born: Object, current: Object) -> Object:
+    """With the live object's share of what differs at every creation: names, node, status."""
+    for path in ("metadata", "name"), ("metadata", "generateName"), ("status",):
+        born = paths.graft(born, current, path)
+    if objects.group_kind(current) != podspecs.POD:
+        return born
+    if not objects.dig(born, "spec", "nodeName"):
+        born = paths.graft(born, current, ("spec", "nodeName"))
+    drawn, running = token_volume(born), token_volume(current)
+    if drawn is None:
+        return born
+    born = objects.clone(born)
+    spec = born["spec"]
+    for holder, field in (
+        (spec, "volumes"),
+        *((c, "volumeMounts") for c in podspecs.containers(spec)),
+    ):
+        kept = [entry for entry in holder.pop(field, ()) if running or entry["name"] != drawn]
+        if kept:
+            holder[field] = [e | {"name": running} if e["name"] == drawn else e for e in kept]
+    return born
+
+
+def token_volume(pod: Object) -> str | None:
+    names = (volume.get("name", "") for volume in objects.dig(pod, "spec", "volumes") or ())
+    return next((name for name in names if name.startswith(wellknown.TOKEN_VOLUME_PREFIX)), None)

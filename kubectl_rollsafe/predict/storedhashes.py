@@ -1,0 +1,103 @@
+"""One live object's hashes, and the findings that follow from them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from kubectl_rollsafe.cluster.live import Live
+from kubectl_rollsafe.errors import UndecidedError
+from kubectl_rollsafe.impact.results import Item
+from kubectl_rollsafe.kube import paths
+from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
+from kubectl_rollsafe.kube.verdicts import Finding, Severity
+from kubectl_rollsafe.operators.hashes import checks
+from kubectl_rollsafe.operators.hashes.checks import Desired, Reading, State
+from kubectl_rollsafe.operators.profiles.model import Behaviour
+
+
+def read(
+    live: Live,
+    obj: Object,
+    behaviour: Behaviour,
+    desired: Mapping[Key, Desired] | None = None,
+    *,
+    revisions: bool = True,
+) -> list[Reading]:
+    """Without Kubernetes' own `revisions`, an object that holds no hash costs no request."""
+    subject = checks.Subject(obj, behaviour, _Reader(live), desired or {})
+    return checks.read(subject, revisions=revisions)
+
+
+def attached(item: Item, readings: Sequence[Reading]) -> Item:
+    return replace(item, details={**item.details, "hashes": [entry(r) for r in readings]})
+
+
+def entry(reading: Reading) -> Object:
+    return {
+        "recipe": reading.recipe,
+        "location": reading.location,
+        "stored": reading.stored,
+        "computed": reading.computed,
+        "desired": reading.desired,
+        "state": str(reading.state),
+        "kubernetes": [f"1.{minor}" for minor in reading.minors],
+        "decidesRestart": reading.decides,
+        "movedBy": [
+            {
+                "object": str(move.source),
+                "path": paths.render(move.path),
+                "reason": str(move.reason),
+            }
+            for move in reading.moves
+        ],
+        "notes": list(reading.notes),
+    }
+
+
+def findings(readings: Iterable[Reading]) -> list[Finding]:
+    return [finding for finding in map(_finding, readings) if finding]
+
+
+def _finding(reading: Reading) -> Finding | None:
+    place = reading.location and f"at {reading.location}"
+    which = " ".join(filter(None, ["The", reading.recipe, "hash", place]))
+    if reading.state == State.STALE:
+        effect, step = {
+            True: (
+                "pods restart when its controller next acts",
+                "Find out why it has not acted, and let that restart happen before the upgrade.",
+            ),
+            False: ("no restart depends on it", "Check that whatever writes it is running."),
+            None: ("its operator may act on that", "Check that the operator is running."),
+        }[reading.decides]
+        message = f"{which} no longer fits what it covers; {effect}."
+        return Finding("hash-stale", Severity.WARNING, message, step)
+    if reading.state == State.MISSING and reading.expected:
+        severity = Severity.ERROR if reading.decides else Severity.WARNING
+        effect = ", and the operator takes that for a change" if reading.decides else ""
+        step = "Store it first: `kubectl rollsafe backfill -f` with the running version's render."
+        return Finding("hash-missing", severity, f"{which} is missing{effect}.", step)
+    if reading.state == State.OPAQUE:
+        step = "To see whether an upgrade moves it, use `kubectl rollsafe rehearse`."
+        message = " ".join([f"{which} was not checked.", *reading.notes[:1]])
+        return Finding("hash-opaque", Severity.INFO, message, step)
+    return None
+
+
+@dataclass(frozen=True)
+class _Reader:
+    live: Live
+
+    @property
+    def minor(self) -> int | None:
+        return self.live.minor
+
+    def find(self, kind: GroupKind, namespace: str, name: str) -> Object | None:
+        resource = self.live.resource_for(kind)
+        if resource:
+            return self.live.get(resource, namespace if resource.namespaced else "", name)
+        if self.live.client is None:
+            raise UndecidedError(f"--live holds no {kind}", "Add them to --live.")
+        return None
+
+    def children(self, kind: GroupKind, owner: Object) -> Sequence[Object]:
+        return self.live.children(self.live.builtin(kind.kind), owner)

@@ -1,0 +1,212 @@
+"""Starts and stops etcd and kube-apiserver on free loopback ports."""
+
+import base64
+import json
+import secrets
+import socket
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from kubectl_rollsafe.errors import SandboxError
+from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.sandbox import session
+from kubectl_rollsafe.sandbox.binaries import Binaries
+from kubectl_rollsafe.sandbox.processes import Child
+from kubectl_rollsafe.sandbox.session import Session
+
+# Everyone may do everything. The names only tell them apart in the audit log.
+ADMIN = "admin"
+OPERATOR = "operator"
+STAND_IN = "stand-in"
+CONTROLLERS = "controllers"
+
+_START_SECONDS = 120
+_PORT_ATTEMPTS = 3
+_SERVER_ENV = {
+    "GOGC": "200",  # for a short life, memory is cheaper than garbage collection
+    "ETCD_UNSUPPORTED_ARCH": "arm64",  # without which etcd 3.4 will not start there
+}
+
+
+class ControlPlane:
+    """Keeps all its state in `folder`, which the caller makes private and removes."""
+
+    def __init__(self, binaries: Binaries, folder: Path) -> None:
+        self.binaries = binaries
+        self.folder = folder
+        self.etcd_port = self.port = 0
+        self.audit_log = folder / "audit.log"
+        self.authority = folder / "certificates" / "apiserver.crt"
+        self.tokens = {u: secrets.token_hex(16) for u in (ADMIN, OPERATOR, STAND_IN, CONTROLLERS)}
+        self._children: list[Child] = []
+        self._sessions: dict[str, Session] = {}
+
+    @property
+    def url(self) -> str:
+        return f"https://127.0.0.1:{self.port}"
+
+    def start_etcd(self) -> None:
+        def command() -> list[str | Path]:
+            self.etcd_port, peer_port = _free_ports(2)
+            return [
+                self.binaries.etcd,
+                f"--data-dir={self.folder / f'etcd-{peer_port}'}",
+                f"--listen-client-urls=http://127.0.0.1:{self.etcd_port}",
+                f"--advertise-client-urls=http://127.0.0.1:{self.etcd_port}",
+                f"--listen-peer-urls=http://127.0.0.1:{peer_port}",
+                f"--initial-advertise-peer-urls=http://127.0.0.1:{peer_port}",
+                f"--initial-cluster=default=http://127.0.0.1:{peer_port}",
+                # A lone member still waits out an election.
+                "--heartbeat-interval=10",
+                "--election-timeout=100",
+                "--max-request-bytes=16777216",
+                "--unsafe-no-fsync",
+            ]
+
+        self._start(command, self._etcd_is_ready)
+
+    def start_apiserver(self, audit_rules: Sequence[Object], flags: Sequence[str] = ()) -> None:
+        policy = {
+            "apiVersion": "audit.k8s.io/v1",
+            "kind": "Policy",
+            "omitStages": ["RequestReceived"],
+            "rules": audit_rules,
+        }
+        users = "".join(f"{t},{user},{user},system:masters\n" for user, t in self.tokens.items())
+        signing_key = self._file("service-accounts.key", _signing_key())
+
+        def command() -> list[str | Path]:
+            (self.port,) = _free_ports(1)
+            return [
+                self.binaries.apiserver,
+                f"--etcd-servers=http://127.0.0.1:{self.etcd_port}",
+                "--bind-address=127.0.0.1",
+                "--advertise-address=127.0.0.1",
+                "--endpoint-reconciler-type=none",
+                f"--secure-port={self.port}",
+                f"--cert-dir={self.authority.parent}",
+                f"--token-auth-file={self._file('tokens.csv', users)}",
+                "--authorization-mode=RBAC",
+                "--service-account-issuer=https://kubernetes.default.svc",
+                f"--service-account-key-file={signing_key}",
+                f"--service-account-signing-key-file={signing_key}",
+                "--service-cluster-ip-range=10.96.0.0/16",
+                "--allow-privileged",
+                "--enable-priority-and-fairness=false",
+                "--profiling=false",
+                f"--audit-policy-file={self._file('audit-policy.json', json.dumps(policy))}",
+                f"--audit-log-path={self.audit_log}",
+                "--audit-log-maxsize=1000000",  # megabytes: the log is read as one file
+                *flags,
+            ]
+
+        self._start(command, self._apiserver_is_ready)
+
+    def start_controllers(self) -> None:
+        """The real controllers, less the one that would notice that no kubelet reports."""
+        command: list[str | Path] = [
+            self.binaries.controller_manager,
+            f"--kubeconfig={self.kubeconfig(CONTROLLERS)}",
+            "--controllers=*,-nodelifecycle",
+            "--leader-elect=false",
+            "--secure-port=0",
+            "--kube-api-qps=1000",
+            "--kube-api-burst=2000",
+            f"--flex-volume-plugin-dir={self.folder / 'volume-plugins'}",
+            f"--root-ca-file={self.authority}",
+            f"--service-account-private-key-file={self.folder / 'service-accounts.key'}",
+        ]
+        admin = self.session(ADMIN)
+        account = "/api/v1/namespaces/default/serviceaccounts/default"
+        self._start(lambda: command, lambda: admin.request("GET", account)[0] == 200)
+
+    def session(self, user: str) -> Session:
+        if user not in self._sessions:
+            self._sessions[user] = Session(self.port, self.authority, self.tokens[user])
+        return self._sessions[user]
+
+    def kubeconfig(self, user: str, namespace: str = "default") -> Path:
+        authority = base64.b64encode(self.authority.read_bytes()).decode()
+        cluster = {"server": self.url, "certificate-authority-data": authority}
+        context = {"cluster": "sandbox", "user": user, "namespace": namespace}
+        config = {
+            "apiVersion": "v1",
+            "kind": "Config",
+            "current-context": "sandbox",
+            "clusters": [{"name": "sandbox", "cluster": cluster}],
+            "users": [{"name": user, "user": {"token": self.tokens[user]}}],
+            "contexts": [{"name": "sandbox", "context": context}],
+        }
+        return self._file(f"{user}.kubeconfig", json.dumps(config))
+
+    def check(self) -> None:
+        for child in self._children:
+            if child.exit_code() is not None:
+                raise SandboxError(f"the sandbox's {child.name} stopped: {_last_words(child)}")
+
+    def stop(self) -> None:
+        while self._sessions:
+            self._sessions.popitem()[1].close()
+        while self._children:
+            self._children.pop().kill()
+
+    def _start(self, command: Callable[[], list[str | Path]], ready: Callable[[], bool]) -> None:
+        for _ in range(_PORT_ATTEMPTS):
+            words = command()
+            try:
+                child = Child(words, self.folder / f"{Path(words[0]).name}.log", _SERVER_ENV)
+            except OSError as error:
+                raise SandboxError(f"cannot run {words[0]}: {error.strerror}") from error
+            self._children.append(child)
+            deadline = time.monotonic() + _START_SECONDS
+            while child.exit_code() is None and time.monotonic() < deadline:
+                with suppress(*session.DISCONNECTED):
+                    if ready():
+                        return
+                time.sleep(0.05)
+            self._children.pop().kill()
+            # Another process can take a port between our choosing it and the server's bind.
+            if "address already in use" not in " ".join(child.tail(5)):
+                break
+        raise SandboxError(f"the sandbox's {child.name} did not start: {_last_words(child)}")
+
+    def _etcd_is_ready(self) -> bool:
+        with socket.create_connection(("127.0.0.1", self.etcd_port), timeout=5) as connection:
+            connection.sendall(b"GET /health HTTP/1.0\r\n\r\n")
+            return b" 200 " in connection.recv(64)
+
+    def _apiserver_is_ready(self) -> bool:
+        probe = Session(self.port, self.authority, self.tokens[STAND_IN])
+        try:
+            paths = ("/readyz", "/api/v1/namespaces/default")
+            return all(probe.request("GET", path)[0] == 200 for path in paths)
+        finally:
+            probe.close()
+
+    def _file(self, name: str, text: str) -> Path:
+        path = self.folder / name
+        path.touch(mode=0o600)
+        path.write_text(text)
+        return path
+
+
+def _free_ports(count: int) -> list[int]:
+    with ExitStack() as stack:
+        listeners = [
+            stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)
+        ]
+        return [listener.getsockname()[1] for listener in listeners]
+
+
+def _signing_key() -> str:
+    """A P-256 key as in RFC 5915. Go derives the public half, so a random scalar is enough."""
+    scalar = (1 + secrets.randbits(255)).to_bytes(32)
+    der = bytes.fromhex("30310201010420") + scalar + bytes.fromhex("a00a06082a8648ce3d030107")
+    label = "EC PRIVATE KEY"
+    return f"-----BEGIN {label}-----\n{base64.encodebytes(der).decode()}-----END {label}-----\n"
+
+
+def _last_words(child: Child) -> str:
+    return next(iter(child.tail(1)), "it printed nothing")[:400]
