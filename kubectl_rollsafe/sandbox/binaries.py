@@ -1,4 +1,4 @@
-"""Finds etcd and kube-apiserver: in KUBEBUILDER_ASSETS, then on PATH, then in the cache."""
+"""Finds the control plane's programs: in KUBEBUILDER_ASSETS, on PATH, in the cache, or online."""
 
 import os
 import re
@@ -8,12 +8,14 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from kubectl_rollsafe.errors import SandboxError
+from kubectl_rollsafe.errors import InputError, SandboxError
 from kubectl_rollsafe.sandbox import conda
 from kubectl_rollsafe.sandbox.conda import Version
 
 _SERVER_PACKAGE = "kubernetes-server"
 _OLDEST_MINOR = 29
+
+Progress = Callable[[str], None]
 
 
 @dataclass(frozen=True)
@@ -21,43 +23,118 @@ class Binaries:
     etcd: Path
     apiserver: Path
     version: Version
+    # Of the API server's own version. envtest's assets have none.
+    controller_manager: Path | None
 
     @property
     def minor(self) -> int:
         return self.version[1]
 
-    @property
-    def controller_manager(self) -> Path:
-        return self.apiserver.with_name("kube-controller-manager")
-
 
 def find(
-    minor: int | None, *, download: bool = False, progress: Callable[[str], None] = lambda _: None
+    server_version: str | None, *, download: bool = False, progress: Progress = lambda _: None
 ) -> Binaries:
-    """The API server nearest to Kubernetes 1.`minor` (None: the newest), and an etcd."""
-    servers: dict[Version, Path] = {}
-    for program in _supplied("kube-apiserver"):
-        servers.setdefault(_version_of(program), program)
-    if not any(version[1] == minor for version in servers):
-        for version, folder in conda.installed(_SERVER_PACKAGE).items():
-            servers.setdefault(version, folder / "kube-apiserver")
-    if download and not any(minor in (None, version[1]) for version in servers):
-        progress("fetching kube-apiserver from conda-forge")
-        folder = conda.install(_SERVER_PACKAGE, lambda published: nearest(published, minor))
-        servers.setdefault(_version_of(folder / "kube-apiserver"), folder / "kube-apiserver")
-    chosen = nearest(servers, minor)
-    if chosen is None:
+    """The nearest to a cluster's version, such as `v1.34.2-eks-1`; for None, the newest.
+
+    That is its own patch, else the newest of its minor, else the newest of the nearest minor.
+    """
+    found = re.search(r"\b(1)\.(\d+)(?:\.(\d+))?", server_version or "")
+    wanted = tuple(int(part) for part in found.groups() if part) if found else ()
+    servers = _at_hand()
+    best = _nearest(servers, wanted)
+    if download and not (best and wanted in ((), best) and _controller_manager(best, servers)):
+        usable = bool(best and best[:2] == wanted[:2]) or bool(best and not wanted)
+        best = _nearest([*servers, *_published(progress, optional=usable)], wanted)
+    if best is None:
         raise _missing(f"kube-apiserver 1.{_OLDEST_MINOR} or later")
-    return Binaries(_etcd(download, progress), servers[chosen], chosen)
+    return _complete(best, servers, download, progress)
 
 
-def nearest(versions: Iterable[Version], minor: int | None) -> Version | None:
+def exact(text: str, *, download: bool = False, progress: Progress = lambda _: None) -> Binaries:
+    """The patch that `text` names, or the newest of the minor that it names."""
+    found = re.fullmatch(r"v?(?:1\.(\d{1,4})(?:\.(\d{1,4}))?|(\d{2,4}))", text.strip())
+    if not found:
+        raise InputError(f"--kubernetes {text}: expected a version such as 1.34 or 1.34.0")
+    wanted = (1, *(int(part) for part in found.groups() if part))
+
+    def fitting(versions: Iterable[Version]) -> list[Version]:
+        return [version for version in versions if version[: len(wanted)] == wanted]
+
+    servers = _at_hand()
+    online: list[Version] = []
+    if download and wanted not in servers:
+        online = _published(progress, optional=bool(fitting(servers)))
+    if choices := fitting([*servers, *online]):
+        return _complete(max(choices), servers, download, progress)
+    elsewhere = f"conda-forge has {_listed(online)}" if download else "--download may fetch it"
+    raise SandboxError(
+        f"Kubernetes {_dotted(wanted)} cannot be had: this machine has {_listed(servers)}; "
+        + (
+            elsewhere
+            if wanted[1] >= _OLDEST_MINOR
+            else f"1.{_OLDEST_MINOR} is the oldest that works"
+        )
+    )
+
+
+def _nearest(versions: Iterable[Version], wanted: Version) -> Version | None:
     """Between two minors equally far the newer wins: it knows every field of the older."""
-    usable = [version for version in versions if version >= (1, _OLDEST_MINOR)]
-    return max(usable, key=lambda v: (-abs(v[1] - minor) if minor else 0, v), default=None)
+
+    def rank(version: Version) -> tuple[bool, int, Version]:
+        return version == wanted, -abs(version[1] - wanted[1]) if wanted else 0, version
+
+    return max(versions, key=rank, default=None)
 
 
-def _etcd(download: bool, progress: Callable[[str], None]) -> Path:
+def _at_hand() -> dict[Version, list[Path]]:
+    """Each version's API servers, in the order of the places searched."""
+    cached = conda.installed(_SERVER_PACKAGE)
+    found = [(_version_of(program), program) for program in _supplied("kube-apiserver")]
+    found += [(version, folder / "kube-apiserver") for version, folder in cached.items()]
+    return {
+        version: [program for other, program in found if other == version]
+        for version, _ in found
+        if version >= (1, _OLDEST_MINOR)
+    }
+
+
+def _published(progress: Progress, *, optional: bool) -> list[Version]:
+    """Where something at hand will do, being offline is no failure."""
+    try:
+        return [v for v in conda.published(_SERVER_PACKAGE) if v >= (1, _OLDEST_MINOR)]
+    except SandboxError as error:
+        if not optional:
+            raise
+        progress(f"{error}; going on with what is on this machine")
+        return []
+
+
+def _complete(
+    version: Version, servers: dict[Version, list[Path]], download: bool, progress: Progress
+) -> Binaries:
+    manager = _controller_manager(version, servers)
+    lacks_manager = download and not manager
+    if version not in servers or (lacks_manager and version in _published(progress, optional=True)):
+        progress(f"fetching Kubernetes {_dotted(version)} from conda-forge")
+        servers = {version: [conda.install(_SERVER_PACKAGE, lambda _: version) / "kube-apiserver"]}
+        manager = _controller_manager(version, servers)
+    return Binaries(_etcd(download, progress), servers[version][0], version, manager)
+
+
+def _controller_manager(version: Version, servers: dict[Version, list[Path]]) -> Path | None:
+    name = "kube-controller-manager"
+    candidates = [
+        *(server.with_name(name) for server in servers.get(version, ())),
+        *_supplied(name),
+    ]
+    cached = conda.installed(_SERVER_PACKAGE).get(version)
+    for program in filter(shutil.which, candidates):
+        if program.parent == cached or _version_of(program) == version:
+            return program
+    return None
+
+
+def _etcd(download: bool, progress: Progress) -> Path:
     if supplied := next(_supplied("etcd"), None):
         return supplied
     if cached := conda.installed("etcd"):
@@ -82,6 +159,14 @@ def _version_of(program: Path) -> Version:
     if found := re.search(rb"v(\d+)\.(\d+)\.(\d+)", answer):
         return tuple(map(int, found.groups()))
     raise SandboxError(f"{program} --version names no Kubernetes version; replace or remove it")
+
+
+def _dotted(version: Version) -> str:
+    return ".".join(map(str, version))
+
+
+def _listed(versions: Iterable[Version]) -> str:
+    return ", ".join(map(_dotted, sorted(versions))) or "none"
 
 
 def _missing(what: str) -> SandboxError:

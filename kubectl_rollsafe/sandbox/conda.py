@@ -1,4 +1,4 @@
-"""A per-user cache of programs from conda-forge. Only `install` touches the network."""
+"""A per-user cache of programs from conda-forge. Only `published` and `install` use the network."""
 
 import os
 import re
@@ -33,13 +33,30 @@ def installed(package: str) -> dict[Version, Path]:
     }
 
 
+def published(package: str) -> list[Version]:
+    with _fetching(package):
+        return sorted(_records(package))
+
+
 def install(package: str, choose: Callable[[Sequence[Version]], Version | None]) -> Path:
     """The `bin` folder of the version that `choose` picks from those published."""
     import asyncio
 
+    with _fetching(package):
+        records = _records(package)
+        version = choose(sorted(records))
+        if version is None:
+            raise SandboxError(f"conda-forge has no suitable {package} for this platform")
+        folder = cache() / package / ".".join(map(str, version))
+        asyncio.run(_unpack(records[version], folder))
+    return folder / "bin"
+
+
+@contextmanager
+def _fetching(package: str) -> Iterator[None]:
     try:
         with _locked(cache() / package):
-            return asyncio.run(_install(package, choose))
+            yield
     except SandboxError:
         raise
     except Exception as error:  # rattler's exceptions share no other base
@@ -47,32 +64,33 @@ def install(package: str, choose: Callable[[Sequence[Version]], Version | None])
         raise SandboxError(f"cannot fetch {package} from conda-forge: {cause}") from error
 
 
-async def _install(package: str, choose: Callable[[Sequence[Version]], Version | None]) -> Path:
+def _records(package: str) -> dict[Version, "RepoDataRecord"]:
+    """The latest build of each release."""
+    import asyncio
+
+    import rattler
+
+    gateway = rattler.Gateway(cache_dir=cache() / ".index")
+    query = gateway.query(["conda-forge"], [rattler.Subdir.current()], [package], recursive=False)
+    builds = sorted(
+        (r for found in asyncio.run(query) for r in found), key=lambda r: r.build_number
+    )
+    return {release: build for build in builds if (release := _release(str(build.version)))}
+
+
+async def _unpack(record: "RepoDataRecord", folder: Path) -> None:
     import rattler
     from rattler.package_streaming import download_and_extract
 
-    gateway = rattler.Gateway(cache_dir=cache() / ".index")
-    platform = rattler.Subdir.current()
-    answers = await gateway.query(["conda-forge"], [platform], [package], recursive=False)
-    records: dict[Version, RepoDataRecord] = {}
-    for record in sorted((r for a in answers for r in a), key=lambda r: r.build_number):
-        if release := _release(str(record.version)):
-            records[release] = record
-    version = choose(sorted(records))
-    if version is None:
-        raise SandboxError(f"conda-forge has no suitable {package} for {platform}")
-    folder = cache() / package / ".".join(map(str, version))
     if not folder.exists():
         # These are self-contained Go programs, so unpacking one package is a whole install.
         # The rename makes it appear complete or not at all.
         staging = Path(tempfile.mkdtemp(prefix=".partial-", dir=folder.parent))
         try:
-            record = records[version]
             await download_and_extract(rattler.Client(), record.url, staging, record.sha256)
             staging.rename(folder)
         finally:
             shutil.rmtree(staging, ignore_errors=True)
-    return folder / "bin"
 
 
 @contextmanager

@@ -106,6 +106,7 @@ class ControlPlane:
 
     def start_controllers(self) -> None:
         """The real controllers, less the one that would notice that no kubelet reports."""
+        assert self.binaries.controller_manager
         command: list[str | Path] = [
             self.binaries.controller_manager,
             f"--kubeconfig={self.kubeconfig(CONTROLLERS)}",

@@ -6,6 +6,7 @@ and its parent dies first, the other is left to clean up. The two exchange pickl
 
 import os
 import pickle
+import queue
 import shutil
 import signal
 import subprocess
@@ -13,15 +14,18 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
-from typing import IO, Any, NoReturn
+from typing import IO, Any, NoReturn, cast
 
 from kubectl_rollsafe import gcpause
 from kubectl_rollsafe.errors import RollsafeError, SandboxError
+from kubectl_rollsafe.kube.objects import Key
 from kubectl_rollsafe.sandbox import isolation, processes
-from kubectl_rollsafe.sandbox.plan import Plan, Result
-from kubectl_rollsafe.sandbox.stage import Sandbox
+from kubectl_rollsafe.sandbox.binaries import Binaries
+from kubectl_rollsafe.sandbox.copying import Copy
+from kubectl_rollsafe.sandbox.results import Loaded, Program, Run
 
 # In a frozen build `sys.executable` is the plugin itself, which takes these words for `serve`.
 FROZEN_ARGUMENTS = ("rehearse", "--worker")
@@ -29,64 +33,125 @@ _STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _CLEANUP_SECONDS = 15
 
 
-def run(plan: Plan, wrapper: Sequence[str], progress: Callable[[str], None]) -> Result:
-    """Carries out the plan in a worker, under `wrapper` from `isolation`, if there is one."""
+class Worker:
+    """The parent's handle on a `Sandbox` in a worker, with the same steps.
+
+    A step that raises has ended the worker.
+    """
+
+    def __init__(
+        self, process: "subprocess.Popen[bytes]", errors: Path, progress: Callable[[str], None]
+    ) -> None:
+        self._process = process
+        self._errors = errors
+        self._progress = progress
+
+    def load(self, copy: Copy) -> Loaded:
+        return cast(Loaded, self._ask("load", copy=copy))
+
+    def run(
+        self,
+        program: Program,
+        *,
+        settle: float,
+        timeout: float,
+        awaited: frozenset[Key] = frozenset(),
+    ) -> Run:
+        answer = self._ask("run", program=program, settle=settle, timeout=timeout, awaited=awaited)
+        return cast(Run, answer)
+
+    def remove(self, keys: Sequence[Key]) -> None:
+        self._ask("remove", keys=list(keys))
+
+    def _ask(self, step: str, **arguments: object) -> object:
+        assert self._process.stdin and self._process.stdout
+        try:
+            _send(self._process.stdin, (step, arguments))
+            while isinstance(message := pickle.load(self._process.stdout), str):
+                self._progress(message)
+        except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+            said = self._errors.read_text(errors="replace") if self._errors.exists() else ""
+            cause = (said.splitlines() or ["it was killed"])[-1]
+            raise SandboxError(f"the sandbox ended without a result: {cause}") from None
+        if isinstance(message, RollsafeError):
+            raise message
+        return message
+
+
+@contextmanager
+def opened(
+    binaries: Binaries, wrapper: Sequence[str], progress: Callable[[str], None]
+) -> Iterator[Worker]:
+    """An empty sandbox, under `wrapper` from `isolation` if there is one. Main thread only."""
     own = FROZEN_ARGUMENTS if getattr(sys, "frozen", False) else ("-P", "-m", __name__)
     with _exiting_on_signals(), _private_folder() as folder:
         errors = folder / "worker.log"
         with errors.open("wb") as stderr:
-            worker = subprocess.Popen(
+            process = subprocess.Popen(
                 [*wrapper, sys.executable, *own],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=stderr,
                 start_new_session=True,
             )
-        assert worker.stdin and worker.stdout
+        assert process.stdin
         try:
-            _send(worker.stdin, (plan, folder, bool(wrapper)))
-            while isinstance(message := pickle.load(worker.stdout), str):
-                progress(message)
-        except (EOFError, BrokenPipeError, pickle.UnpicklingError):
-            said = errors.read_text(errors="replace").splitlines() if errors.exists() else []
-            cause = said[-1] if said else "it was killed"
-            raise SandboxError(f"the sandbox ended without a result: {cause}") from None
+            with suppress(BrokenPipeError):  # the first step reports it
+                _send(process.stdin, (binaries, folder, bool(wrapper)))
+            yield Worker(process, errors, progress)
         finally:
-            _dismiss(worker)
-    if not isinstance(message, Result):
-        raise message
-    return message
+            _dismiss(process)
 
 
 def serve() -> NoReturn:
     """The worker's whole life."""
     gcpause.relax()
-    plan, folder, isolated = pickle.load(sys.stdin.buffer)
-    answer: Result | RollsafeError | None = None
+    binaries, folder, isolated = pickle.load(sys.stdin.buffer)
+    failure: RollsafeError | None = None
     try:
         with _exiting_on_signals():
-            threading.Thread(target=_stop_with_parent, daemon=True).start()
-            if isolated:
-                isolation.enter()
-            answer = Sandbox(plan, folder, lambda text: _send(sys.stdout.buffer, text)).rehearse()
+            _take_steps(binaries, folder, isolated)
     except RollsafeError as error:
-        answer = error
+        # Not every subclass survives pickling.
+        failure = SandboxError(str(error))
     except Exception as error:
-        answer = SandboxError(f"the sandbox failed: {type(error).__name__}: {error}")
+        failure = SandboxError(f"the sandbox failed: {type(error).__name__}: {error}")
     finally:
         for stop in _STOPS:
             signal.signal(stop, signal.SIG_IGN)
         processes.end_session(os.getpid())
         _remove(folder)
         with suppress(BrokenPipeError):
-            if answer:
-                _send(sys.stdout.buffer, answer)
+            if failure:
+                _send(sys.stdout.buffer, failure)
         os._exit(0)
 
 
-def _stop_with_parent() -> None:
-    os.read(sys.stdin.fileno(), 1)
-    os.kill(os.getpid(), signal.SIGTERM)
+def _take_steps(binaries: Binaries, folder: Path, isolated: bool) -> NoReturn:
+    # The parent has no use for the servers' side.
+    from kubectl_rollsafe.sandbox.sandbox import Sandbox
+
+    steps: queue.SimpleQueue[tuple[str, dict[str, Any]]] = queue.SimpleQueue()
+    threading.Thread(target=_listen_to_parent, args=[steps.put], daemon=True).start()
+    # Before anything can fail, or the parent would find a closed pipe in place of the reason.
+    step, arguments = steps.get()
+    if isolated:
+        isolation.enter()
+    answer = partial(_send, sys.stdout.buffer)
+    with closing(Sandbox(binaries, folder, answer, isolated=isolated)) as sandbox:
+        while True:
+            answer(getattr(sandbox, step)(**arguments))
+            step, arguments = steps.get()
+
+
+def _listen_to_parent(take: Callable[[Any], None]) -> None:
+    """The end of the pipe stops the worker, also in the middle of a step."""
+    try:
+        with suppress(EOFError, pickle.UnpicklingError):
+            while True:
+                take(pickle.load(sys.stdin.buffer))
+    finally:
+        signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
 
 
 def _dismiss(worker: "subprocess.Popen[bytes]") -> None:

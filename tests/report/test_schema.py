@@ -12,7 +12,7 @@ from kubectl_rollsafe.kube.causes import Reason
 from kubectl_rollsafe.kube.verdicts import Outcome, Severity
 from kubectl_rollsafe.operators.hashes.checks import State
 from kubectl_rollsafe.operators.profiles.model import Compare, WriteMode
-from kubectl_rollsafe.sandbox.plan import Ending
+from kubectl_rollsafe.sandbox.results import Ending
 from tests.support import cli, incidents, schema
 
 LIVE = ("--live", incidents.KOPERATOR / "live.yaml")

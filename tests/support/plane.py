@@ -37,8 +37,10 @@ def wait_for(condition, what, seconds=90):
 
 
 class Plane:
-    def __init__(self, minor=tools.MINOR, controllers=True):
-        self.minor = minor
+    def __init__(self, minor=tools.MINOR, controllers=True, version=None):
+        """`version` is an exact one, such as (1, 33, 4), in place of `minor`."""
+        self.minor = version[1] if version else minor
+        self._version = version or minor
         self.controllers = controllers
         self.authority = certificates.Authority()
         self._resources = {}
@@ -46,7 +48,7 @@ class Plane:
     def __enter__(self):
         with ExitStack() as stack:
             self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="plane-")))
-            self.servers = controlplane.ControlPlane(tools.servers(self.minor), self.folder)
+            self.servers = controlplane.ControlPlane(tools.servers(self._version), self.folder)
             stack.callback(self.servers.stop)
             self._start()
             self._stack = stack.pop_all()

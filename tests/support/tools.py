@@ -6,6 +6,8 @@ from pathlib import Path
 from kubectl_rollsafe.sandbox import binaries, conda
 
 MINOR = 34
+# 1.34.0 rolls the StatefulSets that 1.33 made; 1.34.3 does not.
+VERSIONS = ((1, 33, 4), (1, 34, 0), (1, 34, 3))
 
 # Our name for it: the conda-forge package, the start of its version, the program.
 _TOOLS = {
@@ -29,18 +31,13 @@ def path(name):
 
 
 @cache
-def servers(minor=MINOR):
-    """etcd, and the cached kube-apiserver of that minor, which has its controllers beside it."""
-
-    def newest(versions):
-        return max((v for v in versions if v[1] == minor), default=None)
-
-    if not newest(conda.installed("kubernetes-server")):
-        conda.install("kubernetes-server", newest)
-    cached = conda.installed("kubernetes-server")
-    etcd = binaries.find(minor, download=True).etcd
-    return binaries.Binaries(etcd, cached[newest(cached)] / "kube-apiserver", newest(cached))
+def servers(version=MINOR):
+    """The control plane's programs, for an exact version such as (1, 33, 4) or for a minor."""
+    if isinstance(version, int):
+        version = max((v for v in VERSIONS if v[1] == version), default=(1, version))
+    return binaries.exact(".".join(map(str, version)), download=True)
 
 
 if __name__ == "__main__":
-    print(servers().apiserver, servers().etcd, *map(path, _TOOLS), sep="\n")
+    apiservers = [servers(version).apiserver for version in VERSIONS]
+    print(*apiservers, servers().etcd, *map(path, _TOOLS), sep="\n")

@@ -9,7 +9,7 @@ from kubectl_rollsafe.files import manifests
 from kubectl_rollsafe.kube import bookkeeping, objects, podspecs, resources
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
 from kubectl_rollsafe.kube.resources import CRD
-from kubectl_rollsafe.sandbox import auditlog
+from kubectl_rollsafe.sandbox import locks
 
 _LEFT_OUT_GROUPS = frozenset(
     {
@@ -26,6 +26,10 @@ _LEFT_OUT_KINDS = frozenset(
         GroupKind("networking.k8s.io", "IPAddress"),
         GroupKind("networking.k8s.io", "ServiceCIDR"),
     }
+)
+_WEBHOOKS = frozenset(
+    GroupKind("admissionregistration.k8s.io", f"{kind}WebhookConfiguration")
+    for kind in ("Mutating", "Validating")
 )
 _OWN_SERVICE = Key("", "Service", "default", "kubernetes")
 _NO_CONVERSION = {"strategy": "None"}
@@ -50,11 +54,22 @@ def read_crds(sources: Sequence[str]) -> list[Object]:
     return [bookkeeping.without_server_fields(crd) for crd in found]
 
 
-def prepare(live: Sequence[Object], crds: Sequence[Object], namespace: str) -> Copy:
+def can_hold(kind: GroupKind) -> bool:
+    """False for kinds that belong to a running cluster, or would rule the sandbox's own server."""
+    return kind in _WEBHOOKS or not (kind.group in _LEFT_OUT_GROUPS or kind in _LEFT_OUT_KINDS)
+
+
+def prepare(
+    live: Sequence[Object], crds: Sequence[Object], namespace: str, also: Sequence[Object] = ()
+) -> Copy:
+    """`also` is what was fetched later. Only there do webhook configurations come along."""
+    live = [obj for obj in live if objects.group_kind(obj) not in _WEBHOOKS]
+    present = set(map(objects.key, live))
+    live += {objects.key(obj): obj for obj in also if objects.key(obj) not in present}.values()
     old = {resources.from_crd(o).group_kind: o for o in live if objects.group_kind(o) == CRD}
     new = {resources.from_crd(crd).group_kind: crd for crd in crds}
     known = {resource.group_kind for resource in resources.builtin()} | old.keys() | new.keys()
-    wanted = [obj for obj in live if _belongs(objects.key(obj)) and not auditlog.is_lock(obj)]
+    wanted = [obj for obj in live if _belongs(objects.key(obj)) and not locks.is_lock(obj)]
     kept = [obj for obj in wanted if objects.group_kind(obj) in known]
     versions = {objects.group_kind(obj): obj["apiVersion"].rpartition("/")[2] for obj in kept}
     pinned = {k: versions[k] for k, crd in (old | new).items() if k in versions and _converts(crd)}
@@ -79,8 +94,8 @@ def conversion_advice(kind: GroupKind) -> str:
 
 
 def _belongs(key: Key) -> bool:
-    left_out = key.group in _LEFT_OUT_GROUPS or key.group_kind in (*_LEFT_OUT_KINDS, CRD)
-    return not left_out and key != _OWN_SERVICE and bool(key.name)
+    is_content = can_hold(key.group_kind) and key.group_kind != CRD
+    return is_content and key != _OWN_SERVICE and bool(key.name)
 
 
 def _converts(crd: Object) -> bool:

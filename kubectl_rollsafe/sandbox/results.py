@@ -1,0 +1,147 @@
+"""What a sandbox is asked to run, and what it hands back."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Any, Literal
+
+from kubectl_rollsafe.kube import objects
+from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
+
+Verb = Literal["create", "update", "patch", "delete"]
+PatchType = Literal["strategic", "merge", "json", "apply"]
+Via = Literal["tcp", "dns", "exec", "attach", "portforward", "log", "proxy"]
+
+
+@dataclass(frozen=True)
+class Program:
+    """An operator's command. It gets `env`, a home folder and a kubeconfig for `namespace`."""
+
+    command: Sequence[str]
+    env: Mapping[str, str] = field(repr=False)
+    namespace: str
+
+
+class Actor(Enum):
+    OPERATOR = auto()
+    CONTROLLER = auto()
+
+
+@dataclass(frozen=True)
+class AuditedRequest:
+    """One write to one object, accepted or not.
+
+    An eviction is a `delete` with the subresource `eviction`, and a deletecollection is one
+    `delete` for each object. A refused create under a generated name has that stem as its name.
+    """
+
+    actor: Actor
+    # Since the start of the step.
+    seconds: float
+    key: Key
+    verb: Verb
+    subresource: str = ""
+    patch_type: PatchType | None = None
+    code: int = 200
+    # As JSON data, whatever the encoding. None where the server could not decode it.
+    body: Any = None
+    # The whole object afterwards, also for a subresource; for a delete, as last held.
+    # None for a refusal.
+    result: Object | None = None
+    # The server's Status, for a refusal.
+    refusal: Object | None = None
+    # False for a refusal, and for a write that left the object as it was.
+    changed: bool = True
+
+    @property
+    def accepted(self) -> bool:
+        return self.code < 300
+
+    @property
+    def removes(self) -> bool:
+        """Whether it asks for a deletion, accepted or not."""
+        return self.verb == "delete"
+
+    @property
+    def orphans(self) -> bool:
+        """Whether it is a deletion that leaves the object's dependents in place."""
+        if not self.removes:
+            return False
+        finalizers = objects.dig(self.result, "metadata", "finalizers") or ()
+        policy = objects.dig(self.body, "propagationPolicy")
+        by_option = policy == "Orphan" or objects.dig(self.body, "orphanDependents") is True
+        return by_option or "orphan" in finalizers
+
+
+@dataclass(frozen=True)
+class Read:
+    """A get, list or watch. One that selects by `metadata.name` is a named read."""
+
+    kind: GroupKind
+    # None: all namespaces, or a kind that belongs to none.
+    namespace: str | None
+    name: str | None = None
+    labels: str = ""
+    # False if the name, or the kind, did not exist. A list of a served kind is always found.
+    found: bool = True
+
+
+@dataclass(frozen=True)
+class Call:
+    """An attempt to reach a Pod or Service that nothing answered."""
+
+    key: Key
+    # The IP address; for `dns`, the name asked for. Empty for a pod that has none.
+    address: str
+    port: int | None
+    via: Via
+
+
+class Ending(Enum):
+    QUIET = auto()
+    EXITED = auto()
+    FAILED = auto()
+    TIMED_OUT = auto()
+    NEVER_CONNECTED = auto()
+    # It asked for a lease, and the time ran out before it held one.
+    NEVER_LED = auto()
+
+
+@dataclass(frozen=True)
+class Run:
+    """One start of a program, and all that followed from it."""
+
+    ending: Ending
+    exit_code: int | None
+    # In order: the operator's writes, and the controllers' deletes and creates of pods.
+    requests: Sequence[AuditedRequest]
+    reads: frozenset[Read]
+    calls: frozenset[Call]
+    # False where connections could not be seen, so that `calls` has only those through the API.
+    calls_watched: bool
+    # At the end: every kind that was copied or written, and pods and revisions.
+    state: Mapping[Key, Object]
+    log: Sequence[str]
+    # From its start to its last step.
+    seconds: float
+    # From its lease, or else its first request, to the end.
+    watched: float
+
+    @property
+    def complete(self) -> bool:
+        return self.ending in (Ending.QUIET, Ending.EXITED)
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """A copy in the sandbox, before any program has run."""
+
+    # As the API server serves it before any controller runs, so with that version's defaults.
+    served: Mapping[Key, Object]
+    # What the controllers did to it unprompted: their deletes, and creates of pods.
+    requests: Sequence[AuditedRequest]
+    # Once they are quiet.
+    state: Mapping[Key, Object]
+    # The workloads that the real controller has provably reconciled.
+    reconciled: frozenset[Key]
+    has_controllers: bool
