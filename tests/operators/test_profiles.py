@@ -78,6 +78,11 @@ def test_an_operator_is_described_by_a_profile_file_alone(tmp_path):
         (f"{HEAD}ignore: spec", "ignore must be a list"),
         (f"{HEAD}match: [{{}}]", r"match\[0\] is empty"),
         (f"{HEAD}compareOptions: [IgnoreAll]", "IgnoreStatusFields"),
+        (f"{HEAD}harmlessCalls: [0]", r"harmlessCalls\[0\] cannot be 0; .*1 to 65535, exec"),
+        (f"{HEAD}harmlessCalls: [exec, 65536]", r"harmlessCalls\[1\] cannot be 65536"),
+        (f"{HEAD}harmlessCalls: ['80']", r"harmlessCalls\[0\] cannot be '80'"),
+        (f"{HEAD}harmlessCalls: [true]", r"harmlessCalls\[0\] cannot be True"),
+        (f"{HEAD}restartStamps: [1]", r"restartStamps\[0\] must be a string"),
         (f"{HEAD}extends: nobody", "valid choices: .*koperator"),
         (
             HEAD.replace("v1", "v2"),
@@ -105,6 +110,15 @@ def test_a_profile_changes_only_what_it_names_in_the_one_it_extends():
         "intent",
         "recreate",
     )
+
+
+def test_a_kind_can_have_its_own_harmless_calls():
+    document = {"apiVersion": "rollsafe/v1", "kind": "Profile", "name": "mine"}
+    document |= {"extends": "rabbitmq", "kinds": {"Pod": {"harmlessCalls": [65535, "exec"]}}}
+    profile = catalog.from_document(document, "mine")
+    pod, other = (profile.behaviour({"kind": kind}) for kind in ("Pod", "StatefulSet"))
+    assert (pod.harmless_calls, other.harmless_calls) == ((65535, "exec"), (15672, 15671))
+    assert pod.restart_stamps == ("rabbitmq.com/lastRestartAt",)
 
 
 def test_flags_beat_the_profile():

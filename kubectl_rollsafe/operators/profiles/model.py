@@ -102,6 +102,10 @@ class Behaviour:
     legacy_containers: tuple[str, ...] = ()
     sections: tuple[str, ...] = ()
     config: ConfigRule = ConfigRule()
+    # Template annotations that are left out when a fresh render is compared.
+    restart_stamps: tuple[str, ...] = ()
+    # Ports and pod subresources. An unanswered call to one of them decides nothing.
+    harmless_calls: tuple[int | str, ...] = ()
 
     @property
     def keeps_record(self) -> bool:

@@ -15,6 +15,7 @@ from kubectl_rollsafe.operators.profiles import model
 from kubectl_rollsafe.operators.profiles.model import Behaviour, Compare, Profile
 
 VERSION = "rollsafe/v1"
+_POD_CALLS = ("exec", "attach", "portforward", "log", "proxy")
 
 T = TypeVar("T")
 # Takes a value and the path of its key.
@@ -139,6 +140,14 @@ def _compare_option(value: Any, at: paths.Path) -> str:
     return str(value)
 
 
+def _call(value: Any, at: paths.Path) -> int | str:
+    if (type(value) is int and 1 <= value <= 65535) or value in _POD_CALLS:
+        return value  # type: ignore[no-any-return]
+    raise _BadKeyError(
+        at, f"cannot be {value!r}; valid choices: a port from 1 to 65535, {', '.join(_POD_CALLS)}"
+    )
+
+
 def _defaults(value: Any, at: paths.Path) -> tuple[tuple[paths.Path, Any], ...]:
     return tuple((_path(k, (*at, k)), v) for k, v in _mapping(value, at).items())
 
@@ -184,6 +193,8 @@ _BEHAVIOUR: dict[str, Reader] = {
     "defaults": _defaults,
     "legacyContainers": _list(_text),
     "sections": _list(_text),
+    "restartStamps": _list(_text),
+    "harmlessCalls": _list(_call),
     "config": _record(
         model.ConfigRule,
         effect=_enum(model.ConfigEffect),

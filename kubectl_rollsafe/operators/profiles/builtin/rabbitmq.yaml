@@ -14,7 +14,10 @@ pause:
 
 # It stores no hash. It keeps the template's annotations, and recreates the StatefulSet to resize.
 rollout: unmodelled
-# An edit to these makes it stamp the pod template with rabbitmq.com/lastRestartAt.
+restartStamps: [rabbitmq.com/lastRestartAt]
+# At every reconcile it asks the management API, plain or over TLS, and goes on without an answer.
+harmlessCalls: [15672, 15671]
+# An edit to these makes it renew that stamp.
 config:
   effect: restart
   files:
