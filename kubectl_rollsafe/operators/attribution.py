@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from kubectl_rollsafe.kube import differences, fieldsets, gojson, objects, paths, podspecs
+from kubectl_rollsafe.kube import differences, gojson, objects, paths, podspecs
 from kubectl_rollsafe.kube.causes import Cause, Reason
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.operators import writers
+from kubectl_rollsafe.operators import authorship
 
 ADMISSION = "admission"
 
@@ -17,37 +17,24 @@ def attribute(
     causes: Iterable[Cause], live: Object, *, recorded: Object | None, wanted: Object
 ) -> tuple[Cause, ...]:
     """`recorded` and `wanted` are what the writer asked for last time and asks for now."""
-    principals = writers.principals(live)
+    principals = authorship.principals(live)
     return tuple(
         _attributed(cause, live, principals, recorded, wanted) if cause.reason in _EDITS else cause
         for cause in causes
     )
 
 
-def editors(live: Object, path: paths.Path) -> list[str]:
-    """Those who own a field and did not write the object."""
-    authors = {entry["manager"] for entry in writers.principals(live)}
-    owners = fieldsets.managers(live, path)
-    return [] if authors.intersection(owners) else owners
-
-
-def is_injected(live: Object, path: paths.Path) -> bool:
-    """Admission's additions have no manager. Nor do defaults, except after an update."""
-    updated = any(entry.get("operation") == "Update" for entry in writers.principals(live))
-    return updated and not fieldsets.managers(live, path)
-
-
 def _attributed(
     cause: Cause, live: Object, principals: list[Object], recorded: Object | None, wanted: Object
 ) -> Cause:
     path = cause.path
-    others = editors(live, path) if principals else []
+    others = authorship.editors(live, path) if principals else []
     before, after = (paths.get(obj, path) for obj in (recorded, wanted))
     unmoved = recorded is not None and objects.same(before, after)
     # Setting a new value of its own is the writer's change, whoever held the field.
     if others and (unmoved or recorded is None or cause.reason == Reason.REMOVED):
         return _foreign(cause, others[0])
-    if cause.reason == Reason.REMOVED and before is None and is_injected(live, path):
+    if cause.reason == Reason.REMOVED and before is None and authorship.is_injected(live, path):
         return _foreign(cause, ADMISSION)
     if unmoved and (after is not None or cause.reason == Reason.REMOVED):
         # Admission edits what it is sent, and the sender stays the owner.

@@ -1,19 +1,47 @@
-"""Which parts of a live object are its writer's, as far as managedFields tell."""
+"""Who wrote a live object, and who wrote each field of it, as far as managedFields tell."""
 
-from kubectl_rollsafe.kube import fieldsets, paths, podspecs
+from typing import Any
+
+from kubectl_rollsafe.kube import fieldsets, lastapplied, objects, paths, podspecs
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.operators import writers
+from kubectl_rollsafe.operators import helm
 
 # kubectl's other commands (edit, patch, label, rollout ...) touch an object that is someone else's.
 _WHOLE_MANIFESTS = frozenset({"kubectl-client-side-apply", "kubectl-create", "kubectl-replace"})
+# The field managers of tools that deploy what people wrote.
+_DEPLOYERS = ("kubectl", "helm", "argocd", "kustomize-controller", "kapp", "Terraform", "HashiCorp")
+
+
+def principals(live: Object) -> list[Object]:
+    """The managedFields entries of those who wrote the object, as against those who touched it."""
+    entries = [e for e in fieldsets.entries(live) if e.get("manager") and not e.get("subresource")]
+    if len(entries) < 2:
+        return entries
+    sizes = [_size(entry.get("fieldsV1")) for entry in entries]
+    # An apply owns no defaults, so it owns far less than an update of the same manifest.
+    return [
+        entry
+        for entry, size in zip(entries, sizes, strict=True)
+        if size * (4 if entry.get("operation") == "Apply" else 2) >= max(sizes)
+    ]
 
 
 def authors(live: Object, manager: str | None = None) -> set[str]:
     """The managers that stand for the writer. `manager` is one that the user has named."""
     everyone = {e.get("manager", "") for e in fieldsets.entries(live) if not e.get("subresource")}
-    main = {entry["manager"] for entry in writers.principals(live)}
+    main = {entry["manager"] for entry in principals(live)}
     found = {name for name in main if not name.startswith("kubectl-")}
     return found | (everyone & {*_WHOLE_MANIFESTS, manager}) or main
+
+
+def is_deployed(obj: Object) -> bool:
+    """Whether a person or a deployment tool made it, as against an operator."""
+    if objects.owner_reference(obj):
+        return False
+    if fieldsets.entries(obj):
+        main = principals(obj)
+        return bool(main) and all(entry["manager"].startswith(_DEPLOYERS) for entry in main)
+    return bool(helm.release_of(obj)) or lastapplied.ANNOTATION in objects.annotations(obj)
 
 
 def owns(live: Object, managers: set[str], path: paths.Path) -> bool:
@@ -28,3 +56,26 @@ def owns(live: Object, managers: set[str], path: paths.Path) -> bool:
         structs.isdisjoint(fieldsets.owned(live, manager))
         for manager in managers.intersection(fieldsets.managers(live, path))
     )
+
+
+def editors(live: Object, path: paths.Path) -> list[str]:
+    """Those who own a field and did not write the object."""
+    main = {entry["manager"] for entry in principals(live)}
+    owners = fieldsets.managers(live, path)
+    return [] if main.intersection(owners) else owners
+
+
+def is_injected(live: Object, path: paths.Path) -> bool:
+    """Admission's additions have no manager. Nor do defaults, except after an update."""
+    updated = any(entry.get("operation") == "Update" for entry in principals(live))
+    return updated and not fieldsets.managers(live, path)
+
+
+def is_unclaimed(live: Object, path: paths.Path) -> bool:
+    """Whether no manager owns the field. Without managedFields there is no telling: False."""
+    tracked = any(not entry.get("subresource") for entry in fieldsets.entries(live))
+    return tracked and not fieldsets.managers(live, path)
+
+
+def _size(tree: Any) -> int:
+    return sum(1 + _size(member) for member in tree.values()) if isinstance(tree, dict) else 0

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any
 
-from kubectl_rollsafe.kube import fieldsets, lastapplied, objects, podspecs
+from kubectl_rollsafe.kube import lastapplied, objects, podspecs
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.paths import Path
-from kubectl_rollsafe.operators import helm
+from kubectl_rollsafe.operators import authorship, helm
 from kubectl_rollsafe.operators.profiles import catalog
 from kubectl_rollsafe.operators.profiles.model import Behaviour, Compare, Profile, WriteMode
 
@@ -117,7 +116,7 @@ def _untraced() -> list[_Trace]:
 
 
 def _traces(live: Object, history: History) -> Iterator[_Trace]:
-    authors = principals(live)
+    authors = authorship.principals(live)
     appliers = [entry["manager"] for entry in authors if entry.get("operation") == "Apply"]
     if history.release:
         applied = helm.FIELD_MANAGER in appliers
@@ -155,21 +154,3 @@ def _has_own_record(live: Object) -> bool:
         return True
     # Another kind's record was copied down from the owner.
     return record is not None and record.get("kind", live["kind"]) == live["kind"]
-
-
-def principals(live: Object) -> list[Object]:
-    """The managedFields entries of those who wrote the object, as against those who touched it."""
-    entries = [e for e in fieldsets.entries(live) if e.get("manager") and not e.get("subresource")]
-    if len(entries) < 2:
-        return entries
-    sizes = [_size(entry.get("fieldsV1")) for entry in entries]
-    # An apply owns no defaults, so it owns far less than an update of the same manifest.
-    return [
-        entry
-        for entry, size in zip(entries, sizes, strict=True)
-        if size * (4 if entry.get("operation") == "Apply" else 2) >= max(sizes)
-    ]
-
-
-def _size(tree: Any) -> int:
-    return sum(1 + _size(member) for member in tree.values()) if isinstance(tree, dict) else 0

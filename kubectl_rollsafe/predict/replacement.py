@@ -16,7 +16,7 @@ from kubectl_rollsafe.kube import (
 from kubectl_rollsafe.kube.causes import Cause, Reason, RefusedError
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.server import storage
-from kubectl_rollsafe.operators import attribution
+from kubectl_rollsafe.operators import authorship
 from kubectl_rollsafe.operators.comparisons import Decision
 from kubectl_rollsafe.operators.profiles.model import Behaviour
 from kubectl_rollsafe.predict.attempt import Attempt
@@ -44,7 +44,7 @@ def _drift(current: Object, record: Object) -> list[Cause]:
         asked = in_place_of(storage.create(typed), current)
     except RefusedError:
         return []
-    return [c for c in _between(asked, current) if not attribution.editors(current, c.path)]
+    return [c for c in _between(asked, current) if not authorship.editors(current, c.path)]
 
 
 def _between(before: Object, after: Object) -> list[Cause]:
@@ -66,7 +66,7 @@ def _readmitted(
 
 def _unowned(born: Object, current: Object) -> list[Cause]:
     added = (c for c in _between(born, current) if c.reason == Reason.ADDED)
-    return [cause for cause in added if attribution.is_injected(current, cause.path)]
+    return [cause for cause in added if authorship.is_injected(current, cause.path)]
 
 
 def _may_be_later_edit(edit: Cause, current: Object) -> bool:

@@ -19,7 +19,7 @@ from kubectl_rollsafe.kube.causes import Cause, Reason, RefusedError
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.server import storage
 from kubectl_rollsafe.kube.verdicts import Finding, Severity
-from kubectl_rollsafe.operators import attribution, comparisons, records
+from kubectl_rollsafe.operators import attribution, authorship, comparisons, records
 from kubectl_rollsafe.operators.profiles.model import Behaviour, Compare, WriteMode
 from kubectl_rollsafe.operators.renders import Render
 from kubectl_rollsafe.predict import effects
@@ -93,7 +93,7 @@ def _fields(obj: Object, record: Object, behaviour: Behaviour) -> Iterator[Objec
             yield _field(cause.path, "defaulted", cause.after)
     for cause in effects.causes_between(defaulted, effects.visible(obj, behaviour)):
         if cause.path != ("metadata", "name"):
-            editors = attribution.editors(obj, cause.path)
+            editors = authorship.editors(obj, cause.path)
             by = {"manager": editors[0]} if editors else {}
             yield _field(cause.path, _origin(cause), cause.after) | by
 

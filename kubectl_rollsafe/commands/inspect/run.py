@@ -15,7 +15,7 @@ from kubectl_rollsafe.kube import gotypes, objects, podspecs
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.kube.resources import Resource
 from kubectl_rollsafe.kube.verdicts import Pods
-from kubectl_rollsafe.operators import helm, writers
+from kubectl_rollsafe.operators import authorship, helm, writers
 from kubectl_rollsafe.operators.profiles import catalog
 from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
 from kubectl_rollsafe.operators.profiles.model import Behaviour, Profile, RolloutRule
@@ -161,4 +161,4 @@ class _Inspector:
 def _managers(obj: Object) -> list[str]:
     if helm.release_of(obj):
         return [helm.FIELD_MANAGER]
-    return list(dict.fromkeys(entry["manager"] for entry in writers.principals(obj)))
+    return list(dict.fromkeys(entry["manager"] for entry in authorship.principals(obj)))

@@ -7,7 +7,7 @@ from kubectl_rollsafe.cluster.podowners import Index
 from kubectl_rollsafe.kube import fieldsets, lastapplied, objects, podspecs
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.kube.selectors import Selector
-from kubectl_rollsafe.operators import helm, writers
+from kubectl_rollsafe.operators import authorship, helm
 from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
 
 # The field managers of tools that deploy what people wrote.
@@ -41,6 +41,6 @@ def _is_deployed(obj: Object) -> bool:
     if objects.owner_reference(obj):
         return False
     if fieldsets.entries(obj):
-        authors = writers.principals(obj)
+        authors = authorship.principals(obj)
         return bool(authors) and all(entry["manager"].startswith(_DEPLOYERS) for entry in authors)
     return bool(helm.release_of(obj)) or lastapplied.ANNOTATION in objects.annotations(obj)
