@@ -1,7 +1,7 @@
 """Flags that several commands share, in groups. A command takes a group as one parameter."""
 
+import os
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -9,8 +9,7 @@ import typer
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.cluster.scope import Scope
 from kubectl_rollsafe.errors import InputError
-from kubectl_rollsafe.files import manifests
-from kubectl_rollsafe.impact import approvals
+from kubectl_rollsafe.files import approvals, manifests, stored
 from kubectl_rollsafe.kube import paths, selectors
 from kubectl_rollsafe.kube.selectors import Selector
 from kubectl_rollsafe.operators.profiles import catalog
@@ -75,7 +74,7 @@ class SourceFlags:
         typer.Option("--request-timeout", metavar="DURATION", help="For each request: 30s."),
     ] = None
     verbosity: Annotated[
-        int, typer.Option("--v", "-v", metavar="LEVEL", help="From 6, log requests to stderr.")
+        int, typer.Option("--v", "-v", metavar="LEVEL", help="From 1, log requests to stderr.")
     ] = 0
 
     def open(self, *, writable: bool = False) -> Live:
@@ -179,24 +178,15 @@ class WriterFlags:
 
 
 def load_approvals(name: str | None) -> tuple[approvals.Approval, ...]:
-    if name is None:
-        return ()
-    try:
-        return approvals.parse(manifests.load_yaml(Path(name).read_bytes(), name), name)
-    except OSError as error:
-        raise InputError(f"--accept {name}: {error.strerror}") from error
+    return () if name is None else approvals.read(name)
 
 
 def load_profile(name: str | None) -> Profile | None:
-    if name is None or name in catalog.builtin():
-        return catalog.builtin().get(name or "")
-    try:
-        documents = manifests.load_yaml(Path(name).read_bytes(), name)
-    except FileNotFoundError:
+    if name is None:
+        return None
+    if name in catalog.builtin():
+        return catalog.builtin()[name]
+    if not os.path.lexists(name):
         choices = ", ".join(catalog.builtin())
-        raise InputError(f"--profile {name} is no file, and not one of: {choices}") from None
-    except OSError as error:
-        raise InputError(f"{name}: {error.strerror}") from error
-    if len(documents) != 1:
-        raise InputError(f"{name}: a profile is one YAML document, and this has {len(documents)}")
-    return catalog.from_document(documents[0], name)
+        raise InputError(f"--profile {name} is no file, and not one of: {choices}")
+    return catalog.from_document(stored.read(name, "a profile", ["Profile"]).value, name)

@@ -5,9 +5,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from kubectl_rollsafe.errors import InputError
+from kubectl_rollsafe.fields import Field
 from kubectl_rollsafe.files import atomic, manifests
 from kubectl_rollsafe.kube.objects import GroupKind, Object
 
@@ -56,32 +57,24 @@ def header(list_metadata: Object | None, origin: str) -> Header | None:
     """None for a document that is not from a snapshot."""
     if not list_metadata or _KEY not in list_metadata:
         return None
-    fields = list_metadata[_KEY]
-    version = fields.get("version") if isinstance(fields, dict) else None
-    if type(version) is not int or version < 1:
-        raise InputError(f"{origin}: {_KEY}.version is not the version of a snapshot")
+    about = Field(list_metadata[_KEY], origin, (_KEY,), "take the snapshot again")
+    version = about["version"].number()
+    if version < 1:
+        raise about["version"].error("is not the version of a snapshot")
     if version > VERSION:
         raise InputError(
             f"{origin}: this snapshot has version {version}, and this release reads up to "
             f"{VERSION}; upgrade kubectl rollsafe"
         )
-    try:
-        namespaces = fields.get("namespaces")
-        return Header(
-            server_version=_text(fields.get("serverVersion") or "") or None,
-            source=_text(fields.get("source") or ""),
-            taken=_text(fields.get("taken") or ""),
-            namespaces=None if namespaces is None else _texts(namespaces),
-            kinds=_texts(fields.get("kinds") or []),
-            unseen=tuple(
-                Gap(_text(gap["what"]), _text(gap["reason"])) for gap in fields.get("unseen") or []
-            ),
-            salt=_text(fields.get("salt") or "") or None,
-        )
-    except (KeyError, TypeError):
-        raise InputError(
-            f"{origin}: the snapshot's `{_KEY}` map is damaged; take the snapshot again"
-        ) from None
+    return Header(
+        server_version=about["serverVersion"].optional(Field.text) or None,
+        source=about["source"].otherwise("").text(),
+        taken=about["taken"].otherwise("").text(),
+        namespaces=about["namespaces"].optional(Field.texts),
+        kinds=about["kinds"].otherwise([]).texts(),
+        unseen=about["unseen"].otherwise([]).each(_gap),
+        salt=about["salt"].optional(Field.text) or None,
+    )
 
 
 def read(source: str) -> Snapshot:
@@ -112,13 +105,5 @@ def write(snapshot: Snapshot, path: Path) -> None:
     atomic.write_private(path, f'{start}"items": [\n{items}\n]}}\n')
 
 
-def _text(value: Any) -> str:
-    if not isinstance(value, str):
-        raise TypeError
-    return value
-
-
-def _texts(value: Any) -> tuple[str, ...]:
-    if not isinstance(value, list):
-        raise TypeError
-    return tuple(map(_text, value))
+def _gap(gap: Field) -> Gap:
+    return Gap(gap["what"].text(), gap["reason"].text())

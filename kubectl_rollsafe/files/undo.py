@@ -9,17 +9,17 @@ from pathlib import Path
 from typing import Any
 
 from kubectl_rollsafe.errors import InputError
-from kubectl_rollsafe.files import atomic
+from kubectl_rollsafe.fields import Field
+from kubectl_rollsafe.files import atomic, stored
 from kubectl_rollsafe.kube import secrets
 
-VERSION = "rollsafe/v1"
 KIND = "BackfillUndo"
 
 _TEXTS = ("apiVersion", "kind", "namespace", "name", "uid")
 
 
 @dataclass(frozen=True)
-class Entry:
+class UndoEntry:
     api_version: str
     kind: str
     namespace: str
@@ -39,64 +39,52 @@ def fingerprint(value: str) -> str:
     return secrets.digest(value.encode(), os.urandom(16).hex())
 
 
-def read(path: Path) -> list[Entry]:
-    try:
-        if path.exists() and not path.is_file():
+def read(path: Path) -> list[UndoEntry]:
+    # Path's own methods raise where a folder may not be searched, which `stored` words better.
+    if os.path.exists(path):  # noqa: PTH110
+        if not path.is_file():
             raise InputError(f"{path}: it is not a regular file")
-        data = path.read_bytes()
-        document = json.loads(data) if data else {"apiVersion": VERSION, "kind": KIND}
-    except OSError as error:
-        raise InputError(f"{path}: {(error.strerror or 'cannot be read').lower()}") from error
-    except (ValueError, RecursionError):
-        document = None
-    if not isinstance(document, dict) or document.get("kind") != KIND:
-        raise InputError(f"{path}: this is not a backfill's undo file")
-    if document.get("apiVersion") != VERSION:
-        raise InputError(f"{path}: only undo files of version {VERSION} can be read")
-    entries = document.get("entries", [])
-    if not isinstance(entries, list):
-        raise InputError(f"{path}: entries must be a list")
-    return [_entry(fields, f"{path}: entries[{at}]") for at, fields in enumerate(entries)]
+        if not path.stat().st_size:
+            return []
+    document = stored.read(str(path), "a backfill's undo file", [KIND], "the file is damaged")
+    return list(document["entries"].otherwise([]).each(_entry))
 
 
-def earlier(path: Path) -> list[Entry]:
+def earlier(path: Path) -> list[UndoEntry]:
     """What a file that is about to be added to holds. Raises for any other kind of file."""
     return read(path) if os.path.exists(path) else []  # noqa: PTH110 (Path.exists may raise)
 
 
-def add(path: Path, entry: Entry) -> None:
+def add(path: Path, entry: UndoEntry) -> None:
     """The entry is on disk when this returns."""
     with _locked(path):
         _save(path, [*earlier(path), entry])
 
 
-def withdraw(path: Path, entry: Entry) -> None:
+def withdraw(path: Path, entry: UndoEntry) -> None:
     """For a write that the server turned down: the same value may yet come from the operator."""
     with _locked(path):
         _save(path, [other for other in earlier(path) if other != entry])
 
 
-def _entry(fields: Any, place: str) -> Entry:
-    keys = fields.get("path") if isinstance(fields, dict) else None
-    if not (
-        isinstance(keys, list)
-        and all(isinstance(text, str) for text in (*keys, *map(fields.get, _TEXTS)))
-        and isinstance(fields.get("previous", False), str | None)
-        and secrets.is_digest(fields.get("written"))
-    ):
-        raise InputError(f"{place} is damaged")
-    version, kind, namespace, name, uid = (fields[key] for key in _TEXTS)
-    previous, written = fields["previous"], fields["written"]
-    return Entry(version, kind, namespace, name, uid, tuple(keys), previous, written)
+def _entry(entry: Field) -> UndoEntry:
+    version, kind, namespace, name, uid = (entry[key].text() for key in _TEXTS)
+    # Left out is not null: taking it for null would remove a value that should be put back.
+    if "previous" not in entry.mapping():
+        raise entry["previous"].error("is missing")
+    if not secrets.is_digest(written := entry["written"].text()):
+        raise entry["written"].error("is not a digest")
+    keys, previous = entry["path"].texts(), entry["previous"].optional(Field.text)
+    return UndoEntry(version, kind, namespace, name, uid, keys, previous, written)
 
 
-def _save(path: Path, entries: list[Entry]) -> None:
+def _save(path: Path, entries: list[UndoEntry]) -> None:
     listed = [
         dict(zip(_TEXTS, (e.api_version, e.kind, e.namespace, e.name, e.uid), strict=True))
         | {"path": e.keys, "previous": e.previous, "written": e.written}
         for e in entries
     ]
-    document = {"apiVersion": VERSION, "kind": KIND, "entries": listed}
+    document = {"apiVersion": stored.VERSION, "kind": KIND, "entries": listed}
     atomic.write_private(path, json.dumps(document, indent=2) + "\n")
 
 

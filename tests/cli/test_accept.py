@@ -6,6 +6,8 @@ from dataclasses import replace
 import pytest
 
 from kubectl_rollsafe.errors import UndecidedError
+from kubectl_rollsafe.fields import Field
+from kubectl_rollsafe.files.approvals import parse
 from kubectl_rollsafe.impact import approvals
 from kubectl_rollsafe.impact.results import Item, Report, Unseen
 from kubectl_rollsafe.kube.causes import Cause, Reason
@@ -160,29 +162,29 @@ def test_nothing_unexplained_can_be_approved(item, unseen, code):
     approval = AGGREGATOR | {"outcomes": ["loop", "rejected"], "findings": ["not-seen"]}
     document = {"apiVersion": "rollsafe/v1", "kind": "Acceptance", "items": [approval]}
     report = Report("Preview", "test", (item,), unseen)
-    assert approvals.applied(report, approvals.parse([document], "file")).exit_code == code
+    assert approvals.applied(report, parse(Field(document, "file"))).exit_code == code
 
 
 @pytest.mark.parametrize(
     ("text", "said"),
     [
-        (None, "No such file"),
+        (None, "no such file"),
         ("", "expected one YAML document"),
         ("- a", "kind: Acceptance"),
         ("a: [", "ok.yaml"),
         (f"{HEAD}items: []\n---\n{HEAD}items: []", "expected one YAML document"),
-        ("apiVersion: rollsafe/v2\nkind: Acceptance\nitems: []", "apiVersion: rollsafe/v1"),
-        (HEAD, "items must be a list"),
-        (f"{HEAD}item: []", "'item' is not one of"),
+        ("apiVersion: rollsafe/v2\nkind: Acceptance\nitems: []", "valid choices: rollsafe/v1"),
+        (HEAD, "write `items: []`"),
+        (f"{HEAD}item: []", "item is not a key"),
         (f"{HEAD}items: [deployment/a]", "items[0] must be a map"),
         (f"{HEAD}items: [{{paths: [spec]}}]", "items[0].object must be KIND/NAME"),
-        (f"{HEAD}items: [{{object: a/b, path: [spec]}}]", "'path' is not one of"),
-        (f"{HEAD}items: [{{object: a/b}}]", "at least one cause path"),
+        (f"{HEAD}items: [{{object: a/b, path: [spec]}}]", "items[0].path is not a key"),
+        (f"{HEAD}items: [{{object: a/b}}]", "items[0] approves nothing"),
         (f"{HEAD}items: [{{object: a/b, paths: spec}}]", "paths must be a list"),
         (f"{HEAD}items: [{{object: a/b, paths: ['']}}]", "malformed"),
         (f"{HEAD}items: [{{object: a/b, paths: ['a..b']}}]", "malformed at character 2"),
-        (f"{HEAD}items: [{{object: a/b, paths: [a], outcomes: [unknown]}}]", "outcomes can hold"),
-        (f"{HEAD}items: [{{object: a/b, paths: [a], reason: 7}}]", "reason must be text"),
+        (f"{HEAD}items: [{{object: a/b, paths: [a], outcomes: [none]}}]", "cannot be 'none'"),
+        (f"{HEAD}items: [{{object: a/b, paths: [a], reason: 7}}]", "reason must be a string"),
     ],
 )
 def test_a_bad_file_gets_one_line(tmp_path, text, said):

@@ -29,10 +29,11 @@ def test_absence_is_proved_only_for_listed_kinds_in_scope():
     ("fields", "message"),
     [
         ({"version": 2}, "upgrade kubectl rollsafe"),
-        ({"version": True}, "not the version"),
-        ("1", "not the version"),
-        ({"version": 1, "kinds": "Pod"}, "damaged"),
-        ({"version": 1, "unseen": ["Secret"]}, "damaged"),
+        ({"version": True}, "rollsafe.version must be a whole number"),
+        ({"version": 0}, "not the version"),
+        ("1", "rollsafe must be a map"),
+        ({"version": 1, "kinds": "Pod"}, "rollsafe.kinds must be a list; take the snapshot again"),
+        ({"version": 1, "unseen": ["Secret"]}, r"rollsafe.unseen\[0\] must be a map"),
     ],
 )
 def test_an_unusable_header_is_refused(fields, message):

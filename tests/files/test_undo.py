@@ -7,11 +7,11 @@ from kubectl_rollsafe.errors import InputError
 from kubectl_rollsafe.files import undo
 from tests.support import cli, incidents
 
-HEADER = {"apiVersion": undo.VERSION, "kind": undo.KIND}
+HEADER = {"apiVersion": "rollsafe/v1", "kind": undo.KIND}
 
 
 def entry(name, keys=("metadata", "annotations", "a/b")):
-    return undo.Entry("v1", "Pod", "prod", name, "uid", keys, None, undo.fingerprint("value"))
+    return undo.UndoEntry("v1", "Pod", "prod", name, "uid", keys, None, undo.fingerprint("value"))
 
 
 def test_runs_that_share_a_file_lose_no_entry(tmp_path):
@@ -26,10 +26,14 @@ def test_runs_that_share_a_file_lose_no_entry(tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
+        ("# notes", "not a backfill's undo file"),
         ("notes", "not a backfill's undo file"),
-        (json.dumps(HEADER | {"apiVersion": "rollsafe/v2"}), "only undo files of version"),
+        (json.dumps(HEADER | {"apiVersion": "rollsafe/v2"}), "valid choices: rollsafe/v1"),
         (json.dumps(HEADER | {"entries": {}}), "must be a list"),
-        (json.dumps(HEADER | {"entries": [{"path": ["status"]}]}), r"entries\[0\] is damaged"),
+        (
+            json.dumps(HEADER | {"entries": [{"path": ["status"]}]}),
+            r"entries\[0\]\.apiVersion is missing",
+        ),
     ],
 )
 def test_another_file_is_never_written_over(tmp_path, content, message):

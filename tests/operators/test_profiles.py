@@ -88,8 +88,8 @@ def test_an_operator_is_described_by_a_profile_file_alone(tmp_path):
             HEAD.replace("v1", "v2"),
             "apiVersion cannot be 'rollsafe/v2'; valid choices: rollsafe/v1",
         ),
-        ("name: x", "apiVersion is missing"),
-        ("[]", "the profile must be a map"),
+        ("kind: Profile", "apiVersion is missing"),
+        ("[]", "not a profile; .*`kind: Profile`"),
         ("", "one YAML document"),
     ],
 )

@@ -11,7 +11,7 @@ from kubectl_rollsafe.commands.backfill import steps
 from kubectl_rollsafe.commands.backfill.steps import Action, BackfillReport, Edit, Step
 from kubectl_rollsafe.errors import InputError, UndecidedError
 from kubectl_rollsafe.files import undo
-from kubectl_rollsafe.files.undo import Entry
+from kubectl_rollsafe.files.undo import UndoEntry
 from kubectl_rollsafe.impact.results import Item, Unseen
 from kubectl_rollsafe.kube import objects, paths
 from kubectl_rollsafe.kube.objects import Object
@@ -37,9 +37,9 @@ def run(live: Live, scope: Scope, path: Path, *, apply: bool) -> BackfillReport:
     return BackfillReport.of(live.source, items, unseen, applied=apply, undoes=str(path))
 
 
-def _histories(path: Path) -> list[list[Entry]]:
+def _histories(path: Path) -> list[list[UndoEntry]]:
     """The writes to each record, newest first."""
-    found: dict[tuple[str, tuple[str, ...]], list[Entry]] = {}
+    found: dict[tuple[str, tuple[str, ...]], list[UndoEntry]] = {}
     for entry in undo.read(path):
         if not locations.is_harmless_place(entry.keys):
             raise InputError(f"{path}: no backfill writes {paths.render(entry.keys) or 'that'}")
@@ -47,7 +47,7 @@ def _histories(path: Path) -> list[list[Entry]]:
     return list(found.values())
 
 
-def _stub(entry: Entry) -> Object:
+def _stub(entry: UndoEntry) -> Object:
     metadata = {"namespace": entry.namespace, "name": entry.name}
     return {"apiVersion": entry.api_version, "kind": entry.kind, "metadata": metadata}
 
@@ -56,7 +56,7 @@ def _is_in_scope(stub: Object, scope: Scope) -> bool:
     return scope.namespace in (None, objects.namespace(stub)) and scope.covers(stub)
 
 
-def _plan(history: Sequence[Entry], scope: Scope, live: Live) -> Step:
+def _plan(history: Sequence[UndoEntry], scope: Scope, live: Live) -> Step:
     newest = history[0]
     record = steps.place(newest.keys, _stub(newest))
     item = steps.detailed(Item.about(_stub(newest)), record=record)

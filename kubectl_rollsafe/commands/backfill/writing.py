@@ -111,7 +111,7 @@ class RecordWriter:
             return self._send(edit, dry_run=False)
         holder, previous = edit.holder, objects.dig(edit.holder, *edit.keys)
         identity = (holder["apiVersion"], *objects.key(holder)[1:], objects.uid(holder))
-        entry = undo.Entry(*identity, edit.keys, previous, undo.fingerprint(edit.value or ""))
+        entry = undo.UndoEntry(*identity, edit.keys, previous, undo.fingerprint(edit.value or ""))
         undo.add(self.undo_file, entry)
         try:
             return self._send(edit, dry_run=False)

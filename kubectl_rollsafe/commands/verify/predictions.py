@@ -2,17 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from kubectl_rollsafe.commands import snapshot
-from kubectl_rollsafe.errors import InputError
-from kubectl_rollsafe.files import manifests
+from kubectl_rollsafe.files import reports
 from kubectl_rollsafe.impact.results import Item, Report, Unseen
-from kubectl_rollsafe.kube import objects
 from kubectl_rollsafe.kube.objects import Key
 from kubectl_rollsafe.kube.verdicts import Finding, Outcome, Severity
 
-_VERSION = "rollsafe/v1"
 _ROLLS = (Outcome.RESTART, Outcome.LOOP, Outcome.DEFERRED, Outcome.DELETE)
 
 
@@ -24,27 +20,12 @@ class Prediction:
 
 
 def read(path: str) -> Prediction:
-    try:
-        documents = manifests.load_yaml(Path(path).read_bytes(), path)
-    except OSError as error:
-        raise InputError(f"--expect {path}: {error.strerror}") from error
-    report = documents[0] if len(documents) == 1 else None
-    if objects.dig(report, "kind") not in ("Preview", "Rehearsal"):
-        raise InputError(f"--expect {path} is not the `-o json` report of a preview or a rehearsal")
-    if objects.dig(report, "apiVersion") != _VERSION:
-        raise InputError(f"--expect {path} is not {_VERSION}; save it with this release")
-    try:
-        items = {
-            Key(*objects.group_kind(item), item.get("namespace") or "", item["name"]): item
-            for item in objects.dig(report, "items")
-        }
-        return Prediction(
-            {key: Outcome(item["outcome"]) for key, item in items.items()},
-            {key: int(item["pods"]["replaced"]) for key, item in items.items() if item.get("pods")},
-            frozenset(key for key, item in items.items() if item.get("disruptive")),
-        )
-    except (AttributeError, KeyError, TypeError, ValueError):
-        raise InputError(f"--expect {path}: its items are damaged; save it again") from None
+    items = reports.read(path).items
+    return Prediction(
+        {item.key: Outcome(item.outcome) for item in items},
+        {item.key: item.replaced for item in items if item.replaced is not None},
+        frozenset(item.key for item in items if item.disruptive),
+    )
 
 
 def hold(report: Report, prediction: Prediction) -> Report:

@@ -5,6 +5,7 @@ import glob
 import os
 import sys
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
@@ -21,14 +22,24 @@ def display_name(source: str) -> str:
 
 def texts(source: str, recursive: bool) -> Iterator[tuple[str, str]]:
     """The name and text of each file."""
-    try:
+    with _reading(source):
         if source == STDIN:
             yield display_name(source), _standard_input()
             return
         for path in _files(source, recursive):
-            with path.open("rb") as stream:
-                text = _text(stream, str(path), path.stat().st_size)
-            yield str(path), text
+            yield str(path), file_text(str(path))
+
+
+def file_text(name: str) -> str:
+    """The text of one file or pipe, within the size limit."""
+    with _reading(name), Path(name).open("rb") as stream:
+        return _text(stream, name, os.fstat(stream.fileno()).st_size)
+
+
+@contextmanager
+def _reading(source: str) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         place = error.filename or display_name(source)
         raise InputError(f"{place}: {(error.strerror or 'cannot be read').lower()}") from error

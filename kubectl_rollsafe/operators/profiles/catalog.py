@@ -8,6 +8,7 @@ from typing import Any
 
 import yaml
 
+from kubectl_rollsafe.fields import Field
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.operators.profiles import parsing
 from kubectl_rollsafe.operators.profiles.model import Profile, Traits
@@ -26,7 +27,7 @@ def builtin() -> dict[str, Profile]:
 
 
 def from_document(document: Any, origin: str) -> Profile:
-    return parsing.parse(document, origin, _documents())
+    return parsing.parse(Field(document, origin), _documents())
 
 
 def detect(obj: Object) -> Profile | None:

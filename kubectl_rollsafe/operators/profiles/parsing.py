@@ -2,11 +2,11 @@
 
 import dataclasses
 import re
-from collections.abc import Callable, Iterable, Mapping
-from enum import StrEnum
-from typing import Any, TypeVar
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
+from typing import Any
 
-from kubectl_rollsafe.errors import InputError
+from kubectl_rollsafe.fields import Field
 from kubectl_rollsafe.kube import mergepatch, objects, paths
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.operators import objectmatcher
@@ -14,191 +14,147 @@ from kubectl_rollsafe.operators.hashes import recipes
 from kubectl_rollsafe.operators.profiles import model
 from kubectl_rollsafe.operators.profiles.model import Behaviour, Compare, Profile
 
-VERSION = "rollsafe/v1"
 _POD_CALLS = ("exec", "attach", "portforward", "log", "proxy")
 
-T = TypeVar("T")
-# Takes a value and the path of its key.
-Reader = Callable[[Any, paths.Path], Any]
+_Read = Callable[[Field], Any]
 
 
-class _BadKeyError(Exception):
-    def __init__(self, at: paths.Path, problem: str) -> None:
-        super().__init__(f"{paths.render(at) or 'the profile'} {problem}")
-
-
-def parse(document: Any, origin: str, bases: Mapping[str, Object]) -> Profile:
+def parse(document: Field, bases: Mapping[str, Object]) -> Profile:
     """`bases` are the documents that `extends` may name."""
-    try:
-        return _profile(_mapping(document, ()), bases)
-    except _BadKeyError as error:
-        raise InputError(f"{origin}: {error}") from None
-
-
-def _profile(document: Object, bases: Mapping[str, Object]) -> Profile:
-    _choice([VERSION])(document.get("apiVersion"), ("apiVersion",))
-    _choice(["Profile"])(document.get("kind"), ("kind",))
-    name = family = _text(document.get("name"), ("name",))
-    while "extends" in document:
-        family = _choice(bases)(document["extends"], ("extends",))
-        document = mergepatch.apply(bases[family], objects.without(document, "extends"))
-    values = _fields(document, (), _HEAD | _BEHAVIOUR)
-    shared = {k: v for k, v in document.items() if k in _BEHAVIOUR}
+    name = family = document["name"].word()
+    while "extends" in document.mapping():
+        family = document["extends"].choice(bases)
+        own = objects.without(document.mapping(), "extends")
+        document = replace(document, value=mergepatch.apply(bases[family], own))
+    values = _members(document, _HEAD | _BEHAVIOUR)
+    shared = {k: v for k, v in document.mapping().items() if k in _BEHAVIOUR}
     kinds = {
-        kind: _behaviour({**shared, **_mapping(own, ("kinds", kind))}, ("kinds", kind))
-        for kind, own in values.get("kinds", {}).items()
+        kind: _behaviour(replace(field, value=shared | field.mapping()))
+        for kind, field in values.get("kinds", {}).items()
     }
     head = {k: values[k] for k in ("description", "match", "pause") if k in values}
-    return Profile(name, family, default=_behaviour(shared, ()), kinds=kinds, **head)
+    default = _behaviour(replace(document, value=shared))
+    return Profile(name, family, default=default, kinds=kinds, **head)
 
 
-def _behaviour(document: Object, at: paths.Path) -> Behaviour:
-    behaviour = Behaviour(**_fields(document, at, _BEHAVIOUR))
+def _behaviour(field: Field) -> Behaviour:
+    behaviour = Behaviour(**_members(field, _BEHAVIOUR))
     if behaviour.keeps_record and not behaviour.annotation:
-        raise _BadKeyError((*at, "annotation"), f"is needed by compare: {behaviour.compare}")
+        raise field["annotation"].error(f"is needed by compare: {behaviour.compare}")
     deciding = behaviour.deciding_hash
     if behaviour.compare == Compare.HASH and not (deciding and deciding.recipe):
-        raise _BadKeyError((*at, "hashes"), "must start with one that has a recipe, to compare by")
+        raise field["hashes"].error("must start with one that has a recipe, to compare by")
     return behaviour
 
 
-def _fields(value: Any, at: paths.Path, readers: Mapping[str, Reader]) -> dict[str, Any]:
+def _members(field: Field, readers: Mapping[str, _Read]) -> dict[str, Any]:
     """The members of a map, read and under their Python names."""
-    for key in _mapping(value, at):
-        if key not in readers:
-            raise _BadKeyError((*at, key), f"is not a key; valid keys: {', '.join(readers)}")
     return {
-        re.sub("([A-Z])", r"_\1", key).lower(): readers[key](member, (*at, key))
-        for key, member in value.items()
+        re.sub("([A-Z])", r"_\1", key).lower(): readers[key](member)
+        for key, member in field.members(readers).items()
     }
 
 
-def _typed(kind: type[T], wording: str) -> Callable[[Any, paths.Path], T]:
-    def read(value: Any, at: paths.Path) -> T:
-        if type(value) is not kind or value == "":
-            raise _BadKeyError(at, f"must be {wording}")
-        return value
-
-    return read
+def _choice(choices: Collection[Any]) -> _Read:
+    return lambda field: field.choice(choices)
 
 
-_text = _typed(str, "a string")
-_flag = _typed(bool, "true or false")
-_mapping = _typed(dict, "a map")
-_sequence = _typed(list, "a list")
+def _list(read: _Read) -> _Read:
+    return lambda field: field.each(read)
 
 
-def _choice(choices: Iterable[Any]) -> Reader:
-    def read(value: Any, at: paths.Path) -> Any:
-        for choice in choices:
-            if choice == value:
-                return choice
-        problem = "is missing" if value is None else f"cannot be {value!r}"
-        raise _BadKeyError(at, f"{problem}; valid choices: {', '.join(choices)}")
-
-    return read
+def _map(read: _Read) -> _Read:
+    return lambda field: {key: read(member) for key, member in field.members().items()}
 
 
-def _enum(kind: type[StrEnum]) -> Reader:
-    return _choice(list(kind))
-
-
-def _path(value: Any, at: paths.Path) -> paths.Path:
-    try:
-        return paths.parse(_text(value, at))
-    except InputError as error:
-        raise _BadKeyError(at, f"is not valid: {error}") from None
-
-
-def _list(read: Reader) -> Reader:
-    return lambda value, at: tuple(read(v, (*at, i)) for i, v in enumerate(_sequence(value, at)))
-
-
-def _map(read: Reader) -> Reader:
-    return lambda value, at: {k: read(v, (*at, k)) for k, v in _mapping(value, at).items()}
-
-
-def _record(kind: Any, /, **readers: Reader) -> Reader:
-    def read(value: Any, at: paths.Path) -> Any:
-        members = _fields(value, at, readers)
+def _record(kind: Any, /, **readers: _Read) -> _Read:
+    def read(field: Field) -> Any:
+        members = _members(field, readers)
         if not members:
-            raise _BadKeyError(at, f"is empty; valid keys: {', '.join(readers)}")
-        for field in dataclasses.fields(kind):
-            required = field.default is field.default_factory  # both are MISSING
-            if required and field.name not in members:
-                raise _BadKeyError((*at, field.name), "is missing")
+            raise field.error(f"is empty; valid keys: {', '.join(readers)}")
+        for declared in dataclasses.fields(kind):
+            required = declared.default is declared.default_factory  # both are MISSING
+            if required and declared.name not in members:
+                raise field[declared.name].error("is missing")
         return kind(**members)
 
     return read
 
 
-def _compare_option(value: Any, at: paths.Path) -> str:
-    try:
-        objectmatcher.check_option(_text(value, at))
-    except InputError as error:
-        raise _BadKeyError(at, f"is not valid: {error}") from None
-    return str(value)
+def _compare_option(field: Field) -> str:
+    field.parsed(objectmatcher.check_option)
+    return field.text()
 
 
-def _call(value: Any, at: paths.Path) -> int | str:
-    if (type(value) is int and 1 <= value <= 65535) or value in _POD_CALLS:
-        return value  # type: ignore[no-any-return]
-    raise _BadKeyError(
-        at, f"cannot be {value!r}; valid choices: a port from 1 to 65535, {', '.join(_POD_CALLS)}"
+def _call(field: Field) -> int | str:
+    if field.value in _POD_CALLS:
+        return field.text()
+    if type(field.value) is int and 1 <= field.value <= 65535:
+        return field.value
+    choices = f"a port from 1 to 65535, {', '.join(_POD_CALLS)}"
+    raise field.error(f"cannot be {field.value!r}; valid choices: {choices}")
+
+
+def _defaults(field: Field) -> tuple[tuple[paths.Path, Any], ...]:
+    return tuple(
+        (replace(member, value=key).field_path(), member.value)
+        for key, member in field.members().items()
     )
 
 
-def _defaults(value: Any, at: paths.Path) -> tuple[tuple[paths.Path, Any], ...]:
-    return tuple((_path(k, (*at, k)), v) for k, v in _mapping(value, at).items())
-
-
-_HEAD: dict[str, Reader] = {
-    "apiVersion": _text,
-    "kind": _text,
-    "name": _text,
-    "extends": _text,
-    "description": _text,
-    "match": _list(_record(model.Matcher, labels=_map(_text), owner=_text, kind=_text)),
-    "pause": _map(_text),
-    "kinds": _mapping,
+_HEAD: dict[str, _Read] = {
+    "apiVersion": Field.word,
+    "kind": Field.word,
+    "name": Field.word,
+    "extends": Field.word,
+    "description": Field.word,
+    "match": _list(
+        _record(model.Matcher, labels=_map(Field.word), owner=Field.word, kind=Field.word)
+    ),
+    "pause": _map(Field.word),
+    "kinds": Field.members,
 }
-_BEHAVIOUR: dict[str, Reader] = {
-    "pairBy": _list(_text),
-    "compare": _enum(Compare),
-    "annotation": _text,
+_BEHAVIOUR: dict[str, _Read] = {
+    "pairBy": _list(Field.word),
+    "compare": _choice(list(Compare)),
+    "annotation": Field.word,
     "compareOptions": _list(_compare_option),
-    "ignore": _list(_path),
-    "mergeTolerations": _flag,
+    "ignore": _list(Field.field_path),
+    "mergeTolerations": Field.flag,
     "hashes": _list(
         _record(
             model.StoredHash,
-            path=_path,
-            holder=_enum(model.Holder),
+            path=Field.field_path,
+            holder=_choice(list(model.Holder)),
             recipe=_choice(recipes.NAMES),
-            apiMinor=_typed(int, "a whole number"),
+            apiMinor=Field.number,
         )
     ),
-    "write": _enum(model.WriteMode),
-    "fieldManager": _text,
-    "forceConflicts": _flag,
-    "sets": _list(_path),
-    "merges": _list(_path),
-    "keep": _list(_path),
-    "keepIfUnset": _list(_path),
-    "recreateOnRefusal": _flag,
+    "write": _choice(list(model.WriteMode)),
+    "fieldManager": Field.word,
+    "forceConflicts": Field.flag,
+    "sets": _list(Field.field_path),
+    "merges": _list(Field.field_path),
+    "keep": _list(Field.field_path),
+    "keepIfUnset": _list(Field.field_path),
+    "recreateOnRefusal": Field.flag,
     "recreateWhen": _record(
-        model.Triggers, terminated=_flag, ownerSelector=_path, ownerState=_path, settledState=_text
+        model.Triggers,
+        terminated=Field.flag,
+        ownerSelector=Field.field_path,
+        ownerState=Field.field_path,
+        settledState=Field.word,
     ),
-    "rollout": _enum(model.RolloutRule),
+    "rollout": _choice(list(model.RolloutRule)),
     "defaults": _defaults,
-    "legacyContainers": _list(_text),
-    "sections": _list(_text),
-    "restartStamps": _list(_text),
+    "legacyContainers": _list(Field.word),
+    "sections": _list(Field.word),
+    "restartStamps": _list(Field.word),
     "harmlessCalls": _list(_call),
     "config": _record(
         model.ConfigRule,
-        effect=_enum(model.ConfigEffect),
-        files=_list(_text),
-        dynamicSettings=_list(_text),
+        effect=_choice(list(model.ConfigEffect)),
+        files=_list(Field.word),
+        dynamicSettings=_list(Field.word),
     ),
 }

@@ -1,0 +1,76 @@
+"""The file of `--accept`. What an approval covers is decided in `impact.approvals`."""
+
+import re
+from dataclasses import dataclass
+
+from kubectl_rollsafe.fields import Field
+from kubectl_rollsafe.files import stored
+from kubectl_rollsafe.kube import paths
+from kubectl_rollsafe.kube.objects import Key
+
+KIND = "Acceptance"
+
+_OBJECT = re.compile(r"(?P<kind>[A-Za-z0-9]+)(?:\.(?P<group>[a-z0-9.-]+))?/(?P<name>[^/\s]+)")
+_KEYS = ("object", "namespace", "paths", "outcomes", "findings", "reason")
+# The report cannot show that these are harmless, so the approval must say why they are.
+_NEED_A_REASON = ("delete", "unknown")
+_OUTCOMES = ("restart", "deferred", "loop", "rejected", *_NEED_A_REASON)
+
+
+@dataclass(frozen=True)
+class Approval:
+    kind: str
+    group: str | None
+    namespace: str
+    # A `*` stands for any run of characters, since some operators generate their pods' names.
+    name: str
+    # With none, it approves only an item that has no cause.
+    paths: tuple[paths.Path, ...]
+    outcomes: tuple[str, ...]
+    findings: tuple[str, ...]
+    reason: str
+
+    def is_for(self, key: Key) -> bool:
+        name = ".*".join(map(re.escape, self.name.split("*")))
+        return (
+            (self.kind, self.namespace) == (key.kind.lower(), key.namespace)
+            and self.group in (None, key.group)
+            and re.fullmatch(name, key.name) is not None
+        )
+
+    def __str__(self) -> str:
+        where = f"in {self.namespace}" if self.namespace else "with no namespace"
+        return f"{'.'.join(filter(None, (self.kind, self.group)))}/{self.name} {where}"
+
+
+def read(name: str) -> tuple[Approval, ...]:
+    return parse(stored.read(name, "a file of approvals", [KIND]))
+
+
+def parse(document: Field) -> tuple[Approval, ...]:
+    if "items" not in document.members(("apiVersion", "kind", "items")):
+        raise document["items"].error("is missing; write `items: []` to approve nothing")
+    return document["items"].each(_approval)
+
+
+def _approval(entry: Field) -> Approval:
+    entry.members(_KEYS)
+    named = _OBJECT.fullmatch(entry["object"].otherwise("").text())
+    if not named:
+        raise entry["object"].error("must be KIND/NAME, such as deployment/web")
+    approval = Approval(
+        kind=named["kind"].lower(),
+        group=named["group"],
+        namespace=entry["namespace"].otherwise("").text(),
+        name=named["name"],
+        paths=entry["paths"].otherwise([]).each(Field.field_path),
+        outcomes=entry["outcomes"].otherwise([]).each(lambda one: one.choice(_OUTCOMES)),
+        findings=entry["findings"].otherwise([]).texts(),
+        reason=entry["reason"].otherwise("").text().strip(),
+    )
+    if not (approval.paths or approval.outcomes or approval.findings):
+        raise entry.error("approves nothing; give it paths, outcomes or findings")
+    for outcome in approval.outcomes:
+        if outcome in _NEED_A_REASON and not approval.reason:
+            raise entry["reason"].error(f"is needed to approve the outcome {outcome}")
+    return approval

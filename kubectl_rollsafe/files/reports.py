@@ -1,0 +1,60 @@
+"""A saved report of `preview` or `rehearse`, read back for `verify --expect`."""
+
+from dataclasses import dataclass
+
+from kubectl_rollsafe.fields import Field
+from kubectl_rollsafe.files import stored
+from kubectl_rollsafe.kube.objects import Key
+
+KINDS = ("Preview", "Rehearsal")
+OUTCOMES = (
+    "none",
+    "create",
+    "in-place",
+    "unknown",
+    "delete",
+    "deferred",
+    "rejected",
+    "restart",
+    "loop",
+)
+
+
+@dataclass(frozen=True)
+class SavedItem:
+    key: Key
+    outcome: str
+    # None where the report counts no pods.
+    replaced: int | None
+    disruptive: bool
+    accepted: bool
+
+
+@dataclass(frozen=True)
+class SavedReport:
+    kind: str
+    items: tuple[SavedItem, ...]
+    # The workloads that a rehearsal did not ask about, each as `namespace/kind/name`.
+    left_out: tuple[str, ...]
+
+
+def read(name: str) -> SavedReport:
+    what = "the `-o json` report of a preview or a rehearsal"
+    report = stored.read(name, what, KINDS, "save the report again")
+    return SavedReport(
+        kind=report["kind"].text(),
+        items=report["items"].each(_item),
+        left_out=report["coverage"].otherwise({})["leftOut"].otherwise([]).texts(),
+    )
+
+
+def _item(item: Field) -> SavedItem:
+    group = item["apiVersion"].text().rpartition("/")[0]
+    namespace = item["namespace"].otherwise("").text()
+    return SavedItem(
+        key=Key(group, item["kind"].text(), namespace, item["name"].text()),
+        outcome=item["outcome"].choice(OUTCOMES),
+        replaced=item["pods"].optional(lambda pods: pods["replaced"].number()),
+        disruptive=item["disruptive"].otherwise(False).flag(),
+        accepted=item["accepted"].otherwise(False).flag(),
+    )
