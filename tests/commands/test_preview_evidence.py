@@ -137,13 +137,18 @@ def test_previous_gives_the_merge_base_and_the_deletions(preview, tmp_path):
     assert answer.item("deployment/gone")["disruptive"]
 
 
-def test_a_previous_that_lacks_a_helm_object_hides_no_removal(preview, tmp_path):
+def test_a_previous_that_lacks_a_helm_object_leaves_its_dropped_field_unknown(preview, tmp_path):
     old = workload(container={"env": [{"name": "OLD", "value": "1"}]})
     marks = {"meta.helm.sh/release-name": "web", "meta.helm.sh/release-namespace": "prod"}
     live = objects.with_value(applied(old), ("metadata", "annotations"), marks)
-    previous = cli.save(tmp_path / "previous.json", config_map({}))
-    answer = preview([live, applied(config_map({}))], [WEB, config_map({})], "--previous", previous)
-    assert answer.item("deployment/web")["outcome"] == "unknown"
+
+    def given(*previous):
+        flag = ("--previous", cli.save(tmp_path / "previous.json", *previous))
+        answer = preview([live, applied(config_map({}))], [WEB, config_map({})], *flag)
+        return answer.code, answer.item("deployment/web")["outcome"]
+
+    assert given(config_map({})) == (3, "unknown")
+    assert given(config_map({}), old) == (1, "restart")
 
 
 def test_recreate_replaces_the_pods_of_an_unchanged_object(preview):

@@ -3,6 +3,12 @@ import pytest
 from tests.support import cli, reports
 
 DECIDABLE = [f for f in reports.FOLDERS if "needs_admission" not in reports.expected(f)]
+# The live object does not show who writes next, or how.
+NEW_WRITER = {
+    "field-manager-migration-leaves-field",
+    "hpa-replicas-conflict",
+    "last-applied-missing",
+}
 
 
 def preview(folder, *flags):
@@ -22,9 +28,12 @@ def test_from_files(folder):
 
 
 @pytest.mark.parametrize("folder", DECIDABLE, ids=lambda folder: folder.name)
-def test_a_detected_write_mode_never_passes_a_disruption(folder):
-    case = reports.expected(folder)
-    assert preview(folder).code >= preview(folder, *reports.flags(case)).code
+def test_a_detected_write_mode_gives_the_same_answer_or_errs_towards_a_restart(folder):
+    case, answer = reports.expected(folder), preview(folder)
+    if folder.name in NEW_WRITER:
+        assert (answer.code, answer.item(case["object"])["outcome"]) == (1, "restart")
+    else:
+        reports.check(answer, case)
 
 
 def test_files_cannot_show_that_a_webhook_repeats_its_edit():

@@ -60,7 +60,10 @@ def test_without_the_release_record_it_takes_previous(plane, namespace, chart, t
     ]
     reader = ("--kubeconfig", plane.user(f"{chart.helm}-reader", rules, namespace))
     assert chart.preview(rendered, *reader).code == 3
-    assert chart.preview(chart.render(NEW), *reader).code != 0
+    unread = chart.preview(chart.render(NEW), *reader)
+    # Only a server-side apply shows, without the record, that the variable goes.
+    expected = {"helm3": (3, "unknown"), "helm4": (1, "restart")}[chart.helm]
+    assert (unread.code, unread.item()["outcome"]) == expected
 
     previous = tmp_path / "previous.yaml"
     previous.write_text(chart.run("get", "manifest", "web"))

@@ -5,7 +5,7 @@ import shlex
 import pytest
 
 from kubectl_rollsafe.operators.profiles import catalog
-from kubectl_rollsafe.operators.profiles.model import RolloutRule
+from tests.support import builders, cli
 
 NAMES = ["strimzi", "cloudnative-pg", "eck", "rabbitmq", "prometheus-operator"]
 MANAGER = "app.kubernetes.io/managed-by"
@@ -15,7 +15,8 @@ def child(labels=None, owner=None):
     metadata = {"name": "x", "labels": labels}
     if owner:
         kind, _, group = owner.partition(".")
-        metadata["ownerReferences"] = [{"apiVersion": f"{group}/v1", "kind": kind, "name": "o"}]
+        types = {"apiVersion": f"{group}/v1", "kind": kind}
+        metadata["ownerReferences"] = [{**types, "name": "o", "uid": "1"}]
     return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata}
 
 
@@ -31,10 +32,14 @@ def child(labels=None, owner=None):
         ("prometheus-operator", child({MANAGER: "prometheus-operator"})),
     ],
 )
-def test_is_detected_and_never_predicted(name, obj):
-    profile = catalog.detect(obj)
-    assert profile.name == name
-    assert profile.behaviour(obj).rollout == RolloutRule.UNMODELLED
+def test_is_detected_and_never_predicted(tmp_path, name, obj):
+    pod = {**obj, "spec": {"containers": [{"name": "app", "image": "app:1"}]}}
+    live = cli.save(tmp_path / "live.json", builders.applied(pod))
+    desired = cli.save(tmp_path / "desired.json", builders.annotated(pod, {"note": "new"}))
+
+    answer = cli.answer("preview", "--live", live, "-f", desired)
+
+    assert (answer.code, answer.item()["profile"], answer.item()["outcome"]) == (3, name, "unknown")
 
 
 @pytest.mark.parametrize(

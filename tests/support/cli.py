@@ -1,4 +1,4 @@
-"""Runs the command line in this process, for tests that need no cluster."""
+"""Reads JSON reports, and runs the command line in this process where no cluster is needed."""
 
 import io
 import json
@@ -26,8 +26,8 @@ class Answer:
     """A run's JSON report. `done` comes from `run`, or from the control plane's `rollsafe`."""
 
     def __init__(self, done):
-        assert done.returncode != 2, done.stderr
-        self.code = done.returncode
+        assert done.returncode != 2 and done.stdout, done.stderr
+        self.code, self.stdout, self.stderr = done.returncode, done.stdout, done.stderr
         self.report = json.loads(done.stdout)
         self.items = self.report["items"]
 
@@ -46,6 +46,19 @@ class Answer:
     @property
     def outcomes(self):
         return {f"{i['kind']}/{i['name']}".lower(): i["outcome"] for i in self.items}
+
+    @property
+    def workloads(self):
+        """The items that have pods, by name."""
+        return {item["name"]: item for item in self.items if item["pods"]}
+
+    @property
+    def workload_outcomes(self):
+        return {name: item["outcome"] for name, item in self.workloads.items()}
+
+    @property
+    def replaced(self):
+        return {name: item["pods"]["replaced"] for name, item in self.workloads.items()}
 
 
 def run(*args, stdin=""):

@@ -22,14 +22,13 @@ def flags(case):
 
 def check(answer, case):
     item, observed = answer.item(case["object"]), case["observed"]
-    waits = case["outcome"] == "restart" and not observed["pods_deleted"]
-    assert item["outcome"] == ("deferred" if waits else case["outcome"])
+    assert item["outcome"] == case["outcome"]
     assert set(case["paths"]) <= set(cli.causes(item))
     assert (case["outcome"] == "none") == (item["causes"] == [])
-    if case["outcome"] == "restart":
+    if case["outcome"] in ("restart", "deferred"):
         assert item["pods"] == {
             "total": observed["pods_before"],
             "replaced": observed["pods_deleted"],
         }
-    disruptive = case["outcome"] in ("restart", "rejected") or observed["pods_deleted"]
+    disruptive = case["outcome"] in ("restart", "deferred", "rejected") or observed["pods_deleted"]
     assert answer.code == (1 if disruptive else 0)

@@ -1,12 +1,11 @@
 """Widgets on a test plane, and their operator: for real, or in a rehearsal."""
 
-import json
 import sys
 from contextlib import contextmanager
-from pathlib import Path
 
 from kubectl_rollsafe.sandbox.processes import Child
 from tests.support import widget_operator
+from tests.support.cli import Answer
 from tests.support.plane import wait_for
 
 DEPLOYMENT = {"kind": "Deployment"}
@@ -77,42 +76,3 @@ class Widgets:
 
     def verify(self, snapshot, *flags):
         return Answer(self.plane.rollsafe("verify", snapshot, "-o", "json", *flags))
-
-
-class Answer:
-    """A run with `-o json`."""
-
-    def __init__(self, done):
-        self.code, self.stdout, self.stderr = done.returncode, done.stdout, done.stderr
-
-    @property
-    def report(self):
-        assert self.stdout, self.stderr
-        return json.loads(self.stdout)
-
-    def item(self, kind, name):
-        return next(i for i in self.report["items"] if (i["kind"], i["name"]) == (kind, name))
-
-    @property
-    def workloads(self):
-        return {item["name"]: item for item in self.report["items"] if item["pods"]}
-
-    @property
-    def outcomes(self):
-        return {name: item["outcome"] for name, item in self.workloads.items()}
-
-    @property
-    def replaced(self):
-        return {name: item["pods"]["replaced"] for name, item in self.workloads.items()}
-
-    def saved(self, path):
-        Path(path).write_text(self.stdout)
-        return path
-
-
-def causes(item):
-    return [(cause["path"], cause["reason"]) for cause in item["causes"]]
-
-
-def codes(item):
-    return [finding["code"] for finding in item["findings"]]

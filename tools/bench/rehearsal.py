@@ -5,8 +5,9 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from tests.support.cli import Answer
 from tests.support.plane import Plane
-from tests.support.widgets import DEPLOYMENT, Answer, Widgets
+from tests.support.widgets import DEPLOYMENT, Widgets
 
 TARGET_SECONDS = 15
 # A Widget, its ConfigMap, Deployment and ReplicaSet, and two pods.

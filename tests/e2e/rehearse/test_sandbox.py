@@ -13,8 +13,9 @@ import pytest
 
 from tests.support import plane as planes
 from tests.support import tools
+from tests.support.cli import Answer
 from tests.support.plane import wait_for
-from tests.support.widgets import DEPLOYMENT, Answer, Widgets
+from tests.support.widgets import DEPLOYMENT, Widgets
 
 PLUGIN = Path(sysconfig.get_path("scripts"), "kubectl-rollsafe")
 EXAMPLE = "examples/vector-volume-order/live.yaml"

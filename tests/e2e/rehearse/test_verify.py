@@ -6,7 +6,8 @@ import stat
 
 import pytest
 
-from tests.support.widgets import DEPLOYMENT, POD, STATEFUL_SET, Answer, Widgets, causes, codes
+from tests.support.cli import Answer, causes, findings
+from tests.support.widgets import DEPLOYMENT, POD, STATEFUL_SET, Widgets
 
 PASSWORD = "correct-horse"
 
@@ -88,17 +89,17 @@ def test_each_kind_of_disturbance_is_told_apart(widgets, plane, namespace):
     answer = widgets.verify(path)
 
     found = answer.workloads
-    assert (answer.code, answer.outcomes) == (
+    assert (answer.code, answer.workload_outcomes) == (
         1,
         {"web": "deferred", "db": "restart", "bare": "in-place"},
     )
-    assert causes(found["web"]) == [("spec.template.spec.containers[name=app].image", "changed")]
+    assert causes(found["web"]) == {"spec.template.spec.containers[name=app].image": "changed"}
     assert (found["web"]["generation"], found["web"]["podsGone"]) == ({"before": 1, "after": 2}, [])
     assert (found["db"]["pods"], found["db"]["podsGone"]) == ({"total": 2, "replaced": 1}, ["db-1"])
     assert found["bare"]["containerRestarts"] == {"bare/app": 1}
-    assert codes(found["bare"]) == ["container-restart"]
-    config = (("ConfigMap", "web"), ("ConfigMap", "db"), ("Secret", "key"))
-    assert [answer.item(*name)["identical"] for name in config] == [True, False, False]
+    assert findings(found["bare"]) == {"container-restart": "error"}
+    config = ("configmap/web", "configmap/db", "secret/key")
+    assert [answer.item(name)["identical"] for name in config] == [True, False, False]
     assert "horse" not in answer.stdout
 
 
@@ -109,7 +110,7 @@ def test_a_change_that_was_taken_back_still_shows(widgets):
 
     web = widgets.verify(path).workloads["web"]
 
-    assert (web["outcome"], codes(web)) == ("restart", ["revision-flapping"])
+    assert (web["outcome"], list(findings(web))) == ("restart", ["revision-flapping"])
     assert web["revision"] == {"before": "1", "after": "3"}
 
 
@@ -118,14 +119,14 @@ def test_a_prediction_is_held_to_account(widgets, plane, namespace, tmp_path):
     db = {"apiVersion": "apps/v1", "kind": "StatefulSet", "metadata": {"name": "db"}}
     flags = ("-n", namespace, "-o", "json", "--write", "server-apply", "--force-conflicts")
     preview = plane.rollsafe("preview", *flags, "-f-", stdin={**db, "spec": image(2)})
-    assert Answer(preview).outcomes == {"db": "restart"}
+    assert Answer(preview).workload_outcomes == {"db": "restart"}
     prediction.write_text(preview.stdout)
     change(widgets, "deploy", "web", {"spec": image(2)})
 
     answer = widgets.verify(path, "--expect", prediction)
 
     assert (answer.code, answer.report["asPredicted"]) == (1, False)
-    found = {name: codes(item) for name, item in answer.workloads.items()}
+    found = {name: list(findings(item)) for name, item in answer.workloads.items()}
     assert found == {"web": ["prediction-missed"], "db": ["prediction-unmet"], "bare": []}
 
 
@@ -134,6 +135,6 @@ def test_a_snapshot_of_another_cluster_is_refused(widgets):
     uid = widgets.plane.get("namespace", "kube-system")["metadata"]["uid"]
     path.write_text(path.read_text().replace(uid, "elsewhere"))
 
-    answer = widgets.verify(path)
+    done = widgets.plane.rollsafe("verify", path)
 
-    assert (answer.code, "another cluster" in answer.stderr) == (2, True)
+    assert (done.returncode, "another cluster" in done.stderr) == (2, True)

@@ -4,15 +4,8 @@ import pytest
 
 from kubectl_rollsafe.files import manifests
 from tests.support import webhook, widget_operator
-from tests.support.widgets import (
-    DEPLOYMENT,
-    ON_DELETE,
-    POD,
-    STATEFUL_SET,
-    Widgets,
-    causes,
-    codes,
-)
+from tests.support.cli import causes, findings
+from tests.support.widgets import DEPLOYMENT, ON_DELETE, POD, STATEFUL_SET, Widgets
 
 EVERY_KIND = {
     "web": DEPLOYMENT,
@@ -42,7 +35,7 @@ def test_the_running_version_is_none_despite_admission(plane, namespace, tmp_pat
 
     answer = widgets.rehearse("v1", "--save-desired", desired)
 
-    assert (answer.code, answer.outcomes) == (0, dict.fromkeys(EVERY_KIND, "none"))
+    assert (answer.code, answer.workload_outcomes) == (0, dict.fromkeys(EVERY_KIND, "none"))
     assert answer.report["coverage"] == {
         "workloads": 4,
         "reached": 4,
@@ -71,16 +64,17 @@ def test_reordered_volumes_restart_and_the_source_sees_no_write(widgets, plane, 
     requests = plane.audit()[seen:]
     assert requests and {event["verb"] for event in requests} <= {"get", "list"}
     expected = {"web": "restart", "lazy": "restart", "manual": "deferred", "bare": "restart"}
-    assert (answer.code, answer.outcomes) == (1, expected)
+    assert (answer.code, answer.workload_outcomes) == (1, expected)
     web = answer.workloads["web"]
-    assert causes(web) == [("spec.template.spec.volumes", "reordered")]
+    assert causes(web) == {"spec.template.spec.volumes": "reordered"}
     assert (web["evidence"], web["write"], web["owner"]) == ("rehearsal", "replace", "Widget/web")
-    assert causes(answer.workloads["bare"]) == [("spec.volumes", "reordered")]
+    assert causes(answer.workloads["bare"]) == {"spec.volumes": "reordered"}
 
     widgets.upgrade("reorder")
     assert widgets.replaced_since(before) == answer.replaced
-    verified = widgets.verify(snapshot, "--expect", answer.saved(tmp_path / "prediction.json"))
-    assert (verified.outcomes, verified.report["asPredicted"]) == (expected, True)
+    (tmp_path / "prediction.json").write_text(answer.stdout)
+    verified = widgets.verify(snapshot, "--expect", tmp_path / "prediction.json")
+    assert (verified.workload_outcomes, verified.report["asPredicted"]) == (expected, True)
     assert causes(verified.workloads["web"]) == causes(web)
 
 
@@ -90,11 +84,13 @@ def test_a_render_that_keeps_changing_is_a_loop(plane, namespace, tmp_path):
 
     answer = widgets.rehearse("flap")
 
-    assert (answer.code, answer.outcomes) == (1, {"web": "loop", "bare": "loop"})
+    assert (answer.code, answer.workload_outcomes) == (1, {"web": "loop", "bare": "loop"})
     assert answer.report["operator"]["ending"] == "quiet"
     with widgets.running("flap") as after:
         after(3)
-        assert widgets.verify(snapshot, "--watch", "5s").outcomes == answer.outcomes
+        assert (
+            widgets.verify(snapshot, "--watch", "5s").workload_outcomes == answer.workload_outcomes
+        )
 
 
 def test_deletions_evictions_refusals_and_patches(plane, namespace, tmp_path):
@@ -118,40 +114,40 @@ def test_deletions_evictions_refusals_and_patches(plane, namespace, tmp_path):
     answer = widgets.rehearse("assorted", "--settle", "2s")
 
     found = answer.workloads
-    assert answer.outcomes == {name: outcome for name, (_, _, outcome) in cases.items()}
-    assert causes(found["deleted"]) == [("spec.containers[name=app].image", "changed")]
+    assert answer.workload_outcomes == {name: outcome for name, (_, _, outcome) in cases.items()}
+    assert causes(found["deleted"]) == {"spec.containers[name=app].image": "changed"}
     assert causes(found["gated"]) == causes(found["deleted"])
-    assert causes(found["refused"]) == [("spec.selector", "immutable")]
+    assert causes(found["refused"]) == {"spec.selector": "immutable"}
     body = {"spec": {"template": {"metadata": {"labels": {"tier": "gold"}}}}}
     assert (found["patched"]["patch"]["sent"], found["patched"]["patch"]["body"]) == (True, body)
-    assert codes(found["frozen"]) == ["render-differs"]
-    assert "config-section-lost" in codes(answer.item("ConfigMap", "configured"))
+    assert findings(found["frozen"]) == {"render-differs": "warning"}
+    assert "config-section-lost" in findings(answer.item("configmap/configured"))
     widgets.upgrade("assorted")
     assert widgets.replaced_since(before) == answer.replaced
 
 
-@pytest.mark.parametrize(("version", "last_words"), [("idle", "done"), ("die", "out of widgets")])
-def test_an_operator_that_does_nothing_or_dies_proves_nothing(widgets, version, last_words):
-    before = widgets.pods()
-
+@pytest.mark.parametrize(
+    ("version", "ending", "last_words"),
+    [("idle", "quiet", "done"), ("die", "failed", "out of widgets")],
+)
+def test_an_operator_that_does_nothing_or_dies_proves_nothing(widgets, version, ending, last_words):
     answer = widgets.rehearse(version)
 
-    assert (answer.code, answer.outcomes) == (3, dict.fromkeys(EVERY_KIND, "unknown"))
+    assert (answer.code, answer.workload_outcomes) == (3, dict.fromkeys(EVERY_KIND, "unknown"))
     assert answer.report["coverage"]["reached"] == 0
     assert last_words in " ".join(answer.report["operator"]["log"][-2:])
-    widgets.upgrade(version)
-    assert widgets.pods() == before
+    assert set(answer.replaced.values()) == {0}
+    assert all(f["next"] for item in answer.items for f in item["findings"])
+    assert answer.report["operator"]["ending"] == ending
 
 
 def test_an_operator_that_crashes_at_once_is_an_error(widgets):
-    before = widgets.pods()
+    done = widgets.plane.rollsafe(
+        "rehearse", "-n", widgets.namespace, "--", *widgets.command("crash")
+    )
 
-    answer = widgets.rehearse("crash")
-
-    assert (answer.code, answer.stdout) == (2, "")
-    assert "status 1 before it wrote anything (fatal: no licence for widgets)" in answer.stderr
-    widgets.upgrade("crash")
-    assert widgets.pods() == before
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "status 1 before it wrote anything (fatal: no licence for widgets)" in done.stderr
 
 
 def test_withheld_secrets_cast_doubt_only_on_what_they_could_explain(plane, namespace, tmp_path):
@@ -162,5 +158,5 @@ def test_withheld_secrets_cast_doubt_only_on_what_they_could_explain(plane, name
 
     answer = widgets.rehearse("assorted", "--live", widgets.snapshot())
 
-    assert answer.outcomes == {"hashed": "unknown", "reordered": "restart"}
+    assert answer.workload_outcomes == {"hashed": "unknown", "reordered": "restart"}
     assert "--with-secrets" in answer.workloads["hashed"]["findings"][0]["next"]
