@@ -13,7 +13,7 @@ from kubectl_rollsafe.impact.results import Evidence, Item, Unseen
 from kubectl_rollsafe.kube import objects, podspecs
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.kube.verdicts import Finding, Outcome, Pods, Severity
-from kubectl_rollsafe.operators import reloaders
+from kubectl_rollsafe.operators.known.reloader import watching as reloaders
 from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
 from kubectl_rollsafe.operators.profiles.model import Behaviour, ConfigEffect, ConfigRule
 from kubectl_rollsafe.predict import effects

@@ -8,7 +8,8 @@ import pytest
 
 from kubectl_rollsafe.files import manifests
 from kubectl_rollsafe.kube import objects, paths, secrets
-from kubectl_rollsafe.operators.hashes import recipes, reloader
+from kubectl_rollsafe.operators.hashes import recipes
+from kubectl_rollsafe.operators.known.reloader import hashes as reloader
 from tests.support import cli, vectors
 from tests.support.cli import EXAMPLES
 

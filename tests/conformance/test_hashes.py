@@ -1,6 +1,8 @@
 from kubectl_rollsafe.kube import objects
 from kubectl_rollsafe.operators import records
-from kubectl_rollsafe.operators.hashes import openstack, recipes, reloader
+from kubectl_rollsafe.operators.hashes import recipes
+from kubectl_rollsafe.operators.known.openstack import hashes as openstack
+from kubectl_rollsafe.operators.known.reloader import hashes as reloader
 from tests.support import vectors
 
 

@@ -10,8 +10,8 @@ from kubectl_rollsafe.kube.causes import RefusedError
 from kubectl_rollsafe.kube.rollouts import Change
 from kubectl_rollsafe.kube.verdicts import Outcome, Pods
 from kubectl_rollsafe.operators import instanceset
-from kubectl_rollsafe.operators.hashes import kubeblocks
 from kubectl_rollsafe.operators.instanceset import instances
+from kubectl_rollsafe.operators.known.kubeblocks import hashes as kubeblocks
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "kubeblocks-legacy-sidecar"
 OBJECTS = [document.obj for document in manifests.read([str(EXAMPLE / "live.yaml")])]

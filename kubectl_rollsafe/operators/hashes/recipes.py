@@ -41,14 +41,11 @@ OVER_A_LIST = ("openstack-config-hash",)
 def compute(name: str, obj: Object, *, minor: int | None = None) -> str:
     """The hash of a manifest exactly as given: no defaults are added."""
     from kubectl_rollsafe.kube import revisions, roundtrip
-    from kubectl_rollsafe.operators.hashes import (
-        kubeblocks,
-        kustomize,
-        openstack,
-        reloader,
-        vector,
-        ydb,
-    )
+    from kubectl_rollsafe.operators.known import kustomize, ydb
+    from kubectl_rollsafe.operators.known.kubeblocks import hashes as kubeblocks
+    from kubectl_rollsafe.operators.known.openstack import hashes as openstack
+    from kubectl_rollsafe.operators.known.reloader import hashes as reloader
+    from kubectl_rollsafe.operators.known.vector import hashes as vector
 
     recipe: dict[str, Callable[[], str]] = {
         "statefulset": lambda: revisions.statefulset_name(obj, minor),

@@ -7,8 +7,8 @@ from kubectl_rollsafe.kube.causes import Cause, Reason
 from kubectl_rollsafe.kube.paths import ANY
 from kubectl_rollsafe.kube.rollouts.change import TEMPLATE, Change
 from kubectl_rollsafe.kube.verdicts import Finding, Severity
-from kubectl_rollsafe.operators.hashes import kubeblocks
 from kubectl_rollsafe.operators.instanceset.plans import Action, Aspect, Plan
+from kubectl_rollsafe.operators.known.kubeblocks import hashes as kubeblocks
 
 _SPEC = (*TEMPLATE, "spec")
 _FIELDS: dict[Aspect, tuple[paths.Path, ...]] = {

@@ -9,10 +9,10 @@ from kubectl_rollsafe.kube.rollouts import change as rules
 from kubectl_rollsafe.kube.rollouts import pod as pod_rules
 from kubectl_rollsafe.kube.rollouts.change import Change, Rollout
 from kubectl_rollsafe.kube.verdicts import Finding, Outcome, Pods
-from kubectl_rollsafe.operators.hashes import kubeblocks
 from kubectl_rollsafe.operators.instanceset import explanations, instances, plans
 from kubectl_rollsafe.operators.instanceset.instances import Group
 from kubectl_rollsafe.operators.instanceset.plans import Action, Aspect, Plan
+from kubectl_rollsafe.operators.known.kubeblocks import hashes as kubeblocks
 
 _ROLE_LABEL = "kubeblocks.io/role"
 

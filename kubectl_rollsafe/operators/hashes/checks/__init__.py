@@ -3,16 +3,13 @@
 A check recognises its own objects. Only the hashes that a profile declares need the profile.
 """
 
-from kubectl_rollsafe.operators.hashes import openstack
-from kubectl_rollsafe.operators.hashes.checks import (
-    configs,
-    declared,
-    instancesets,
-    resources,
-    workloads,
-)
-from kubectl_rollsafe.operators.hashes.checks.readings import Reading, State
-from kubectl_rollsafe.operators.hashes.checks.subjects import Desired, Reader, Subject
+from kubectl_rollsafe.operators.hashes.checks import declared, workloads
+from kubectl_rollsafe.operators.hashes.readings import Reading, State
+from kubectl_rollsafe.operators.hashes.subjects import Desired, Reader, Subject
+from kubectl_rollsafe.operators.known.kubeblocks import checks as instancesets
+from kubectl_rollsafe.operators.known.openstack import hashes as openstack
+from kubectl_rollsafe.operators.known.reloader import checks as configs
+from kubectl_rollsafe.operators.known.vector import checks as resources
 
 __all__ = ["CUSTOM_KINDS", "Desired", "Reader", "Reading", "State", "Subject", "read"]
 

@@ -8,10 +8,10 @@ from kubectl_rollsafe.errors import UndecidedError
 from kubectl_rollsafe.kube import bookkeeping, differences, gotypes, objects, paths, roundtrip
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.operators import comparisons
-from kubectl_rollsafe.operators.hashes import openstack, recipes
-from kubectl_rollsafe.operators.hashes.checks import readings
-from kubectl_rollsafe.operators.hashes.checks.readings import Reading, State
-from kubectl_rollsafe.operators.hashes.checks.subjects import Subject
+from kubectl_rollsafe.operators.hashes import readings, recipes
+from kubectl_rollsafe.operators.hashes.readings import Reading, State
+from kubectl_rollsafe.operators.hashes.subjects import Subject
+from kubectl_rollsafe.operators.known.openstack import hashes as openstack
 from kubectl_rollsafe.operators.profiles.model import Holder, StoredHash
 
 _POD_SPEC = "openstack-podspec"

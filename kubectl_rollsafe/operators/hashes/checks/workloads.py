@@ -11,9 +11,9 @@ from kubectl_rollsafe.kube import gotypes, objects, paths, revisions, roundtrip,
 from kubectl_rollsafe.kube.causes import Cause
 from kubectl_rollsafe.kube.objects import GroupKind, Object
 from kubectl_rollsafe.kube.rollouts import change as rules
-from kubectl_rollsafe.operators.hashes.checks import readings
-from kubectl_rollsafe.operators.hashes.checks.readings import Reading, State
-from kubectl_rollsafe.operators.hashes.checks.subjects import Subject
+from kubectl_rollsafe.operators.hashes import readings
+from kubectl_rollsafe.operators.hashes.readings import Reading, State
+from kubectl_rollsafe.operators.hashes.subjects import Subject
 
 # Far more than any workload has met, and few enough to try each.
 _MAX_COLLISIONS = 16

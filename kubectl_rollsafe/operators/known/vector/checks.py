@@ -7,10 +7,11 @@ from functools import partial
 from kubectl_rollsafe.errors import UndecidedError
 from kubectl_rollsafe.kube import objects, paths, secrets
 from kubectl_rollsafe.kube.objects import GroupKind, Object
-from kubectl_rollsafe.operators.hashes import recipes, vector, ydb
-from kubectl_rollsafe.operators.hashes.checks import readings
-from kubectl_rollsafe.operators.hashes.checks.readings import Reading, State
-from kubectl_rollsafe.operators.hashes.checks.subjects import Subject
+from kubectl_rollsafe.operators.hashes import readings, recipes
+from kubectl_rollsafe.operators.hashes.readings import Reading, State
+from kubectl_rollsafe.operators.hashes.subjects import Subject
+from kubectl_rollsafe.operators.known import ydb
+from kubectl_rollsafe.operators.known.vector import hashes as vector
 
 _YDB = [GroupKind("ydb.tech", kind) for kind in recipes.KINDS["ydb"]]
 _VECTORS, _PIPELINES = (

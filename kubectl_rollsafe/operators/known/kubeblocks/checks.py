@@ -9,12 +9,12 @@ from kubectl_rollsafe.kube import objects, paths, podspecs
 from kubectl_rollsafe.kube.causes import RefusedError
 from kubectl_rollsafe.kube.objects import GroupKind
 from kubectl_rollsafe.kube.rollouts import change as rules
-from kubectl_rollsafe.operators.hashes import kubeblocks
-from kubectl_rollsafe.operators.hashes.checks import readings
-from kubectl_rollsafe.operators.hashes.checks.readings import Reading, State
-from kubectl_rollsafe.operators.hashes.checks.subjects import Subject
+from kubectl_rollsafe.operators.hashes import readings
+from kubectl_rollsafe.operators.hashes.readings import Reading, State
+from kubectl_rollsafe.operators.hashes.subjects import Subject
 from kubectl_rollsafe.operators.instanceset import instances, plans
 from kubectl_rollsafe.operators.instanceset.instances import Group
+from kubectl_rollsafe.operators.known.kubeblocks import hashes as kubeblocks
 
 KIND = GroupKind("workloads.kubeblocks.io", "InstanceSet")
 

@@ -10,10 +10,12 @@ from kubectl_rollsafe.errors import UndecidedError
 from kubectl_rollsafe.kube import gotypes, objects, paths, podspecs
 from kubectl_rollsafe.kube.objects import GroupKind, Object
 from kubectl_rollsafe.kube.paths import Match
-from kubectl_rollsafe.operators.hashes import kustomize, openstack, reloader
-from kubectl_rollsafe.operators.hashes.checks import readings
-from kubectl_rollsafe.operators.hashes.checks.readings import Move, Reading, State
-from kubectl_rollsafe.operators.hashes.checks.subjects import Subject
+from kubectl_rollsafe.operators.hashes import readings
+from kubectl_rollsafe.operators.hashes.readings import Move, Reading, State
+from kubectl_rollsafe.operators.hashes.subjects import Subject
+from kubectl_rollsafe.operators.known import kustomize
+from kubectl_rollsafe.operators.known.openstack import hashes as openstack
+from kubectl_rollsafe.operators.known.reloader import hashes as reloader
 
 _KINDS = ("ConfigMap", "Secret")
 _CONTENTS = [("data",), ("binaryData",), ("type",)]
