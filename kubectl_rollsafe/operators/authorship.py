@@ -5,11 +5,10 @@ from typing import Any
 from kubectl_rollsafe.kube import fieldsets, lastapplied, objects, paths, podspecs
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.operators import helm
+from kubectl_rollsafe.operators.known import deployers
 
 # kubectl's other commands (edit, patch, label, rollout ...) touch an object that is someone else's.
 _WHOLE_MANIFESTS = frozenset({"kubectl-client-side-apply", "kubectl-create", "kubectl-replace"})
-# The field managers of tools that deploy what people wrote.
-_DEPLOYERS = ("kubectl", "helm", "argocd", "kustomize-controller", "kapp", "Terraform", "HashiCorp")
 
 
 def principals(live: Object) -> list[Object]:
@@ -40,7 +39,7 @@ def is_deployed(obj: Object) -> bool:
         return False
     if fieldsets.entries(obj):
         main = principals(obj)
-        return bool(main) and all(entry["manager"].startswith(_DEPLOYERS) for entry in main)
+        return bool(main) and all(entry["manager"].startswith(deployers.MANAGERS) for entry in main)
     return bool(helm.release_of(obj)) or lastapplied.ANNOTATION in objects.annotations(obj)
 
 

@@ -6,13 +6,11 @@ from dataclasses import dataclass, field, replace
 from kubectl_rollsafe.kube import lastapplied, objects, podspecs
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.paths import Path
-from kubectl_rollsafe.operators import authorship, helm
+from kubectl_rollsafe.operators import authorship, helm, known
 from kubectl_rollsafe.operators.profiles import catalog
 from kubectl_rollsafe.operators.profiles.model import Behaviour, Compare, Profile, WriteMode
 
 KUBECTL = "kubectl"
-# k8s-objectmatcher's own key, which most of its users keep.
-_LIBRARY_ANNOTATION = "banzaicloud.com/last-applied"
 _KUBECTL_CLIENT_SIDE = "kubectl-client-side-apply"
 
 
@@ -66,10 +64,10 @@ def behaviour(profile: Profile | None, overrides: Overrides, obj: Object) -> Beh
         chosen = replace(chosen, sets=(), merges=())
     if chosen.keeps_record and not chosen.annotation:
         own = (key for key in objects.annotations(obj) if key.endswith("/last-applied"))
-        chosen = replace(chosen, annotation=next(own, _LIBRARY_ANNOTATION))
+        chosen = replace(chosen, annotation=next(own, known.DEFAULT_RECORD_ANNOTATION))
     if chosen.compare == Compare.HASH and not (chosen.hashes and chosen.hashes[0].recipe):
-        known = (b.deciding_hash for p in catalog.builtin().values() for b in p.kinds.values())
-        chosen = replace(chosen, hashes=(next(filter(None, known)),))
+        located = (b.deciding_hash for p in catalog.builtin().values() for b in p.kinds.values())
+        chosen = replace(chosen, hashes=(next(filter(None, located)),))
     return chosen
 
 

@@ -13,7 +13,7 @@ from kubectl_rollsafe.impact.results import Evidence, Item, Unseen
 from kubectl_rollsafe.kube import objects, podspecs
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.kube.verdicts import Finding, Outcome, Pods, Severity
-from kubectl_rollsafe.operators.known.reloader import watching as reloaders
+from kubectl_rollsafe.operators import known
 from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
 from kubectl_rollsafe.operators.profiles.model import Behaviour, ConfigEffect, ConfigRule
 from kubectl_rollsafe.predict import effects
@@ -57,7 +57,7 @@ class _Tracer:
         for workload in self.consumers.candidates(item.key.namespace) if files else ():
             form = self._final_form(workload)
             used = _used_files(form, config, files)
-            watcher = reloaders.watcher(
+            watcher = known.config_watcher(
                 form, config, referenced=used is not None, affected=bool(used)
             )
             if watcher and item.after and workload["kind"] != "Pod":

@@ -23,7 +23,8 @@ from kubectl_rollsafe.kube.causes import Cause, RefusedError
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.rollouts import change as rules
 from kubectl_rollsafe.kube.verdicts import Outcome, Pods
-from kubectl_rollsafe.operators.profiles.model import Behaviour, Holder, RolloutRule
+from kubectl_rollsafe.operators import known
+from kubectl_rollsafe.operators.profiles.model import Behaviour, Holder
 
 REHEARSE = "Run the new operator on a copy of the cluster: `kubectl rollsafe rehearse`."
 
@@ -142,10 +143,8 @@ def _is_settled_deployment(obj: Object) -> bool:
 
 
 def _rule(obj: Object, behaviour: Behaviour) -> rollouts.Rule | None:
-    if behaviour.rollout == RolloutRule.INSTANCESET and runs_pods(obj):
-        from kubectl_rollsafe.operators import instanceset
-
-        return instanceset.roll
+    if (rule := known.rollout_rule(behaviour.rollout)) and runs_pods(obj):
+        return rule
     return rollouts.RULES.get(objects.group_kind(obj))
 
 

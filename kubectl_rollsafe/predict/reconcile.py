@@ -11,7 +11,7 @@ from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.verdicts import Finding, Outcome, Severity
 from kubectl_rollsafe.operators import writers
 from kubectl_rollsafe.operators.comparisons import Decision
-from kubectl_rollsafe.operators.profiles.model import Compare, Profile, RolloutRule, WriteMode
+from kubectl_rollsafe.operators.profiles.model import UNMODELLED, Compare, Profile, WriteMode
 from kubectl_rollsafe.operators.writers import History, Overrides
 from kubectl_rollsafe.predict import effects, recreation
 from kubectl_rollsafe.predict.attempt import Attempt
@@ -129,7 +129,7 @@ def _swallowed_edits(attempt: Attempt, item: Item, decision: Decision) -> list[F
 def _within_knowledge(attempt: Attempt, item: Item) -> Item:
     """Withdraw an answer that rests on something we have not seen."""
     behaviour, history = attempt.behaviour, attempt.writer.history
-    if behaviour.rollout == RolloutRule.UNMODELLED and _is_operators_call(attempt, item):
+    if behaviour.rollout == UNMODELLED and _is_operators_call(attempt, item):
         reason = f"how {item.profile} decides to restart pods is not modelled"
         return replace(item, notes=(), findings=()).undecided(
             UndecidedError(reason, effects.REHEARSE)

@@ -2,6 +2,7 @@ from kubectl_rollsafe.kube import objects
 from kubectl_rollsafe.operators import records
 from kubectl_rollsafe.operators.hashes import recipes
 from kubectl_rollsafe.operators.known.openstack import hashes as openstack
+from kubectl_rollsafe.operators.known.openstack import renders
 from kubectl_rollsafe.operators.known.reloader import hashes as reloader
 from tests.support import vectors
 
@@ -39,7 +40,7 @@ def test_openstack_input_hashes(vector):
 def test_openstack_client(vector):
     manifests = {"kind": "List", "items": [vector["client"], *vector["objects"]]}
     assert recipes.compute("openstack-config-hash", manifests) == vector["expected"]["CONFIG_HASH"]
-    likeliest = next(openstack.rendered_specs(vector["pod"], vector["client"]))
+    likeliest = next(renders.rendered_specs(vector["pod"], vector["client"]))
     assert openstack.pod_spec_hash(likeliest) == vector["expected"]["podSpec"]
 
 

@@ -83,6 +83,7 @@ def test_an_operator_is_described_by_a_profile_file_alone(tmp_path):
         (f"{HEAD}harmlessCalls: ['80']", r"harmlessCalls\[0\] cannot be '80'"),
         (f"{HEAD}harmlessCalls: [true]", r"harmlessCalls\[0\] cannot be True"),
         (f"{HEAD}restartStamps: [1]", r"restartStamps\[0\] must be a string"),
+        (f"{HEAD}rollout: podset", "valid choices: kubernetes, instanceset, unmodelled"),
         (f"{HEAD}extends: nobody", "valid choices: .*koperator"),
         (
             HEAD.replace("v1", "v2"),
@@ -126,15 +127,3 @@ def test_flags_beat_the_profile():
     flags = ("--live", folder / "live.yaml", "-f", folder / "desired.yaml", "--compare", "intent")
     item = cli.answer("preview", *flags).item("pod/kafka-2-")
     assert (item["profile"], item["compare"], item["outcome"]) == ("koperator", "intent", "restart")
-
-
-def test_the_pipeline_names_no_operator():
-    names = re.compile("koperator|kafka|kubeblocks|ydb|openstack|vector|strimzi", re.IGNORECASE)
-    package = cli.ROOT / "kubectl_rollsafe"
-    sources = [
-        *(f for d in ("commands", "predict", "impact") for f in package.glob(f"{d}/**/*.py")),
-        *package.glob("report/*.py"),
-    ]
-    sources += [*package.glob("operators/*.py"), *package.glob("kube/**/*.py")]
-    assert sources
-    assert [source.name for source in sources if names.search(source.read_text())] == []

@@ -15,10 +15,10 @@ from kubectl_rollsafe.kube import gotypes, objects, podspecs
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.kube.resources import Resource
 from kubectl_rollsafe.kube.verdicts import Pods
-from kubectl_rollsafe.operators import authorship, helm, writers
+from kubectl_rollsafe.operators import authorship, helm, known, writers
 from kubectl_rollsafe.operators.profiles import catalog
 from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
-from kubectl_rollsafe.operators.profiles.model import Behaviour, Profile, RolloutRule
+from kubectl_rollsafe.operators.profiles.model import UNMODELLED, Behaviour, Profile
 from kubectl_rollsafe.operators.writers import History
 from kubectl_rollsafe.predict import effects, storedhashes
 
@@ -57,11 +57,11 @@ def inspect(live: Live, scope: Scope, chosen: Profile | None, *, fields: bool) -
 
 def _resources(live: Live, chosen: Profile | None) -> list[Resource]:
     """Other kinds of workload are found through their pods."""
-    known = [*catalog.builtin().values(), *filter(None, [chosen])]
+    profiles = [*catalog.builtin().values(), *filter(None, [chosen])]
 
     def has_rule(resource: Resource) -> bool:
         example = {"apiVersion": resource.api_version, "kind": resource.kind}
-        return any(p.behaviour(example).rollout == RolloutRule.INSTANCESET for p in known)
+        return any(known.rollout_rule(p.behaviour(example).rollout) for p in profiles)
 
     return [*map(live.builtin, (*_WORKLOADS, "Pod")), *filter(has_rule, live.resources())]
 
@@ -148,7 +148,7 @@ class _Inspector:
     def _workload(self, item: Item, obj: Object, behaviour: Behaviour) -> Item:
         total = effects.pod_count(self.live, obj)
         item = replace(item, pods=None if total is None else Pods(total))
-        if behaviour.rollout != RolloutRule.UNMODELLED:
+        if behaviour.rollout != UNMODELLED:
             history = History(helm.release_of(obj))
             modes = {writer.write for writer in writers.plausible(behaviour, obj, history)}
             write = modes.pop() if len(modes) == 1 else None

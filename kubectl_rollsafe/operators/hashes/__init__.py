@@ -1,5 +1,6 @@
-"""The hashes by which operators and tools notice change: one module for each family.
+"""The hashes by which operators and tools notice change.
 
-`recipes` names them and hashes a manifest. Finding a stored hash on live objects and judging it
-is done by `checks`. Whether a pod restarts is for the rollout rules, not for this package.
+`recipes` names them and hashes a manifest. `checks` finds the stored ones on a live object and
+judges them. A vendor's own recipe or check is in `operators.known`, and whether a pod restarts is
+for the rollout rules.
 """

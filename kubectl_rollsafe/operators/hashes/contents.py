@@ -6,6 +6,10 @@ from kubectl_rollsafe.errors import InputError, UndecidedError
 from kubectl_rollsafe.kube import objects, roundtrip, secrets
 from kubectl_rollsafe.kube.objects import Object
 
+KINDS = ("ConfigMap", "Secret")
+# Where the contents are.
+FIELDS = (("data",), ("binaryData",), ("type",))
+
 
 def texts(obj: Object, field: str) -> dict[str, str]:
     values = obj.get(field) or {}

@@ -10,6 +10,10 @@ from kubectl_rollsafe.kube import objects, paths, podspecs
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.paths import Path
 
+# The values of `rollout` that need no vendor's code. `known.rollout_rule` has the others.
+KUBERNETES = "kubernetes"
+UNMODELLED = "unmodelled"
+
 
 class Compare(StrEnum):
     ALWAYS = "always"
@@ -24,12 +28,6 @@ class WriteMode(StrEnum):
     REPLACE = "replace"
     MERGE = "merge"
     RECREATE = "recreate"
-
-
-class RolloutRule(StrEnum):
-    KUBERNETES = "kubernetes"
-    INSTANCESET = "instanceset"
-    UNMODELLED = "unmodelled"
 
 
 class ConfigEffect(StrEnum):
@@ -97,7 +95,7 @@ class Behaviour:
     keep_if_unset: tuple[Path, ...] = ()
     recreate_on_refusal: bool = False
     recreate_when: Triggers = Triggers()
-    rollout: RolloutRule = RolloutRule.KUBERNETES
+    rollout: str = KUBERNETES
     defaults: tuple[tuple[Path, Any], ...] = ()
     legacy_containers: tuple[str, ...] = ()
     sections: tuple[str, ...] = ()

@@ -9,7 +9,7 @@ from typing import Any
 from kubectl_rollsafe.fields import Field
 from kubectl_rollsafe.kube import mergepatch, objects, paths
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.operators import objectmatcher
+from kubectl_rollsafe.operators import known, objectmatcher
 from kubectl_rollsafe.operators.hashes import recipes
 from kubectl_rollsafe.operators.profiles import model
 from kubectl_rollsafe.operators.profiles.model import Behaviour, Compare, Profile
@@ -145,7 +145,7 @@ _BEHAVIOUR: dict[str, _Read] = {
         ownerState=Field.field_path,
         settledState=Field.word,
     ),
-    "rollout": _choice(list(model.RolloutRule)),
+    "rollout": _choice([model.KUBERNETES, *known.ROLLOUT_RULES, model.UNMODELLED]),
     "defaults": _defaults,
     "legacyContainers": _list(Field.word),
     "sections": _list(Field.word),

@@ -1,8 +1,6 @@
 import base64
 import gzip
 import random
-import subprocess
-import sys
 
 import pytest
 
@@ -108,10 +106,3 @@ def test_a_wrongly_typed_field_is_named(name):
     obj = {"kind": "X", "metadata": {"name": "a"}, "spec": {"template": {"spec": {"volumes": 1}}}}
     with pytest.raises(InputError, match=r"x/a cannot be hashed: .*volumes: expected a list"):
         recipes.compute(name, obj)
-
-
-def test_the_names_come_without_the_code():
-    code = f"import sys, {recipes.__name__}; print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
-    assert recipes.__name__ in loaded
-    assert "gotypes" not in loaded

@@ -14,7 +14,7 @@ from kubectl_rollsafe.operators.hashes.readings import Reading, State
 from kubectl_rollsafe.operators.hashes.subjects import Subject
 from kubectl_rollsafe.operators.instanceset import instances, plans
 from kubectl_rollsafe.operators.instanceset.instances import Group
-from kubectl_rollsafe.operators.known.kubeblocks import hashes as kubeblocks
+from kubectl_rollsafe.operators.known.kubeblocks import hashes
 
 KIND = GroupKind("workloads.kubeblocks.io", "InstanceSet")
 
@@ -53,9 +53,7 @@ def _stored(subject: Subject, pod: str) -> tuple[str, str | None]:
 
 def _judge(group: Group, reading: Reading) -> Reading:
     reading = reading.against(group.revision, *group.accepted_revisions)
-    if reading.state == State.STALE and reading.stored == kubeblocks.former_revision(
-        group.template
-    ):
+    if reading.state == State.STALE and reading.stored == hashes.former_revision(group.template):
         return reading.noting(
             "KubeBlocks 1.0 made it, hashing the reconfiguration stamps too. "
             "A later release moves it at the next change to the spec."
@@ -72,5 +70,5 @@ def _predict(subject: Subject, group: Group, reading: Reading) -> Reading:
     if successor is None:
         return reading.noting("The desired InstanceSet has no pods of this template.")
     edits = rules.template_causes(group.template, {"spec": {"template": successor.template}})
-    hashed = (c for c in edits if kubeblocks.is_hashed(c.path[len(rules.TEMPLATE) :]))
+    hashed = (c for c in edits if hashes.is_hashed(c.path[len(rules.TEMPLATE) :]))
     return reading.becoming(successor.revision, readings.moves(subject.live, hashed))

@@ -1,4 +1,4 @@
-"""Controllers that roll a workload when a ConfigMap or Secret changes."""
+"""The annotations by which a workload asks Reloader to roll it when a config changes."""
 
 import re
 
@@ -8,22 +8,8 @@ from kubectl_rollsafe.kube.objects import Object
 _RELOADER = "reloader.stakater.com"
 
 
-def watcher(workload: Object, config: Object, *, referenced: bool, affected: bool) -> str | None:
-    """Who restarts the workload for a change to `config`, going by its annotations.
-
-    `referenced` is whether the pods refer to it, and `affected` whether to a key that changes.
-    """
-    if _reloader_watches(workload, config, referenced=referenced):
-        return "Reloader"
-    own = objects.annotations(workload)
-    if own.get("wave.pusher.com/update-on-config-change") == "true":
-        extra = own.get(f"wave.pusher.com/extra-{config['kind'].lower()}s") or ""
-        if affected or objects.name(config) in (n.rpartition("/")[2] for n in _names(extra)):
-            return "Wave"
-    return None
-
-
-def _reloader_watches(workload: Object, config: Object, *, referenced: bool) -> bool:
+def watches(workload: Object, config: Object, *, referenced: bool, affected: bool) -> bool:
+    """It hashes the whole config, so which keys the pods use does not matter."""
     marks = objects.annotations(podspecs.template(workload)) | objects.annotations(workload)
     kind, name, own = config["kind"].lower(), objects.name(config), objects.annotations(config)
     excluded = _names(marks.get(f"{kind}s.exclude.{_RELOADER}/reload"))

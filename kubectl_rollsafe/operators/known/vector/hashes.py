@@ -8,6 +8,9 @@ from kubectl_rollsafe.kube import gojson, objects
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.operators.hashes import contents
 
+VECTOR_KINDS = ("Vector", "VectorAggregator", "ClusterVectorAggregator")
+PIPELINE_KINDS = ("VectorPipeline", "ClusterVectorPipeline")
+
 _CONFIG_KEYS = ("agent.json", "config.json")
 _GZIP_MAGIC = b"\x1f\x8b"
 # A Secret holds 1 MiB, and no real config shrinks more than this allows.
