@@ -6,12 +6,14 @@ and description, then a colon and a number that tells the shell what else to off
 
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from enum import IntEnum
+from enum import Enum, IntEnum
+from typing import Literal, get_args, get_origin
 
 from typer.core import TyperOption
 
 from kubectl_rollsafe.cli import main as cli
 from kubectl_rollsafe.cli import output
+from kubectl_rollsafe.operators.hashes import recipes
 from kubectl_rollsafe.operators.profiles import catalog
 
 PROGRAM = "kubectl_complete-rollsafe"
@@ -52,7 +54,7 @@ def _offer(before: Sequence[str], typed: str) -> Offer:
         return {}, Directive.NO_FILES
     if "--" in before:
         return {}, Directive.FILES_IF_NONE
-    parameters = cli.application(before).commands[before[0]].params
+    parameters = cli.application().commands[before[0]].params
     flags = {
         word: parameter
         for parameter in parameters
@@ -60,23 +62,30 @@ def _offer(before: Sequence[str], typed: str) -> Offer:
         for word in (*parameter.opts, *parameter.secondary_opts)
     }
     if (flag := flags.get(before[-1])) and not flag.is_flag:
-        return _values(flag)
+        return _values(flag, cli.COMMANDS[before[0]].__annotations__.get(flag.name or ""))
     if typed.startswith("-"):
         return {word: flag.help or "" for word, flag in flags.items()}, Directive.NO_FILES
     arguments = (p for p in parameters if not isinstance(p, TyperOption))
     return {}, _directive(" ".join(p.metavar or (p.name or "").upper() for p in arguments))
 
 
-def _values(flag: TyperOption) -> Offer:
-    choices: Iterable[object] = getattr(flag.type, "choices", ())
+def _values(flag: TyperOption, annotation: object) -> Offer:
+    choices: Iterable[object] = _members(annotation)
     if "--profile" in flag.opts:
         choices = catalog.builtin()
     elif "--recipe" in flag.opts:
-        from kubectl_rollsafe.operators.hashes import recipes
-
         choices = recipes.NAMES
     metavar = "" if flag.opts[0] in _FIELD_FLAGS else flag.metavar or ""
     return dict.fromkeys(map(str, choices), ""), _directive(metavar)
+
+
+def _members(annotation: object) -> list[object]:
+    """The values that a flag's type allows. Where typer keeps them changes between releases."""
+    if get_origin(annotation) is Literal:
+        return list(get_args(annotation))
+    if isinstance(annotation, type) and issubclass(annotation, Enum):
+        return [member.value for member in annotation]
+    return [value for part in get_args(annotation) for value in _members(part)]
 
 
 def _directive(metavar: str) -> Directive:

@@ -1,30 +1,46 @@
 """The entry point: picks the command, and turns every failure into one line and exit code 2."""
 
-import gc
-import importlib
 import os
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated
 
 import typer
 
 from kubectl_rollsafe import __version__, gcpause
-from kubectl_rollsafe.cli import binding, output
+from kubectl_rollsafe.cli import (
+    backfill,
+    binding,
+    hash,
+    inspect,
+    output,
+    preview,
+    rehearse,
+    snapshot,
+    stabilize,
+    verify,
+)
 from kubectl_rollsafe.errors import RollsafeError, UndecidedError
 from kubectl_rollsafe.impact.results import ExitCode
 
 PROGRAM = "kubectl rollsafe"
-# Each is a module here with a function `command`, whose docstring is its help.
-COMMANDS = ("inspect", "preview", "rehearse", "hash", "backfill", "stabilize", "snapshot", "verify")
+# A command's docstring is its help.
+COMMANDS: dict[str, Callable[..., int]] = {
+    "inspect": binding.flattened(inspect.command),
+    "preview": binding.flattened(preview.command),
+    "rehearse": binding.flattened(rehearse.command),
+    "hash": binding.flattened(hash.command),
+    "backfill": binding.flattened(backfill.command),
+    "stabilize": binding.flattened(stabilize.command),
+    "snapshot": binding.flattened(snapshot.command),
+    "verify": binding.flattened(verify.command),
+}
 
 
 def main() -> None:
     gcpause.relax()
-    code = run(sys.argv[1:])
-    gc.freeze()  # spares the last search, at exit
-    sys.exit(code)
+    sys.exit(run(sys.argv[1:]))
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -33,9 +49,7 @@ def run(arguments: Sequence[str]) -> int:
         run(["--help"])
         return ExitCode.FAILED
     try:
-        return int(
-            application(arguments)(_as_kubectl_reads(arguments), PROGRAM, standalone_mode=False)
-        )
+        return int(application()(_as_kubectl_reads(arguments), PROGRAM, standalone_mode=False))
     except (RollsafeError, UndecidedError) as error:
         output.say(f"error: {error}")
     except typer.TyperException as error:
@@ -51,17 +65,15 @@ def run(arguments: Sequence[str]) -> int:
     return ExitCode.FAILED
 
 
-def application(arguments: Sequence[str] = ()) -> typer.core.TyperGroup:
-    """With only the command that the arguments name, since importing the others takes time."""
+def application() -> typer.core.TyperGroup:
     app = typer.Typer(
         add_completion=False,
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     app.callback()(_root)
-    for name in _named(arguments).split() or COMMANDS:
-        module = importlib.import_module(f"kubectl_rollsafe.cli.{name}")
-        app.command(name)(binding.flattened(module.command))
+    for name, command in COMMANDS.items():
+        app.command(name)(command)
     return typer.main.get_group(app)
 
 

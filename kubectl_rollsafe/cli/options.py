@@ -6,7 +6,10 @@ from typing import Annotated
 
 import typer
 
+from kubectl_rollsafe.cluster import api, kubeconfig
 from kubectl_rollsafe.cluster.live import Live
+from kubectl_rollsafe.cluster.live.local import LocalLive
+from kubectl_rollsafe.cluster.live.remote import RemoteLive
 from kubectl_rollsafe.cluster.scope import Scope
 from kubectl_rollsafe.errors import InputError
 from kubectl_rollsafe.files import approvals, manifests, stored
@@ -79,12 +82,7 @@ class SourceFlags:
 
     def open(self, *, writable: bool = False) -> Live:
         if self.live:
-            from kubectl_rollsafe.cluster.live.local import LocalLive
-
             return LocalLive(self.live, recursive=self.recursive)
-        from kubectl_rollsafe.cluster import api, kubeconfig
-        from kubectl_rollsafe.cluster.live.remote import RemoteLive
-
         options = kubeconfig.Options(
             self.kubeconfig,
             self.context,

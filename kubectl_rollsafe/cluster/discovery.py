@@ -1,6 +1,7 @@
 """What a cluster serves. A broken aggregated API is noted, and does not hide the rest."""
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 from kubectl_rollsafe.cluster import status
@@ -76,8 +77,6 @@ def _group_versions(answer: Object) -> Iterator[str]:
 
 
 def _add_one_by_one(catalog: Catalog, get: Get, root: str, api_versions: list[str]) -> None:
-    from concurrent.futures import ThreadPoolExecutor
-
     with ThreadPoolExecutor(8) as threads:
         answers = {name: threads.submit(get, f"{root}/{name}", _PLAIN) for name in api_versions}
     for api_version, answer in answers.items():

@@ -89,14 +89,14 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Target:
+class Context:
     context: str
     namespace: str
     cluster: Entry
     user: Entry
 
 
-def load(options: Options) -> Target:
+def load(options: Options) -> Context:
     files = [config for path in _paths(options) for config in _read(path)]
     clusters, users, contexts = (_merged(files, noun) for noun in ("cluster", "user", "context"))
     name = options.context or next(filter(None, (f.text("current-context") for f in files)), "")
@@ -116,7 +116,7 @@ def load(options: Options) -> Target:
         raise context.error(f"user {user!r} is not in the kubeconfig")
     namespace = context.text("namespace") or (_own_namespace() if _in_a_pod() else "default")
     nobody = Entry(context.place, context.folder, {})
-    return Target(name, namespace, clusters[cluster], users.get(user, nobody))
+    return Context(name, namespace, clusters[cluster], users.get(user, nobody))
 
 
 def impersonation(user: Entry, options: Options) -> list[tuple[str, str]]:
@@ -195,13 +195,13 @@ def _in_a_pod() -> bool:
     return all(address) and (SERVICE_ACCOUNT / "token").is_file()
 
 
-def _own_cluster() -> Target:
+def _own_cluster() -> Context:
     host, port = os.environ["KUBERNETES_SERVICE_HOST"], os.environ["KUBERNETES_SERVICE_PORT"]
     server = f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}"
     place = "the pod's service account"
     cluster = Entry(place, SERVICE_ACCOUNT, {"server": server, "certificate-authority": "ca.crt"})
     user = Entry(place, SERVICE_ACCOUNT, {"tokenFile": "token"})
-    return Target("in-cluster", _own_namespace(), cluster, user)
+    return Context("in-cluster", _own_namespace(), cluster, user)
 
 
 def _own_namespace() -> str:

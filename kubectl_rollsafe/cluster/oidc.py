@@ -67,7 +67,7 @@ class Provider:
         headers = [("Authorization", authorization)] if authorization else []
         if form:
             headers.append(("Content-Type", "application/x-www-form-urlencoded"))
-        request = transport.Request("POST" if form else "GET", url, headers, form)
+        request = transport.HttpRequest("POST" if form else "GET", url, headers, form)
         try:
             with transport.Pool(route) as pool:
                 response = pool.send(request, _TIMEOUT_SECONDS)

@@ -22,7 +22,7 @@ _LONGEST_PAUSE = 30.0
 
 
 class Session:
-    def __init__(self, target: kubeconfig.Target, options: kubeconfig.Options) -> None:
+    def __init__(self, target: kubeconfig.Context, options: kubeconfig.Options) -> None:
         self._route = _route(target.cluster)
         self._timeout = kubeconfig.timeout(options)
         self._verbose = options.verbosity > 0
@@ -76,7 +76,7 @@ class Session:
     ) -> transport.Response:
         proof = [("Authorization", credential.authorization)] if credential.authorization else []
         url = self._route.url + path
-        request = transport.Request(method, url, self._headers + proof + headers, body)
+        request = transport.HttpRequest(method, url, self._headers + proof + headers, body)
         with self._lock:
             if credential.certificate not in self._pools:
                 pool = transport.Pool(self._route, credential.certificate)
@@ -137,7 +137,7 @@ def _route(cluster: kubeconfig.Entry) -> transport.Route:
     return transport.Route(url, authority, insecure, name, proxy)
 
 
-def _login(target: kubeconfig.Target, route: transport.Route) -> Callable[[], Credential]:
+def _login(target: kubeconfig.Context, route: transport.Route) -> Callable[[], Credential]:
     """kubectl's order: what is written in the user entry beats a plugin or a provider."""
     user = target.user
     plugin, provider = user.child("exec"), user.child("auth-provider")

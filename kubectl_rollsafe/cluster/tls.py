@@ -4,8 +4,11 @@ import contextlib
 import os
 import ssl
 import sys
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+
+import certifi
 
 from kubectl_rollsafe.errors import InputError
 
@@ -39,8 +42,6 @@ def _trust_the_system(settings: ssl.SSLContext) -> None:
     settings.load_default_certs()
     if not settings.cert_store_stats()["x509_ca"]:
         # A frozen build looks where the system that built it kept its certificates.
-        import certifi
-
         settings.load_verify_locations(certifi.where())
 
 
@@ -52,8 +53,6 @@ def _briefly_a_file(data: bytes) -> Iterator[Path]:
             file.write(data)
             yield Path(f"/proc/self/fd/{file.fileno()}")
     else:
-        import tempfile
-
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "key.pem")
             path.write_bytes(data)

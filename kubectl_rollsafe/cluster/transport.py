@@ -1,28 +1,26 @@
 """One HTTP exchange, on the `kubernetes` package's REST client. No other module imports it.
 
 The package's kubeconfig loader, models and retries are not used: each differs from kubectl in
-ways that would change the cluster, the user or the object.
+ways that would change the cluster, the user or the object. Importing the package takes about half a
+second, so a run from files must not import this module.
 """
 
 import base64
-import contextlib
-import functools
-import importlib.util
 import ipaddress
 import json
 import os
 import ssl
-import sys
-import threading
 import time
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from types import SimpleNamespace
 from typing import Any, Literal, Self
 from urllib.parse import unquote, urlsplit
 
 import urllib3
+from kubernetes.client import Configuration
+from kubernetes.client.exceptions import ApiException
+from kubernetes.client.rest import RESTClientObject
 
 from kubectl_rollsafe.cluster import tls
 from kubectl_rollsafe.errors import ClusterError
@@ -31,7 +29,6 @@ from kubectl_rollsafe.kube.objects import Object
 # Connections kept open: more than any caller has threads.
 _POOL_SIZE = 32
 _CONNECT_SECONDS = 10.0
-_IMPORT_LOCK = threading.Lock()
 
 Fault = Literal["unreachable", "dropped", "timeout", "refused"]
 
@@ -55,7 +52,7 @@ class Route:
 
 
 @dataclass(frozen=True, repr=False)
-class Request:
+class HttpRequest:
     method: str
     url: str
     headers: Sequence[tuple[str, str]]
@@ -83,8 +80,8 @@ class Pool:
     def __init__(self, route: Route, certificate: bytes = b"") -> None:
         secure = route.url.startswith("https:")
         context = tls.context(route.authority, route.insecure, certificate) if secure else None
-        self._rest = _rest_module().RESTClientObject(_configuration(route, context))
-        # The client takes keys only as files, and would load them again for each connection.
+        self._rest = RESTClientObject(_configuration(route, context))
+        # `Configuration` takes no TLS context, and keys only as files that outlive each connection.
         self._rest.pool_manager.connection_pool_kw["ssl_context"] = context
         if route.insecure:
             warnings.simplefilter("ignore", urllib3.exceptions.InsecureRequestWarning)
@@ -98,7 +95,7 @@ class Pool:
     def close(self) -> None:
         self._rest.close()
 
-    def send(self, request: Request, timeout: float | None) -> Response:
+    def send(self, request: HttpRequest, timeout: float | None) -> Response:
         started = time.monotonic()
         try:
             response = self._rest.request(
@@ -115,12 +112,12 @@ class Pool:
                 if timeout and time.monotonic() - started > timeout:
                     response.close()
                     raise TimeoutError
-        except (urllib3.exceptions.HTTPError, OSError, _rest_module().ApiException) as error:
+        except (urllib3.exceptions.HTTPError, OSError, ApiException) as error:
             raise _translated(error, timeout) from error
         return Response(response.status, response.headers.get("Retry-After", ""), b"".join(blocks))
 
 
-def _payload(request: Request) -> dict[str, Any]:
+def _payload(request: HttpRequest) -> dict[str, Any]:
     is_form = ("Content-Type", "application/x-www-form-urlencoded") in request.headers
     return {"post_params" if is_form else "body": request.body}
 
@@ -130,24 +127,23 @@ def _headers(pairs: Sequence[tuple[str, str]]) -> urllib3.HTTPHeaderDict:
     return urllib3.HTTPHeaderDict([(k, v.encode().decode("latin-1")) for k, v in pairs])
 
 
-def _configuration(route: Route, context: ssl.SSLContext | None) -> SimpleNamespace:
-    """What the REST client reads of a `Configuration`, whose own imports double the start-up."""
+def _configuration(route: Route, context: ssl.SSLContext | None) -> Configuration:
     proxy, proxy_headers = _proxy(route)
-    return SimpleNamespace(
+    configuration = Configuration(
         host=route.url,
         verify_ssl=not route.insecure,
         tls_server_name=route.server_name,
+        # Strings, even if empty: for None the package would pick a proxy by rules of its own.
         proxy=proxy,
+        no_proxy="" if route.proxy else _environment("NO_PROXY"),
         proxy_headers=proxy_headers,
         proxy_ssl_context=context,
-        no_proxy="" if route.proxy else _environment("NO_PROXY"),
         connection_pool_maxsize=_POOL_SIZE,
-        keep_alive=True,
         # Also turns off redirects, which would carry the credential elsewhere.
         retries=False,
-        **dict.fromkeys(("ssl_ca_cert", "ca_cert_data", "cert_file", "key_file")),
-        **dict.fromkeys(("assert_hostname", "socket_options")),
     )
+    configuration.keep_alive = True
+    return configuration
 
 
 def _proxy(route: Route) -> tuple[str, dict[str, str]]:
@@ -213,32 +209,3 @@ def _chain(error: BaseException | None) -> Iterator[BaseException]:
     while error is not None:
         yield error
         error = error.__cause__ or error.__context__
-
-
-@functools.cache
-def _rest_module() -> Any:
-    with _IMPORT_LOCK, _without_initialising("kubernetes", "kubernetes.client", "kubernetes.utils"):
-        import kubernetes.client.rest as rest
-
-        return rest
-
-
-@contextlib.contextmanager
-def _without_initialising(*packages: str) -> Iterator[None]:
-    """Lets modules be imported from these packages without running their `__init__`.
-
-    `import kubernetes` loads pydantic, requests, websockets and more, and takes longer than all
-    the rest of a run. Nothing stays in `sys.modules`, so an ordinary import still works later.
-    """
-    root = packages[0]
-    if root in sys.modules:
-        yield
-        return
-    try:
-        for name in packages:
-            if spec := importlib.util.find_spec(name):
-                sys.modules[name] = importlib.util.module_from_spec(spec)
-        yield
-    finally:
-        for name in [name for name in sys.modules if name.partition(".")[0] == root]:
-            del sys.modules[name]

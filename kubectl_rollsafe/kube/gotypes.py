@@ -65,14 +65,14 @@ class GoType:
         return self.elem.target if self.kind == "pointer" else self
 
     @cached_property
-    def declared(self) -> tuple["Field", ...]:
+    def declared(self) -> tuple["GoField", ...]:
         """A struct's fields in order, with embedded structs as they are."""
-        return tuple(Field(self.minor, *entry) for entry in self._entry.get("fields", ()))
+        return tuple(GoField(self.minor, *entry) for entry in self._entry.get("fields", ()))
 
     @cached_property
-    def fields(self) -> dict[str, "Field"]:
+    def fields(self) -> dict[str, "GoField"]:
         """A struct's fields by JSON name and in order, with inlined structs flattened."""
-        flattened: dict[str, Field] = {}
+        flattened: dict[str, GoField] = {}
         for field in self.declared:
             flattened.update(field.type.target.fields if field.inline else {field.name: field})
         return flattened
@@ -81,7 +81,7 @@ class GoType:
         return f"<{self.name} of 1.{self.minor}>"
 
 
-class Field:
+class GoField:
     """`merge_key` and `strategies` steer strategic merge; the `list_*` pair, server-side apply."""
 
     def __init__(

@@ -13,7 +13,7 @@ from functools import cache
 from typing import Any
 
 from kubectl_rollsafe.kube import paths, quantity
-from kubectl_rollsafe.kube.gotypes import Field, GoType
+from kubectl_rollsafe.kube.gotypes import GoField, GoType
 from kubectl_rollsafe.kube.objects import Object
 
 _Convert = Callable[[Any], Any]
@@ -93,7 +93,7 @@ def _struct(gotype: GoType, jsoniter: bool) -> _Convert:
     return convert
 
 
-def _omission(field: Field, jsoniter: bool) -> tuple[bool, bool]:
+def _omission(field: GoField, jsoniter: bool) -> tuple[bool, bool]:
     """Whether the field is left out when unset, and whether when it is set but empty."""
     kind = field.type.kind
     if field.omitempty and kind in _OMITTED_WHEN_FALSY:

@@ -6,6 +6,8 @@ so records are compared by their text, never by the encoded value.
 
 import base64
 import io
+import zipfile
+import zlib
 from typing import Any
 
 from kubectl_rollsafe.kube import gojson, lastapplied, objects, roundtrip
@@ -42,8 +44,6 @@ def text(desired: Object, annotation_key: str, gotype: GoType | None) -> str:
 
 def encode(text: str) -> str:
     """The annotation's value. The entry has a fixed date, so equal texts give equal values."""
-    import zipfile
-
     entry = zipfile.ZipInfo("original")
     entry.create_system = 0
     buffer = io.BytesIO()
@@ -78,9 +78,6 @@ def _cleaned_entry(value: Any) -> Any:
 
 
 def _unzipped(data: bytes) -> bytes:
-    import zipfile
-    import zlib
-
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             first = archive.infolist()[0]

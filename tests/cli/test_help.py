@@ -28,7 +28,7 @@ def test_its_examples_parse(text):
     examples = re.findall(r"kubectl rollsafe ([^|>\n]*)", block)
     assert examples
     for name, *words in map(shlex.split, examples):
-        main.application([name]).commands[name].make_context(name, words)
+        main.application().commands[name].make_context(name, words)
 
 
 def test_no_summary_is_cut_short(monkeypatch, capsys):

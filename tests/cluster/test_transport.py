@@ -12,6 +12,7 @@ from kubectl_rollsafe.cluster.kubeconfig import Options
 from kubectl_rollsafe.errors import ClusterError
 from tests.cluster.logins import encoded
 from tests.support import proxies
+from tests.support.incidents import VECTOR
 
 # Only the tunnels ever see this name, and they lead to the test's own control plane.
 BEHIND_PROXY = {"server": "https://cluster.test:6443", "tls-server-name": "127.0.0.1"}
@@ -122,14 +123,16 @@ def test_the_log_has_no_credential_or_body(logins, capsys):
     assert url.endswith("/selfsubjectreviews?dryRun=All")
 
 
-def test_only_the_rest_client_is_loaded(plane):
-    script = """
-import sys
-from kubectl_rollsafe.cluster import api, kubeconfig
-assert not {"ssl", "urllib3"} & set(sys.modules)
-assert api.connect(kubeconfig.Options()).resources()
-assert not {"pydantic", "requests", "websocket", "kubernetes"} & set(sys.modules)
-import kubernetes
-assert kubernetes.client.rest.RESTClientObject and kubernetes.config.load_kube_config
-"""
-    subprocess.run([sys.executable, "-c", script], env=plane.env, check=True)
+def imported_by(*arguments, env):
+    """The top-level modules that a run of the plugin imports."""
+    command = [sys.executable, "-X", "importtime", "-m", "kubectl_rollsafe", *map(str, arguments)]
+    done = subprocess.run(command, env=env, capture_output=True, text=True)
+    assert done.returncode in (0, 1), done.stderr
+    return {line.rpartition("|")[2].strip().partition(".")[0] for line in done.stderr.splitlines()}
+
+
+def test_the_client_is_imported_only_to_contact_a_cluster(plane, namespace):
+    client = {"kubernetes", "ssl", "urllib3"}
+    files = ("--live", VECTOR / "live.yaml", "-f", VECTOR / "desired-broken.yaml")
+    assert imported_by("preview", *files, env=plane.env) & {*client, "rattler"} == set()
+    assert imported_by("inspect", "-n", namespace, env=plane.env) >= client

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from kubectl_rollsafe.kube import objects
-from kubectl_rollsafe.kube.gotypes import Field, GoType
+from kubectl_rollsafe.kube.gotypes import GoField, GoType
 from kubectl_rollsafe.kube.objects import Object
 
 # Few words, so that keys repeat and the versions of an object overlap.
@@ -74,7 +74,7 @@ class Sampler:
             return {name: self.value(gotype.elem, depth + 1) for name in names}
         return self._scalar(gotype)
 
-    def member(self, field: Field, depth: int) -> Any:
+    def member(self, field: GoField, depth: int) -> Any:
         if self.odd and self.rng.random() < 0.01:
             return None
         return self.value(field.type, depth, field.merge_key)
@@ -160,7 +160,7 @@ class Sampler:
             node.insert(rng.randint(0, len(node)), entry)
 
 
-def _chance(field: Field, parent: GoType, depth: int) -> float:
+def _chance(field: GoField, parent: GoType, depth: int) -> float:
     if field.name in _NEVER or field.type.target.kind == "raw":
         return 0
     if field.name in _ALWAYS:

@@ -16,12 +16,10 @@ ROOT = Path(__file__).parents[2]
 PROGRAM = "kubectl-rollsafe"
 
 # Imported by name at run time, where PyInstaller cannot see it.
-_HIDDEN = ("kubernetes.client.rest", "socks")
+_HIDDEN = ("socks",)
 # Reachable by import, and never run: `cluster.transport` uses only the REST client of `kubernetes`.
 _EXCLUDED = (
-    *(f"kubernetes.{name}" for name in ("aio", "config", "dynamic", "stream")),
-    *(f"kubernetes.client.{name}" for name in ("api", "models")),
-    *("aiohttp", "cryptography", "requests", "pygments", "rich"),
+    *("kubernetes.aio", "kubernetes.client.api", "aiohttp", "cryptography", "pygments", "rich"),
     *("mypy", "readline", "setuptools", "sqlite3", "tkinter", "unittest"),
 )
 

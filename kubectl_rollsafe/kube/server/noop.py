@@ -7,7 +7,7 @@ Where it fails, the apply may still be idle.
 from typing import Any
 
 from kubectl_rollsafe.kube import fieldsets, gotypes, lastapplied, objects, roundtrip
-from kubectl_rollsafe.kube.gotypes import Field, GoType
+from kubectl_rollsafe.kube.gotypes import GoField, GoType
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.server import apply, defaults, shapes, structured
 
@@ -37,7 +37,7 @@ def _members_are_stored(config: Any, stored: Any, gotype: GoType) -> bool:
     )
 
 
-def _is_stored(value: Any, stored: Any, field: Field) -> bool:
+def _is_stored(value: Any, stored: Any, field: GoField) -> bool:
     gotype = field.type.target
     if stored is None:
         # Go leaves out a zero value, unless a pointer leads to it.

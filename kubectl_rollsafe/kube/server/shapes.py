@@ -46,7 +46,7 @@ def of(live: Object, minor: int | None, crd: Object | None) -> Shape:
 
 
 class _Typed(Shape):
-    def __init__(self, gotype: GoType, field: gotypes.Field | None) -> None:
+    def __init__(self, gotype: GoType, field: gotypes.GoField | None) -> None:
         self._type = gotype.target
         self._fields = self._type.fields
         self._children: dict[str, Shape] = {}

@@ -33,14 +33,14 @@ class _Revision(NamedTuple):
 def check(subject: Subject) -> Iterator[Reading]:
     group, kind = objects.group_kind(subject.live)
     if group == "apps" and kind in _LOCATIONS:
-        history = _History(subject)
+        revision_check = _RevisionCheck(subject)
         # A Deployment or DaemonSet goes by what its template means, whatever the hash.
         reading = Reading(kind.lower(), _LOCATIONS[kind], decides=kind == "StatefulSet")
-        yield readings.measure(reading, history.judge, history.predict)
+        yield readings.measure(reading, revision_check.judge, revision_check.predict)
 
 
 @dataclass(frozen=True)
-class _History:
+class _RevisionCheck:
     subject: Subject
 
     @property
