@@ -1,14 +1,21 @@
 """Who writes an object and how: by the flags, else the profile, else the traces on the object."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from kubectl_rollsafe.errors import InputError
 from kubectl_rollsafe.kube import lastapplied, objects, podspecs
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.paths import Path
 from kubectl_rollsafe.operators import authorship, helm, known
 from kubectl_rollsafe.operators.profiles import catalog
-from kubectl_rollsafe.operators.profiles.model import Behaviour, Compare, Profile, WriteMode
+from kubectl_rollsafe.operators.profiles.model import (
+    Behaviour,
+    Compare,
+    Profile,
+    StoredHash,
+    WriteMode,
+)
 
 KUBECTL = "kubectl"
 _KUBECTL_CLIENT_SIDE = "kubectl-client-side-apply"
@@ -54,7 +61,14 @@ class Writer:
 
 
 def behaviour(profile: Profile | None, overrides: Overrides, obj: Object) -> Behaviour:
-    """The profile's choices for this object with the flags laid over them."""
+    """The profile's choices for this object with the flags laid over them.
+
+    `--compare hash` is refused for a workload whose hash no profile locates. An object without
+    pods that goes along with located ones keeps its own comparison.
+    """
+    if podspecs.template_path(obj) is not None:
+        require_hash(overrides, [(profile, obj)])
+    overrides = applicable(profile, overrides, obj)
     base = profile.behaviour(obj) if profile else Behaviour()
     flags = {name: value for name, value in vars(overrides).items() if value is not None}
     flags["ignore"] = base.ignore + overrides.ignore
@@ -65,10 +79,35 @@ def behaviour(profile: Profile | None, overrides: Overrides, obj: Object) -> Beh
     if chosen.keeps_record and not chosen.annotation:
         own = (key for key in objects.annotations(obj) if key.endswith("/last-applied"))
         chosen = replace(chosen, annotation=next(own, known.DEFAULT_RECORD_ANNOTATION))
-    if chosen.compare == Compare.HASH and not (chosen.hashes and chosen.hashes[0].recipe):
-        located = (b.deciding_hash for p in catalog.builtin().values() for b in p.kinds.values())
-        chosen = replace(chosen, hashes=(next(filter(None, located)),))
+    if overrides.compare == Compare.HASH:
+        chosen = replace(chosen, hashes=_located_hashes(profile, obj))
     return chosen
+
+
+def applicable(profile: Profile | None, overrides: Overrides, obj: Object) -> Overrides:
+    """For an object that was listed and not named: `--compare hash` only if it has a hash."""
+    unlocated = overrides.compare == Compare.HASH and not _located_hashes(profile, obj)
+    return replace(overrides, compare=None) if unlocated else overrides
+
+
+def require_hash(overrides: Overrides, subjects: Sequence[tuple[Profile | None, Object]]) -> None:
+    """Refuses `--compare hash` unless the profile of one of these says where its hash is."""
+    if overrides.compare != Compare.HASH or not subjects:
+        return
+    if not any(_located_hashes(profile, obj) for profile, obj in subjects):
+        others = f" or {len(subjects) - 1} more" if len(subjects) > 1 else ""
+        raise InputError(
+            f"--compare hash: where is the hash? No profile says so for "
+            f"{objects.key(subjects[0][1])}{others}. Pass --profile FILE, with "
+            "`hashes: [{recipe: NAME, path: FIELD}]` in it, or leave out --compare."
+        )
+
+
+def _located_hashes(profile: Profile | None, obj: Object) -> tuple[StoredHash, ...]:
+    """Hashes to compare by: the profile's own, or else those of the profile that it extends."""
+    family = (profile, catalog.builtin().get(profile.family)) if profile else ()
+    declared = (member.behaviour(obj).hashes for member in family if member)
+    return next((hashes for hashes in declared if hashes and hashes[0].recipe), ())
 
 
 def plausible(chosen: Behaviour, live: Object, history: History) -> list[Writer]:

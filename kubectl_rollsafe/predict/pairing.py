@@ -10,7 +10,7 @@ from kubectl_rollsafe.files.manifests import Document
 from kubectl_rollsafe.kube import objects, resources, secrets
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.kube.resources import CRD, Resource
-from kubectl_rollsafe.operators import renders
+from kubectl_rollsafe.operators import renders, writers
 from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
 from kubectl_rollsafe.operators.profiles.model import Profile
 from kubectl_rollsafe.operators.renders import Render
@@ -54,6 +54,7 @@ def pair(
         for one, both in zip(named, forms, strict=True)
     ]
     _check_unique(pairs)
+    writers.require_hash(settings.overrides, [(one.profile, one.desired) for one in pairs])
     return pairs, profiles
 
 

@@ -11,7 +11,7 @@ from kubectl_rollsafe.impact.results import Item
 from kubectl_rollsafe.kube import lastapplied, objects, paths, podspecs
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.verdicts import Finding, Severity
-from kubectl_rollsafe.operators import locations
+from kubectl_rollsafe.operators import locations, writers
 from kubectl_rollsafe.operators.locations import Form, RecordLocation
 from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
 from kubectl_rollsafe.operators.profiles.model import Holder, Profile
@@ -32,6 +32,7 @@ _OWN_MANIFEST = (
 def run(live: Live, scope: Scope, settings: Settings, *, apply: bool) -> BackfillReport:
     found, unseen = Listing(live, list(map(live.builtin, _KINDS)), _shrunk).in_scope(scope)
     profiles = ProfileResolver.among(found, settings.profile)
+    writers.require_hash(settings.overrides, [(profiles.pick(obj), obj) for obj in found])
     severity = Severity.ERROR if apply else Severity.WARNING
 
     def listed(obj: Object) -> Item | None:
@@ -84,7 +85,8 @@ def _item(
 ) -> Item:
     item = about(live, obj, profile)
     try:
-        location = locations.of(obj, profile, settings.overrides) if _has_writer(obj) else None
+        overrides = writers.applicable(profile, settings.overrides, obj)
+        location = locations.of(obj, profile, overrides) if _has_writer(obj) else None
         if location is None:
             return steps.ended(item, Action.SKIPPED, "Its writer keeps no record.")
         # Placed before the owner is read, so that a failure to read it is still listed.

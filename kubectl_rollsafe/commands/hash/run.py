@@ -21,6 +21,7 @@ from kubectl_rollsafe.operators import writers
 from kubectl_rollsafe.operators.hashes import recipes
 from kubectl_rollsafe.operators.hashes.checks import Desired, Reading
 from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
+from kubectl_rollsafe.operators.profiles.model import Behaviour, Profile
 from kubectl_rollsafe.predict import storedhashes
 from kubectl_rollsafe.predict.pairing import Pair
 from kubectl_rollsafe.predict.run import Pipeline
@@ -31,9 +32,9 @@ _KIND = "Hashes"
 
 def check(live: Live, scope: Scope, settings: Settings, recipe: str | None) -> Report:
     subjects, unseen = candidates.in_scope(live, scope, settings.profile)
-    reader = _Reader(
-        live, settings, ProfileResolver.among(subjects, settings.profile), recipe, {}, {}
-    )
+    profiles = ProfileResolver.among(subjects, settings.profile)
+    writers.require_hash(settings.overrides, [(profiles.pick(obj), obj) for obj in subjects])
+    reader = _Reader(live, settings, profiles, recipe, {}, {})
     items = concurrency.each(
         live, lambda obj: reader.item(obj, asked=bool(scope.targets)), subjects
     )
@@ -117,13 +118,17 @@ class _Reader:
         about = Item.about(obj)
         return storedhashes.attached(self.verdicts.get(about.key, about), readings)
 
+    def _behaviour(self, profile: Profile | None, obj: Object) -> Behaviour:
+        overrides = writers.applicable(profile, self.settings.overrides, obj)
+        return writers.behaviour(profile, overrides, obj)
+
     def _readings(self, obj: Object, *, revisions: bool) -> list[Reading]:
-        behaviour = writers.behaviour(self.profiles.pick(obj), self.settings.overrides, obj)
+        behaviour = self._behaviour(self.profiles.pick(obj), obj)
         found = storedhashes.read(self.live, obj, behaviour, self.desired, revisions=revisions)
         return [reading for reading in found if self.recipe in (None, reading.recipe)]
 
     def _unstored(self, recipe: str, obj: Object) -> Reading:
-        behaviour = writers.behaviour(None, self.settings.overrides, obj)
+        behaviour = self._behaviour(None, obj)
         now = offline.reading(recipe, obj, behaviour, self.live.minor)
         desired = self.desired.get(objects.key(obj))
         if not (desired and desired.stored):
