@@ -13,8 +13,12 @@ VERSION = "rollsafe/v1"
 
 def read(name: str, what: str, kinds: Collection[str], advice: str = "") -> Field:
     """The file's one document, of one of `kinds`. `what` names the format in a message."""
-    with gcpause.paused():
-        documents = manifests.load_yaml(sources.file_text(name), name)
+    text = sources.file_text(name)
+    try:
+        with gcpause.paused():
+            documents = manifests.load_yaml(text, name)
+    except InputError as error:
+        raise InputError(f"{error}, so it is not {what}") from None
     found = documents[0] if len(documents) == 1 else None
     if not isinstance(found, dict) or found.get("kind") not in tuple(kinds):
         expected = " or ".join(f"`kind: {kind}`" for kind in kinds)
