@@ -4,7 +4,6 @@ import json
 import re
 import shlex
 import subprocess
-import sys
 
 import pytest
 
@@ -35,7 +34,6 @@ pause_operator() {{ echo pause >> done; }}
 install_new_version() {{ echo assorted >> done; }}
 install_old_version() {{ echo legacy >> done; }}
 resume_operator() {{
-  export TMPDIR=$PWD
   grep -q 'round 3 done' <(KUBECONFIG={admin} {operator} "$(tail -1 done)" {namespace} 2> log)
   kubectl --kubeconfig {admin} -n {namespace} rollout status deployment/web
 }}
@@ -55,7 +53,7 @@ def runbook(plane, namespace, tmp_path, kubeconfig):
         SETTINGS.format(
             examples=shlex.quote(str(cli.EXAMPLES)),
             namespace=namespace,
-            operator=shlex.join([sys.executable, widget_operator.__file__]),
+            operator=shlex.join(widget_operator.COMMAND),
             admin=plane.kubeconfig,
         )
     )

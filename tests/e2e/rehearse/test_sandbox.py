@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import shutil
 import signal
 import subprocess
@@ -15,7 +16,7 @@ from tests.support import plane as planes
 from tests.support import tools
 from tests.support.cli import Answer
 from tests.support.plane import wait_for
-from tests.support.widgets import DEPLOYMENT, Widgets
+from tests.support.widgets import DEPLOYMENT, STATEFUL_SET, Widgets, becoming
 
 PLUGIN = Path(sysconfig.get_path("scripts"), "kubectl-rollsafe")
 EXAMPLE = "examples/vector-volume-order/live.yaml"
@@ -56,7 +57,8 @@ def test_the_command_gets_an_exact_copy_and_nothing_else(plane, namespace, tmp_p
     findings = tmp_path / "findings.json"
     command = (sys.executable, "-c", LOOKOUT, tools.path("kubectl"), plane.servers.port, findings)
 
-    flags = ("-n", namespace, "-o", "json", "--env-from", "deploy/op", "--env", "LEVEL=debug")
+    flags = ("-n", namespace, "-o", "json", "--settle", "3s")
+    flags += ("--env-from", "deploy/op", "--env", "LEVEL=debug")
     answer = Answer(plane.rollsafe("rehearse", *flags, "--", *command, env={"CLOUD_TOKEN": "t"}))
 
     found = json.loads(findings.read_text())
@@ -124,6 +126,53 @@ def test_nothing_is_left_behind(tmp_path, victim, how, flags, exit_code):
     wait_for(lambda: not processes_in(scratch) and not any(scratch.iterdir()), "the clean-up", 15)
 
 
+def test_a_controller_manager_that_dies_leaves_no_verdict(plane, namespace, tmp_path):
+    operator = shlex.join(Widgets(plane, namespace, tmp_path, web=DEPLOYMENT).command("v1"))
+    scratch, started = tmp_path / "scratch", tmp_path / "started"
+    scratch.mkdir()
+    script = f"touch {started}; exec {operator}"
+    command = [PLUGIN, "rehearse", "-n", namespace, "-o", "json", "--", "sh", "-c", script]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, env={**plane.env, "TMPDIR": str(scratch)}, **pipes) as plugin:
+        try:
+            wait_for(lambda: started.exists() or plugin.poll() is not None, "the command to start")
+            programs = {pid: line.split(b"\0")[0] for pid, line in processes_in(scratch).items()}
+            (manager,) = (p for p, name in programs.items() if name.endswith(b"controller-manager"))
+            os.kill(manager, signal.SIGKILL)
+            printed, said = plugin.communicate(timeout=120)
+        finally:
+            plugin.kill()
+    assert (plugin.returncode, printed) == (2, "")
+    assert "kube-controller-manager" in said.splitlines()[-1]
+
+
+def test_without_a_controller_manager_what_only_it_could_show_is_unknown(
+    plane, namespace, tmp_path
+):
+    specs = {
+        "web": becoming("v1", DEPLOYMENT),
+        "db": becoming("v1", STATEFUL_SET),
+        "relabelled": becoming("relabel-pod", STATEFUL_SET),
+    }
+    widgets = Widgets(plane, namespace, tmp_path, **specs)
+    assets, servers = tmp_path / "assets", tools.servers(plane.minor)
+    assets.mkdir()
+    # Not links, which would lead to the folder that has the controller manager.
+    for program in servers.etcd, servers.apiserver:
+        (assets / program.name).write_text(f'#!/bin/sh\nexec {shlex.quote(str(program))} "$@"\n')
+        (assets / program.name).chmod(0o755)
+    env = {"KUBEBUILDER_ASSETS": assets, "ROLLSAFE_CACHE": tmp_path / "cache"}
+    approval = {"outcomes": ["unknown"], "reason": "So that the others decide the exit code"}
+
+    answer = widgets.rehearse(
+        "assorted", *widgets.accept({"statefulset/relabelled": approval}), env=env
+    )
+
+    assert answer.workload_outcomes == {"web": "none", "db": "none", "relabelled": "unknown"}
+    assert answer.code == 0
+    assert "kube-controller-manager" in " ".join(answer.report["notes"])
+
+
 def rehearse(*arguments, env=None):
     command = [PLUGIN, "rehearse", "--live", EXAMPLE, *map(str, arguments)]
     done = subprocess.run(
@@ -148,11 +197,18 @@ def rehearse(*arguments, env=None):
         (("--env", "KUBECONFIG=prod", "--", "true"), "away from the sandbox"),
         (("--env-from", "deploy/absent", "--", "true"), "there is no such workload"),
         (("--crds", EXAMPLE, "--", "true"), "there is no CustomResourceDefinition in it"),
+        (("--kubernetes", "soon"), "soon"),
         (("-n", "typo", "--", "true"), "shows nothing in namespace typo"),
     ],
 )
 def test_bad_input_gets_one_line(arguments, message):
     assert message in rehearse(*arguments)
+
+
+def test_a_version_that_cannot_be_had_names_those_that_can():
+    at_hand = ".".join(map(str, tools.servers().version[:2]))
+    said = rehearse("--kubernetes", "1.99")
+    assert "1.99" in said and at_hand in said
 
 
 def test_missing_binaries_are_not_fetched_unasked(tmp_path):

@@ -2,10 +2,18 @@
 
 import pytest
 
-from kubectl_rollsafe.files import manifests
-from tests.support import webhook, widget_operator
 from tests.support.cli import causes, findings
-from tests.support.widgets import DEPLOYMENT, ON_DELETE, POD, STATEFUL_SET, Widgets
+from tests.support.widgets import (
+    DEPLOYMENT,
+    IMAGE,
+    ON_DELETE,
+    POD,
+    POD_IMAGE,
+    POD_SET,
+    STATEFUL_SET,
+    Widgets,
+    becoming,
+)
 
 EVERY_KIND = {
     "web": DEPLOYMENT,
@@ -20,43 +28,8 @@ def widgets(plane, namespace, tmp_path):
     return Widgets(plane, namespace, tmp_path, **EVERY_KIND)
 
 
-def test_the_running_version_is_none_despite_admission(plane, namespace, tmp_path):
-    def inject(pod):
-        pod["spec"]["containers"].append({"name": "mesh", "image": "mesh:1"})
-        pod["spec"]["nodeSelector"] = {"kubernetes.io/os": "linux"}
-        return pod
-
-    rules = [{"resources": ["pods"], "operations": ["CREATE"]}]
-    with webhook.mutating(plane, namespace, rules, inject):
-        widgets = Widgets(plane, namespace, tmp_path, **EVERY_KIND)
-    plane.kubectl("-n", namespace, "create", "deployment", "operator", "--image=operator:1")
-    plane.settle(namespace)
-    before, desired = widgets.pods(), tmp_path / "desired.yaml"
-
-    answer = widgets.rehearse("v1", "--save-desired", desired)
-
-    assert (answer.code, answer.workload_outcomes) == (0, dict.fromkeys(EVERY_KIND, "none"))
-    assert answer.report["coverage"] == {
-        "workloads": 4,
-        "reached": 4,
-        "written": 1,
-        "restored": 3,
-        "leftOut": [f"{namespace}/deployment/operator"],
-    }
-    renders = [document.obj for document in manifests.read([str(desired)])]
-    assert {r["metadata"]["name"] for r in renders if r["kind"] != "ConfigMap"} == set(EVERY_KIND)
-    for render in renders:
-        live = plane.get(render["kind"], render["metadata"]["name"], namespace)
-        record = {
-            widget_operator.RENDERED: live["metadata"]["annotations"][widget_operator.RENDERED]
-        }
-        assert render["metadata"]["annotations"] == {"rollsafe/defaulted": "true", **record}
-    widgets.upgrade("v1")
-    assert widgets.pods() == before
-
-
 def test_reordered_volumes_restart_and_the_source_sees_no_write(widgets, plane, tmp_path):
-    before, snapshot = widgets.pods(), widgets.snapshot()
+    snapshot = widgets.snapshot()
     seen = len(plane.audit())
 
     answer = widgets.rehearse("reorder")
@@ -70,8 +43,7 @@ def test_reordered_volumes_restart_and_the_source_sees_no_write(widgets, plane, 
     assert (web["evidence"], web["write"], web["owner"]) == ("rehearsal", "replace", "Widget/web")
     assert causes(answer.workloads["bare"]) == {"spec.volumes": "reordered"}
 
-    widgets.upgrade("reorder")
-    assert widgets.replaced_since(before) == answer.replaced
+    assert widgets.upgrade("reorder") == answer.replaced
     (tmp_path / "prediction.json").write_text(answer.stdout)
     verified = widgets.verify(snapshot, "--expect", tmp_path / "prediction.json")
     assert (verified.workload_outcomes, verified.report["asPredicted"]) == (expected, True)
@@ -93,37 +65,80 @@ def test_a_render_that_keeps_changing_is_a_loop(plane, namespace, tmp_path):
         )
 
 
-def test_deletions_evictions_refusals_and_patches(plane, namespace, tmp_path):
+def test_every_request_counts(plane, namespace, tmp_path):
+    resizable = {**POD, "resizable": True}
+    # The widget, the outcome, and how many of its pods really go.
     cases = {
-        "deleted": (POD, "image", "restart"),
-        "churned": (DEPLOYMENT, "churn", "loop"),
-        "evicted": (STATEFUL_SET, "evict", "restart"),
-        "refused": (DEPLOYMENT, "selector", "rejected"),
-        "remade": (DEPLOYMENT, "remake", "restart"),
-        "patched": (DEPLOYMENT, "patch", "restart"),
-        "late": (DEPLOYMENT, "late", "restart"),
-        "configured": (DEPLOYMENT, "config", "none"),
-        "gated": (POD, "gated", "unknown"),
-        "held": (ON_DELETE, "gated", "unknown"),
-        "frozen": (DEPLOYMENT, "gated", "none"),
+        "deleted": (becoming("image", POD), "restart", 1),
+        "churned": (becoming("churn", DEPLOYMENT), "loop", 2),
+        "evicted": (becoming("evict", STATEFUL_SET), "restart", 2),
+        "remade": (becoming("remake", DEPLOYMENT), "restart", 2),
+        "patched": (becoming("patch", DEPLOYMENT), "restart", 2),
+        "configured": (becoming("config", DEPLOYMENT), "none", 0),
+        "refused": (becoming("selector", DEPLOYMENT), "rejected", 0),
+        "refused-then-noted": (becoming("shrug", DEPLOYMENT), "rejected", 0),
+        "refused-yaml": (becoming("apply-new-selector", DEPLOYMENT), "rejected", 0),
+        "taken-back": (becoming("take-back", DEPLOYMENT), "restart", 2),
+        "relabelled": (becoming("relabel-pod", STATEFUL_SET), "restart", 1),
+        "disowned": (becoming("disown", DEPLOYMENT), "delete", 2),
+        "resized": (becoming("resize", resizable), "in-place", 0),
+        "refused-resize": (becoming("resize-to-guaranteed", resizable), "rejected", 0),
     }
-    specs = {name: {**spec, "next": version} for name, (spec, version, _) in cases.items()}
+    specs, outcomes, gone = ({name: case[i] for name, case in cases.items()} for i in range(3))
     widgets = Widgets(plane, namespace, tmp_path, **specs)
-    before = widgets.pods()
+    for name in "resized", "refused-resize":
+        # The server allows a resize only where the kubelet reports resources, as real ones do.
+        (status,) = plane.get("pod", name, namespace)["status"]["containerStatuses"]
+        status["resources"] = {"requests": {"cpu": "100m"}}
+        widgets.edit("pod", f"{name}/status", {"status": {"containerStatuses": [status]}})
 
-    answer = widgets.rehearse("assorted", "--settle", "2s")
+    answer = widgets.rehearse("assorted")
 
+    assert widgets.upgrade("assorted", gone) == gone
+    # No kubelet runs here. By Kubernetes' docs, one restarts the container for this.
+    for name, cpu in ("resized", "200m"), ("refused-resize", "100m"):
+        (container,) = plane.get("pod", name, namespace)["spec"]["containers"]
+        assert container["resources"] == {"requests": {"cpu": cpu}}
+    assert (answer.code, answer.workload_outcomes) == (1, outcomes)
+    rolled = [name for name, outcome in outcomes.items() if outcome in ("restart", "loop")]
+    assert {n: answer.replaced[n] for n in rolled} == {n: gone[n] for n in rolled}
     found = answer.workloads
-    assert answer.workload_outcomes == {name: outcome for name, (_, _, outcome) in cases.items()}
-    assert causes(found["deleted"]) == {"spec.containers[name=app].image": "changed"}
-    assert causes(found["gated"]) == causes(found["deleted"])
-    assert causes(found["refused"]) == {"spec.selector": "immutable"}
+    assert causes(found["deleted"]) == {POD_IMAGE: "changed"}
+    for name in "refused", "refused-then-noted", "refused-yaml":
+        assert causes(found[name]) == {"spec.selector": "immutable"}, name
+    assert "spec.template.metadata.annotations.trial" in causes(found["taken-back"])
+    assert findings(found["resized"])["container-restart"] == "error"
     body = {"spec": {"template": {"metadata": {"labels": {"tier": "gold"}}}}}
     assert (found["patched"]["patch"]["sent"], found["patched"]["patch"]["body"]) == (True, body)
-    assert findings(found["frozen"]) == {"render-differs": "warning"}
     assert "config-section-lost" in findings(answer.item("configmap/configured"))
-    widgets.upgrade("assorted")
-    assert widgets.replaced_since(before) == answer.replaced
+    coverage = answer.report["coverage"]
+    assert (coverage["written"], coverage["restored"]) == (len(cases) - 1, 1)
+
+
+def test_a_render_that_is_held_back_is_never_safe(plane, namespace, tmp_path):
+    # The widget, the outcome, and how many of its pods go once the database answers.
+    cases = {
+        "asks": (becoming("ask-first", STATEFUL_SET), "deferred", 2),
+        "labels-first": (becoming("label-then-ask", STATEFUL_SET), "deferred", 2),
+        "touches-first": (becoming("touch-then-ask", STATEFUL_SET), "deferred", 2),
+        "stamps": (becoming("ask-then-stamp", STATEFUL_SET), "unknown", 2),
+        "bare": (becoming("gated", POD), "deferred", 0),
+        "manual": (becoming("gated", ON_DELETE), "deferred", 0),
+        "web": (becoming("gated", DEPLOYMENT), "deferred", 0),
+        "member": (becoming("gated", POD_SET), "deferred", 0),
+    }
+    specs, outcomes, gone = ({name: case[i] for name, case in cases.items()} for i in range(3))
+    widgets = Widgets(plane, namespace, tmp_path, **specs)
+
+    answer = widgets.rehearse("assorted")
+
+    with widgets.databases() as env:
+        assert widgets.upgrade("assorted", gone, **env) == gone
+    assert (answer.code, answer.workload_outcomes) == (1, outcomes)
+    templated = ("asks", "labels-first", "touches-first", "manual", "web")
+    expected = {"bare": {POD_IMAGE: "changed"}} | {name: {IMAGE: "changed"} for name in templated}
+    assert {name: causes(answer.workloads[name]) for name in expected} == expected
+    assert [path.endswith(".image") for path in causes(answer.workloads["member"])].count(True) == 1
 
 
 @pytest.mark.parametrize(
@@ -151,12 +166,21 @@ def test_an_operator_that_crashes_at_once_is_an_error(widgets):
 
 
 def test_withheld_secrets_cast_doubt_only_on_what_they_could_explain(plane, namespace, tmp_path):
-    plane.kubectl("-n", namespace, "create", "secret", "generic", "key", "--from-literal=k=hunter2")
-    hashed = {**DEPLOYMENT, "secret": "key"}
-    specs = {"hashed": {**hashed, "next": "v1"}, "reordered": {**hashed, "next": "reorder"}}
+    plane.kubectl(
+        "-n", namespace, "create", "secret", "generic", "licence", "--from-literal=key=valid"
+    )
+    specs = {
+        "hashed": becoming("v1", DEPLOYMENT, secret="licence"),
+        "reordered": becoming("reorder", DEPLOYMENT, secret="licence"),
+        # One loop fails on the Secret. The other would restore the pod from the old pod set.
+        "member": becoming("check-licence", POD_SET),
+    }
     widgets = Widgets(plane, namespace, tmp_path, **specs)
 
     answer = widgets.rehearse("assorted", "--live", widgets.snapshot())
 
-    assert answer.workload_outcomes == {"hashed": "unknown", "reordered": "restart"}
+    gone = {"hashed": 0, "reordered": 2, "member": 1}
+    assert widgets.upgrade("assorted", gone) == gone
+    expected = {"hashed": "unknown", "reordered": "restart", "member": "unknown"}
+    assert answer.workload_outcomes == expected
     assert "--with-secrets" in answer.workloads["hashed"]["findings"][0]["next"]

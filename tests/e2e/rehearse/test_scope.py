@@ -1,0 +1,76 @@
+"""What the operator reads or changes beyond what -n and -l cover."""
+
+import json
+
+from tests.support import builders
+from tests.support.cli import causes
+from tests.support.plane import wait_for
+from tests.support.widgets import DEPLOYMENT, IMAGE, Widgets, becoming
+
+
+def settings(plane, tag):
+    """A new namespace, with the ConfigMap from which the operator takes its image's tag."""
+    namespace = plane.namespace()
+    plane.create(builders.config_map({"tag": tag}, "settings"), namespace)
+    return namespace
+
+
+def test_what_it_reads_in_other_namespaces_is_fetched(plane, namespace, tmp_path):
+    pinned, newer, next_door = settings(plane, "7"), settings(plane, "2"), plane.namespace()
+    host = builders.config_map({}, "far-away")
+    host["metadata"]["labels"] = {"hosts": namespace}
+    plane.create(host, pinned)
+    neighbours = Widgets(plane, next_door, tmp_path, theirs=becoming("v1", DEPLOYMENT))
+    neighbours.edit("widget", "theirs", {"metadata": {"labels": {"operator": namespace}}})
+    specs = {
+        # With only this namespace, the first two would seem to change and the third to stay.
+        "pinned": becoming("v1", DEPLOYMENT, tagFrom=pinned),
+        "routed": becoming("v1", DEPLOYMENT, hostsFrom=namespace),
+        "moved": becoming("centralise", DEPLOYMENT, settings=newer),
+    }
+    widgets = Widgets(plane, namespace, tmp_path, **specs)
+    widgets.env["EVERYWHERE"] = "1"
+
+    answer = widgets.rehearse("assorted", *widgets.accept({"deployment/moved": {"paths": [IMAGE]}}))
+
+    theirs, routes = neighbours.pods(), plane.get("cm", "routed", namespace)["data"]
+    assert widgets.upgrade("assorted", {"moved": 2}) == {"pinned": 0, "routed": 0, "moved": 2}
+    assert (neighbours.pods(), plane.get("cm", "routed", namespace)["data"]) == (theirs, routes)
+    changed = {name: outcome for name, outcome in answer.outcomes.items() if outcome != "none"}
+    assert changed == {"deployment/moved": "restart"}
+    assert answer.workloads.keys() >= specs.keys()
+    assert causes(answer.workloads["moved"]) == {IMAGE: "changed"}
+    assert (answer.code, answer.report["unseen"]) == (0, [])
+
+
+def test_what_a_snapshot_lacks_is_not_seen(plane, namespace, tmp_path):
+    newer = settings(plane, "2")
+    widgets = Widgets(plane, namespace, tmp_path, moved={**DEPLOYMENT, "settings": newer})
+    widgets.env |= {"EVERYWHERE": "1", "LEASE_NAMESPACE": newer}
+
+    answer = widgets.rehearse("centralise", "--live", widgets.snapshot())
+
+    assert widgets.upgrade("centralise", {"moved": 2}) == {"moved": 2}
+    assert answer.code == 3
+    # Neither its lease nor its list of Widgets is among them.
+    (unseen,) = answer.report["unseen"]
+    assert "settings" in unseen["what"] and newer in json.dumps(unseen)
+    notes = [note.lower() for note in answer.report["notes"]]
+    assert any("widget" in note and "namespace" in note for note in notes), notes
+
+
+def test_a_resource_that_a_second_operator_acts_on_is_unknown(plane, namespace, tmp_path):
+    widgets = Widgets(plane, namespace, tmp_path, web={**DEPLOYMENT, "gadget": True})
+    with widgets.running("gadgets"):
+        wait_for(lambda: "web-gadget" in widgets.pods(), "the gadget's pods")
+
+    answer = widgets.rehearse("annotate-gadget", "-l", "widget")
+
+    assert widgets.upgrade("annotate-gadget") == {"web": 0, "web-gadget": 0}
+    assert widgets.upgrade("gadgets") == {"web": 0, "web-gadget": 2}
+    found = answer.outcomes
+    assert (answer.code, found["deployment/web"], found["gadget/web-gadget"]) == (
+        3,
+        "none",
+        "unknown",
+    )

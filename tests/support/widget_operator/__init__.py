@@ -1,0 +1,30 @@
+"""A small operator with real operators' habits: `python widget_operator VERSION NAMESPACE`.
+
+For each Widget it keeps a ConfigMap and a workload of the kind that the Widget names, and sets
+the Widget's Ready condition. It needs only the standard library and the JSON kubeconfig that a
+test plane or a sandbox writes. VERSION is one of those in versions.py, or:
+
+    assorted   treats each Widget as the version in its `spec.next` would
+    gadgets    is a second operator, which keeps a Deployment for each Gadget
+    idle       reads the Widgets and does nothing
+    crash      fails at once
+    die        fails after its first round
+
+Its variables:
+
+    EVERYWHERE        if set, it lists its Widgets in all namespaces
+    LEASE_NAMESPACE   where it keeps its Lease, if not in NAMESPACE
+    LEASE_AFTER       the seconds between its first requests and its taking the Lease
+    TIME_SCALE        multiplies the seconds that a Widget's `spec.after` makes it wait
+    DATABASE_PORT     replaces every Widget's `spec.port`
+"""
+
+import sys
+from pathlib import Path
+
+COMMAND = (sys.executable, str(Path(__file__).parent))
+GROUP = "widgets.example.com"
+MANAGER = "widget-operator"
+RENDERED = f"{GROUP}/rendered"
+# Rolls a workload. Like kubectl's, it is kept on an update and missing from a fresh render.
+STAMP = f"{GROUP}/restarted"

@@ -1,0 +1,60 @@
+"""One connection to the API server, for one thread."""
+
+import base64
+import http.client
+import json
+import os
+import ssl
+from pathlib import Path
+
+from . import GROUP, MANAGER
+
+MERGE = "application/merge-patch+json"
+STRATEGIC = "application/strategic-merge-patch+json"
+APPLY = "application/apply-patch+yaml"
+
+_ROOTS = {
+    **dict.fromkeys(("Widget", "Gadget", "PodSet"), f"/apis/{GROUP}/v1"),
+    **dict.fromkeys(("Deployment", "StatefulSet"), "/apis/apps/v1"),
+    "Lease": "/apis/coordination.k8s.io/v1",
+}
+
+
+class Api:
+    def __init__(self):
+        config = json.loads(Path(os.environ["KUBECONFIG"]).read_text())
+        cluster = config["clusters"][0]["cluster"]
+        authority = base64.b64decode(cluster["certificate-authority-data"]).decode()
+        token = config["users"][0]["user"]["token"]
+        self._headers = {"Authorization": f"Bearer {token}", "User-Agent": MANAGER}
+        self._connection = http.client.HTTPSConnection(
+            cluster["server"].removeprefix("https://"),
+            context=ssl.create_default_context(cadata=authority),
+        )
+
+    def call(self, method, path, body=None, content_type="application/json"):
+        """The status and the answer. A body that is text is sent as it is."""
+        text = json.dumps(body) if isinstance(body, dict) else body
+        headers = {**self._headers, "Content-Type": content_type}
+        self._connection.request(method, path, text, headers)
+        response = self._connection.getresponse()
+        return response.status, json.loads(response.read())
+
+    def upgrade(self, path):
+        """The status with which a WebSocket is opened or refused."""
+        headers = {
+            "Connection": "Upgrade",
+            "Upgrade": "websocket",
+            "Sec-WebSocket-Version": "13",
+            "Sec-WebSocket-Key": base64.b64encode(os.urandom(16)).decode(),
+            "Sec-WebSocket-Protocol": "v5.channel.k8s.io",
+        }
+        self._connection.request("GET", path, headers={**self._headers, **headers})
+        status = self._connection.getresponse().status
+        self._connection.close()
+        return status
+
+
+def path(kind, namespace=None, name=None):
+    scope = f"/namespaces/{namespace}" if namespace else ""
+    return f"{_ROOTS.get(kind, '/api/v1')}{scope}/{kind.lower()}s" + (f"/{name}" if name else "")

@@ -1,0 +1,53 @@
+"""The main loop: every resource is reconciled in each round."""
+
+import itertools
+import os
+import sys
+import time
+from collections import defaultdict
+
+from . import lease
+from .api import Api, path
+from .reconcile import Widget
+from .versions import VERSIONS
+
+
+def run(release, namespace):
+    if release == "crash":
+        sys.exit("fatal: no licence for widgets")
+    api, kind = Api(), "Gadget" if release == "gadgets" else "Widget"
+    if delay := os.environ.get("LEASE_AFTER"):
+        _stand_by(api, namespace, float(delay))
+    with lease.held(os.environ.get("LEASE_NAMESPACE", namespace), f"{kind.lower()}-operator"):
+        started = time.monotonic()
+        memories = defaultdict(lambda: {"started": started})
+        for number in itertools.count():
+            resources = _list(api, kind, namespace)
+            print(f"reconciling {len(resources)} {kind.lower()}s", flush=True)
+            for resource in resources if release != "idle" else ():
+                version = resource["spec"]["next"] if release == "assorted" else release
+                act, changes = VERSIONS["v1" if version == "die" else version]
+                act(Widget(api, resource, changes, memories[resource["metadata"]["uid"]]))
+            if release == "die":
+                sys.exit("panic: out of widgets")
+            print(f"round {number} done", flush=True)
+            time.sleep(0.1)
+
+
+def _list(api, kind, namespace):
+    # The label keeps it off the Widgets of other tests.
+    everywhere = f"{path(kind)}?labelSelector=operator%3D{namespace}"
+    code, found = api.call(
+        "GET", everywhere if os.environ.get("EVERYWHERE") else path(kind, namespace)
+    )
+    if code != 200:
+        sys.exit(f"cannot list {kind.lower()}s: {code}")
+    return found["items"]
+
+
+def _stand_by(api, namespace, seconds):
+    """Reads all that it will need, so that taking the Lease is the only sign of its start."""
+    for widget in _list(api, "Widget", namespace):
+        for kind in "ConfigMap", widget["spec"]["kind"]:
+            api.call("GET", path(kind, namespace, widget["metadata"]["name"]))
+    time.sleep(seconds)
