@@ -4,7 +4,7 @@ import builtins
 import json
 import re
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Literal, Self
 from urllib.parse import quote, urlencode
 
@@ -29,7 +29,7 @@ Shrink = Callable[[Object], Object | None]
 PAGE_SIZE = 500
 _JSON = "application/json"
 _METADATA = f"{_JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{_JSON}"
-_PATCH_TYPES = {
+PATCH_TYPES = {
     "strategic": "application/strategic-merge-patch+json",
     "merge": "application/merge-patch+json",
     "json": "application/json-patch+json",
@@ -62,6 +62,9 @@ class Client:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._session.close()
 
     def version(self) -> Object:
@@ -86,6 +89,11 @@ class Client:
         """None means not served, unless `api_version` is among the `undiscovered`."""
         served = self._discovered().served
         return next((r for r in served if r.kind == kind and r.api_version == api_version), None)
+
+    def rediscover(self) -> None:
+        """Forgets what is served, as is needed after a CRD has changed."""
+        with self._lock:
+            self._catalog = None
 
     @property
     def undiscovered(self) -> dict[str, str]:
@@ -127,10 +135,31 @@ class Client:
                     raise
         return self._pages(resource, path, selection, accept, shrink)
 
+    def watch(self, resource: Resource) -> Iterator[tuple[str, Object]]:
+        """Each object as ADDED, then each change, until the client is closed. Loopback only.
+
+        After a break it starts over, so a deletion may be missed.
+        """
+        for line in self._session.follow(
+            f"{_collection(resource, None)}?watch=1&resourceVersion=0"
+        ):
+            event = json.loads(line)
+            if event.get("type") in ("ADDED", "MODIFIED", "DELETED"):
+                yield event["type"], event["object"]
+
     def create(
-        self, resource: Resource, obj: Object, *, dry_run: bool, field_manager: str | None = None
+        self,
+        resource: Resource,
+        obj: Object,
+        *,
+        dry_run: bool,
+        field_manager: str | None = None,
+        subresource: str | None = None,
     ) -> Object:
-        path = _collection(resource, objects.namespace(obj) or self.namespace)
+        namespace = objects.namespace(obj) or self.namespace
+        path = _collection(resource, namespace)
+        if subresource:
+            path = self._path(resource, namespace, objects.name(obj), subresource)
         return self.request("POST", path, query=_write(dry_run, field_manager), body=obj)
 
     def replace(
@@ -161,8 +190,21 @@ class Client:
         path = self._path(resource, namespace, name, subresource)
         query = _write(dry_run, field_manager)
         query["force"] = "true" if force and patch_type == "apply" else None
-        content_type = _PATCH_TYPES[patch_type]
+        content_type = PATCH_TYPES[patch_type]
         return self.request("PATCH", path, query=query, body=body, content_type=content_type)
+
+    def delete(
+        self,
+        resource: Resource,
+        namespace: str | None,
+        name: str,
+        options: Object,
+        *,
+        dry_run: bool,
+    ) -> Object:
+        """`options` are DeleteOptions. Only a writable client sends it, even as a dry run."""
+        body = {**options, "dryRun": ["All"]} if dry_run else options
+        return self.request("DELETE", self._path(resource, namespace, name), body=body)
 
     def request(
         self,
@@ -185,8 +227,8 @@ class Client:
         headers = [("Accept", accept)]
         if body is not None:
             headers.append(("Content-Type", content_type or _JSON))
-        if content_type == _PATCH_TYPES["apply"]:
-            body = _json_that_is_yaml(body)
+        if content_type == PATCH_TYPES["apply"]:
+            body = json_that_is_yaml(body)
         target = f"{path}?{urlencode(given)}" if given else path
         response = self._session.send(method, target, headers, body, harmless=harmless)
         answer = response.json()
@@ -244,7 +286,7 @@ def _write(dry_run: bool, field_manager: str | None) -> dict[str, object]:
     return {"dryRun": "All" if dry_run else None, "fieldManager": field_manager}
 
 
-def _json_that_is_yaml(body: Any) -> bytes:
+def json_that_is_yaml(body: Any) -> bytes:
     """YAML has no escapes for surrogate pairs, and forbids or folds some characters left raw."""
     text = json.dumps(body, ensure_ascii=False)
     risky = "[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]"

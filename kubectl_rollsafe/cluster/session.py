@@ -1,16 +1,18 @@
 """Requests to one cluster as one user: credentials, impersonation, retries and the request log."""
 
 import functools
+import http.client
 import sys
 import threading
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
 from time import monotonic, sleep
 from typing import Any
 from urllib.parse import urlsplit
 
 import kubectl_rollsafe
-from kubectl_rollsafe.cluster import credentials, kubeconfig, transport
+from kubectl_rollsafe.cluster import credentials, kubeconfig, tls, transport
 from kubectl_rollsafe.cluster.credentials import Credential
 from kubectl_rollsafe.errors import ClusterError
 
@@ -35,8 +37,10 @@ class Session:
         self._pools: dict[bytes, transport.Pool] = {}
         self._lock = threading.Lock()
         self._has_answered = False
+        self._closed = False
 
     def close(self) -> None:
+        self._closed = True
         for pool in self._pools.values():
             pool.close()
 
@@ -65,6 +69,25 @@ class Session:
                 elif not _pause(tries, _trouble(method, response, harmless), response.retry_after):
                     return response
             credential = self._credentials.current()
+
+    def follow(self, path: str) -> Iterator[bytes]:
+        """The lines of an endless answer, asked for again when it breaks off, until `close`.
+
+        It takes no proxy, and so is only for a server on this machine.
+        """
+        server = urlsplit(self._route.url)
+        if (server.scheme, server.hostname) != ("https", "127.0.0.1"):
+            raise ClusterError(f"cannot watch {self._route.url}: it is not on this machine")
+        while not self._closed:
+            credential = self._credentials.current()
+            context = tls.context(self._route.authority, False, credential.certificate)
+            connection = http.client.HTTPSConnection(server.netloc, context=context)
+            with suppress(OSError, http.client.HTTPException), closing(connection):
+                connection.request("GET", path, headers={"Authorization": credential.authorization})
+                with connection.getresponse() as response:
+                    if response.status == 200:
+                        yield from (line for line in response if line.endswith(b"\n"))
+            sleep(FIRST_PAUSE)
 
     def _exchange(
         self,

@@ -1,4 +1,14 @@
-"""A throwaway etcd and kube-apiserver, and what it takes to run an operator against them.
+"""A throwaway cluster, and what it takes to run an operator against it.
 
-Nothing here knows the user's cluster: it is handed objects, and hands back what was written.
+It is handed objects and a program, and hands back what was asked, written and dialled. It knows
+neither the user's cluster nor any verdict: what a request means is for its caller to say.
+
+    worker, sandbox            the steps, and the process that takes them
+    results                    what the steps give back
+    binaries, controlplane     etcd, kube-apiserver and kube-controller-manager
+    copying, nodes, store      what goes in, and how
+    standins, kubelet          the parts of Kubernetes that cannot run here
+    relay, auditlog, recorder  from the operator's requests to a record of them
+    isolation, calls           its network, and what it tried to reach there
+    waiting, activity          when a step is over
 """

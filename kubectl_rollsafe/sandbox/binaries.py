@@ -38,7 +38,7 @@ def find(
 
     That is its own patch, else the newest of its minor, else the newest of the nearest minor.
     """
-    found = re.search(r"\b(1)\.(\d+)(?:\.(\d+))?", server_version or "")
+    found = re.search(r"(?<![\d.])(1)\.(\d+)(?:\.(\d+))?", server_version or "")
     wanted = tuple(int(part) for part in found.groups() if part) if found else ()
     servers = _at_hand()
     best = _nearest(servers, wanted)

@@ -1,20 +1,20 @@
-"""Starts and stops etcd and kube-apiserver on free loopback ports."""
+"""Starts and stops etcd, kube-apiserver and kube-controller-manager on free loopback ports."""
 
 import base64
 import json
 import secrets
 import socket
+import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from kubectl_rollsafe.errors import SandboxError
+from kubectl_rollsafe.cluster import api, kubeconfig, transport
+from kubectl_rollsafe.errors import ClusterError, SandboxError
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.sandbox import session
 from kubectl_rollsafe.sandbox.binaries import Binaries
 from kubectl_rollsafe.sandbox.processes import Child
-from kubectl_rollsafe.sandbox.session import Session
 
 # Everyone may do everything. The names only tell them apart in the audit log.
 ADMIN = "admin"
@@ -39,9 +39,12 @@ class ControlPlane:
         self.etcd_port = self.port = 0
         self.audit_log = folder / "audit.log"
         self.authority = folder / "certificates" / "apiserver.crt"
+        self.serving_key = self.authority.with_suffix(".key")
+        # Parts of the cluster that run in this process, for `check` to look after.
+        self.threads: list[threading.Thread] = []
         self.tokens = {u: secrets.token_hex(16) for u in (ADMIN, OPERATOR, STAND_IN, CONTROLLERS)}
         self._children: list[Child] = []
-        self._sessions: dict[str, Session] = {}
+        self._clients: dict[str, api.Client] = {}
 
     @property
     def url(self) -> str:
@@ -68,14 +71,9 @@ class ControlPlane:
         self._start(command, self._etcd_is_ready)
 
     def start_apiserver(self, audit_rules: Sequence[Object], flags: Sequence[str] = ()) -> None:
-        policy = {
-            "apiVersion": "audit.k8s.io/v1",
-            "kind": "Policy",
-            "omitStages": ["RequestReceived"],
-            "rules": audit_rules,
-        }
+        policy = {"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": audit_rules}
         users = "".join(f"{t},{user},{user},system:masters\n" for user, t in self.tokens.items())
-        signing_key = self._file("service-accounts.key", _signing_key())
+        signing_key = self.file("service-accounts.key", _signing_key())
 
         def command() -> list[str | Path]:
             (self.port,) = _free_ports(1)
@@ -87,7 +85,7 @@ class ControlPlane:
                 "--endpoint-reconciler-type=none",
                 f"--secure-port={self.port}",
                 f"--cert-dir={self.authority.parent}",
-                f"--token-auth-file={self._file('tokens.csv', users)}",
+                f"--token-auth-file={self.file('tokens.csv', users)}",
                 "--authorization-mode=RBAC",
                 "--service-account-issuer=https://kubernetes.default.svc",
                 f"--service-account-key-file={signing_key}",
@@ -96,7 +94,7 @@ class ControlPlane:
                 "--allow-privileged",
                 "--enable-priority-and-fairness=false",
                 "--profiling=false",
-                f"--audit-policy-file={self._file('audit-policy.json', json.dumps(policy))}",
+                f"--audit-policy-file={self.file('audit-policy.json', json.dumps(policy))}",
                 f"--audit-log-path={self.audit_log}",
                 "--audit-log-maxsize=1000000",  # megabytes: the log is read as one file
                 *flags,
@@ -104,13 +102,13 @@ class ControlPlane:
 
         self._start(command, self._apiserver_is_ready)
 
-    def start_controllers(self) -> None:
-        """The real controllers, less the one that would notice that no kubelet reports."""
+    def start_controllers(self, names: Sequence[str]) -> None:
+        """Returns before they are at work."""
         assert self.binaries.controller_manager
         command: list[str | Path] = [
             self.binaries.controller_manager,
             f"--kubeconfig={self.kubeconfig(CONTROLLERS)}",
-            "--controllers=*,-nodelifecycle",
+            f"--controllers={','.join(names)}",
             "--leader-elect=false",
             "--secure-port=0",
             "--kube-api-qps=1000",
@@ -119,18 +117,21 @@ class ControlPlane:
             f"--root-ca-file={self.authority}",
             f"--service-account-private-key-file={self.folder / 'service-accounts.key'}",
         ]
-        admin = self.session(ADMIN)
-        account = "/api/v1/namespaces/default/serviceaccounts/default"
-        self._start(lambda: command, lambda: admin.request("GET", account)[0] == 200)
+        self._start(lambda: command, lambda: True)
 
-    def session(self, user: str) -> Session:
-        if user not in self._sessions:
-            self._sessions[user] = Session(self.port, self.authority, self.tokens[user])
-        return self._sessions[user]
+    def client(self, user: str) -> api.Client:
+        if user not in self._clients:
+            options = kubeconfig.Options(self.kubeconfig(user))
+            self._clients[user] = api.connect(options, writable=True)
+        return self._clients[user]
 
-    def kubeconfig(self, user: str, namespace: str = "default") -> Path:
+    def kubeconfig(self, user: str, namespace: str = "default", port: int | None = None) -> Path:
+        """`port` is that of a relay, if the user is to go through one."""
         authority = base64.b64encode(self.authority.read_bytes()).decode()
-        cluster = {"server": self.url, "certificate-authority-data": authority}
+        cluster = {
+            "server": f"https://127.0.0.1:{port or self.port}",
+            "certificate-authority-data": authority,
+        }
         context = {"cluster": "sandbox", "user": user, "namespace": namespace}
         config = {
             "apiVersion": "v1",
@@ -140,16 +141,27 @@ class ControlPlane:
             "users": [{"name": user, "user": {"token": self.tokens[user]}}],
             "contexts": [{"name": "sandbox", "context": context}],
         }
-        return self._file(f"{user}.kubeconfig", json.dumps(config))
+        return self.file(f"{user}.kubeconfig", json.dumps(config))
 
     def check(self) -> None:
         for child in self._children:
             if child.exit_code() is not None:
                 raise SandboxError(f"the sandbox's {child.name} stopped: {_last_words(child)}")
+        for thread in self.threads:
+            if not thread.is_alive():
+                raise SandboxError(f"the sandbox's {thread.name} stopped")
+
+    def wait_for(self, condition: Callable[[], bool], what: str) -> None:
+        deadline = time.monotonic() + _START_SECONDS
+        while not condition():
+            self.check()
+            if time.monotonic() > deadline:
+                raise SandboxError(f"the sandbox waited {_START_SECONDS}s in vain for {what}")
+            time.sleep(0.02)
 
     def stop(self) -> None:
-        while self._sessions:
-            self._sessions.popitem()[1].close()
+        while self._clients:
+            self._clients.popitem()[1].close()
         while self._children:
             self._children.pop().kill()
 
@@ -163,7 +175,7 @@ class ControlPlane:
             self._children.append(child)
             deadline = time.monotonic() + _START_SECONDS
             while child.exit_code() is None and time.monotonic() < deadline:
-                with suppress(*session.DISCONNECTED):
+                with suppress(OSError, ClusterError):
                     if ready():
                         return
                 time.sleep(0.05)
@@ -179,14 +191,16 @@ class ControlPlane:
             return b" 200 " in connection.recv(64)
 
     def _apiserver_is_ready(self) -> bool:
-        probe = Session(self.port, self.authority, self.tokens[STAND_IN])
-        try:
-            paths = ("/readyz", "/api/v1/namespaces/default")
-            return all(probe.request("GET", path)[0] == 200 for path in paths)
-        finally:
-            probe.close()
+        """A client would retry, and so notice late."""
+        if not self.serving_key.exists():  # it is written after the certificate
+            return False
+        headers = [("Authorization", f"Bearer {self.tokens[STAND_IN]}")]
+        paths = ("/readyz", "/api/v1/namespaces/default", "/api/v1/namespaces/kube-system")
+        with transport.Pool(transport.Route(self.url, self.authority.read_bytes())) as pool:
+            requests = (transport.HttpRequest("GET", self.url + path, headers) for path in paths)
+            return all(pool.send(request, _START_SECONDS).status == 200 for request in requests)
 
-    def _file(self, name: str, text: str) -> Path:
+    def file(self, name: str, text: str) -> Path:
         path = self.folder / name
         path.touch(mode=0o600)
         path.write_text(text)

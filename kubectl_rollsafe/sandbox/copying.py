@@ -9,7 +9,7 @@ from kubectl_rollsafe.files import manifests
 from kubectl_rollsafe.kube import bookkeeping, objects, podspecs, resources
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
 from kubectl_rollsafe.kube.resources import CRD
-from kubectl_rollsafe.sandbox import locks
+from kubectl_rollsafe.sandbox import locks, nodes
 
 _LEFT_OUT_GROUPS = frozenset(
     {
@@ -132,7 +132,8 @@ def _implied(contents: Sequence[Object], namespace: str) -> Iterator[Object]:
     implied: list[Object] = []
     for name in {namespace, *map(objects.namespace, contents)} - {""}:
         labels = {"kubernetes.io/metadata.name": name}
-        implied.append(_made("v1", "Namespace", name=name, labels=labels))
+        made = _made("v1", "Namespace", name=name, labels=labels)
+        implied.append({**made, "spec": {"finalizers": ["kubernetes"]}})
         implied.append(_made("v1", "ServiceAccount", name="default", namespace=name))
     for obj in contents:
         spec = podspecs.template(obj).get("spec") or {}
@@ -142,11 +143,7 @@ def _implied(contents: Sequence[Object], namespace: str) -> Iterator[Object]:
         if (rank := spec.get("priorityClassName")) and "priority" in spec:
             made = _made("scheduling.k8s.io/v1", "PriorityClass", name=rank)
             implied.append({**made, "value": spec["priority"]})
-    if not any(key.group_kind == ("", "Node") for key in present):
-        ready = {"conditions": [{"type": "Ready", "status": "True"}]}
-        nodes = {objects.dig(obj, "spec", "nodeName") for obj in contents if obj["kind"] == "Pod"}
-        names = nodes - {None} or {"sandbox"}
-        implied += [{**_made("v1", "Node", name=name), "status": ready} for name in names]
+    implied += nodes.missing(contents)
     yield from {objects.key(o): o for o in implied if objects.key(o) not in present}.values()
 
 

@@ -1,5 +1,7 @@
 """Keeps a rehearsed command off the network, with namespaces that need no root."""
 
+import errno
+import os
 import re
 import shutil
 import socket
@@ -21,6 +23,13 @@ _LAUNCHERS = frozenset(
 _RISK = "pass --allow-network if the operator can do no harm to what it reaches from here"
 _SIOCSIFFLAGS = 0x8914
 _IFF_UP = 1
+_MS_BIND = 4096
+_AF_NETLINK = 16
+# RTM_NEWROUTE, as a request to create and acknowledge.
+_NEW_ROUTE = (24, 0x405)
+# The local table, set at boot, in the host's scope, of type local.
+_LOCAL_ROUTE = (255, 3, 254, 2)
+_RTA_OIF = 4
 
 
 def wrapper(command: Sequence[str]) -> list[str]:
@@ -35,7 +44,7 @@ def wrapper(command: Sequence[str]) -> list[str]:
         raise SandboxError(
             f"cannot cut the operator off from the network without Linux's `unshare`; {_RISK}"
         )
-    for flags in (_NETWORK + _PROCESSES, _NETWORK):
+    for flags in (_NETWORK + _PROCESSES, (*_NETWORK, "--mount"), _NETWORK):
         trial = subprocess.run([unshare, *flags, unshare, "--version"], capture_output=True)
         if trial.returncode == 0:
             return [unshare, *flags]
@@ -54,6 +63,26 @@ def enter() -> None:
             fcntl.ioctl(control, _SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", _IFF_UP))
     except OSError as error:
         raise _refusal(f"loopback: {error.strerror}") from error
+
+
+def make_every_address_local() -> None:
+    """After `enter`: a connection to any address then crosses `lo`, where it can be seen."""
+    device = struct.pack("HHI", 8, _RTA_OIF, socket.if_nametoindex("lo"))
+    for family in (socket.AF_INET, socket.AF_INET6):
+        route = struct.pack("B3x4B4x", family, *_LOCAL_ROUTE) + device
+        with socket.socket(_AF_NETLINK, socket.SOCK_RAW) as kernel:
+            kernel.send(struct.pack("IHH8x", 16 + len(route), *_NEW_ROUTE) + route)
+            code = -struct.unpack_from("i", kernel.recv(4096), 16)[0]
+        lacks_ipv6 = family == socket.AF_INET6 and code in (errno.EOPNOTSUPP, errno.EACCES)
+        if code and not lacks_ipv6:
+            raise OSError(code, os.strerror(code))
+
+
+def cover(target: Path, replacement: Path) -> None:
+    """After `enter`: shows one file in another's place, if the worker has mounts of its own."""
+    import ctypes
+
+    ctypes.CDLL(None).mount(bytes(replacement), bytes(target), None, ctypes.c_ulong(_MS_BIND), None)
 
 
 def _refusal(cause: str) -> SandboxError:

@@ -1,14 +1,17 @@
 """Stands in for the scheduler and the kubelet: pods are bound, run and end at once."""
 
+import ipaddress
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from kubectl_rollsafe.kube import objects
+from kubectl_rollsafe.cluster.api import Client
+from kubectl_rollsafe.kube import objects, podspecs
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.sandbox import standin
-from kubectl_rollsafe.sandbox.session import Session
+from kubectl_rollsafe.sandbox import nodes, reactions
 
-PODS = "/api/v1/pods"
+# An operator that dials these reaches nothing real.
+LOOPBACK_PODS = ipaddress.IPv4Network("127.1.0.0/16")
+_PODS = reactions.BUILTIN[podspecs.POD]
 _CONDITIONS = ("PodScheduled", "Initialized", "ContainersReady", "Ready")
 _COMPLETED = {
     "started": False,
@@ -16,47 +19,55 @@ _COMPLETED = {
 }
 
 
-def tend(api: Session, nodes: Sequence[str], pod: Object) -> None:
-    """Takes the pod one step on. A step that loses a race is redone on the next event."""
-    metadata, spec = pod["metadata"], pod["spec"]
-    path = f"/api/v1/namespaces/{metadata['namespace']}/pods/{metadata['name']}"
-    if metadata.get("deletionTimestamp"):
-        if metadata.get("deletionGracePeriodSeconds"):
-            options = {"gracePeriodSeconds": 0, "preconditions": {"uid": metadata["uid"]}}
-            api.request("DELETE", path, options)
-    elif not spec.get("nodeName"):
-        if not spec.get("schedulingGates"):
-            binding = {
-                "metadata": {"name": metadata["name"], "uid": metadata["uid"]},
-                "target": {"kind": "Node", "name": _node_for(pod, nodes)},
-            }
-            api.request("POST", f"{path}/binding", binding)
-    elif status := _next_status(pod):
-        unchanged = {"resourceVersion": metadata["resourceVersion"]}
-        api.request("PATCH", f"{path}/status", {"metadata": unchanged, "status": status})
+class Kubelet:
+    """A new pod takes the next of `addresses`, and claims to be ready for `ready_for` seconds."""
+
+    def __init__(
+        self, api: Client, node_names: Sequence[str], addresses: Iterator[str], ready_for: float = 0
+    ) -> None:
+        self._api = api
+        self._node_names = node_names
+        self._addresses = addresses
+        self._ready_for = ready_for
+
+    def tend(self, pod: Object) -> None:
+        """Takes the pod one step on."""
+        metadata, spec = pod["metadata"], pod["spec"]
+        if metadata.get("deletionTimestamp"):
+            if metadata.get("deletionGracePeriodSeconds"):
+                options = {"gracePeriodSeconds": 0, "preconditions": {"uid": metadata["uid"]}}
+                place = metadata["namespace"], metadata["name"]
+                self._api.delete(_PODS, *place, options, dry_run=False)
+        elif not spec.get("nodeName"):
+            if not spec.get("schedulingGates"):
+                binding = {
+                    "metadata": {field: metadata[field] for field in ("namespace", "name", "uid")},
+                    "target": {"kind": "Node", "name": self._node_for(pod)},
+                }
+                self._api.create(_PODS, binding, subresource="binding", dry_run=False)
+        elif status := self._next_status(pod):
+            reactions.report(self._api, pod, status, guard="resourceVersion")
+
+    def finish(self, pod: Object) -> None:
+        """Ends a running pod with success."""
+        ended = [{**c, **_COMPLETED, "ready": False} for c in pod["status"]["containerStatuses"]]
+        reactions.report(self._api, pod, {"phase": "Succeeded", "containerStatuses": ended})
+
+    def _node_for(self, pod: Object) -> str:
+        for term in nodes.required_terms(pod["spec"]):
+            for field in term.get("matchFields") or []:  # how a DaemonSet pins its pods
+                if field["operator"] == "In":
+                    return str(field["values"][0])
+        return self._node_names[zlib.crc32(objects.name(pod).encode()) % len(self._node_names)]
+
+    def _next_status(self, pod: Object) -> Object | None:
+        if objects.dig(pod, "status", "phase") in (None, "Pending"):
+            return _started(pod["spec"], next(self._addresses), self._ready_for)
+        return _restarted(pod["spec"], pod["status"])
 
 
-def finish(api: Session, pod: Object) -> None:
-    """Ends a running pod with success."""
-    containers = [{**c, **_COMPLETED, "ready": False} for c in pod["status"]["containerStatuses"]]
-    standin.report(api, pod, {"phase": "Succeeded", "containerStatuses": containers})
-
-
-def _node_for(pod: Object, nodes: Sequence[str]) -> str:
-    required = "requiredDuringSchedulingIgnoredDuringExecution"
-    terms = objects.dig(pod, "spec", "affinity", "nodeAffinity", required, "nodeSelectorTerms")
-    for term in terms or []:
-        for field in term.get("matchFields") or []:  # how a DaemonSet pins its pods
-            if field["operator"] == "In":
-                return str(field["values"][0])
-    return nodes[zlib.crc32(objects.name(pod).encode()) % len(nodes)]
-
-
-def _next_status(pod: Object) -> Object | None:
-    status, spec = pod.get("status") or {}, pod["spec"]
-    if status.get("phase", "Pending") == "Pending":
-        return _started(pod)
-    # A container whose image was edited restarts in place.
+def _restarted(spec: Object, status: Object) -> Object | None:
+    """A container whose image was edited restarts in place."""
     images = {container["name"]: container.get("image") for container in spec["containers"]}
     before = status.get("containerStatuses") or []
     after = [
@@ -68,19 +79,16 @@ def _next_status(pod: Object) -> Object | None:
     return {"containerStatuses": after} if after != before else None
 
 
-def _started(pod: Object) -> Object:
-    spec, now = pod["spec"], standin.now()
+def _started(spec: Object, address: str, ready_for: float) -> Object:
     gates = [gate["conditionType"] for gate in spec.get("readinessGates") or []]
-    # Loopback, so that an operator which dials its pods reaches nothing real.
-    address = "127.1.{}.{}".format(*zlib.crc32(objects.uid(pod).encode()).to_bytes(4))
     return {
         "phase": "Running",
-        "startTime": now,
+        "startTime": reactions.timestamp(),
         "podIP": address,
         "podIPs": [{"ip": address}],
         "conditions": [
-            {"type": condition, "status": "True", "lastTransitionTime": now}
-            for condition in (*_CONDITIONS, *gates)
+            reactions.condition(name, age=ready_for if name == "Ready" else 0)
+            for name in (*_CONDITIONS, *gates)
         ],
         "initContainerStatuses": [_initialized(c) for c in spec.get("initContainers") or []],
         "containerStatuses": [_running(c["name"], c.get("image")) for c in spec["containers"]],
@@ -95,7 +103,7 @@ def _running(name: str, image: str | None, restarts: int = 0) -> Object:
         "ready": True,
         "started": True,
         "restartCount": restarts,
-        "state": {"running": {"startedAt": standin.now()}},
+        "state": {"running": {"startedAt": reactions.timestamp()}},
     }
 
 

@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 _PR_SET_PDEATHSIG = 1
+_OPEN_FILES = 4096
 _TAIL_BYTES = 65_536
 # Go's and Java's, which would push the error itself out of sight.
 _STACK_FRAME = re.compile(r"^(?:\S.*\n\t\S+\.(?:go|s):\d+.*|\tat .*)$", re.MULTILINE)
@@ -60,6 +61,15 @@ def end_session(leader: int) -> None:
         with suppress(ProcessLookupError, PermissionError):
             if int(entry.name) != os.getpid() and os.getsid(int(entry.name)) == leader:
                 os.kill(int(entry.name), signal.SIGKILL)
+
+
+def allow_many_files() -> None:
+    """The relay holds two sockets for each of an operator's watches."""
+    import resource
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, _OPEN_FILES), hard))
 
 
 def _dying_with_parent() -> Callable[[], object] | None:

@@ -77,6 +77,7 @@ class AuditedRequest:
 class Read:
     """A get, list or watch. One that selects by `metadata.name` is a named read."""
 
+    # For a type that the sandbox does not serve, its plural stands in for the kind.
     kind: GroupKind
     # None: all namespaces, or a kind that belongs to none.
     namespace: str | None

@@ -1,23 +1,90 @@
 """A throwaway cluster, driven step by step: load a copy, run a program, remove objects."""
 
-from collections.abc import Callable, Sequence
+import socket
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from kubectl_rollsafe.kube.objects import Key
+from kubectl_rollsafe.errors import ClusterError
+from kubectl_rollsafe.kube import objects, podspecs
+from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
+from kubectl_rollsafe.sandbox import canaries, loading, programs, relay, removal, standins, waiting
+from kubectl_rollsafe.sandbox.auditlog import AuditLog
 from kubectl_rollsafe.sandbox.binaries import Binaries
-from kubectl_rollsafe.sandbox.controlplane import ControlPlane
+from kubectl_rollsafe.sandbox.calls import CallWatch
+from kubectl_rollsafe.sandbox.controlplane import ADMIN, OPERATOR, STAND_IN, ControlPlane
 from kubectl_rollsafe.sandbox.copying import Copy
-from kubectl_rollsafe.sandbox.results import Loaded, Program, Run
+from kubectl_rollsafe.sandbox.mirror import Mirror
+from kubectl_rollsafe.sandbox.processes import Child
+from kubectl_rollsafe.sandbox.recorder import Recorder
+from kubectl_rollsafe.sandbox.results import Actor, Ending, Loaded, Program, Run
+from kubectl_rollsafe.sandbox.store import Store
+
+# What the controllers make for workloads, whether or not the copy has any.
+_DEPENDENTS = (
+    podspecs.POD,
+    standins.CLAIM,
+    GroupKind("apps", "ReplicaSet"),
+    GroupKind("apps", "ControllerRevision"),
+)
+_LOG_LINES = 15
+_POLL_SECONDS = 0.05
+_PROGRESS_SECONDS = 10
+# How long the controllers get for a copy, and at least for what a program has left them.
+_LOAD_SECONDS = 300
+_AFTER_RUN_SECONDS = 15
 
 
 class Sandbox:
+    """Takes `load` once, then `run` and `remove` in any order. It lasts as long as its process.
+
+    `folder` is private, and the caller's to remove. `isolated` says that this process is in
+    namespaces from `isolation`. A step raises SandboxError if any part of the cluster has died.
+    """
+
     def __init__(
         self, binaries: Binaries, folder: Path, progress: Callable[[str], None], *, isolated: bool
     ) -> None:
         self._plane = ControlPlane(binaries, folder)
+        self._has_controllers = binaries.controller_manager is not None
+        self._progress = progress
+        self._isolated = isolated
+        self._store = Store(self._plane)
+        self._log = AuditLog(self._plane.audit_log)
+        self._mirror = Mirror(())
+        self._kinds = set(_DEPENDENTS)
+        self._calls: CallWatch | None = None
+        self._relay_port = 0
+        self._before_first_run: list[Callable[[], None]] = []
+        self._removed: dict[Key, Object] = {}
+        self._stuck: set[tuple[str, int]] = set()
 
     def load(self, copy: Copy) -> Loaded:
-        raise NotImplementedError
+        """Starts the cluster with the copy in it, and lets the controllers go through it."""
+        version = ".".join(map(str, self._plane.binaries.version))
+        self._progress(f"starting Kubernetes {version} with {len(copy.objects)} objects")
+        with self._step():
+            loading.serve(self._plane, self._store, copy)
+            self._kinds.update(map(objects.group_kind, copy.objects))
+            served = self._store.read(self._kinds)
+            self._mirror = Mirror(served.values())
+            record = Recorder(self._log, self._mirror, self._store)
+            self._start_helpers(list(served.values()))
+            if self._has_controllers:
+                self._plane.start_controllers(loading.CONTROLLER_NAMES)
+            is_quiet = self._let_controllers_finish(record, _LOAD_SECONDS)
+            state = self._store.read(self._kinds)
+        originals = {objects.key(obj): obj for obj in copy.objects}
+        workloads = (key for key in state if key.group_kind in waiting.CONTROLLED and key in served)
+        reconciled = frozenset(key for key in workloads if waiting.is_observed(state[key]))
+        return Loaded(
+            served={key: loading.as_copied(obj, originals.get(key)) for key, obj in served.items()},
+            requests=record.requests(),
+            state=state,
+            reconciled=reconciled if is_quiet and self._has_controllers else frozenset(),
+            has_controllers=self._has_controllers,
+        )
 
     def run(
         self,
@@ -27,10 +94,143 @@ class Sandbox:
         timeout: float,
         awaited: frozenset[Key] = frozenset(),
     ) -> Run:
-        raise NotImplementedError
+        """Starts the program, waits for `settle` seconds without progress, and stops it.
+
+        Once everything `awaited` exists again, a shorter quiet will do.
+        """
+        with self._step():
+            while self._before_first_run:
+                self._before_first_run.pop()()
+            record = Recorder(self._log, self._mirror, self._store)
+            activity = record.activity
+            operator = self._start(program)
+            try:
+                ending = self._wait(operator, record, settle, timeout, awaited)
+                exit_code, ended = operator.exit_code(), time.monotonic()
+            finally:
+                operator.kill()
+            left = max(activity.started + timeout - ended, _AFTER_RUN_SECONDS)
+            is_quiet = self._let_controllers_finish(record, left)
+            if ending in (Ending.QUIET, Ending.EXITED) and (activity.awaits_lease or not is_quiet):
+                ending = Ending.NEVER_LED if activity.awaits_lease else Ending.TIMED_OUT
+            # Or its next start would sit out this one's lease.
+            self._store.erase([key for key in record.locks if key.name])
+            requests = record.requests()
+            self._kinds.update(r.key.group_kind for r in requests if r.actor == Actor.OPERATOR)
+            dialled = self._calls.take(self._mirror.holders) if self._calls else set()
+            last_step = activity.progressed if ending == Ending.QUIET else ended
+            return Run(
+                ending=ending,
+                exit_code=exit_code,
+                requests=requests,
+                reads=record.reads(),
+                calls=frozenset(record.calls | dialled),
+                calls_watched=self._calls is not None,
+                state=self._store.read(self._kinds),
+                log=operator.tail(_LOG_LINES),
+                seconds=last_step - activity.started,
+                watched=max(0.0, ended - (activity.led or activity.connected or ended)),
+            )
 
     def remove(self, keys: Sequence[Key]) -> None:
-        raise NotImplementedError
+        """Deletes them, in order and past finalizers, and leaves what they own in place."""
+        with self._step():
+            state = self._store.read(self._kinds | self._mirror.kinds())
+            doomed = {key: state[key] for key in keys if key in state}
+            for orphan in removal.remove(self._store, list(doomed.values()), state.values()):
+                self._mirror.note(orphan)
+            for obj in doomed.values():
+                self._mirror.note_gone(obj)
+            self._removed |= doomed
+            self._hear_from_controllers()
 
     def close(self) -> None:
         self._plane.stop()
+
+    @contextmanager
+    def _step(self) -> Iterator[None]:
+        try:
+            yield
+        except (ClusterError, OSError):
+            self._plane.check()  # a server's death is the better explanation
+            raise
+        self._plane.check()
+
+    def _start_helpers(self, served: Sequence[Object]) -> None:
+        plane = self._plane
+        stand_ins = standins.StandIns(plane.client(STAND_IN), served, isolated=self._isolated)
+        plane.threads += stand_ins.start()
+        self._before_first_run.append(lambda: plane.threads.append(stand_ins.start_jobs()))
+        listener = socket.create_server(("127.0.0.1", 0))
+        self._relay_port = listener.getsockname()[1]
+        plane.threads.append(relay.start(listener, plane.port, plane.authority, plane.serving_key))
+        if self._isolated:
+            with suppress(OSError):
+                ports = (plane.port, plane.etcd_port, self._relay_port)
+                self._calls = CallWatch(plane.client(ADMIN), plane.folder, ports)
+                plane.threads += self._calls.threads
+
+    def _start(self, program: Program) -> Child:
+        if self._calls:
+            self._calls.begin(program.namespace)
+        kubeconfig = self._plane.kubeconfig(OPERATOR, program.namespace, self._relay_port)
+        return programs.start(program, self._plane.folder, kubeconfig)
+
+    def _wait(
+        self,
+        operator: Child,
+        record: Recorder,
+        settle: float,
+        timeout: float,
+        awaited: frozenset[Key],
+    ) -> Ending:
+        activity = record.activity
+        told, provided = activity.started, {""}
+        while True:
+            self._tick(record)
+            # The operator's own namespace is often outside the copy, and its lease with it.
+            for namespace in {key.namespace for key in record.locks} - provided:
+                provided.add(namespace)
+                self._store.provide_namespace(namespace)
+            is_answered = waiting.are_back(awaited, self._removed, record)
+            if ending := waiting.ending(
+                activity,
+                operator.exit_code(),
+                settle=settle,
+                timeout=timeout,
+                is_answered=is_answered,
+            ):
+                return ending
+            if time.monotonic() - told >= _PROGRESS_SECONDS:
+                told = time.monotonic()
+                changed = {
+                    r.key for r in record.requests() if r.changed and r.actor == Actor.OPERATOR
+                }
+                news = "it has no lease yet" if activity.awaits_lease else f"{len(changed)} changed"
+                self._progress(f"still running after {told - activity.started:.0f}s: {news}")
+
+    def _tick(self, record: Recorder) -> None:
+        time.sleep(_POLL_SECONDS)
+        self._plane.check()
+        record.advance()
+
+    def _let_controllers_finish(self, record: Recorder, seconds: float) -> bool:
+        self._hear_from_controllers()
+        is_quiet = waiting.until_controllers_rest(
+            record,
+            lambda: self._tick(record),
+            self._stuck if self._has_controllers else None,
+            seconds,
+        )
+        self._stuck = waiting.unobserved(self._mirror.existing())
+        # A dead controller manager is quiet too.
+        self._hear_from_controllers()
+        record.advance()
+        return is_quiet
+
+    def _hear_from_controllers(self) -> None:
+        if self._has_controllers:
+            canary = canaries.ownerless("rollsafe-canary")
+            self._store.put([canary])
+            key = objects.key(canary)
+            self._plane.wait_for(lambda: not self._store.get(key), "its garbage collector")

@@ -3,17 +3,15 @@
 import base64
 import http.client
 import json
-import time
 from collections.abc import Iterable, Sequence
-from contextlib import closing
-from urllib.parse import quote
+from contextlib import closing, suppress
 
+from kubectl_rollsafe.cluster.api import ApiError, Client, ConflictError, NotFoundError
 from kubectl_rollsafe.errors import SandboxError
-from kubectl_rollsafe.kube import objects, resources
+from kubectl_rollsafe.kube import gojson, objects, resources
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
 from kubectl_rollsafe.kube.resources import CRD, Resource
 from kubectl_rollsafe.sandbox.controlplane import ADMIN, ControlPlane
-from kubectl_rollsafe.sandbox.session import Session
 
 _ODD_PREFIXES = {
     GroupKind("", "Service"): "services/specs",
@@ -26,37 +24,43 @@ _ODD_PREFIXES = {
 # etcd takes 128 operations in a transaction, and its JSON gateway 2 MiB in a request.
 _BATCH_OBJECTS = 100
 _BATCH_BYTES = 400_000
-_SERVE_SECONDS = 60
 
 
 class Store:
-    def __init__(self, plane: ControlPlane, contents: Iterable[Object]) -> None:
+    def __init__(self, plane: ControlPlane) -> None:
         self._plane = plane
         # By group and plural, which is how the audit log names a type.
         self._types = {(r.group, r.plural): r for r in resources.builtin()}
-        self._builtin = {r.group_kind for r in self._types.values()}
         self._kinds = {r.group_kind: r for r in self._types.values()}
-        self._served: dict[GroupKind, Resource] = {}
-        for obj in contents:
-            if objects.group_kind(obj) == CRD:
-                self.learn(obj)
+        self._definitions: dict[GroupKind, Object] = {}
+
+    @property
+    def _api(self) -> Client:
+        return self._plane.client(ADMIN)
 
     def learn(self, crd: Object) -> None:
         resource = resources.from_crd(crd)
         self._types[resource.group, resource.plural] = self._kinds[resource.group_kind] = resource
-        self._served.pop(resource.group_kind, None)
-        if _is_served(crd):
-            self._served[resource.group_kind] = resource
+        self._definitions[resource.group_kind] = crd
 
-    def kind_of(self, group: str, plural: str) -> GroupKind | None:
-        resource = self._types.get((group, plural))
-        return resource.group_kind if resource else None
+    def resource_of(self, group: str, plural: str) -> Resource | None:
+        return self._types.get((group, plural))
+
+    def replicas_path(self, kind: GroupKind) -> list[str]:
+        """The field that the `scale` subresource sets."""
+        versions = objects.dig(self._definitions.get(kind), "spec", "versions") or ()
+        paths = (objects.dig(v, "subresources", "scale", "specReplicasPath") for v in versions)
+        return next(filter(None, paths), ".spec.replicas").split(".")[1:]
 
     def put(self, contents: Iterable[Object]) -> None:
+        """A custom resource needs its CRD to have come before."""
         batch: list[Object] = []
         size = 0
         for obj in contents:
-            value = json.dumps(objects.without(obj, "metadata", "resourceVersion"))
+            if objects.group_kind(obj) == CRD:
+                self.learn(obj)
+            # As Go writes it: a ControllerRevision's data is compared byte for byte.
+            value = gojson.dumps(objects.without(obj, "metadata", "resourceVersion"))
             if batch and (len(batch) == _BATCH_OBJECTS or size + len(value) > _BATCH_BYTES):
                 self._commit(batch)
                 batch, size = [], 0
@@ -71,51 +75,71 @@ class Store:
         for start in range(0, len(ranges), _BATCH_OBJECTS):
             self._commit(ranges[start : start + _BATCH_OBJECTS])
 
+    def get(self, key: Key) -> Object | None:
+        with suppress(NotFoundError):
+            return self._api.get(self._kinds[key.group_kind], key.namespace, key.name)
+        return None
+
     def read(self, kinds: Iterable[GroupKind]) -> dict[Key, Object]:
-        api = self._plane.session(ADMIN)
-        found: dict[Key, Object] = {}
-        for kind in sorted(kinds):
-            resource = self._kinds[kind]
-            for item in _list(api, resource):
-                obj = {**item, "apiVersion": resource.api_version, "kind": resource.kind}
-                found[objects.key(obj)] = obj
-        return found
+        listable = (
+            self._kinds[kind] for kind in sorted(kinds) if "list" in self._kinds[kind].verbs
+        )
+        return {objects.key(obj): obj for resource in listable for obj in self._list(resource)}
+
+    def provide_namespace(self, name: str) -> None:
+        with suppress(ApiError):  # it exists, or no namespace can have that name
+            namespaces = self._types["", "namespaces"]
+            self._api.create(namespaces, {"metadata": {"name": name}}, dry_run=False)
 
     def install(self, crds: Sequence[Object]) -> None:
         """Creates or replaces each CRD, and returns when clients can discover them all."""
-        api = self._plane.session(ADMIN)
-        root = _path(self._kinds[CRD])
         for crd in crds:
             self.learn(crd)
-            address = f"{root}/{quote(objects.name(crd), safe='')}"
-            code = 409
-            while code == 409:
-                code, answer = api.request("GET", address)
-                if code == 200:
-                    replacement = {**answer, "spec": crd["spec"]}
-                    code, answer = api.request("PUT", address, replacement)
-                else:
-                    code, answer = api.request("POST", root, crd)
-            if code >= 300:
+            try:
+                self._upgrade(crd)
+            except ApiError as error:
                 raise SandboxError(
                     f"the API server refuses customresourcedefinition/{objects.name(crd)} from "
-                    f"--crds, as it would in the upgrade: {_message(answer)}"
-                )
-        self._await_discovery()
+                    f"--crds, as it would in the upgrade: {' '.join(error.message.split())[:400]}"
+                ) from error
+        for kind, crd in self._definitions.items():
+            if _is_served(crd):
+                self._await_discovery(self._kinds[kind])
+        for resource in self._api.resources():
+            self._types.setdefault((resource.group, resource.plural), resource)
+            self._kinds.setdefault(resource.group_kind, resource)
 
-    def _await_discovery(self) -> None:
-        api = self._plane.session(ADMIN)
-        wanted = {(r.group, r.version, r.plural) for r in self._served.values()}
-        deadline = time.monotonic() + _SERVE_SECONDS
-        while missing := wanted - _discovered(api):
-            if time.monotonic() > deadline:
-                group, _, plural = min(missing)
-                raise SandboxError(f"the sandbox does not serve {plural}.{group}; check its CRD")
-            time.sleep(0.05)
+    def _upgrade(self, crd: Object) -> None:
+        while stored := self.get(objects.key(crd)):
+            with suppress(ConflictError):
+                self._api.replace(self._kinds[CRD], {**stored, "spec": crd["spec"]}, dry_run=False)
+                return
+        self._api.create(self._kinds[CRD], crd, dry_run=False)
+
+    def _await_discovery(self, resource: Resource) -> None:
+        def is_discovered() -> bool:
+            if not (found := self._api.resource(resource.api_version, resource.kind)):
+                self._api.rediscover()
+            return found is not None
+
+        self._plane.wait_for(is_discovered, f"{resource} to be served; check its CRD")
+
+    def _list(self, resource: Resource) -> list[Object]:
+        try:
+            return self._api.list(resource, None)
+        except NotFoundError:  # not served by this version of Kubernetes
+            return []
+        except ApiError as error:
+            self._plane.check()
+            # The server's own message would quote the object.
+            raise SandboxError(
+                f"the sandbox cannot read the copied {resource} (HTTP {error.code}); "
+                "check them in the --live files"
+            ) from None
 
     def _etcd_key(self, key: Key) -> str:
         resource = self._kinds[key.group_kind]
-        group = "" if key.group_kind in self._builtin else key.group
+        group = key.group if key.group_kind in self._definitions else ""
         prefix = _ODD_PREFIXES.get(key.group_kind) or f"{group}/{resource.plural}".lstrip("/")
         return "/".join(filter(None, ["/registry", prefix, key.namespace, key.name]))
 
@@ -134,45 +158,5 @@ def _is_served(crd: Object) -> bool:
     return not (clashes or going) and any(v.get("served") for v in crd["spec"]["versions"])
 
 
-def _list(api: Session, resource: Resource) -> list[Object]:
-    deadline = time.monotonic() + _SERVE_SECONDS
-    while True:
-        code, answer = api.request("GET", _path(resource))
-        if code == 200:
-            return answer["items"] or []
-        if code == 404:  # not served by this version of Kubernetes
-            return []
-        if code not in (429, 503) or time.monotonic() > deadline:
-            # The server's own message would quote the object.
-            raise SandboxError(
-                f"the sandbox cannot read the copied {resource} (HTTP {code}); "
-                "check them in the --live files"
-            )
-        time.sleep(0.05)
-
-
-def _discovered(api: Session) -> set[tuple[str, str, str]]:
-    accept = ",".join(
-        f"application/json;g=apidiscovery.k8s.io;v={version};as=APIGroupDiscoveryList"
-        for version in ("v2", "v2beta1")
-    )
-    return {
-        (group["metadata"]["name"], version["version"], resource["resource"])
-        for group in api.request("GET", "/apis", accept=accept)[1].get("items", ())
-        for version in group["versions"]
-        for resource in version.get("resources") or ()
-    }
-
-
-def _path(resource: Resource) -> str:
-    return f"/{'apis' if resource.group else 'api'}/{resource.api_version}/{resource.plural}"
-
-
 def _encoded(text: str) -> str:
     return base64.b64encode(text.encode()).decode()
-
-
-def _message(answer: Object | str) -> str:
-    return " ".join(str(answer.get("message") if isinstance(answer, dict) else answer).split())[
-        :400
-    ]

@@ -135,6 +135,7 @@ def _take_steps(binaries: Binaries, folder: Path, isolated: bool) -> NoReturn:
     threading.Thread(target=_listen_to_parent, args=[steps.put], daemon=True).start()
     # Before anything can fail, or the parent would find a closed pipe in place of the reason.
     step, arguments = steps.get()
+    processes.allow_many_files()
     if isolated:
         isolation.enter()
     answer = partial(_send, sys.stdout.buffer)

@@ -63,8 +63,7 @@ def run(plane, installed, tmp_path, monkeypatch):
         def answer(request):
             def forward():
                 body, sent = json.loads(request.body or "null"), request.headers
-                admin = plane.servers.session("admin")
-                return admin.request(
+                return plane.request(
                     request.command, request.path, body, sent["Content-Type"], sent["Accept"]
                 )
 

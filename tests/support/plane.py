@@ -12,8 +12,10 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
-from kubectl_rollsafe.sandbox import controlplane, kubelet, standin
+from kubectl_rollsafe.kube import podspecs
+from kubectl_rollsafe.sandbox import controlplane, kubelet, reactions
 from tests.support import certificates, schema, settling, tools
+from tests.support.rawclient import RawClient
 
 NODES = ("node-a", "node-b")
 
@@ -22,8 +24,8 @@ _CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 _AUDIT_RULES = [
     {"level": "None", "users": [controlplane.CONTROLLERS, controlplane.STAND_IN]},
     {"level": "None", "users": ["system:apiserver"]},
-    {"level": "Metadata", "verbs": ["get", "list", "watch"]},
-    {"level": "Request"},
+    {"level": "Metadata", "verbs": ["get", "list", "watch"], "omitStages": ["RequestReceived"]},
+    {"level": "Request", "omitStages": ["RequestReceived"]},
 ]
 
 
@@ -50,27 +52,34 @@ class Plane:
             self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="plane-")))
             self.servers = controlplane.ControlPlane(tools.servers(self._version), self.folder)
             stack.callback(self.servers.stop)
-            self._start()
+            self._start(stack)
             self._stack = stack.pop_all()
         return self
 
     def __exit__(self, *_):
         self._stack.close()
 
-    def _start(self):
+    def _start(self, stack):
         clients = self.folder / "clients.crt"
         clients.write_bytes(self.authority.pem)
         self.servers.start_etcd()
         self.servers.start_apiserver(_AUDIT_RULES, [f"--client-ca-file={clients}"])
         self.url = self.servers.url
         self.kubeconfig = self.servers.kubeconfig(controlplane.ADMIN)
-        self.request = self.servers.session(controlplane.ADMIN).request
+        token = self.servers.tokens[controlplane.ADMIN]
+        admin = RawClient(self.servers.port, self.servers.authority, token)
+        stack.callback(admin.close)
+        self.request = admin.request
         for name in NODES:
             self._add_node(name)
-        api = self.servers.session(controlplane.STAND_IN)
-        standin.follow(api, kubelet.PODS, partial(kubelet.tend, api, NODES))
+        api = self.servers.client(controlplane.STAND_IN)
+        addresses = map(str, kubelet.LOOPBACK_PODS.hosts())
+        reactions.follow(api, podspecs.POD, kubelet.Kubelet(api, NODES, addresses).tend)
         if self.controllers:
-            self.servers.start_controllers()
+            # That one would notice that no kubelet reports.
+            self.servers.start_controllers(["*", "-nodelifecycle"])
+            account = "/api/v1/namespaces/default/serviceaccounts/default"
+            self.servers.wait_for(lambda: self.request("GET", account)[0] == 200, "the controllers")
 
     def _add_node(self, name):
         labels = {"kubernetes.io/hostname": name, "kubernetes.io/os": "linux"}

@@ -1,33 +1,24 @@
-"""A minimal client for a sandbox's API server: one token, loopback only, no retries."""
+"""A client that shares no code with the plugin's: any body, any status, and no retries."""
 
 import http.client
 import json
 import select
-import socket
 import ssl
 import threading
-import time
-from collections.abc import Iterator
-from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-from kubectl_rollsafe.kube.objects import Object
-
 MERGE_PATCH = "application/merge-patch+json"
-# What a request raises when the server is not there yet, or no longer.
-DISCONNECTED = (OSError, http.client.HTTPException)
 
 
-class Session:
+class RawClient:
     """Safe to share between threads."""
 
     def __init__(self, port: int, authority: Path, token: str) -> None:
         self._port = port
         self._tls = ssl.create_default_context(cafile=authority)
-        self._headers = {"Authorization": f"Bearer {token}", "User-Agent": "rollsafe-sandbox"}
+        self._headers = {"Authorization": f"Bearer {token}", "User-Agent": "rollsafe-tests"}
         self._idle: list[http.client.HTTPSConnection] = []
-        self._watching: set[socket.socket] = set()
         self._closed = False
         self._lock = threading.Lock()
 
@@ -57,29 +48,9 @@ class Session:
             return response.status, json.loads(answer)
         return response.status, answer.decode(errors="replace")
 
-    def watch(self, path: str) -> Iterator[tuple[str, Object]]:
-        """Every existing object as ADDED, then each change, until the session is closed."""
-        while not self._closed:
-            with suppress(*DISCONNECTED, ValueError), closing(self._connect()) as connection:
-                url = f"{path}?watch=true&resourceVersion=0"
-                connection.request("GET", url, headers=self._headers)
-                with self._lock:
-                    if self._closed:
-                        return
-                    self._watching.add(connection.sock)
-                with connection.getresponse() as response:
-                    for line in response:
-                        event = json.loads(line)
-                        if event.get("type") in ("ADDED", "MODIFIED", "DELETED"):
-                            yield event["type"], event["object"]
-            time.sleep(0.05)
-
     def close(self) -> None:
         with self._lock:
             self._closed = True
-            for stream in self._watching:
-                with suppress(OSError):
-                    socket.socket.shutdown(stream, socket.SHUT_RDWR)
             while self._idle:
                 self._idle.pop().close()
 

@@ -1,0 +1,82 @@
+"""Keeps the garbage collector off objects whose owners exist in the cluster but were not copied.
+
+The collector cannot be turned off: deletions must cascade, and those that orphan would hang. So an
+admission policy refuses it just the writes that it makes for want of those owners.
+"""
+
+import json
+from collections.abc import Sequence
+
+from kubectl_rollsafe.cluster.api import ApiError, Client
+from kubectl_rollsafe.kube import objects
+from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.sandbox import canaries, controlplane, locks, reactions
+
+_NAME = "rollsafe-absent-owners"
+_FIRST_STABLE_MINOR = 30
+# A CEL expression may have 100,000 characters.
+_UIDS_IN_EXPRESSION = 1000
+# All controllers are one user, but only the collector deletes with both of these options.
+_RULE = """
+!has(oldObject.metadata.ownerReferences) || oldObject.metadata.ownerReferences.all(old,
+  !(old.uid in UIDS) || (request.operation == 'DELETE'
+    ? !(has(request.options.preconditions) && has(request.options.propagationPolicy))
+    : has(object.metadata.ownerReferences)
+      && object.metadata.ownerReferences.exists(kept, kept.uid == old.uid)))
+"""
+# Has an absent owner, so that a dry run on it shows whether the policy is in force.
+WITNESS = canaries.ownerless(_NAME)
+
+
+def flags(minor: int) -> list[str]:
+    beta = [
+        "--feature-gates=ValidatingAdmissionPolicy=true",
+        "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
+    ]
+    return beta if minor < _FIRST_STABLE_MINOR else []
+
+
+def policy(contents: Sequence[Object], minor: int) -> list[Object]:
+    """The objects to store with `contents`."""
+    named = {
+        reference.get("uid") or ""
+        for obj in (*contents, WITNESS)
+        for reference in objects.dig(obj, "metadata", "ownerReferences") or ()
+    }
+    absent = sorted(named - set(map(objects.uid, contents)))
+    parts = (
+        absent[i : i + _UIDS_IN_EXPRESSION] for i in range(0, len(absent), _UIDS_IN_EXPRESSION)
+    )
+    everything = {field: ["*"] for field in ("apiGroups", "apiVersions", "resources")}
+    by_controllers = f"request.userInfo.username == '{controlplane.CONTROLLERS}'"
+    rules = {
+        "matchConstraints": {"resourceRules": [{**everything, "operations": ["UPDATE", "DELETE"]}]},
+        "matchConditions": [{"name": "controllers", "expression": by_controllers}],
+        "validations": [
+            {"expression": _RULE.replace("UIDS", json.dumps(part)), "message": "owner not copied"}
+            for part in parts
+        ],
+    }
+    binding = {"policyName": _NAME, "validationActions": ["Deny"]}
+    version = "v1beta1" if minor < _FIRST_STABLE_MINOR else "v1"
+    head = {"apiVersion": f"admissionregistration.k8s.io/{version}", "metadata": {"name": _NAME}}
+    return [
+        {**head, "kind": "ValidatingAdmissionPolicy", "spec": rules},
+        {**head, "kind": "ValidatingAdmissionPolicyBinding", "spec": binding},
+        WITNESS,
+    ]
+
+
+def is_in_force(controllers: Client) -> bool:
+    key = objects.key(WITNESS)
+    as_collector = {"preconditions": {"uid": objects.uid(WITNESS)}, "propagationPolicy": "Orphan"}
+    try:
+        lease = reactions.BUILTIN[locks.LEASE]
+        controllers.delete(lease, key.namespace, key.name, as_collector, dry_run=True)
+    except ApiError as error:
+        return is_its_refusal(error.message)
+    return False
+
+
+def is_its_refusal(message: str) -> bool:
+    return f"ValidatingAdmissionPolicy '{_NAME}'" in message

@@ -1,0 +1,78 @@
+"""Tells whether an operator is getting on or only repeats itself, and whether it leads."""
+
+import time
+from collections import Counter
+from collections.abc import Hashable, Iterable
+
+from kubectl_rollsafe.kube import objects, podspecs
+from kubectl_rollsafe.kube.objects import Key, Object
+from kubectl_rollsafe.sandbox.results import AuditedRequest
+
+# A judgment: an object changed more often than this is going round in circles, and waiting for
+# it to go quiet would only run into the timeout.
+_PATIENCE = 8
+
+
+class Activity:
+    """For one step. Its times are `time.monotonic`'s, and None until the thing happens."""
+
+    def __init__(self, contents: Iterable[Object]) -> None:
+        self.started = time.monotonic()
+        self.connected: float | None = None
+        self.asked_to_lead: float | None = None
+        self.led: float | None = None
+        # The last step forward, and the last change of any kind.
+        self.progressed = self.changed = self.started
+        self._peers = Counter(map(family, contents))
+        self._asked: set[Hashable] = set()
+        self._changes: Counter[Hashable] = Counter()
+        self._feeds_loop = False
+
+    @property
+    def awaits_lease(self) -> bool:
+        return self.asked_to_lead is not None and self.led is None
+
+    def peers(self, of: Key) -> int:
+        return max(1, self._peers[of])
+
+    def note_contact(self) -> None:
+        if self.connected is None:
+            self.connected = self.progressed = time.monotonic()
+
+    def note_question(self, question: Hashable) -> None:
+        if question not in self._asked:
+            self._asked.add(question)
+            self.progressed = time.monotonic()
+
+    def note_lock(self, *, held: bool) -> None:
+        self.asked_to_lead = self.asked_to_lead or time.monotonic()
+        if held and self.led is None:
+            self.led = self.progressed = time.monotonic()
+
+    def note_change(self, request: AuditedRequest) -> None:
+        """One of the operator's own."""
+        subject, of_status = family(request.result or {}), request.subresource == "status"
+        self._changes[subject, of_status] += 1
+        circles = self._changes[subject, of_status] > _PATIENCE * self.peers(subject)
+        if request.removes or (_wakes_controllers(request) and not of_status):
+            self._feeds_loop = circles
+        self.changed = time.monotonic()
+        if not circles:
+            self.progressed = self.changed
+
+    def note_reaction(self) -> None:
+        """A controller or a stand-in has changed something, which the operator may answer."""
+        self.changed = time.monotonic()
+        if not self._feeds_loop:
+            self.progressed = self.changed
+
+
+def family(obj: Object) -> Key:
+    """The same for an object and its replacements under generated names."""
+    key = objects.key(obj)
+    return key._replace(name=objects.dig(obj, "metadata", "generateName") or key.name)
+
+
+def _wakes_controllers(request: AuditedRequest) -> bool:
+    kinds = ("Service", "PersistentVolumeClaim", "PodDisruptionBudget", "Namespace", "ClusterRole")
+    return request.key.kind in kinds or podspecs.template_path(request.result or {}) is not None

@@ -1,0 +1,120 @@
+"""What the API server logs, and how to follow that log while it grows."""
+
+import json
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+from urllib.parse import parse_qsl
+
+from kubectl_rollsafe.errors import SandboxError
+from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.sandbox.controlplane import CONTROLLERS, OPERATOR, STAND_IN
+
+# The subresources through which the API server itself would reach a pod.
+CONNECTIONS = ("exec", "attach", "portforward", "log", "proxy")
+_WRITES = ["create", "update", "patch", "delete", "deletecollection"]
+_CHATTER = [
+    {"group": "", "resources": ["events", "serviceaccounts/token"]},
+    {"group": "events.k8s.io"},
+    {"group": "authentication.k8s.io"},
+    {"group": "authorization.k8s.io"},
+]
+_CONNECTING = [f"{kind}/{each}" for kind in ("pods", "services", "nodes") for each in CONNECTIONS]
+RULES: list[Object] = [
+    {"level": "None", "resources": _CHATTER},
+    {
+        "level": "Metadata",
+        "users": [OPERATOR],
+        "resources": [{"group": "", "resources": _CONNECTING}],
+        "omitStages": ["ResponseStarted", "ResponseComplete", "Panic"],
+    },
+    {"level": "RequestResponse", "users": [OPERATOR, CONTROLLERS, STAND_IN], "verbs": _WRITES},
+    {"level": "Metadata", "users": [OPERATOR], "omitStages": ["RequestReceived"]},
+    {"level": "None"},
+]
+# The server gives up on a request after 60 s.
+_LOST_SECONDS = 70
+
+
+@dataclass(frozen=True)
+class Event:
+    """One request. `began` and `ended` are line numbers, and so give the order of things."""
+
+    user: str
+    began: int
+    ended: int
+    time: float
+    verb: str
+    path: str
+    query: dict[str, str]
+    group: str
+    plural: str
+    namespace: str
+    name: str
+    subresource: str
+    # With its `code`; for a refusal, also the reason.
+    status: Object
+    body: Any
+    answer: Object
+
+    @property
+    def code(self) -> int:
+        return int(self.status.get("code", 500))
+
+    @property
+    def is_write(self) -> bool:
+        return self.verb in _WRITES and self.subresource not in CONNECTIONS
+
+
+class AuditLog:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._offset = 0
+        self._lines = 0
+        # Writes that have arrived and are not yet logged as answered: their line, and when read.
+        self._open: dict[str, tuple[int, float]] = {}
+
+    @property
+    def has_open_writes(self) -> bool:
+        return bool(self._open)
+
+    def events(self) -> Iterator[Event]:
+        """Those logged since the last call. A write comes once, when it has been answered."""
+        end = self._path.stat().st_size
+        with self._path.open("rb") as log:
+            log.seek(self._offset)
+            while self._offset < end and (line := log.readline()).endswith(b"\n"):
+                self._offset += len(line)
+                self._lines += 1
+                if event := self._take(json.loads(line.decode(errors="replace"))):
+                    yield event
+        if any(time.monotonic() - since > _LOST_SECONDS for _, since in self._open.values()):
+            raise SandboxError("the sandbox's API server took a write and never logged its outcome")
+
+    def _take(self, entry: Object) -> Event | None:
+        target = entry.get("objectRef") or {}
+        if entry["stage"] == "RequestReceived" and target.get("subresource") not in CONNECTIONS:
+            self._open[entry["auditID"]] = (self._lines, time.monotonic())
+            return None
+        path, _, query = entry["requestURI"].partition("?")
+        answer = entry.get("responseObject")
+        return Event(
+            user=entry["user"]["username"],
+            began=self._open.pop(entry["auditID"], (self._lines,))[0],
+            ended=self._lines,
+            time=datetime.fromisoformat(entry["requestReceivedTimestamp"]).timestamp(),
+            verb=entry["verb"],
+            path=path,
+            query=dict(parse_qsl(query)),
+            group=target.get("apiGroup", ""),
+            plural=target.get("resource", ""),
+            namespace="" if target.get("resource") == "namespaces" else target.get("namespace", ""),
+            name=target.get("name", ""),
+            subresource=target.get("subresource", ""),
+            status=entry.get("responseStatus") or {},
+            body=entry.get("requestObject"),
+            answer=answer if isinstance(answer, dict) else {},
+        )

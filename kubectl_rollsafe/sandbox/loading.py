@@ -1,0 +1,92 @@
+"""Brings up a control plane that holds a copy, with the controllers that leave a copy alone."""
+
+import json
+from collections.abc import Sequence
+
+from kubectl_rollsafe.kube import objects
+from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.sandbox import absentowners, addresses, auditlog, waiting
+from kubectl_rollsafe.sandbox.controlplane import CONTROLLERS, ControlPlane
+from kubectl_rollsafe.sandbox.copying import Copy
+from kubectl_rollsafe.sandbox.store import Store
+
+# The others act on the time that has passed since the copy was taken, or on what is missing
+# here: kubelets, metrics and volumes.
+CONTROLLER_NAMES = (
+    "deployment",
+    "replicaset",
+    "replicationcontroller",
+    "statefulset",
+    "daemonset",
+    "garbagecollector",
+    "serviceaccount",
+    "namespace",
+    "endpoint",
+    "endpointslice",
+    "root-ca-cert-publisher",
+    "clusterrole-aggregation",
+    "pvc-protection",
+    "disruption",
+)
+_FLAGS = (
+    # The first two would call services that are not here. The rest wait for other controllers.
+    "--disable-admission-plugins=MutatingAdmissionWebhook,ValidatingAdmissionWebhook,"
+    "ResourceQuota,StorageObjectInUseProtection",
+    # Objects are changed in etcd behind the server's back, and that must be seen at once.
+    "--watch-cache=false",
+)
+_DUAL_STACK = "--service-cluster-ip-range=10.96.0.0/16,fd00:10:96::/112"
+_OBSERVED = ("status", "observedGeneration")
+
+
+def serve(plane: ControlPlane, store: Store, copy: Copy) -> None:
+    """Starts etcd and the API server, and returns when the controllers may safely start."""
+    minor, has_controllers = plane.binaries.minor, bool(plane.binaries.controller_manager)
+    flags = [*_FLAGS, _no_way_to_pods(plane), *([_DUAL_STACK] if _has_ipv6(copy.objects) else [])]
+    plane.start_etcd()
+    if has_controllers:
+        store.put([*map(_unobserved, copy.objects), *absentowners.policy(copy.objects, minor)])
+        plane.start_apiserver(auditlog.RULES, flags + absentowners.flags(minor))
+        controllers = plane.client(CONTROLLERS)
+        plane.wait_for(lambda: absentowners.is_in_force(controllers), "its admission policy")
+        store.erase([objects.key(absentowners.WITNESS)])
+    else:
+        store.put(copy.objects)
+        # Or a deletion that orphans would wait for the collector for ever.
+        plane.start_apiserver(auditlog.RULES, [*flags, "--enable-garbage-collector=false"])
+    store.install(copy.crds)
+
+
+def as_copied(served: Object, original: Object | None) -> Object:
+    """Puts back what `serve` took out."""
+    observed = objects.dig(original, *_OBSERVED)
+    if observed and objects.group_kind(served) in waiting.CONTROLLED:
+        return objects.with_value(served, _OBSERVED, observed)
+    return served
+
+
+def _unobserved(obj: Object) -> Object:
+    """When the field is back, the controller has been through the workload."""
+    if objects.group_kind(obj) not in waiting.CONTROLLED:
+        return obj
+    generation = obj["metadata"].get("generation") or 1
+    return objects.without(
+        objects.with_value(obj, ("metadata", "generation"), generation), *_OBSERVED
+    )
+
+
+def _has_ipv6(contents: Sequence[Object]) -> bool:
+    services = (obj for obj in contents if objects.group_kind(obj) == addresses.SERVICE)
+    return any("IPv6" in (objects.dig(obj, "spec", "ipFamilies") or ()) for obj in services)
+
+
+def _no_way_to_pods(plane: ControlPlane) -> str:
+    """With nothing behind this socket, `exec` and proxies fail at once, and reach no real node."""
+    transport = {"uds": {"udsName": str(plane.folder / "cluster.sock")}}
+    connection = {"proxyProtocol": "HTTPConnect", "transport": transport}
+    settings = {
+        "apiVersion": "apiserver.k8s.io/v1beta1",
+        "kind": "EgressSelectorConfiguration",
+        "egressSelections": [{"name": "cluster", "connection": connection}],
+    }
+    return f"--egress-selector-config-file={plane.file('egress.json', json.dumps(settings))}"

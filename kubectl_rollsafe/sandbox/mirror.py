@@ -1,0 +1,69 @@
+"""The sandbox's objects as the audit log shows them, with no request to the server."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from kubectl_rollsafe.kube import objects
+from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
+from kubectl_rollsafe.sandbox import addresses
+
+# A judgment: how many writes to one object may overtake each other on their way to the log.
+_KEPT_VERSIONS = 4
+
+
+class _Version(NamedTuple):
+    number: int
+    # The line of the log from which it is known to have been stored.
+    since: int
+    obj: Object
+
+
+class Mirror:
+    def __init__(self, contents: Iterable[Object]) -> None:
+        # Every Pod and Service that has ever had an address.
+        self.holders: defaultdict[str, set[Key]] = defaultdict(set)
+        self._versions: dict[Key, list[_Version]] = {}
+        self._gone: set[str] = set()
+        for obj in contents:
+            self.note(obj)
+
+    def note(self, obj: Object, since: int = 0) -> bool:
+        """True if this version is news."""
+        key, number = objects.key(obj), _number(obj)
+        versions = self._versions.setdefault(key, [])
+        same = [version for version in versions if version.number == number]
+        others = [version for version in versions if version.number != number]
+        version = _Version(number, min([since, *(each.since for each in same)]), obj)
+        versions[:] = sorted([*others, version], key=lambda each: each.number)[-_KEPT_VERSIONS:]
+        for address in addresses.of(obj):
+            self.holders[address].add(key)
+        return not same
+
+    def note_gone(self, obj: Object) -> None:
+        self._gone.add(objects.uid(obj))
+
+    def last(self, key: Key) -> Object | None:
+        """As last held, even if it is gone."""
+        return self._versions[key][-1].obj if key in self._versions else None
+
+    def get(self, key: Key) -> Object | None:
+        obj = self.last(key)
+        return None if obj is None or objects.uid(obj) in self._gone else obj
+
+    def before(self, key: Key, line: int, answer: Object) -> Object | None:
+        """What a write found that began at `line`. A reaction to it may have been logged first."""
+        limit = _number(answer) or float("inf")
+        earlier = [v for v in self._versions.get(key, ()) if v.since < line and v.number <= limit]
+        return earlier[-1].obj if earlier else None
+
+    def existing(self) -> Iterator[Object]:
+        return filter(None, map(self.get, self._versions))
+
+    def kinds(self) -> set[GroupKind]:
+        return {key.group_kind for key in self._versions}
+
+
+def _number(obj: Object) -> int:
+    """With one etcd, resource versions are its revisions, and so in order."""
+    return int(objects.dig(obj, "metadata", "resourceVersion") or 0)

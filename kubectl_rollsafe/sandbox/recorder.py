@@ -1,0 +1,157 @@
+"""Sorts the audit log of one step into requests, reads, calls and signs of activity."""
+
+import time
+from collections import Counter
+from collections.abc import Hashable
+from typing import cast
+
+from kubectl_rollsafe.kube import objects, podspecs
+from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
+from kubectl_rollsafe.kube.resources import CRD, Resource
+from kubectl_rollsafe.sandbox import absentowners, activity, addresses, auditlog, locks, writes
+from kubectl_rollsafe.sandbox.auditlog import AuditLog, Event
+from kubectl_rollsafe.sandbox.controlplane import CONTROLLERS, OPERATOR
+from kubectl_rollsafe.sandbox.mirror import Mirror
+from kubectl_rollsafe.sandbox.results import AuditedRequest, Call, Read, Via
+from kubectl_rollsafe.sandbox.store import Store
+from kubectl_rollsafe.sandbox.writes import Write
+
+# An endless loop must not fill the memory. Of like requests, this many are kept, and the last.
+_LIKE_CHANGES = 200
+_LIKE_FUTILE = 10
+
+
+class Recorder:
+    def __init__(self, log: AuditLog, mirror: Mirror, store: Store) -> None:
+        self.log = log
+        self.mirror = mirror
+        self.activity = activity.Activity(mirror.existing())
+        self.calls: set[Call] = set()
+        # The locks that the operator has tried to write.
+        self.locks: set[Key] = set()
+        self.new_pods: Counter[Hashable] = Counter()
+        self._store = store
+        self._started = time.time()
+        self._initial = set(map(objects.key, mirror.existing()))
+        self._reads: set[Read] = set()
+        self._kept: dict[Hashable, tuple[int, AuditedRequest]] = {}
+        self._counts: Counter[Hashable] = Counter()
+
+    def advance(self) -> None:
+        """Takes in what was logged since the last call."""
+        for event in self.log.events():
+            resource = self._store.resource_of(event.group, event.plural)
+            if event.user == OPERATOR:
+                self._note_request(event, resource)
+            if event.is_write and resource:
+                for write in writes.of(event, resource, self.mirror, self._store, self._started):
+                    self._note_write(event, write)
+
+    def requests(self) -> list[AuditedRequest]:
+        """In the order of their arrival."""
+        return [request for _, request in sorted(self._kept.values(), key=lambda kept: kept[0])]
+
+    def reads(self) -> frozenset[Read]:
+        return frozenset(
+            read
+            for read in self._reads
+            if Key(*read.kind, read.namespace or "", read.name or "") not in self.locks
+        )
+
+    def _note_request(self, event: Event, resource: Resource | None) -> None:
+        self.activity.note_contact()
+        kind = resource.group_kind if resource else GroupKind(event.group, event.plural)
+        key = Key(*kind, event.namespace, event.name)
+        if event.subresource in auditlog.CONNECTIONS:
+            self._note_call(event, key)
+        elif kind == locks.LEASE and event.name:
+            # A look at a node's heartbeat, or the clearing away of a lease, is no candidacy.
+            if event.namespace != "kube-node-lease" and event.verb != "delete":
+                self.activity.note_lock(held=False)
+            return
+        elif event.plural and not event.is_write:
+            is_filter = event.verb != "get" and bool(event.name)
+            found = event.code != 404 and not (is_filter and self.mirror.get(key) is None)
+            labels = event.query.get("labelSelector", "")
+            self._reads.add(Read(kind, event.namespace or None, event.name or None, labels, found))
+        # Asking about objects with ever new names must not keep a run alive.
+        if not event.name or key in self._initial:
+            self.activity.note_question((event.verb, event.path, event.name))
+
+    def _note_call(self, event: Event, key: Key) -> None:
+        # A proxy's target is [scheme:]name[:port].
+        parts = key.name.split(":")
+        name, port = parts[-2:] if len(parts) > 1 else (key.name, event.query.get("ports", ""))
+        key = key._replace(name=name)
+        if key.kind != "Node" and (target := self.mirror.last(key)):
+            address = next(iter(addresses.of(target)), "")
+            number = int(port) if port.isdecimal() else None
+            self.calls.add(Call(key, address, number, cast(Via, event.subresource)))
+
+    def _note_write(self, event: Event, write: Write) -> None:
+        request = write.request
+        subject = request.result or (request.body if isinstance(request.body, dict) else {})
+        if request.key.group_kind == locks.LEASE or self._is_lock(request.key, subject):
+            if event.user == OPERATOR and not request.removes:
+                self.locks.add(request.key)
+                self.activity.note_lock(held=request.accepted and bool(locks.holder(subject)))
+            return
+        is_news = self._update_mirror(event, write)
+        if event.user != OPERATOR:
+            if is_news or write.ends:
+                self.activity.note_reaction()
+        elif request.changed:
+            self.activity.note_change(request)
+        if event.user == OPERATOR or (event.user == CONTROLLERS and _deletes_or_starts(request)):
+            self._keep(event.began, write)
+
+    def _is_lock(self, key: Key, subject: Object) -> bool:
+        return key in self.locks or (key.group_kind in locks.KINDS and locks.is_lock(subject))
+
+    def _update_mirror(self, event: Event, write: Write) -> bool:
+        request, result = write.request, write.request.result
+        if result is None:
+            return False
+        if write.ends:
+            self.mirror.note_gone(result)
+        if request.key.group_kind == CRD and not request.removes and "spec" in result:
+            self._store.learn(result)
+        if _creates_pod(request):
+            self.new_pods[pod_role(result)] += 1
+        return self.mirror.note(result, event.ended)
+
+    def _keep(self, line: int, write: Write) -> None:
+        request = write.request
+        likeness: Hashable
+        if request.changed:
+            subject = activity.family(request.result or {})
+            in_spec = objects.dig(write.before, "spec") != objects.dig(request.result, "spec")
+            likeness, limit = (subject, in_spec), _LIKE_CHANGES * self.activity.peers(subject)
+        else:
+            causes = objects.dig(request.refusal, "details", "causes") or ()
+            fields = frozenset((cause.get("reason"), cause.get("field")) for cause in causes)
+            reason = objects.dig(request.refusal, "reason")
+            likeness, limit = (request.key, request.code, reason, fields), _LIKE_FUTILE
+        group = (request.actor, request.verb, request.subresource, likeness)
+        self._kept[group, min(self._counts[group], limit)] = (line, request)
+        self._counts[group] += 1
+
+
+def pod_role(pod: Object) -> Hashable:
+    """What a pod with a generated name has in common with its replacement."""
+    owner = objects.owner_reference(pod) or {}
+    return activity.family(pod), owner.get("kind"), owner.get("name")
+
+
+def _creates_pod(request: AuditedRequest) -> bool:
+    is_create = (request.verb, request.subresource) == ("create", "")
+    return is_create and request.key.group_kind == podspecs.POD
+
+
+def _deletes_or_starts(request: AuditedRequest) -> bool:
+    if not request.removes:
+        return _creates_pod(request)
+    # The collector's stale precondition is refused before the policy is asked.
+    lost_race = request.code in (404, 409)
+    message = objects.dig(request.refusal, "message") or ""
+    return not (lost_race or absentowners.is_its_refusal(message))

@@ -1,0 +1,152 @@
+"""Carries the operator's requests to the API server, so that the audit log can show every patch.
+
+That log drops a patch whose body is not JSON, and never says which type a patch has. So YAML is
+turned into JSON here, and the type is added to the query. All else passes as it is.
+"""
+
+import asyncio
+import json
+import socket
+import ssl
+import threading
+from asyncio import StreamReader, StreamWriter
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import NoReturn
+
+from kubectl_rollsafe.cluster import api
+from kubectl_rollsafe.errors import InputError
+from kubectl_rollsafe.files import manifests
+
+PATCH_TYPE = "sandboxPatchType"
+_TYPES = {content_type.encode(): name for name, content_type in api.PATCH_TYPES.items()}
+_FRAMING = (b"content-length", b"transfer-encoding", b"expect")
+_BLOCK = 1 << 20
+_WRITE_SECONDS = 60
+_BROKEN = (OSError, EOFError, ValueError, asyncio.LimitOverrunError)
+
+
+def start(listener: socket.socket, port: int, certificate: Path, key: Path) -> threading.Thread:
+    """Serves on `listener` as the API server on `port` would, until the process ends."""
+    inward = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    inward.load_cert_chain(certificate, key)
+    outward = ssl.create_default_context(cafile=certificate)
+
+    async def connect(reader: StreamReader, writer: StreamWriter) -> None:
+        with suppress(*_BROKEN), closing(writer):
+            server = await asyncio.open_connection("127.0.0.1", port, ssl=outward)
+            with closing(server[1]):
+                await _Connection(reader, writer, *server).carry()
+
+    async def serve() -> None:
+        server = await asyncio.start_server(connect, sock=listener, ssl=inward, limit=_BLOCK)
+        await server.serve_forever()
+
+    thread = threading.Thread(target=lambda: asyncio.run(serve()), name="relay", daemon=True)
+    thread.start()
+    return thread
+
+
+class _Connection:
+    """HTTP/1.1, on which a client waits for each answer. Only the requests are parsed."""
+
+    def __init__(
+        self,
+        from_client: StreamReader,
+        to_client: StreamWriter,
+        from_server: StreamReader,
+        to_server: StreamWriter,
+    ) -> None:
+        self._from_client = from_client
+        self._to_client = to_client
+        self._from_server = from_server
+        self._to_server = to_server
+        self._answered = asyncio.Event()
+        self._answer = b""
+        self._is_writing = False
+
+    async def carry(self) -> None:
+        answers = asyncio.create_task(self._carry_answers())
+        try:
+            with suppress(*_BROKEN):
+                await self._carry_requests()
+            # To hang up would cancel a write, and leave it open whether it was stored.
+            if self._is_writing:
+                await asyncio.wait_for(self._answered.wait(), _WRITE_SECONDS)
+        finally:
+            answers.cancel()
+
+    async def _carry_answers(self) -> None:
+        with suppress(*_BROKEN), closing(self._to_client):
+            while block := await self._from_server.read(_BLOCK):
+                if not self._answered.is_set():
+                    self._answer = block
+                    self._answered.set()
+                self._to_client.write(block)
+                await self._to_client.drain()
+        self._answered.set()
+
+    async def _carry_requests(self) -> None:
+        while True:
+            start, *lines = (await self._from_client.readuntil(b"\r\n\r\n")).strip().split(b"\r\n")
+            headers = {_name(line): line.partition(b":")[2].strip().lower() for line in lines}
+            body = await self._read_body(headers)
+            if start.startswith(b"PATCH "):
+                start, body = _loggable(start, headers.get(b"content-type", b""), body)
+            lines = [line for line in lines if _name(line) not in _FRAMING]
+            if body or headers.keys() & _FRAMING:
+                lines.append(b"Content-Length: %d" % len(body))
+            self._is_writing = not start.startswith(b"GET ")
+            self._answered.clear()
+            await self._send(b"\r\n".join([start, *lines, b"", body]))
+            if b"upgrade" in headers:
+                await self._answered.wait()
+                if self._answer.startswith(b"HTTP/1.1 101"):
+                    break
+        while block := await self._from_client.read(_BLOCK):
+            await self._send(block)
+
+    async def _read_body(self, headers: dict[bytes, bytes]) -> bytes:
+        if headers.get(b"expect") == b"100-continue":
+            self._to_client.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+        if headers.get(b"transfer-encoding") != b"chunked":
+            return await self._from_client.readexactly(int(headers.get(b"content-length", 0)))
+        chunks = []
+        while size := int((await self._from_client.readline()).partition(b";")[0], 16):
+            chunks.append((await self._from_client.readexactly(size + 2))[:size])
+        while (await self._from_client.readline()).strip():
+            pass  # trailers
+        return b"".join(chunks)
+
+    async def _send(self, data: bytes) -> None:
+        self._to_server.write(data)
+        await self._to_server.drain()
+
+
+def _name(header: bytes) -> bytes:
+    return header.partition(b":")[0].lower()
+
+
+def _loggable(start: bytes, content_type: bytes, body: bytes) -> tuple[bytes, bytes]:
+    patch_type = _TYPES.get(content_type.partition(b";")[0].strip())
+    if patch_type is None:  # which the server refuses unread
+        return start, body
+    method, target, protocol = start.split()
+    target += f"{'&' if b'?' in target else '?'}{PATCH_TYPE}={patch_type}".encode()
+    return b" ".join([method, target, protocol]), _as_json(body, patch_type)
+
+
+def _as_json(body: bytes, patch_type: str) -> bytes:
+    text = body.decode(errors="replace")
+    with suppress(ValueError, RecursionError):
+        json.loads(text, parse_constant=_refuse)
+        return body
+    if patch_type == "apply":
+        with suppress(InputError, IndexError, ValueError):
+            return api.json_that_is_yaml(manifests.load_yaml(body, "the patch")[0])
+    # As a string it is still no patch, and its refusal is logged.
+    return json.dumps(text).encode()
+
+
+def _refuse(constant: str) -> NoReturn:
+    raise ValueError(f"{constant} is not JSON")

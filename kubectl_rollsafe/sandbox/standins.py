@@ -1,0 +1,98 @@
+"""Runs the stand-ins of a sandbox: every pod starts, every task succeeds, every claim is bound.
+
+A copied pod or claim is left as it is until someone deletes or resizes it.
+"""
+
+import ipaddress
+import threading
+from collections.abc import Collection
+from contextlib import suppress
+from typing import Any
+
+from kubectl_rollsafe.cluster.api import Client
+from kubectl_rollsafe.errors import ClusterError
+from kubectl_rollsafe.kube import objects, podspecs
+from kubectl_rollsafe.kube.objects import GroupKind, Object
+from kubectl_rollsafe.sandbox import addresses, kubelet, nodes, reactions
+
+CLAIM = GroupKind("", "PersistentVolumeClaim")
+_JOB = GroupKind("batch", "Job")
+# An operator starts to watch a task's pod only after creating it, and must not miss its end.
+_TASK_SECONDS = 0.7
+# So that no rollout waits out its minReadySeconds.
+_READY_SECONDS = 24 * 3600
+# Set aside for benchmarks. Endpoints refuse loopback addresses, but on the user's network only
+# those are sure to reach nothing real.
+_ISOLATED_PODS = ipaddress.IPv4Network("198.18.0.0/16")
+
+
+class StandIns:
+    def __init__(self, api: Client, copy: Collection[Object], *, isolated: bool) -> None:
+        self._api = api
+        self._copied = {objects.uid(obj): obj for obj in copy}
+        self._servers = {
+            _role(obj)
+            for obj in copy
+            if objects.group_kind(obj) == podspecs.POD and podspecs.is_active(obj)
+        }
+        taken = {address for obj in copy for address in addresses.of(obj)}
+        network = _ISOLATED_PODS if isolated else kubelet.LOOPBACK_PODS
+        self._kubelet = kubelet.Kubelet(
+            api,
+            [objects.name(obj) for obj in copy if objects.group_kind(obj) == nodes.NODE],
+            (address for address in map(str, network.hosts()) if address not in taken),
+            ready_for=_READY_SECONDS,
+        )
+
+    def start(self) -> list[threading.Thread]:
+        return [
+            reactions.follow(self._api, podspecs.POD, self._pod),
+            reactions.follow(self._api, CLAIM, self._claim),
+        ]
+
+    def start_jobs(self) -> threading.Thread:
+        """Copied Jobs end too, since an operator may wait for one before it rolls."""
+        return reactions.follow(self._api, _JOB, self._job)
+
+    def _job(self, job: Object) -> None:
+        status = job.get("status") or {}
+        over = {c["type"] for c in status.get("conditions") or () if c["status"] == "True"}
+        if not (job["spec"].get("suspend") or over & {"Complete", "Failed"}):
+            done = {
+                "startTime": status.get("startTime") or reactions.timestamp(),
+                "completionTime": reactions.timestamp(),
+                "succeeded": job["spec"].get("completions") or 1,
+                "active": 0,
+                "ready": 0,
+                "conditions": [reactions.condition(c) for c in ("SuccessCriteriaMet", "Complete")],
+            }
+            reactions.report(self._api, job, done)
+
+    def _claim(self, claim: Object) -> None:
+        wanted, original = (
+            objects.dig(obj, "spec", "resources", "requests")
+            for obj in (claim, self._copied.get(objects.uid(claim)))
+        )
+        if wanted not in (original, objects.dig(claim, "status", "capacity")):
+            reactions.report(self._api, claim, {"phase": "Bound", "capacity": wanted})
+
+    def _pod(self, pod: Object) -> None:
+        is_copy = objects.uid(pod) in self._copied
+        if not is_copy or pod["metadata"].get("deletionTimestamp"):
+            self._kubelet.tend(pod)
+        is_task = pod["spec"]["restartPolicy"] != "Always" and _role(pod) not in self._servers
+        if is_task and not is_copy and objects.dig(pod, "status", "phase") == "Running":
+            timer = threading.Timer(_TASK_SECONDS, self._finish, [pod])
+            timer.daemon = True
+            timer.start()
+
+    def _finish(self, pod: Object) -> None:
+        with suppress(ClusterError):
+            self._kubelet.finish(pod)
+
+
+def _role(pod: Object) -> tuple[Any, ...]:
+    """Some operators run their servers with `restartPolicy: Never`, just like their tasks."""
+    owner = objects.owner_reference(pod) or {}
+    first = pod["spec"]["containers"][0]["name"]
+    return (objects.namespace(pod), owner.get("kind"), owner.get("name"), first)

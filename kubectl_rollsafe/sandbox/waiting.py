@@ -1,0 +1,91 @@
+"""When a program has done all that it is going to do, and when the controllers have."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping
+
+from kubectl_rollsafe.kube import objects, podspecs
+from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
+from kubectl_rollsafe.sandbox import recorder
+from kubectl_rollsafe.sandbox.activity import Activity
+from kubectl_rollsafe.sandbox.recorder import Recorder
+from kubectl_rollsafe.sandbox.results import Ending
+
+# The workloads whose real controllers run.
+CONTROLLED = frozenset(
+    {
+        GroupKind("", "ReplicationController"),
+        *(GroupKind("apps", k) for k in ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet")),
+    }
+)
+# The rest are judgments. How long a program may take to connect, or to get its lease:
+_STARTUP_SECONDS = 60
+# Quiet that is enough once all that was awaited is back, when only a loop is left to find:
+_AFTERMATH_SECONDS = 3
+# Quiet that is enough for the controllers, and the same while a workload still waits for one:
+_QUIET_SECONDS = 1
+_STUCK_SECONDS = 10
+
+
+def ending(
+    activity: Activity, exit_code: int | None, *, settle: float, timeout: float, is_answered: bool
+) -> Ending | None:
+    """How the run ends if it ends now, or None if it goes on."""
+    now = time.monotonic()
+    if exit_code is not None:
+        return Ending.FAILED if exit_code else Ending.EXITED
+    quiet, is_late = now - activity.progressed, now - activity.started >= timeout
+    startup = max(_STARTUP_SECONDS, settle)
+    if activity.connected is None:
+        return Ending.NEVER_CONNECTED if is_late or now - activity.started >= startup else None
+    if activity.awaits_lease:
+        return Ending.NEVER_LED if is_late or quiet >= startup else None
+    if quiet >= (min(settle, _AFTERMATH_SECONDS) if is_answered else settle):
+        return Ending.QUIET
+    return Ending.TIMED_OUT if is_late else None
+
+
+def are_back(awaited: Collection[Key], removed: Mapping[Key, Object], record: Recorder) -> bool:
+    """A pod with a generated name is back when another has been made in its place."""
+    missing = [key for key in awaited if record.mirror.get(key) is None]
+    if not all(key in removed and key.group_kind == podspecs.POD for key in missing):
+        return False
+    roles = Counter(recorder.pod_role(removed[key]) for key in missing)
+    return bool(awaited) and roles <= record.new_pods
+
+
+def until_controllers_rest(
+    record: Recorder,
+    tick: Callable[[], None],
+    stuck: Collection[tuple[str, int]] | None,
+    seconds: float,
+) -> bool:
+    """False if they are still busy after `seconds`.
+
+    The `stuck` workloads, from `unobserved`, are not waited for. None means all of them.
+    """
+    deadline = time.monotonic() + seconds
+    while True:
+        tick()
+        quiet = time.monotonic() - record.activity.changed
+        if quiet >= _QUIET_SECONDS and not record.log.has_open_writes:
+            if stuck is None or quiet >= _STUCK_SECONDS:
+                return True
+            if unobserved(record.mirror.existing()).issubset(stuck):
+                return True
+        if time.monotonic() > deadline:
+            return False
+
+
+def unobserved(contents: Iterable[Object]) -> set[tuple[str, int]]:
+    """The uid and generation of each workload that its controller has yet to report on."""
+    return {
+        (objects.uid(obj), obj["metadata"].get("generation", 0))
+        for obj in contents
+        if objects.group_kind(obj) in CONTROLLED and not is_observed(obj)
+    }
+
+
+def is_observed(workload: Object) -> bool:
+    observed = objects.dig(workload, "status", "observedGeneration") or 0
+    return bool(observed >= (workload["metadata"].get("generation") or 1))
