@@ -6,7 +6,11 @@
       SandboxError    the throwaway control plane or the rehearsed command cannot run
 
 A message names the place and the cause, and never holds a Secret value or a credential.
+
+Missing evidence is no failure: an `UndecidedError` is caught, and becomes a `Gap` in the answer.
 """
+
+from typing import NamedTuple
 
 
 class RollsafeError(Exception):
@@ -25,9 +29,20 @@ class SandboxError(RollsafeError):
     pass
 
 
+class Gap(NamedTuple):
+    """Something that an answer should have covered and does not, and what would close the gap."""
+
+    what: str
+    reason: str
+    next: str = ""
+
+
 class UndecidedError(Exception):
     """The evidence for an answer is missing. `next_step` says what would supply it."""
 
     def __init__(self, message: str, next_step: str) -> None:
         super().__init__(message)
         self.next_step = next_step
+
+    def gap(self, what: str = "") -> Gap:
+        return Gap(what, str(self), self.next_step)

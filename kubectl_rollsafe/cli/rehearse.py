@@ -11,16 +11,19 @@ from kubectl_rollsafe import durations
 from kubectl_rollsafe.cli import options, output
 from kubectl_rollsafe.cli.options import AcceptFile, ProfileName, SourceFlags
 from kubectl_rollsafe.cli.output import PreviewOutputFlags
+from kubectl_rollsafe.cluster import capture
+from kubectl_rollsafe.commands.rehearse import environment, run
+from kubectl_rollsafe.commands.rehearse.steps import Options
 from kubectl_rollsafe.errors import InputError, SandboxError
 from kubectl_rollsafe.files import atomic, manifests
+from kubectl_rollsafe.impact import approvals
 from kubectl_rollsafe.report import rehearsals
-from kubectl_rollsafe.sandbox import isolation
+from kubectl_rollsafe.sandbox import copying, isolation, worker
+from kubectl_rollsafe.sandbox.results import Program
 
 
 def _serve_as_worker(wanted: bool) -> None:
     if wanted:
-        from kubectl_rollsafe.sandbox import worker
-
         worker.serve()
 
 
@@ -43,13 +46,20 @@ class RehearsalFlags:
         ),
     ] = None
     settle: Annotated[
-        str, typer.Option("--settle", metavar="DURATION", help="This long without news is done.")
-    ] = "3s"
+        str,
+        typer.Option("--settle", metavar="DURATION", help="Watch this long after its last step."),
+    ] = "20s"
     timeout: Annotated[
         str, typer.Option("--timeout", metavar="DURATION", help="The limit for each start of it.")
     ] = "5m"
+    kubernetes: Annotated[
+        str | None,
+        typer.Option(
+            "--kubernetes", metavar="VERSION", help="Rehearse the move to this minor or patch."
+        ),
+    ] = None
     download: Annotated[
-        bool, typer.Option("--download", help="Fetch etcd and kube-apiserver from conda-forge.")
+        bool, typer.Option("--download", help="Fetch the control plane from conda-forge.")
     ] = False
     allow_network: Annotated[
         bool, typer.Option("--allow-network", help="Leave the operator on this machine's network.")
@@ -86,22 +96,23 @@ def command(
     Examples:
       kubectl rollsafe rehearse -n logging --crds new/crds -- ./manager
       kubectl rollsafe rehearse --live before.json --download -- ./manager
+      kubectl rollsafe rehearse -A --download --kubernetes 1.34
     """
     if sys.platform == "win32":
         raise SandboxError("rehearse needs Linux or macOS; on Windows, run it in WSL")
-    from kubectl_rollsafe.commands import snapshot
-    from kubectl_rollsafe.commands.rehearse import copying, environment, run
-    from kubectl_rollsafe.impact import approvals
-
-    if not words:
-        raise InputError("no operator to run: end the command with -- and the path of its binary")
+    if not (words or flags.kubernetes):
+        raise InputError(
+            "no operator to run: end the command with -- and the path of its binary, or pass "
+            "--kubernetes VERSION to rehearse only the control plane's upgrade"
+        )
     if flags.save_desired and not flags.save_desired.parent.is_dir():
         raise InputError(f"cannot write {flags.save_desired}: there is no such folder")
     settle = durations.seconds(flags.settle, "--settle")
     timeout = durations.seconds(flags.timeout, "--timeout")
     given = environment.assignments(flags.env or ())
-    wrapper = [] if flags.allow_network else isolation.wrapper(words)
-    run.require_program(words[0], given.get("PATH"))
+    wrapper = [] if flags.allow_network else isolation.wrapper(words or [sys.executable])
+    if words:
+        run.require_program(words[0], given.get("PATH"))
     crds = copying.read_crds(flags.crds or ())
     profile = options.load_profile(flags.profile)
     approved = options.load_approvals(flags.accept)
@@ -109,20 +120,21 @@ def command(
     live = source.open()
     scope = source.scope(live, None)
     output.say(f"reading {live.source}")
-    copied = snapshot.of(live, scope.namespace)
+    copied = capture.of(live, scope.namespace)
     home = (
         scope.namespace or live.namespace or next(iter(copied.header.namespaces or ()), "default")
     )
     installed = environment.Installed(live, flags.env_from, home) if flags.env_from else None
-    settings = run.Settings(
-        words,
-        environment.build(installed.variables if installed else {}, given),
-        wrapper,
+    env = environment.build(installed.variables if installed else {}, given)
+    asked = Options(
+        scope,
         home,
+        Program(words, env, home) if words else None,
+        wrapper,
         settle,
         timeout,
+        kubernetes=flags.kubernetes,
         crds=crds,
-        selector=scope.selector,
         profile=profile,
         download=flags.download,
         allow_new=flags.allow_new,
@@ -130,7 +142,7 @@ def command(
         secret_values=installed.secret_values if installed else (),
         notes=installed.caveats(given) if installed else (),
     )
-    done = run.rehearse(copied, settings, output.say)
+    done = run.rehearse(live, copied, asked, output.say)
     exit_code = output.show(approvals.applied(done.report, approved), shown, rehearsals.page)
     if flags.save_desired:
         atomic.write_private(flags.save_desired, manifests.dump(done.renders))

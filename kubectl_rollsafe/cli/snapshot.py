@@ -8,6 +8,7 @@ import typer
 from kubectl_rollsafe.cli import output
 from kubectl_rollsafe.cli.options import SourceFlags, Targets
 from kubectl_rollsafe.cli.output import OutputFlags
+from kubectl_rollsafe.cluster import capture
 from kubectl_rollsafe.commands import snapshot
 from kubectl_rollsafe.files import snapshots
 from kubectl_rollsafe.report import rehearsals
@@ -37,7 +38,7 @@ def command(
     live = source.open()
     scope = source.scope(live, targets)
     output.say(f"reading {live.source}")
-    taken = snapshot.within(snapshot.of(live, scope.namespace), scope)
+    taken = snapshot.within(capture.of(live, scope.namespace), scope)
     taken = taken if with_secrets else snapshot.withheld(taken)
     snapshots.write(taken, to)
     return output.show(snapshot.report(taken, str(to)), shown, rehearsals.snapshot_page)

@@ -38,7 +38,7 @@ def command(
       kubectl rollsafe verify before.json
       kubectl rollsafe verify before.json --watch 2m --expect rehearsal.json
     """
-    settings = run.Settings(
+    settings = run.Options(
         namespace=source.namespace,
         selector=source.labels(),
         profile=options.load_profile(profile),

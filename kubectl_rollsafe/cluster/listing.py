@@ -8,13 +8,12 @@ from kubectl_rollsafe.cluster import concurrency, owners
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.cluster.live.view import Shrink
 from kubectl_rollsafe.cluster.scope import Scope
-from kubectl_rollsafe.errors import UndecidedError
-from kubectl_rollsafe.impact.results import Unseen
+from kubectl_rollsafe.errors import Gap, UndecidedError
 from kubectl_rollsafe.kube import gotypes, objects
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.resources import Resource
 
-Found = tuple[list[Object], list[Unseen]]
+Found = tuple[list[Object], list[Gap]]
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,7 @@ class Listing:
         unseen = [gap for _, gaps in answers for gap in gaps]
         wanted = {str(resource.group_kind) for resource in self.resources}
         step = "Take the snapshot as a user who may list them."
-        unseen += [Unseen(kind, why, step) for kind, why in self.live.gaps if kind in wanted]
+        unseen += [gap._replace(next=step) for gap in self.live.gaps if gap.what in wanted]
         return found, unseen if found or unseen else self._emptiness(scope)
 
     def _list(self, resource: Resource, scope: Scope) -> Found:
@@ -59,7 +58,7 @@ class Listing:
         except UndecidedError as error:
             if self.live.client is None:
                 return [], []
-            gap = Unseen.of(str(resource), error)
+            gap = error.gap(str(resource))
         if scope.namespace or not resource.namespaced:
             return [], [gap]
         # Rights are often given by namespace.
@@ -75,15 +74,13 @@ class Listing:
             return [self.live.namespace or "default"], False
         return [objects.name(namespace) for namespace in listed], True
 
-    def _emptiness(self, scope: Scope) -> list[Unseen]:
+    def _emptiness(self, scope: Scope) -> list[Gap]:
         """A list of a misspelled namespace is empty too."""
         if scope.namespace is None:
             return []
         if self.live.client:
             with suppress(UndecidedError):
                 if self.live.get(self.live.builtin("Namespace"), "", scope.namespace) is None:
-                    return [
-                        Unseen(f"namespace {scope.namespace}", "it does not exist", "Check -n.")
-                    ]
+                    return [Gap(f"namespace {scope.namespace}", "it does not exist", "Check -n.")]
             return []
-        return [Unseen(f"namespace {scope.namespace}", "--live has nothing that fits", "Check -n.")]
+        return [Gap(f"namespace {scope.namespace}", "--live has nothing that fits", "Check -n.")]

@@ -1,4 +1,4 @@
-"""An object's owners and the pods it runs."""
+"""The one walk from an object up to its owners, and down to the pods that it runs."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -6,14 +6,8 @@ from dataclasses import dataclass
 
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.errors import UndecidedError
-from kubectl_rollsafe.kube import objects, podspecs, wellknown
+from kubectl_rollsafe.kube import kinds, objects, podspecs, wellknown
 from kubectl_rollsafe.kube.objects import Key, Object
-
-REVISION_KINDS = {
-    "Deployment": "ReplicaSet",
-    "StatefulSet": "ControllerRevision",
-    "DaemonSet": "ControllerRevision",
-}
 
 
 @dataclass(frozen=True)
@@ -46,6 +40,11 @@ def lineage(live: Live, obj: Object) -> list[Link]:
     return links
 
 
+def keys(live: Live, obj: Object) -> list[Key]:
+    """The object, its owner and so on up. The last may be missing."""
+    return [objects.key(obj), *(link.key for link in lineage(live, obj))]
+
+
 def top_owner(live: Live, obj: Object) -> str | None:
     links = lineage(live, obj)
     return f"{links[-1].key.kind}/{links[-1].key.name}" if links else None
@@ -63,21 +62,21 @@ def hash_holder(live: Live, obj: Object) -> Object:
 
 
 def workload_key(pod: Object) -> Key | None:
-    """The Deployment, StatefulSet or DaemonSet that runs a pod, going by the pod alone."""
+    """The workload that replaces a pod, going by the pod alone, for when there are very many."""
     reference = objects.owner_reference(pod) or {}
     group, kind = objects.group_kind(reference)
     name, revision = reference.get("name", ""), objects.labels(pod).get(wellknown.TEMPLATE_HASH)
     if kind == "ReplicaSet" and revision:
         kind, name = "Deployment", name.removesuffix(f"-{revision}")
-    known = group == "apps" and kind in REVISION_KINDS
+    known = group == "apps" and kind in kinds.ROLLING
     return Key(group, kind, objects.namespace(pod), name) if known else None
 
 
-def runner(live: Live, pod: Object) -> Object:
-    """The topmost of a pod's direct line of owners that have a pod template, or the pod itself."""
-    found = pod
-    for link in lineage(live, pod):
-        if not (link.obj and podspecs.template_path(link.obj)):
+def runner(live: Live, obj: Object, *, builtin: bool = False) -> Object:
+    """The topmost of its direct line of owners that have a pod template, or the object itself."""
+    found = obj
+    for link in lineage(live, obj):
+        if not (link.obj and (kinds.of(link.obj) if builtin else podspecs.template_path(link.obj))):
             break
         found = link.obj
     return found
@@ -85,18 +84,16 @@ def runner(live: Live, pod: Object) -> Object:
 
 def revisions(live: Live, workload: Object) -> Sequence[Object]:
     """Its ReplicaSets or ControllerRevisions; none where they cannot be seen."""
-    if kind := REVISION_KINDS.get(workload["kind"]):
-        return _children(live, kind, workload)
-    return ()
+    row = kinds.of(workload)
+    return _children(live, row.revisions, workload) if row and row.revisions else ()
 
 
 def pods(live: Live, workload: Object) -> list[Object]:
     """Its running and starting pods; none where they cannot be seen."""
     if objects.group_kind(workload) == podspecs.POD:
         return [workload]
-    parents = revisions(live, workload) if workload["kind"] == "Deployment" else [workload]
-    if workload["kind"] == "CronJob":
-        parents = _children(live, "Job", workload)
+    row = kinds.of(workload)
+    parents = _children(live, row.through, workload) if row and row.through else [workload]
     selector = objects.dig(workload, "spec", "selector")
     # All of a Deployment's ReplicaSets are served by one list, under the Deployment's selector.
     found = (_children(live, "Pod", _selecting(parent, selector)) for parent in parents)

@@ -1,50 +1,41 @@
 """Who answers for each running pod, and which new pod takes the place of an old one."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
-from kubectl_rollsafe.commands import snapshot
-from kubectl_rollsafe.kube import objects, podspecs, rollouts
+from kubectl_rollsafe.cluster import owners
+from kubectl_rollsafe.cluster.live import Live
+from kubectl_rollsafe.cluster.live.local import LocalLive
+from kubectl_rollsafe.kube import kinds, objects, podspecs
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.kube.selectors import Selector
 
-Index = Mapping[Key, Object]
 
-_TASKS = ("Job", "CronJob")
-
-
-def workloads(index: Index) -> dict[Key, list[Object]]:
+def workloads(live: LocalLive) -> dict[Key, list[Object]]:
     """Each topmost built-in workload or bare pod that serves, with its running pods."""
     found: dict[Key, list[Object]] = {}
-    for key, obj in index.items():
+    for key, obj in live.index.items():
         is_pod = key.group_kind == podspecs.POD
-        if key.group_kind not in rollouts.RULES or (is_pod and not podspecs.is_active(obj)):
+        if key.group_kind not in kinds.WORKLOADS or (is_pod and not podspecs.is_active(obj)):
             continue
-        top = topmost(obj, index)
-        if top and top.kind not in _TASKS:
+        if top := serving(live, obj):
             found.setdefault(top, []).extend([obj] if is_pod else [])
     return found
 
 
-def topmost(obj: Object, index: Index) -> Key | None:
+def serving(live: Live, obj: Object) -> Key | None:
     """The last of the object and its built-in owners. None for a node's own pods and for tasks."""
-    top, *owners = snapshot.lineage(obj, index)
-    for owner in owners:
-        if owner.group_kind == ("", "Node") or (owner.group == "batch" and owner not in index):
-            return None
-        if owner.group_kind not in rollouts.RULES or owner not in index:
-            break
-        top = owner
-    return top
+    top = owners.runner(live, obj, builtin=True)
+    owner = objects.owner_reference(top) or {}
+    is_task = any(row and row.is_task for row in map(kinds.of, (top, owner)))
+    return None if is_task or objects.group_kind(owner) == ("", "Node") else objects.key(top)
 
 
-def is_selected(key: Key, index: Index, selector: Selector | None) -> bool:
+def is_selected(live: Live, obj: Object, selector: Selector | None) -> bool:
     """By its own labels, its pods' or its owners'."""
     if selector is None:
         return True
-    related = [index[owner] for owner in snapshot.lineage(index[key], index) if owner in index]
-    return any(
-        selector.matches(objects.labels(o)) for o in (podspecs.template(index[key]), *related)
-    )
+    above = (link.obj for link in owners.lineage(live, obj) if link.obj)
+    return any(selector.matches(objects.labels(o)) for o in (obj, podspecs.template(obj), *above))
 
 
 def predecessor(pod: Object, candidates: Iterable[Object]) -> Key | None:

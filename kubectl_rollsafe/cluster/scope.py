@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from kubectl_rollsafe.cluster.live import Live
-from kubectl_rollsafe.errors import InputError, UndecidedError
-from kubectl_rollsafe.impact.results import Unseen
+from kubectl_rollsafe.errors import Gap, InputError, UndecidedError
 from kubectl_rollsafe.kube import objects, resources
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.resources import Resource
@@ -44,7 +43,7 @@ class Scope:
         fitting = (t.resource.group_kind == kind and t.name in (None, name) for t in self.targets)
         return not self.targets or any(fitting)
 
-    def named(self, live: Live) -> tuple[list[Object], list[Unseen]]:
+    def named(self, live: Live) -> tuple[list[Object], list[Gap]]:
         """The objects that the targets name. One that does not exist is an input error."""
         found: list[Object] = []
         unseen = []
@@ -54,7 +53,7 @@ class Scope:
             except UndecidedError as error:
                 if target.name and live.client is None:
                     raise self._missing(target) from error
-                unseen.append(Unseen.of(str(target), error))
+                unseen.append(error.gap(str(target)))
         return list({objects.key(obj): obj for obj in found}.values()), unseen
 
     def _read(self, live: Live, target: Target) -> Sequence[Object]:

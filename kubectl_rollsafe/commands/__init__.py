@@ -1,1 +1,4 @@
-"""What each command does, composed from I/O (`cluster`) and rules (`operators`, `kube`)."""
+"""One module or package for each command: it gathers evidence, and returns a report.
+
+No command imports another. What two of them need belongs in a layer below.
+"""

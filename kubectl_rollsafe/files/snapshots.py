@@ -5,22 +5,14 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
-from kubectl_rollsafe.errors import InputError
+from kubectl_rollsafe.errors import Gap, InputError
 from kubectl_rollsafe.fields import Field
 from kubectl_rollsafe.files import atomic, manifests
 from kubectl_rollsafe.kube.objects import GroupKind, Object
 
 VERSION = 1
 _KEY = "rollsafe"
-
-
-class Gap(NamedTuple):
-    """Something that could not be read: a kind as in `Header.kinds`, or an API version."""
-
-    what: str
-    reason: str
 
 
 @dataclass(frozen=True)
@@ -32,6 +24,7 @@ class Header:
     namespaces: tuple[str, ...] | None = None
     # As `Deployment.apps` or `ConfigMap`. An object of these that the file lacks did not exist.
     kinds: tuple[str, ...] = ()
+    # What could not be read: kinds as above, or API versions.
     unseen: tuple[Gap, ...] = ()
     # None when Secret values are kept.
     salt: str | None = None
@@ -97,7 +90,7 @@ def write(snapshot: Snapshot, path: Path) -> None:
         "taken": about.taken,
         "namespaces": about.namespaces,
         "kinds": about.kinds,
-        "unseen": [gap._asdict() for gap in about.unseen],
+        "unseen": [{"what": gap.what, "reason": gap.reason} for gap in about.unseen],
         "salt": about.salt,
     }
     items = ",\n".join(json.dumps(obj, separators=(",", ":")) for obj in snapshot.objects)

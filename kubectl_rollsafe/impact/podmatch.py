@@ -1,7 +1,8 @@
-"""How a workload or pod made afresh differs from the live one, admission's additions aside."""
+"""How a workload or pod made afresh differs from the live one, others' additions aside."""
 
 from contextlib import suppress
 
+from kubectl_rollsafe.impact.timeline import Render
 from kubectl_rollsafe.kube import (
     differences,
     fieldsets,
@@ -12,56 +13,110 @@ from kubectl_rollsafe.kube import (
     podspecs,
     wellknown,
 )
-from kubectl_rollsafe.kube.causes import Cause, Reason
+from kubectl_rollsafe.kube.causes import Cause, Reason, RefusedError
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.operators import records
+from kubectl_rollsafe.kube.server import storage
+from kubectl_rollsafe.operators import authorship, records
+from kubectl_rollsafe.operators.profiles.model import Behaviour
+
+_MARKS = ("labels", "annotations")
 
 
-def differing(live: Object, fresh: Object, sent: Object) -> list[Cause]:
-    """`fresh` is what a server without webhooks stored for the request `sent`."""
-    if at := podspecs.template_path(live):
-        templates = podspecs.template(live), podspecs.template(fresh)
-        found = differences.between(*templates, gotypes.named("PodTemplateSpec"), at)
-        return [cause for cause in found if not _is_unclaimed(cause, live, sent)]
-    specs = comparable(live, sent), comparable(fresh, sent)
-    found = differences.between(*specs, gotypes.named("PodSpec"), ("spec",))
-    recorded = _has_same_record(live, fresh)
-    in_spec = [
+def in_place_of(born: Object, current: Object, sent: Object | None = None) -> Object:
+    """`born` with the live object's share of what differs at every creation: names, node, token.
+
+    `sent` is the request, if another cluster's server stored `born`.
+    """
+    for path in ("metadata", "name"), ("metadata", "generateName"), ("status",):
+        born = paths.graft(born, current, path)
+    if objects.group_kind(current) != podspecs.POD:
+        return born
+    for field in "nodeName", "ephemeralContainers":
+        if not objects.dig(born, "spec", field):
+            born = paths.graft(born, current, ("spec", field))
+    born = _with_token_of(current, born)
+    return born if sent is None else _with_tolerations_of(current, born, sent)
+
+
+def token_volume(pod: Object) -> str | None:
+    names = (volume.get("name", "") for volume in objects.dig(pod, "spec", "volumes") or ())
+    return next((name for name in names if name.startswith(wellknown.TOKEN_VOLUME_PREFIX)), None)
+
+
+def pod_causes(live: Object, born: Object, sent: Object | None) -> tuple[Cause, ...]:
+    """The differences of the spec, or failing those, of the labels, annotations and records.
+
+    `born` has been through `in_place_of`. With `sent`, it has met no webhook.
+    """
+    found = differences.between(live["spec"], born["spec"], gotypes.named("PodSpec"), ("spec",))
+    if sent is not None:
+        recorded = _has_same_record(live, born)
+        found = [
+            cause
+            for cause in found
+            if not (_is_unclaimed(cause, live, sent) or (recorded and _only_takes_away(cause)))
+        ]
+    return tuple(found) or _new_marks(live, born)
+
+
+def dropped_marks(live: Object, born: Object) -> tuple[Cause, ...]:
+    """The labels and annotations that the old pod's writer set, and that the new pod lacks."""
+    return tuple(
+        Cause(path, Reason.REMOVED, value)
+        for field in _MARKS
+        for name, value in (objects.dig(live, "metadata", field) or {}).items()
+        if paths.get(born, path := ("metadata", field, name)) is None and not _record(value)
+        if fieldsets.managers(live, path) and not authorship.editors(live, path)
+    )
+
+
+def render_causes(
+    copied: Object, current: Object, render: Render, behaviour: Behaviour
+) -> tuple[Cause, ...]:
+    """Where the operator's own render departs from `current`.
+
+    Who owns which field is read from the `copied` object, on which the cluster's managers stand.
+    """
+    at = podspecs.template_path(current)
+    if not at:
+        born = in_place_of(render.obj, current, render.sent)
+        found = pod_causes(current, born, render.sent)
+    else:
+        templates = podspecs.template(current), podspecs.template(render.obj)
+        found = tuple(differences.between(*templates, gotypes.named("PodTemplateSpec"), at))
+    return tuple(
         cause
         for cause in found
-        if not (_is_unclaimed(cause, live, sent) or (recorded and _only_takes_away(cause)))
-    ]
-    # Hashes and records in the metadata would only repeat what the spec shows.
-    return in_spec or _metadata(live, fresh)
+        if not _is_restart_stamp(cause, behaviour)
+        and not _is_anothers(cause, copied, render.obj)
+        and not (at and _is_unclaimed(cause, current, render.sent))
+    )
 
 
-def comparable(pod: Object, sent: Object | None = None) -> Object:
-    """Its spec without what differs between any two pods, or any two clusters."""
-    asked = objects.dig(sent, "spec") or {}
-    spec = objects.clone(pod["spec"])
-    for field in ("ephemeralContainers", "nodeName"):
-        if field not in asked:
-            spec.pop(field, None)
-    for holder, field in (
-        (spec, "volumes"),
-        *((c, "volumeMounts") for c in podspecs.containers(spec)),
-    ):
-        kept = [
-            v
-            for v in holder.get(field) or ()
-            if not v["name"].startswith(wellknown.TOKEN_VOLUME_PREFIX)
-        ]
-        holder[field] = kept or None
-    added = set(wellknown.TOLERATED_TAINTS) - {t.get("key") for t in asked.get("tolerations") or ()}
-    spec["tolerations"] = [t for t in spec.get("tolerations") or () if t.get("key") not in added]
-    return {field: value for field, value in spec.items() if value not in (None, [])}
+def _is_restart_stamp(cause: Cause, behaviour: Behaviour) -> bool:
+    """Operators keep these on an update, and cannot render them anew."""
+    match cause.path:
+        case (*_, "metadata", "annotations", str(name)):
+            named = name in (wellknown.RESTARTED_AT, *behaviour.restart_stamps)
+            return named or (cause.after is None and podspecs.is_restart_stamp(name))
+    return False
+
+
+def _is_anothers(cause: Cause, live: Object, fresh: Object) -> bool:
+    """Another manager holds the field, and the render has no value of its own for it."""
+    if not authorship.editors(live, cause.path):
+        return False
+    if _only_takes_away(cause):
+        return True
+    with suppress(RefusedError):
+        default = paths.get(storage.defaulted(paths.remove(fresh, cause.path)), cause.path)
+        return objects.same(default, cause.after)
+    return False
 
 
 def _is_unclaimed(cause: Cause, live: Object, sent: Object) -> bool:
-    """Nobody asked for the field, then or now. Without managedFields there is no telling."""
-    tracked = any(not entry.get("subresource") for entry in fieldsets.entries(live))
-    asked = paths.get(sent, cause.path) not in (None, {})
-    return tracked and not asked and not fieldsets.managers(live, cause.path)
+    """Nobody asked for the field, then or now."""
+    return paths.get(sent, cause.path) in (None, {}) and authorship.is_unclaimed(live, cause.path)
 
 
 def _only_takes_away(cause: Cause) -> bool:
@@ -70,19 +125,50 @@ def _only_takes_away(cause: Cause) -> bool:
     return cause.reason == Reason.REMOVED
 
 
-def _metadata(live: Object, fresh: Object) -> list[Cause]:
-    """Much is added to a running pod, so only what the new one has and the old lacks counts."""
-    found = []
-    for field in ("labels", "annotations"):
+def _with_token_of(current: Object, born: Object) -> Object:
+    drawn, running = token_volume(born), token_volume(current)
+    if drawn is None:
+        return born
+    born = objects.clone(born)
+    spec = born["spec"]
+    for holder, field in (
+        (spec, "volumes"),
+        *((c, "volumeMounts") for c in podspecs.containers(spec)),
+    ):
+        kept = [entry for entry in holder.pop(field, ()) if running or entry["name"] != drawn]
+        if kept:
+            holder[field] = [e | {"name": running} if e["name"] == drawn else e for e in kept]
+    # Clusters differ in what they project beside the token.
+    path = ("spec", "volumes", paths.Match("name", running or ""))
+    return dict(paths.graft(born, current, path))
+
+
+def _with_tolerations_of(current: Object, born: Object, sent: Object) -> Object:
+    """Each cluster has its own figures for the tolerations that admission adds."""
+    asked, running, drawn = (
+        objects.dig(pod, "spec", "tolerations") or [] for pod in (sent, current, born)
+    )
+    added = set(wellknown.TOLERATED_TAINTS) - {entry.get("key") for entry in asked}
+    own = [entry for entry in drawn if entry.get("key") not in added]
+    if own == [entry for entry in running if entry.get("key") not in added]:
+        return dict(paths.graft(born, current, ("spec", "tolerations")))
+    kept = [entry for entry in running if entry.get("key") in added]
+    return objects.with_value(born, ("spec", "tolerations"), own + kept or None)
+
+
+def _new_marks(live: Object, born: Object) -> tuple[Cause, ...]:
+    """Much is added to a running pod, so only what the new one's writer gave it counts."""
+    plain, recorded = [], []
+    for field in _MARKS:
         old = objects.dig(live, "metadata", field) or {}
-        for name, value in (objects.dig(fresh, "metadata", field) or {}).items():
+        for name, value in (objects.dig(born, "metadata", field) or {}).items():
             path, record = ("metadata", field, name), _record(value)
             reason = Reason.CHANGED if name in old else Reason.ADDED
             if record and record != _record(old.get(name)):
-                found.append(Cause(path, reason if name in old else Reason.RECORD_MISSING))
-            elif not record and value != old.get(name):
-                found.append(Cause(path, reason, old.get(name), value))
-    return found
+                recorded.append(Cause(path, reason if name in old else Reason.RECORD_MISSING))
+            elif not record and value != old.get(name) and not authorship.editors(born, path):
+                plain.append(Cause(path, reason, old.get(name), value))
+    return tuple(plain or recorded)
 
 
 def _has_same_record(live: Object, fresh: Object) -> bool:

@@ -1,15 +1,18 @@
 """What every command returns, and the exit code that follows from it."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import IntEnum, StrEnum
-from typing import Any
+from typing import Any, Unpack
 
-from kubectl_rollsafe.errors import UndecidedError
-from kubectl_rollsafe.kube import objects
+from kubectl_rollsafe.errors import Gap, UndecidedError
+from kubectl_rollsafe.impact import judge
+from kubectl_rollsafe.impact.details import ItemDetails, ReportDetails
+from kubectl_rollsafe.impact.findings import Code, Finding, Severity
+from kubectl_rollsafe.impact.timeline import Timeline
+from kubectl_rollsafe.impact.verdicts import Outcome, Pods, Verdict
+from kubectl_rollsafe.kube import gotypes, mergepatch, objects, strategic
 from kubectl_rollsafe.kube.causes import Cause
 from kubectl_rollsafe.kube.objects import Key, Object
-from kubectl_rollsafe.kube.verdicts import Finding, Outcome, Pods, Severity
 
 
 class ExitCode(IntEnum):
@@ -31,6 +34,16 @@ class Patch:
     sent: bool
     body: Any
 
+    @classmethod
+    def between(cls, before: Object, after: Object) -> "Patch":
+        """One that is not sent, and does what a full update does."""
+        if gotype := gotypes.of(before):
+            try:
+                return cls("strategic", False, strategic.two_way(before, after, gotype))
+            except strategic.PatchError:
+                pass  # a list whose keys repeat, which only a merge patch can express
+        return cls("merge", False, mergepatch.two_way(before, after))
+
 
 @dataclass(frozen=True)
 class Alternative:
@@ -38,23 +51,17 @@ class Alternative:
 
     assumption: str
     outcome: Outcome
-
-
-@dataclass(frozen=True)
-class Unseen:
-    """Something the answer should have covered and does not. It makes the exit code at least 3."""
-
-    what: str
-    reason: str
-    next: str
-
-    @classmethod
-    def of(cls, what: str, error: UndecidedError) -> "Unseen":
-        return cls(what, str(error), error.next_step)
+    # It fits the evidence as well as the writer assumed, so an approval must cover it too.
+    binding: bool = False
 
 
 @dataclass(frozen=True)
 class Item:
+    """One object in a report: what was assumed about it, and the judge's verdict.
+
+    A command sets the verdict only through `judged`, from a timeline.
+    """
+
     api_version: str
     key: Key
     # The top owner, as Kind/name.
@@ -63,64 +70,91 @@ class Item:
     compare: str | None = None
     write: str | None = None
     evidence: Evidence | None = None
-    # None in the commands that predict nothing.
-    outcome: Outcome | None = None
-    pods: Pods | None = None
-    causes: tuple[Cause, ...] = ()
-    # Some causes lie in a Secret, though the item is about another object.
-    secret_causes: bool = False
+    timeline: Timeline = field(default_factory=lambda: Timeline(None))
+    verdict: Verdict = field(default_factory=Verdict)
     patch: Patch | None = None
-    findings: tuple[Finding, ...] = ()
-    # What was assumed, and what else a reader needs. Never a Secret value.
-    notes: tuple[str, ...] = ()
+    # The command's findings and notes, which follow the judge's. Never a Secret value.
+    own_findings: tuple[Finding, ...] = ()
+    own_notes: tuple[str, ...] = ()
     # A few words for a table's row, where no cause or finding explains the outcome.
     remark: str = ""
     alternatives: tuple[Alternative, ...] = ()
-    # The object before and after the write, less its bookkeeping, where they differ.
-    before: Object | None = None
-    after: Object | None = None
-    # For a `delete`: pods or data go with the object.
-    destructive: bool = False
-    # Disruptive, and approved with --accept.
+    # Approved with --accept.
     accepted: bool = False
-    # A command's own JSON keys. They are printed as they are, so they hold no Secret value.
-    details: Mapping[str, Any] = field(default_factory=dict)
+    details: ItemDetails = field(default_factory=ItemDetails)
 
     @classmethod
     def about(cls, obj: Object, **fields: Any) -> "Item":
         name = objects.name(obj) or objects.dig(obj, "metadata", "generateName")
         return cls(obj["apiVersion"], objects.key(obj)._replace(name=name), **fields)
 
-    def finding(self, *findings: Finding) -> "Item":
-        return replace(self, findings=(*self.findings, *findings))
-
-    def noting(self, *notes: str | None) -> "Item":
-        return replace(self, notes=(*self.notes, *filter(None, notes)))
+    def judged(self, timeline: Timeline) -> "Item":
+        return replace(self, timeline=timeline, verdict=judge.verdict(timeline))
 
     def undecided(self, error: UndecidedError) -> "Item":
-        reason = Finding("not-seen", Severity.WARNING, _sentence(str(error)), error.next_step)
-        return replace(self, outcome=Outcome.UNKNOWN, findings=(reason, *self.findings))
+        return self.judged(self.timeline.lacking(error.gap()))
+
+    def explained(self, *causes: Cause) -> "Item":
+        """With other causes, and the same outcome."""
+        return replace(self, verdict=replace(self.verdict, causes=causes))
+
+    def finding(self, *findings: Finding) -> "Item":
+        return replace(self, own_findings=(*self.own_findings, *findings))
+
+    def noting(self, *notes: str | None) -> "Item":
+        return replace(self, own_notes=(*self.own_notes, *filter(None, notes)))
+
+    def detailed(self, **details: Unpack[ItemDetails]) -> "Item":
+        return replace(self, details=self.details | details)
+
+    def has(self, code: Code) -> bool:
+        return any(finding.code == code for finding in self.findings)
+
+    @property
+    def outcome(self) -> Outcome | None:
+        return self.verdict.outcome
+
+    @property
+    def pods(self) -> Pods | None:
+        return self.verdict.pods
+
+    @property
+    def causes(self) -> tuple[Cause, ...]:
+        return self.verdict.causes
+
+    @property
+    def before(self) -> Object | None:
+        return self.verdict.before
+
+    @property
+    def after(self) -> Object | None:
+        return self.verdict.after
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return self.verdict.findings + self.own_findings
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.verdict.notes + self.own_notes
 
     @property
     def disruptive(self) -> bool:
-        if any(finding.severity == Severity.ERROR for finding in self.findings):
-            return True
-        if self.outcome == Outcome.DELETE:
-            return self.destructive
-        return self.outcome in (Outcome.DEFERRED, Outcome.RESTART, Outcome.LOOP, Outcome.REJECTED)
+        errors = (finding.severity == Severity.ERROR for finding in self.own_findings)
+        return self.verdict.disruptive or any(errors)
 
     @property
     def blocking(self) -> bool:
         return self.disruptive and not self.accepted
 
     @property
+    def undetermined(self) -> bool:
+        return self.outcome == Outcome.UNKNOWN and not self.accepted
+
+    @property
     def severity_key(self) -> tuple[bool, int, bool]:
         warned = any(finding.severity != Severity.INFO for finding in self.findings)
-        return (self.blocking, (self.outcome or Outcome.NONE).rank, warned)
-
-
-def _sentence(text: str) -> str:
-    return f"{text[:1].upper()}{text[1:].removesuffix('.')}."
+        return (self.blocking, self.verdict.rank, warned)
 
 
 @dataclass(frozen=True)
@@ -128,10 +162,10 @@ class Report:
     kind: str  # Preview, Inspection, ...
     source: str
     items: tuple[Item, ...]
-    unseen: tuple[Unseen, ...] = ()
+    # Any of these makes the exit code at least 3.
+    unseen: tuple[Gap, ...] = ()
     notes: tuple[str, ...] = ()
-    # A command's own top-level JSON keys.
-    details: Mapping[str, Any] = field(default_factory=dict)
+    details: ReportDetails = field(default_factory=ReportDetails)
 
     @property
     def worst_first(self) -> list[Item]:
@@ -142,6 +176,6 @@ class Report:
     def exit_code(self) -> ExitCode:
         if any(item.blocking for item in self.items):
             return ExitCode.DISRUPTIVE
-        if self.unseen or any(item.outcome == Outcome.UNKNOWN for item in self.items):
+        if self.unseen or any(item.undetermined for item in self.items):
             return ExitCode.UNKNOWN
         return ExitCode.SAFE

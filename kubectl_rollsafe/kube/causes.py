@@ -3,10 +3,12 @@
 The string values are a contract with runbooks.
 """
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
+from kubectl_rollsafe.kube import paths
 from kubectl_rollsafe.kube.paths import Path
 
 # The path of a cause that is no difference at all: the object is replaced by its like.
@@ -38,6 +40,10 @@ class Cause:
     manager: str | None = None
     # A sentence for people. It must not quote a Secret value: only before and after are masked.
     note: str | None = None
+
+
+def under(causes: Iterable[Cause], prefixes: Sequence[Path]) -> tuple[Cause, ...]:
+    return tuple(c for c in causes if any(paths.covers(prefix, c.path) for prefix in prefixes))
 
 
 class RefusedError(Exception):

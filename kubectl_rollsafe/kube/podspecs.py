@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from itertools import permutations
 from typing import Any, NamedTuple
 
-from kubectl_rollsafe.kube import objects
-from kubectl_rollsafe.kube.objects import GroupKind, Object
+from kubectl_rollsafe.kube import kinds, objects
+from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
 
 POD = GroupKind("", "Pod")
+# The kinds that pods read their settings from.
+CONFIG = (GroupKind("", "ConfigMap"), GroupKind("", "Secret"))
 CONTAINER_LISTS = ("initContainers", "containers")
 
 # Unlike a selector, where `{}` means everything and null means nothing.
@@ -40,12 +42,17 @@ class ConfigUse(NamedTuple):
 
 def template_path(obj: Object) -> tuple[str, ...] | None:
     """The keys that lead to the map with the pods' metadata and spec; a Pod is its own."""
-    if objects.group_kind(obj) == POD:
+    row = kinds.of(obj)
+    if row and not row.template:
         return ()
-    for keys in ("spec", "template"), ("spec", "jobTemplate", "spec", "template"):
+    for keys in [row.template] if row else kinds.TEMPLATE_PATHS:
         if isinstance(objects.dig(obj, *keys, "spec", "containers"), list):
             return keys
     return None
+
+
+def runs_pods(obj: Object) -> bool:
+    return template_path(obj) is not None
 
 
 def template(obj: Object) -> Object:
@@ -105,6 +112,11 @@ def config_uses(spec: Object) -> Iterator[ConfigUse]:
                     yield ConfigUse(kind, name, keys or None, mounted=True)
     for container in containers(spec):
         yield from _environment_uses(container)
+
+
+def config_keys(workload: Object) -> Iterator[Key]:
+    for use in config_uses(template(workload).get("spec") or {}):
+        yield Key("", use.kind, objects.namespace(workload), use.name)
 
 
 def _environment_uses(container: Object) -> Iterator[ConfigUse]:

@@ -5,7 +5,7 @@ Templates are hashed as given, so they must be as the API server stores them: wi
 
 from typing import Any
 
-from kubectl_rollsafe.kube import gojson, gotypes, objects, roundtrip, spew
+from kubectl_rollsafe.kube import gojson, gotypes, objects, roundtrip, spew, wellknown
 from kubectl_rollsafe.kube.objects import Object
 
 _SAFE_ALPHABET = "bcdfghjklmnpqrstvwxz2456789"
@@ -68,3 +68,10 @@ def _untyped(value: Any) -> Any:
     if isinstance(value, list):
         return [_untyped(entry) for entry in value]
     return float(value) if isinstance(value, int) and abs(value) > _MAX_EXACT_FLOAT else value
+
+
+def number(revision: Object) -> int:
+    """The place of a ReplicaSet or ControllerRevision in its workload's history; 0 if unknown."""
+    text = objects.annotations(revision).get(wellknown.DEPLOYMENT_REVISION, "")
+    own = revision.get("revision")
+    return own if isinstance(own, int) else int(text) if text.isdecimal() else 0

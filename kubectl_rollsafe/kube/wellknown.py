@@ -4,6 +4,7 @@ TEMPLATE_HASH = "pod-template-hash"
 REVISION_HASH = "controller-revision-hash"
 DEPLOYMENT_REVISION = "deployment.kubernetes.io/revision"
 TEMPLATE_GENERATION = "deprecated.daemonset.template.generation"
+RESTARTED_AT = "kubectl.kubernetes.io/restartedAt"
 
 # What the built-in admission adds to every pod.
 TOKEN_VOLUME_PREFIX = "kube-api-access-"

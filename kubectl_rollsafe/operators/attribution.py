@@ -1,11 +1,12 @@
 """Whose edit a change undoes."""
 
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from kubectl_rollsafe.kube import differences, gojson, objects, paths, podspecs
-from kubectl_rollsafe.kube.causes import Cause, Reason
+from kubectl_rollsafe.kube.causes import Cause, Reason, RefusedError
 from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.kube.server import storage
 from kubectl_rollsafe.operators import authorship
 
 ADMISSION = "admission"
@@ -13,10 +14,30 @@ ADMISSION = "admission"
 _EDITS = (Reason.CHANGED, Reason.REMOVED, Reason.ADDED)
 
 
-def attribute(
-    causes: Iterable[Cause], live: Object, *, recorded: Object | None, wanted: Object
-) -> tuple[Cause, ...]:
-    """`recorded` and `wanted` are what the writer asked for last time and asks for now."""
+@dataclass(frozen=True)
+class Intent:
+    """What a writer asks for now and, where known, what it asked for last time."""
+
+    wanted: Object
+    recorded: Object | None = None
+    minor: int | None = None
+
+    def decoded(self, live: Object) -> tuple[Object | None, Object]:
+        """The two with defaults and canonical spellings, so that they compare by meaning."""
+        return self._decoded(self.recorded, live), self._decoded(self.wanted, live) or self.wanted
+
+    def _decoded(self, manifest: Object | None, live: Object) -> Object | None:
+        if manifest is None:
+            return None
+        typed = {**manifest, "apiVersion": live["apiVersion"], "kind": live["kind"]}
+        try:
+            return storage.defaulted({"metadata": {}, **typed}, minor=self.minor)
+        except RefusedError:
+            return None
+
+
+def attribute(causes: Iterable[Cause], live: Object, intent: Intent) -> tuple[Cause, ...]:
+    recorded, wanted = intent.decoded(live)
     principals = authorship.principals(live)
     return tuple(
         _attributed(cause, live, principals, recorded, wanted) if cause.reason in _EDITS else cause

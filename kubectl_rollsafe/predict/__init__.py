@@ -1,11 +1,16 @@
-"""Given desired objects: the patch that results, and what happens to the pods.
+"""From desired objects to timelines: what each writer would send, and what the server would keep.
 
-pairing      which live object a desired one is
-reconcile    the verdict on an existing object, by way of attempt, store, effects and recreation
-shortcut     when a dry-run could only confirm that nothing changes
-newcomers    the verdict on a new one
-releases     Helm's merge base, and what an upgrade deletes
-hooks        Helm's hooks
-config       what changed ConfigMaps and Secrets mean for their pods
-coverage     what an operator's own chart leaves out
+Outcomes are the judge's, in `impact`, and do not belong here.
+
+    run            a preview from start to end
+    pairing        which live object a desired one is
+    reconcile      an existing object, by way of attempt, store, dryrun and recreation
+    noop           when a dry-run could only confirm that nothing changes
+    new            an object that does not exist yet
+    releases       Helm's merge base, and what an upgrade deletes
+    hooks          Helm's hooks
+    consumers      the workloads that use changed config
+    operatorchart  what an operator's own chart leaves out
+    storedhashes   a live object's hashes
+    timelines      the start of a timeline
 """

@@ -6,13 +6,16 @@ from typing import Any
 from kubectl_rollsafe.cluster import owners
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.errors import UndecidedError
+from kubectl_rollsafe.impact import changes
 from kubectl_rollsafe.impact.results import Evidence, Item, Patch
+from kubectl_rollsafe.impact.timeline import Event, Refused, Stored
 from kubectl_rollsafe.kube import lastapplied, objects
-from kubectl_rollsafe.kube.causes import Cause, RefusedError
+from kubectl_rollsafe.kube.causes import RefusedError, under
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.resources import Resource
 from kubectl_rollsafe.kube.server import storage
-from kubectl_rollsafe.operators import attribution, comparisons, requests, triggers
+from kubectl_rollsafe.operators import comparisons, requests, triggers
+from kubectl_rollsafe.operators.attribution import Intent
 from kubectl_rollsafe.operators.comparisons import Decision
 from kubectl_rollsafe.operators.profiles.model import (
     Behaviour,
@@ -23,8 +26,8 @@ from kubectl_rollsafe.operators.profiles.model import (
 )
 from kubectl_rollsafe.operators.renders import Render
 from kubectl_rollsafe.operators.writers import Writer
-from kubectl_rollsafe.predict import effects
-from kubectl_rollsafe.predict.store import Store, Stored
+from kubectl_rollsafe.predict import timelines
+from kubectl_rollsafe.predict.store import Answer, Store
 
 
 @dataclass(frozen=True)
@@ -65,7 +68,7 @@ class Attempt:
         return replace(decision, acts=bool(fired), causes=fired)
 
     def write(self, item: Item, decision: Decision) -> Item:
-        """Send the request. A refusal is the outcome `rejected`."""
+        """Sends the request, and has the judge say what follows from the answer."""
         try:
             request = requests.build(self.writer, self.current, decision.update)
         except RefusedError as refusal:
@@ -74,9 +77,9 @@ class Attempt:
             item = replace(
                 item, patch=Patch(request.patch_type, not request.is_empty, request.body)
             )
-        shortcut = self.store.shortcut
-        if request.is_empty or (shortcut and shortcut.fits(self.resource, self.current, request)):
-            return effects.unchanged(self.live, item, self.current)
+        noop = self.store.noop
+        if request.is_empty or (noop and noop.fits(self.resource, self.current, request)):
+            return self.after(item)
         stored = self.store.update(self.resource, self.current, request)
         item = replace(item, evidence=stored.evidence).noting(stored.note)
         if stored.refusal:
@@ -84,48 +87,48 @@ class Attempt:
             return self._refused(item, stored.refusal)
         return self._written(item, stored, decision)
 
-    def attributed(self, causes: tuple[Cause, ...], decision: Decision) -> tuple[Cause, ...]:
-        if not causes:
-            return causes
-        recorded, wanted = self.intentions(decision)
-        return attribution.attribute(causes, self.current, recorded=recorded, wanted=wanted)
+    def after(self, item: Item, *events: Event) -> Item:
+        return item.judged(timelines.start(self.live, self.current, self.behaviour).then(*events))
 
-    def intentions(self, decision: Decision) -> tuple[Object | None, Object]:
-        """What the writer asked for last time, where known, and what it asks for now."""
-        recorded = self._decoded(decision.record or self._merge_base())
-        return recorded, self._decoded(self.render.obj) or self.render.obj
+    def intent(self, decision: Decision) -> Intent:
+        return Intent(self.render.obj, decision.record or self._merge_base(), self.live.minor)
 
-    def _written(self, item: Item, stored: Stored, decision: Decision) -> Item:
-        current, after = self.current, stored.obj or {}
-        if stored.evidence == Evidence.CLIENT:
+    def _written(self, item: Item, answer: Answer, decision: Decision) -> Item:
+        current, after = self.current, answer.obj or {}
+        if answer.evidence == Evidence.CLIENT:
             # Both sides pass through the same model, so a gap in it cannot look like a change.
             current = storage.defaulted(
                 current, minor=self.live.minor, crd=self.store.crd(self.resource)
             )
-        judged = effects.judge(self.live, item, current, after, self.behaviour)
-        if judged.before and judged.after and self._is_blind_to(judged.before, judged.after):
-            return effects.unchanged(self.live, item, current)
-        patch = item.patch or self._equivalent(after)
-        return replace(judged, patch=patch, causes=self.attributed(judged.causes, decision))
+        old, new = (changes.visible(obj, self.behaviour) for obj in (current, after))
+        if objects.same(old, new):
+            return replace(self.after(item), patch=item.patch or self._equivalent(after))
+        if self._is_blind_to(old, new):
+            return self.after(item)
+        timeline = timelines.with_pods(
+            self.live, timelines.start(self.live, current, self.behaviour)
+        )
+        item = item.judged(replace(timeline, intent=self.intent(decision)).then(Stored(after)))
+        return replace(item, patch=item.patch or self._equivalent(after))
 
     def _is_blind_to(self, before: Object, after: Object) -> bool:
         """An operator that ignores paths does compare, and is idle if only they differ."""
         if self.behaviour.compare != Compare.ALWAYS or not self.behaviour.ignore:
             return False
         sides = (comparisons.without_ignored(obj, self.behaviour) for obj in (before, after))
-        return not effects.causes_between(*map(objects.without_empty_maps, sides))
+        return not changes.between(*map(objects.without_empty_maps, sides))
 
     def _refused(self, item: Item, refusal: RefusedError) -> Item:
         causes = refusal.causes
-        ignored = effects.under(causes, self.behaviour.ignore)
+        ignored = under(causes, self.behaviour.ignore)
         if self.behaviour.compare == Compare.ALWAYS and causes and len(ignored) == len(causes):
-            return effects.unchanged(self.live, item, self.current)
-        return effects.refused(self.live, item, self.current, refusal)
+            return self.after(item)
+        return self.after(item, Refused(str(refusal), refusal.causes))
 
     def _equivalent(self, after: Object) -> Patch:
         """The patch that does what a full update does."""
-        before, after = (effects.visible(obj, self.behaviour) for obj in (self.current, after))
-        return effects.equivalent_patch(before, after)
+        before, after = (changes.visible(obj, self.behaviour) for obj in (self.current, after))
+        return Patch.between(before, after)
 
     def _merge_base(self) -> Object | None:
         if self.writer.write not in (WriteMode.CLIENT_APPLY, WriteMode.SERVER_APPLY):
@@ -133,14 +136,4 @@ class Attempt:
         try:
             return requests.merge_base(self.writer, self.current)
         except lastapplied.CorruptRecordError:
-            return None
-
-    def _decoded(self, manifest: Object | None) -> Object | None:
-        """With defaults and canonical spellings, so that two manifests compare by meaning."""
-        if manifest is None:
-            return None
-        typed = {**manifest, "apiVersion": self.current["apiVersion"], "kind": self.current["kind"]}
-        try:
-            return storage.defaulted({"metadata": {}, **typed}, minor=self.live.minor)
-        except RefusedError:
             return None

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from kubectl_rollsafe.cluster import status
-from kubectl_rollsafe.errors import InputError, UndecidedError
-from kubectl_rollsafe.kube import objects, paths
-from kubectl_rollsafe.kube.causes import Cause, Reason, RefusedError
+from kubectl_rollsafe.cluster import refusals, status
+from kubectl_rollsafe.errors import UndecidedError
+from kubectl_rollsafe.kube import objects
+from kubectl_rollsafe.kube.causes import RefusedError
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.resources import Resource
 from kubectl_rollsafe.operators.requests import Request
@@ -19,8 +19,6 @@ if TYPE_CHECKING:
     from kubectl_rollsafe.cluster.api import Client as Client
 
 _RACES = 3
-# A redirect, a missing route, a timeout, expiry or throttling says nothing about the write.
-_NO_VERDICT = (*range(300, 400), 404, 408, 410, 429)
 # These are about who asks, and the operator is someone else.
 _LACKS_RIGHTS = re.compile(
     r'User ".*" cannot \w+ resource|attempting to grant RBAC permissions'
@@ -34,8 +32,8 @@ _NOT_THERE_YET = re.compile(r'(namespaces|serviceaccount) "[^"]*" not found')
 class UnavailableError(UndecidedError):
     """The server will not try the write. `inherent`: not for any user, nor at any time."""
 
-    def __init__(self, reason: str, settle: str, *, inherent: bool = False) -> None:
-        super().__init__(reason, settle)
+    def __init__(self, reason: str, next_step: str, *, inherent: bool = False) -> None:
+        super().__init__(reason, next_step)
         self.inherent = inherent
 
 
@@ -94,41 +92,15 @@ def interpreted(resource: Resource) -> Iterator[None]:
         if error.code == 401:
             raise
         if error.code == 403 and _LACKS_RIGHTS.search(error.message):
-            settle = f"Run as a user who may write {resource}, or use --dry-run client."
-            raise UnavailableError(f"not allowed to write {resource}", settle) from error
+            step = f"Run as a user who may write {resource}, or use --dry-run client."
+            raise UnavailableError(f"not allowed to write {resource}", step) from error
         if "does not support dry run" in error.message:
             raise UnavailableError(
                 "a webhook does not support it", "Use --dry-run client."
             ) from error
         if _NOT_THERE_YET.search(error.message):
             raise RefusedError(error.message) from error
-        if error.code in _NO_VERDICT or (error.code >= 500 and not _is_decoding(error)):
-            settle = "Run again once the API server and its webhooks answer."
-            raise UndecidedError(f"the server dry-run failed: {error.message}", settle) from error
-        raise RefusedError(error.message, refusal_causes(error)) from error
-
-
-def _is_decoding(error: status.ApiError) -> bool:
-    """Server-side apply answers 500 for a manifest that does not fit the schema."""
-    return "failed to create typed patch object" in error.message
-
-
-def refusal_causes(error: status.ApiError) -> tuple[Cause, ...]:
-    found = []
-    for detail in error.causes:
-        message = detail.get("message") or ""
-        reason, manager = Reason.INVALID, None
-        if detail.get("reason") == "FieldManagerConflict":
-            reason, manager = Reason.CONFLICT, next(iter(re.findall('"(.*?)"', message)), None)
-        elif "immutable" in message:
-            reason = Reason.IMMUTABLE
-        note = message.partition("\n")[0]
-        found.append(Cause(_path(detail.get("field") or ""), reason, manager=manager, note=note))
-    return tuple(found)
-
-
-def _path(field: str) -> paths.Path:
-    try:
-        return paths.parse(field)
-    except InputError:
-        return (field,) if field else ()
+        if not refusals.is_refusal(error):
+            step = "Run again once the API server and its webhooks answer."
+            raise UndecidedError(f"the server dry-run failed: {error.message}", step) from error
+        raise RefusedError(error.message, refusals.causes(error)) from error

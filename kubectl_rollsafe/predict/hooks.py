@@ -3,14 +3,15 @@
 from dataclasses import replace
 
 from kubectl_rollsafe.impact.results import Item
+from kubectl_rollsafe.impact.timeline import Known, Timeline
 from kubectl_rollsafe.kube import objects, podspecs
 from kubectl_rollsafe.kube.causes import IDENTITY
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.kube.verdicts import Outcome
 
 
 def skipped(hook: Object) -> Item:
-    item = Item.about(hook, outcome=Outcome.NONE, remark="hook, not run by an upgrade")
+    item = Item.about(hook, remark="hook, not run by an upgrade")
+    item = item.judged(Timeline(None, proof=Known.WRITES))
     return item.noting("Helm does not run this hook in an upgrade.")
 
 
@@ -24,5 +25,5 @@ def is_spent(hook: Object, live: Object | None) -> bool:
 
 def rerun(item: Item) -> Item:
     """That a hook is made anew is no news, so only what else changes remains a cause."""
-    causes = tuple(cause for cause in item.causes if cause.path != IDENTITY)
-    return replace(item, causes=causes, remark="hook, made anew by every upgrade")
+    causes = (cause for cause in item.causes if cause.path != IDENTITY)
+    return replace(item.explained(*causes), remark="hook, made anew by every upgrade")

@@ -1,14 +1,13 @@
-"""The verdict on a desired object that pairs with no live one."""
+"""A desired object that pairs with no live one."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 from kubectl_rollsafe.errors import UndecidedError
 from kubectl_rollsafe.impact.results import Evidence, Item
+from kubectl_rollsafe.impact.timeline import Created, Known, Refused, Timeline
 from kubectl_rollsafe.kube import bookkeeping, objects
-from kubectl_rollsafe.kube.causes import Cause, Reason, RefusedError
-from kubectl_rollsafe.kube.verdicts import Outcome
-from kubectl_rollsafe.predict import effects
+from kubectl_rollsafe.kube.causes import Cause, Reason
 from kubectl_rollsafe.predict.pairing import Pair
 from kubectl_rollsafe.predict.store import Store
 
@@ -27,29 +26,31 @@ def doubt(pairs: Sequence[Pair]) -> UndecidedError | None:
     )
 
 
-def judge(store: Store, pair: Pair, doubted: UndecidedError | None, *, allow_new: bool) -> Item:
-    desired, live = pair.desired, store.live
+def item_for(store: Store, pair: Pair, doubted: UndecidedError | None, *, allow_new: bool) -> Item:
+    desired, start = pair.desired, Timeline(None, proof=Known.WRITES)
     item = Item.about(desired, profile=pair.profile.name if pair.profile else None)
     if _is_retired(store, pair):
         cause = Cause(("apiVersion",), Reason.INVALID, after=desired["apiVersion"])
-        refusal = RefusedError(f"the server does not serve {desired['apiVersion']}", (cause,))
-        return effects.refused(live, replace(item, evidence=Evidence.SERVER), None, refusal)
+        refused = Refused(f"the server does not serve {desired['apiVersion']}", (cause,))
+        return replace(item, evidence=Evidence.SERVER).judged(start.then(refused))
     unseen = pair.unseen or _unserved(store, pair)
     # --allow-new vouches for what files lack, but not for what a cluster refuses to show.
-    if unseen and not (allow_new and (live.client is None or not objects.name(desired))):
+    if unseen and not (allow_new and (store.live.client is None or not objects.name(desired))):
         return item.undecided(unseen)
     if doubted and not allow_new:
         return item.undecided(doubted)
     body = bookkeeping.without_server_fields(desired)
-    item = replace(item, outcome=Outcome.CREATE, evidence=Evidence.CLIENT, after=body)
+    item = replace(item, evidence=Evidence.CLIENT).judged(start.then(Created(body)))
     if pair.resource is None:
         return item
     try:
-        stored = store.create(pair.resource, body, beside_original=pair.live is not None)
+        answer = store.create(pair.resource, body, beside_original=pair.live is not None)
     except UndecidedError as error:
         return item.undecided(error)
-    item = replace(item, evidence=stored.evidence).noting(stored.note)
-    return effects.refused(live, item, None, stored.refusal) if stored.refusal else item
+    item = replace(item, evidence=answer.evidence).noting(answer.note)
+    if refusal := answer.refusal:
+        return item.judged(start.then(Refused(str(refusal), refusal.causes)))
+    return item
 
 
 def _is_retired(store: Store, pair: Pair) -> bool:

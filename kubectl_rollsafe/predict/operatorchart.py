@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from kubectl_rollsafe.impact.results import Item, Unseen
-from kubectl_rollsafe.kube import objects, podspecs
+from kubectl_rollsafe.errors import Gap
+from kubectl_rollsafe.impact import hazards
+from kubectl_rollsafe.impact.results import Item
+from kubectl_rollsafe.kube import kinds, objects, podspecs
+from kubectl_rollsafe.kube.causes import under
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.resources import CRD
-from kubectl_rollsafe.predict import effects
 
 _WORKLOADS = {"*", "deployments", "statefulsets", "daemonsets"}
 _WRITES = {"*", "create", "update", "patch", "delete"}
@@ -16,33 +18,38 @@ _POD_WRITES = {"*", "create", "delete"}
 _OPERATOR_NAME = re.compile(r"(^|[-/])(operator|controller-manager)$")
 
 
-def uncovered(desired: Sequence[Object], items: Sequence[Item]) -> list[Unseen]:
+def uncovered(desired: Sequence[Object], items: Sequence[Item]) -> list[Gap]:
     return _operators(desired) or [
-        Unseen(
+        Gap(
             f"the resources of {item.key}",
             "a new schema can change what their operator reads, and its workloads were not covered",
-            effects.REHEARSE,
+            hazards.REHEARSE,
         )
         for item in items
-        if item.key.group_kind == CRD and effects.under(item.causes, [("spec",)])
+        if item.key.group_kind == CRD and under(item.causes, [("spec",)])
     ]
 
 
-def _operators(desired: Sequence[Object]) -> list[Unseen]:
-    controllers = [
-        obj
-        for obj in desired
-        if obj["kind"] in ("Deployment", "StatefulSet") and not objects.owner_reference(obj)
-    ]
-    writers = set(_accounts_that_write(desired))
-    operators = [obj for obj in controllers if _is_named_so(obj) or _account(obj) in writers]
-    if not operators and any(objects.group_kind(obj) == CRD for obj in desired):
-        operators = controllers
-    if not operators:
+def operators(among: Sequence[Object]) -> list[Object]:
+    """The workloads that are named like an operator, or whose account may write workloads."""
+    writers = set(_accounts_that_write(among))
+    return [obj for obj in _unowned(among) if _is_named_so(obj) or _account(obj) in writers]
+
+
+def _unowned(among: Sequence[Object]) -> list[Object]:
+    rows = ((obj, kinds.of(obj)) for obj in among if not objects.owner_reference(obj))
+    return [obj for obj, row in rows if row and row.revisions and row.replicas]
+
+
+def _operators(desired: Sequence[Object]) -> list[Gap]:
+    found = operators(desired)
+    if not found and any(objects.group_kind(obj) == CRD for obj in desired):
+        found = _unowned(desired)
+    if not found:
         return []
-    names = ", ".join(str(objects.key(obj)) for obj in operators)
+    names = ", ".join(str(objects.key(obj)) for obj in found)
     reason = "this looks like an operator, and the workloads it manages were not covered"
-    return [Unseen(f"what {names} manages", reason, effects.REHEARSE)]
+    return [Gap(f"what {names} manages", reason, hazards.REHEARSE)]
 
 
 def _is_named_so(workload: Object) -> bool:

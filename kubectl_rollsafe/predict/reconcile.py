@@ -1,37 +1,42 @@
-"""The verdict on one existing object: under each plausible writer, and the worst of them."""
+"""One existing object under each plausible writer, and the worst of them."""
 
 from dataclasses import replace
 
-from kubectl_rollsafe.errors import UndecidedError
+from kubectl_rollsafe.errors import Gap, UndecidedError
 from kubectl_rollsafe.impact import hazards
+from kubectl_rollsafe.impact.findings import Code, Finding
 from kubectl_rollsafe.impact.results import Alternative, Evidence, Item, Patch
+from kubectl_rollsafe.impact.timeline import Refused
+from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.kube import gotypes, lastapplied, objects, paths, roundtrip
-from kubectl_rollsafe.kube.causes import Cause, Reason, RefusedError
+from kubectl_rollsafe.kube.causes import Cause, Reason
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.kube.verdicts import Finding, Outcome, Severity
 from kubectl_rollsafe.operators import writers
 from kubectl_rollsafe.operators.comparisons import Decision
 from kubectl_rollsafe.operators.profiles.model import UNMODELLED, Compare, Profile, WriteMode
 from kubectl_rollsafe.operators.writers import History, Overrides
-from kubectl_rollsafe.predict import effects, recreation
+from kubectl_rollsafe.predict import recreation, timelines
 from kubectl_rollsafe.predict.attempt import Attempt
 from kubectl_rollsafe.predict.pairing import Pair
 from kubectl_rollsafe.predict.store import Store
 
 
-def judge(
+def item_for(
     store: Store, pair: Pair, profile: Profile | None, overrides: Overrides, history: History
 ) -> Item:
     current, resource = pair.live, pair.resource
     assert current is not None and resource is not None
     behaviour = writers.behaviour(profile, overrides, current)
     about = Item.about(
-        current, profile=profile.name if profile else None, compare=behaviour.compare
+        current,
+        profile=profile.name if profile else None,
+        compare=behaviour.compare,
+        timeline=timelines.start(store.live, current, behaviour),
     )
     if current["apiVersion"] != pair.desired["apiVersion"]:
         reason = f"the live object is {current['apiVersion']}, and only a server can convert it"
-        settle = f"Save it as {pair.desired['apiVersion']}, or run against the cluster."
-        return about.undecided(UndecidedError(reason, settle))
+        step = f"Save it as {pair.desired['apiVersion']}, or run against the cluster."
+        return about.undecided(UndecidedError(reason, step))
     attempts = (
         Attempt(store, resource, current, pair.render, writer, pair.assumed_hash)
         for writer in writers.plausible(behaviour, current, history)
@@ -39,7 +44,7 @@ def judge(
     judged = [(attempt.writer, _attempt(attempt, about)) for attempt in attempts]
     writer, worst = max(judged, key=lambda both: both[1].severity_key[:2])
     others = tuple(
-        Alternative(str(other), item.outcome)
+        Alternative(str(other), item.outcome, binding=True)
         for other, item in judged
         if item.outcome and item.severity_key[:2] != worst.severity_key[:2]
     )
@@ -57,8 +62,7 @@ def _attempt(attempt: Attempt, item: Item) -> Item:
     except UndecidedError as error:
         return item.undecided(error)
     except paths.FieldError as error:
-        refusal = RefusedError(str(error), (Cause(error.path, Reason.INVALID),))
-        return effects.refused(attempt.live, item, attempt.current, refusal)
+        return attempt.after(item, Refused(str(error), (Cause(error.path, Reason.INVALID),)))
     return _within_knowledge(attempt, judged)
 
 
@@ -73,13 +77,13 @@ def _act(attempt: Attempt, item: Item, decision: Decision) -> Item:
         kind = "strategic" if gotypes.of(attempt.current) else "merge"
         item = replace(item, patch=Patch(kind, False, decision.patch))
     if not decision.acts:
-        return effects.unchanged(attempt.live, item, attempt.current)
+        return attempt.after(item)
     if attempt.writer.write == WriteMode.RECREATE:
-        return recreation.judge(attempt, item, decision)
+        return recreation.item_for(attempt, item, decision)
     written = attempt.write(item, decision)
     if written.outcome == Outcome.REJECTED and attempt.behaviour.recreate_on_refusal:
-        refused = replace(written, notes=("The write is refused, so the operator deletes it.",))
-        return recreation.judge(attempt, refused, decision)
+        refused = replace(written, own_notes=("The write is refused, so the operator deletes it.",))
+        return recreation.item_for(attempt, refused, decision)
     return written
 
 
@@ -110,12 +114,10 @@ def _swallowed_edits(attempt: Attempt, item: Item, decision: Decision) -> list[F
     """Ignored paths at which the render is new, and which nothing else carries to the server."""
     if not attempt.behaviour.ignore or item.outcome != Outcome.NONE:
         return []
-    recorded, wanted = attempt.intentions(decision)
+    recorded, wanted = attempt.intent(decision).decoded(attempt.current)
     asked = recorded or attempt.current
     return [
-        Finding(
-            "edit-ignored",
-            Severity.WARNING,
+        Code.EDIT_IGNORED(
             f"The render changes {paths.render(path)}, which the operator does not compare.",
             "The edit reaches the pods only when something else restarts them.",
         )
@@ -127,22 +129,14 @@ def _swallowed_edits(attempt: Attempt, item: Item, decision: Decision) -> list[F
 
 
 def _within_knowledge(attempt: Attempt, item: Item) -> Item:
-    """Withdraw an answer that rests on something we have not seen."""
+    """Tells the judge where the prediction rests on something that we have not seen."""
     behaviour, history = attempt.behaviour, attempt.writer.history
-    if behaviour.rollout == UNMODELLED and _is_operators_call(attempt, item):
+    timeline, what = item.timeline, str(item.key)
+    if behaviour.rollout == UNMODELLED:
         reason = f"how {item.profile} decides to restart pods is not modelled"
-        return replace(item, notes=(), findings=()).undecided(
-            UndecidedError(reason, effects.REHEARSE)
-        )
-    blind = history.release and not history.known and attempt.writer.write == WriteMode.CLIENT_APPLY
-    if blind and not item.disruptive and behaviour.compare == Compare.ALWAYS:
+        timeline = replace(timeline, unmodelled=Gap(what, reason, hazards.REHEARSE))
+    merges = attempt.writer.write == WriteMode.CLIENT_APPLY and behaviour.compare == Compare.ALWAYS
+    if merges and history.release and not history.known:
         reason = "Helm removes what its last release had and this one lacks, and that was not seen"
-        return item.undecided(UndecidedError(reason, "Pass `helm get manifest` as --previous."))
-    return item
-
-
-def _is_operators_call(attempt: Attempt, item: Item) -> bool:
-    """Kubernetes rolls a changed template whatever the operator thinks of it."""
-    if attempt.current["kind"] == "Pod" or not gotypes.of(attempt.current):
-        return item.outcome != Outcome.UNKNOWN
-    return effects.runs_pods(attempt.current) and item.outcome != Outcome.RESTART
+        timeline = timeline.lacking(Gap(what, reason, "Pass `helm get manifest` as --previous."))
+    return item if timeline is item.timeline else item.judged(timeline)

@@ -3,63 +3,65 @@
 from dataclasses import replace
 
 from kubectl_rollsafe.cluster import owners
-from kubectl_rollsafe.errors import UndecidedError
+from kubectl_rollsafe.impact import changes
+from kubectl_rollsafe.impact.findings import Code, Finding
 from kubectl_rollsafe.impact.results import Evidence, Item
-from kubectl_rollsafe.kube import gotypes, objects, paths
-from kubectl_rollsafe.kube.causes import IDENTITY, Cause, Reason
+from kubectl_rollsafe.impact.timeline import Created, Deleted, Refused, Repeated
+from kubectl_rollsafe.impact.verdicts import Outcome
+from kubectl_rollsafe.kube import objects, paths
+from kubectl_rollsafe.kube.causes import Cause, Reason, under
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.server import storage
-from kubectl_rollsafe.kube.verdicts import Finding, Outcome, Pods, Severity
-from kubectl_rollsafe.operators import comparisons
+from kubectl_rollsafe.operators import attribution, comparisons
 from kubectl_rollsafe.operators.comparisons import Decision
 from kubectl_rollsafe.operators.profiles.model import Compare, Holder, WriteMode
-from kubectl_rollsafe.predict import effects, replacement
+from kubectl_rollsafe.predict import replacement, timelines
 from kubectl_rollsafe.predict.attempt import Attempt
 from kubectl_rollsafe.predict.settings import DryRun
 
 
-def judge(attempt: Attempt, item: Item, decision: Decision) -> Item:
+def item_for(attempt: Attempt, item: Item, decision: Decision) -> Item:
     """`item` carries the refusal's causes, if a refusal led here."""
     current = attempt.current
     born = replacement.successor(attempt, decision)
     item = replace(item, evidence=born.evidence).noting(born.note)
     if born.obj is None:
-        causes = born.refusal.causes if born.refusal else ()
-        gone = effects.deleted(attempt.live, item, current)
-        return replace(gone, outcome=Outcome.REJECTED, causes=causes).noting(
-            f"It is deleted, and its replacement is refused: {born.refusal}"
-        )
-    before, after = (effects.visible(obj, attempt.behaviour) for obj in (current, born.obj))
-    changes = effects.causes_between(before, after)
-    causes = attempt.attributed(_causes(attempt, item, decision, changes), decision)
-    item = replace(item, causes=causes, before=before, after=after)
-    total = effects.pod_count(attempt.live, current)
-    if not effects.runs_pods(current) or total == 0:
-        return _without_pods(attempt, item)
-    item = replace(
-        item, outcome=Outcome.RESTART, pods=None if total is None else Pods(total, total)
+        refusal = Refused(str(born.refusal), born.refusal.causes if born.refusal else ())
+        deleted = Deleted(note="It is deleted, and its replacement is refused.")
+        return attempt.after(item, deleted, refusal)
+    intent = attempt.intent(decision)
+    reasons = attribution.attribute(_reasons(attempt, item, decision, born.obj), current, intent)
+    start = replace(timelines.start(attempt.live, current, attempt.behaviour), intent=intent)
+    item = item.judged(start.then(Deleted(reasons=reasons), Created(born.obj)))
+    if item.outcome != Outcome.RESTART:
+        return item
+    pruned = _prunes_hash(attempt, decision)
+    item = item.finding(pruned) if pruned else item
+    returning = _returning(replace(attempt, current=born.obj), None if pruned else decision.hash)
+    if returning is None:
+        return item
+    note = (
+        "If admission treats the new pod as it did this one, that is deleted again."
+        if item.evidence == Evidence.CLIENT and not pruned
+        else "The new pod differs in the same way, so it is deleted again."
     )
-    return _with_recurrence(attempt, item, decision, born.obj)
+    reasons = tuple(_looping(cause, returning) for cause in reasons)
+    return item.judged(start.then(Deleted(reasons=reasons), Created(born.obj), Repeated(note)))
 
 
-def _causes(
-    attempt: Attempt, item: Item, decision: Decision, changes: list[Cause]
-) -> tuple[Cause, ...]:
-    real = tuple(effects.under(changes, [("spec",), ("data",)]))
-    place = attempt.behaviour.deciding_hash
-    if decision.patch is None and place:
+def _reasons(attempt: Attempt, item: Item, decision: Decision, born: Object) -> tuple[Cause, ...]:
+    """What the writer's comparison goes by. None for a writer that compares nothing."""
+    behaviour = attempt.behaviour
+    found = changes.between(*(changes.visible(obj, behaviour) for obj in (attempt.current, born)))
+    real = under(found, [("spec",), ("data",)])
+    if decision.patch is None and (place := behaviour.deciding_hash):
         # The refused fields are beside the point: the hash decided.
-        note = "the hash moves, though the pod would be the same"
-        moved = Cause(place.path, Reason.CHANGED, None, decision.hash, avoidable=True, note=note)
-        return (*decision.causes, *real) or (moved,)
-    if decision.record_missing and attempt.behaviour.compare == Compare.INTENT:
+        return (*decision.causes, *real) or (timelines.moved_hash(place, decision.hash),)
+    if decision.record_missing and behaviour.compare == Compare.INTENT:
         return (*decision.causes, *real)
-    if attempt.behaviour.compare == Compare.INTENT and not decision.corrupt:
-        return tuple(_unless_inert(cause, changes) for cause in decision.causes)
-    if item.causes:
-        return tuple(map(_as_difference, item.causes))
-    always = Cause(IDENTITY, Reason.CHANGED, avoidable=True, note="it is always recreated")
-    return decision.causes or tuple(changes) or (always,)
+    if behaviour.compare == Compare.INTENT and not decision.corrupt:
+        return tuple(_unless_inert(cause, found) for cause in decision.causes)
+    return tuple(map(_as_difference, item.causes)) or decision.causes
 
 
 def _as_difference(refused: Cause) -> Cause:
@@ -68,42 +70,12 @@ def _as_difference(refused: Cause) -> Cause:
     return replace(refused, reason=Reason.REMOVED)
 
 
-def _unless_inert(cause: Cause, changes: list[Cause]) -> Cause:
+def _unless_inert(cause: Cause, found: list[Cause]) -> Cause:
     """A render that only spells out a default differs from its record, and not from the pod."""
-    related = (
-        paths.covers(c.path, cause.path) or paths.covers(cause.path, c.path) for c in changes
-    )
+    related = (paths.covers(c.path, cause.path) or paths.covers(cause.path, c.path) for c in found)
     if any(related) or cause.reason not in (Reason.ADDED, Reason.REMOVED):
         return cause
     return replace(cause, reason=Reason.RESPELLED, avoidable=True)
-
-
-def _without_pods(attempt: Attempt, item: Item) -> Item:
-    current = attempt.current
-    item = item.noting("It is deleted and created again.")
-    if not gotypes.of(current):
-        reason = f"what recreating a {current['kind']} does to pods is up to its operator"
-        return item.undecided(UndecidedError(reason, effects.REHEARSE))
-    gone = effects.deleted(attempt.live, item, current)
-    # A new ConfigMap or Secret brings its data along; a new claim does not.
-    lost = gone.destructive and current["kind"] not in ("ConfigMap", "Secret")
-    return gone if lost else replace(item, outcome=Outcome.IN_PLACE, pods=gone.pods)
-
-
-def _with_recurrence(attempt: Attempt, item: Item, decision: Decision, born: Object) -> Item:
-    pruned = _prunes_hash(attempt, decision)
-    if pruned:
-        item = item.finding(pruned)
-    returning = _returning(replace(attempt, current=born), None if pruned else decision.hash)
-    if returning is None:
-        return item
-    causes = tuple(_looping(cause, returning) for cause in item.causes)
-    inferred = item.evidence == Evidence.CLIENT and not pruned
-    return replace(item, outcome=Outcome.LOOP, causes=causes).noting(
-        "The new pod differs in the same way, so it is deleted again."
-        if not inferred
-        else "If admission treats the new pod as it did this one, that is deleted again."
-    )
 
 
 def _returning(again: Attempt, stored_hash: str | None) -> tuple[Cause, ...] | None:
@@ -143,4 +115,4 @@ def _prunes_hash(attempt: Attempt, decision: Decision) -> Finding | None:
         return None
     message = f"The CRD {objects.name(crd)} prunes {paths.render(place.path)}: no hash can be kept."
     step = "Upgrade the CRD before the operator, and then backfill the hash."
-    return Finding("hash-pruned", Severity.ERROR, message, step)
+    return Code.HASH_PRUNED(message, step)

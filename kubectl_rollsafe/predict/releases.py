@@ -5,16 +5,17 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from kubectl_rollsafe.cluster.live import Live
-from kubectl_rollsafe.errors import InputError, UndecidedError
+from kubectl_rollsafe.errors import Gap, InputError, UndecidedError
 from kubectl_rollsafe.files import manifests
-from kubectl_rollsafe.impact.results import Evidence, Item, Unseen
+from kubectl_rollsafe.impact.findings import Code
+from kubectl_rollsafe.impact.results import Evidence, Item
+from kubectl_rollsafe.impact.timeline import Deleted
 from kubectl_rollsafe.kube import objects, secrets, selectors
 from kubectl_rollsafe.kube.objects import Key
 from kubectl_rollsafe.kube.resources import Resource
-from kubectl_rollsafe.kube.verdicts import Finding, Severity
 from kubectl_rollsafe.operators import helm
 from kubectl_rollsafe.operators.writers import History
-from kubectl_rollsafe.predict import effects, pairing
+from kubectl_rollsafe.predict import pairing, timelines
 from kubectl_rollsafe.predict.pairing import Pair
 from kubectl_rollsafe.predict.settings import Settings
 
@@ -65,9 +66,9 @@ class Releases:
         )
         return [item for member in gone if (item := self._departure(member))]
 
-    def unseen(self) -> list[Unseen]:
+    def unseen(self) -> list[Gap]:
         return [
-            Unseen(
+            Gap(
                 f"Helm release {name.name} in namespace {name.namespace}",
                 "its record could not be read, so objects that the upgrade deletes are not listed",
                 "Pass the output of `helm get manifest` as --previous. The record is a Secret: "
@@ -82,10 +83,10 @@ class Releases:
         item = item.noting("It is in the installed release, and not in -f.")
         if member.unseen or (member.resource is None and self._live.client is None):
             # The files do not show it, so the release's own word for it stands.
-            return effects.deleted(self._live, item, member.desired)
+            return item.judged(timelines.start(self._live, member.desired).then(Deleted()))
         if member.live is None or helm.is_kept(member.live):
             return None
-        return effects.deleted(self._live, item, member.live)
+        return item.judged(timelines.start(self._live, member.live).then(Deleted()))
 
     def _read(self, name: helm.ReleaseName) -> _Installed:
         selector = selectors.from_spec({"matchLabels": {"owner": "helm", "name": name.name}})
@@ -122,4 +123,4 @@ def with_lookup_hint(item: Item) -> Item:
         return item
     message = "A plain render draws a new value where the chart would keep the old one by lookup."
     step = "If you did not change it, render with `helm template --dry-run=server`."
-    return item.finding(Finding("helm-lookup", Severity.INFO, message, step))
+    return item.finding(Code.HELM_LOOKUP(message, step))

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from kubectl_rollsafe.impact import podmatch
 from kubectl_rollsafe.impact.results import Evidence
 from kubectl_rollsafe.kube import (
     bookkeeping,
@@ -11,7 +12,6 @@ from kubectl_rollsafe.kube import (
     objects,
     paths,
     podspecs,
-    wellknown,
 )
 from kubectl_rollsafe.kube.causes import Cause, Reason, RefusedError
 from kubectl_rollsafe.kube.objects import Object
@@ -20,17 +20,17 @@ from kubectl_rollsafe.operators import authorship
 from kubectl_rollsafe.operators.comparisons import Decision
 from kubectl_rollsafe.operators.profiles.model import Behaviour
 from kubectl_rollsafe.predict.attempt import Attempt
-from kubectl_rollsafe.predict.store import Stored
+from kubectl_rollsafe.predict.store import Answer
 
 
-def successor(attempt: Attempt, decision: Decision) -> Stored:
+def successor(attempt: Attempt, decision: Decision) -> Answer:
     current, body = attempt.current, bookkeeping.without_server_fields(decision.fresh)
     # An operator's record need not name the namespace, which its request has in the URL.
     body = paths.graft(body, current, ("metadata", "namespace"))
     born = attempt.store.create(attempt.resource, body, beside_original=True)
     if born.obj is None:
         return born
-    obj = in_place_of(born.obj, current)
+    obj = podmatch.in_place_of(born.obj, current)
     if born.evidence == Evidence.CLIENT and objects.group_kind(current) == podspecs.POD:
         obj = _readmitted(obj, current, decision.record, attempt.behaviour)
     return replace(born, obj=obj)
@@ -41,7 +41,7 @@ def _drift(current: Object, record: Object) -> list[Cause]:
     typed = {"apiVersion": current["apiVersion"], "kind": current["kind"], **record}
     typed = objects.with_value(typed, ("metadata", "name"), objects.name(current))
     try:
-        asked = in_place_of(storage.create(typed), current)
+        asked = podmatch.in_place_of(storage.create(typed), current)
     except RefusedError:
         return []
     return [c for c in _between(asked, current) if not authorship.editors(current, c.path)]
@@ -89,31 +89,3 @@ def _repeated(edit: Cause, born: Object, current: Object) -> Object:
     if edit.reason == Reason.REORDERED:
         return born
     return dict(paths.graft(born, current, edit.path))
-
-
-def in_place_of(born: Object, current: Object) -> Object:
-    """With the live object's share of what differs at every creation: names, node, status."""
-    for path in ("metadata", "name"), ("metadata", "generateName"), ("status",):
-        born = paths.graft(born, current, path)
-    if objects.group_kind(current) != podspecs.POD:
-        return born
-    if not objects.dig(born, "spec", "nodeName"):
-        born = paths.graft(born, current, ("spec", "nodeName"))
-    drawn, running = token_volume(born), token_volume(current)
-    if drawn is None:
-        return born
-    born = objects.clone(born)
-    spec = born["spec"]
-    for holder, field in (
-        (spec, "volumes"),
-        *((c, "volumeMounts") for c in podspecs.containers(spec)),
-    ):
-        kept = [entry for entry in holder.pop(field, ()) if running or entry["name"] != drawn]
-        if kept:
-            holder[field] = [e | {"name": running} if e["name"] == drawn else e for e in kept]
-    return born
-
-
-def token_volume(pod: Object) -> str | None:
-    names = (volume.get("name", "") for volume in objects.dig(pod, "spec", "volumes") or ())
-    return next((name for name in names if name.startswith(wellknown.TOKEN_VOLUME_PREFIX)), None)

@@ -8,15 +8,15 @@ from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.errors import InputError, UndecidedError
 from kubectl_rollsafe.files.manifests import Document
 from kubectl_rollsafe.impact.results import Alternative, Item, Report
+from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.kube import objects, resources
 from kubectl_rollsafe.kube.resources import CRD
-from kubectl_rollsafe.kube.verdicts import Outcome
 from kubectl_rollsafe.operators import helm
 from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
 from kubectl_rollsafe.operators.profiles.model import WriteMode
 from kubectl_rollsafe.operators.writers import Overrides
 from kubectl_rollsafe.predict import (
-    config,
+    consumers,
     hooks,
     new,
     noop,
@@ -60,35 +60,35 @@ class Pipeline:
 
     def report(self) -> Report:
         live = self.store.live
-        judged = concurrency.each(live, self.judge, self.pairs) + self.releases.departures()
-        items, blind = config.follow(live, judged, self.profiles)
+        judged = concurrency.each(live, self.item_for, self.pairs) + self.releases.departures()
+        items, blind = consumers.follow(live, judged, self.profiles)
         # What the server refuses may be too malformed to read.
         verdicts = zip(self.pairs, judged, strict=False)
         sound = [pair.desired for pair, item in verdicts if item.outcome != Outcome.REJECTED]
         unseen = (*operatorchart.uncovered(sound, items), *self.releases.unseen(), *blind)
         return Report("Preview", live.source, tuple(items), unseen)
 
-    def judge(self, pair: Pair) -> Item:
+    def item_for(self, pair: Pair) -> Item:
         owner = owners.top_owner(self.store.live, pair.live or pair.desired)
-        return releases.with_lookup_hint(replace(self._judge(pair), owner=owner))
+        return releases.with_lookup_hint(replace(self._unowned(pair), owner=owner))
 
-    def _judge(self, pair: Pair) -> Item:
+    def _unowned(self, pair: Pair) -> Item:
         overrides = self.settings.overrides
         if not (helm.hook_events(pair.desired) and self.releases.has_helm):
             return self._written(pair, overrides)
         if not helm.runs_on_upgrade(pair.desired):
             return hooks.skipped(pair.desired)
         if hooks.is_spent(pair.desired, pair.live):
-            return hooks.rerun(new.judge(self.store, pair, None, allow_new=True))
+            return hooks.rerun(new.item_for(self.store, pair, None, allow_new=True))
         return hooks.rerun(self._written(pair, replace(overrides, write=WriteMode.RECREATE)))
 
     def _written(self, pair: Pair, overrides: Overrides) -> Item:
         if pair.live is None:
-            return new.judge(self.store, pair, self.doubt, allow_new=self.settings.allow_new)
+            return new.item_for(self.store, pair, self.doubt, allow_new=self.settings.allow_new)
         history = self.releases.history(pair)
-        item = reconcile.judge(self.store, pair, pair.profile, overrides, history)
+        item = reconcile.item_for(self.store, pair, pair.profile, overrides, history)
         siblings = (
-            (sibling, reconcile.judge(self.store, pair, sibling, overrides, history).outcome)
+            (sibling, reconcile.item_for(self.store, pair, sibling, overrides, history).outcome)
             for sibling in self.profiles.siblings(pair.profile)
             if pair.profile and sibling.behaviour(pair.live) != pair.profile.behaviour(pair.live)
         )

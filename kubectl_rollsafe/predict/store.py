@@ -25,7 +25,9 @@ _MIGRATED = (
 
 
 @dataclass(frozen=True)
-class Stored:
+class Answer:
+    """The server's, or our model's, answer to one write."""
+
     evidence: Evidence
     # Exactly one of these two is set.
     obj: Object | None = None
@@ -40,14 +42,14 @@ class Store:
     mode: DryRun
     # CRDs that the desired objects bring along, which are in force by the time they are written.
     coming: Mapping[GroupKind, Object]
-    shortcut: NoopCheck | None = None
+    noop: NoopCheck | None = None
 
     def crd(self, resource: Resource) -> Object | None:
         if gotypes.of({"apiVersion": resource.api_version, "kind": resource.kind}):
             return None
         return self.coming.get(resource.group_kind) or self.live.crd(resource)
 
-    def update(self, resource: Resource, current: Object, request: Request) -> Stored:
+    def update(self, resource: Resource, current: Object, request: Request) -> Answer:
         def on_client() -> Object:
             return self._model(resource, current, request)
 
@@ -62,7 +64,7 @@ class Store:
             return stored
         return replace(stored, obj=final, note=" ".join(filter(None, (stored.note, _MIGRATED))))
 
-    def create(self, resource: Resource, body: Object, *, beside_original: bool = False) -> Stored:
+    def create(self, resource: Resource, body: Object, *, beside_original: bool = False) -> Answer:
         """`beside_original`: the object still exists, and would be deleted first."""
 
         def on_client() -> Object:
@@ -75,14 +77,14 @@ class Store:
 
     def _either(
         self, on_server: Callable[[dryrun.Client], Object], on_client: Callable[[], Object]
-    ) -> Stored:
+    ) -> Answer:
         client = self.live.client
         if client is None or self.mode == DryRun.CLIENT:
             return _modelled(on_client)
         try:
-            return Stored(Evidence.SERVER, on_server(client))
+            return Answer(Evidence.SERVER, on_server(client))
         except RefusedError as refusal:
-            return Stored(Evidence.SERVER, refusal=_sharpened(refusal, on_client))
+            return Answer(Evidence.SERVER, refusal=_sharpened(refusal, on_client))
         except dryrun.UnavailableError as error:
             if self.mode == DryRun.SERVER and not error.inherent:
                 raise
@@ -104,11 +106,11 @@ class Store:
         return storage.update(current, body, minor=minor, crd=crd)
 
 
-def _modelled(on_client: Callable[[], Object]) -> Stored:
+def _modelled(on_client: Callable[[], Object]) -> Answer:
     try:
-        return Stored(Evidence.CLIENT, on_client())
+        return Answer(Evidence.CLIENT, on_client())
     except RefusedError as refusal:
-        return Stored(Evidence.CLIENT, refusal=refusal)
+        return Answer(Evidence.CLIENT, refusal=refusal)
 
 
 def _sharpened(refusal: RefusedError, on_client: Callable[[], Object]) -> RefusedError:

@@ -1,14 +1,15 @@
 """One live object's hashes, and the findings that follow from them."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.errors import UndecidedError
+from kubectl_rollsafe.impact import hazards
+from kubectl_rollsafe.impact.findings import Code, Finding
 from kubectl_rollsafe.impact.results import Item
 from kubectl_rollsafe.kube import paths
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
-from kubectl_rollsafe.kube.verdicts import Finding, Severity
 from kubectl_rollsafe.operators.hashes import checks
 from kubectl_rollsafe.operators.hashes.checks import Desired, Reading, State
 from kubectl_rollsafe.operators.profiles.model import Behaviour
@@ -28,7 +29,7 @@ def read(
 
 
 def attached(item: Item, readings: Sequence[Reading]) -> Item:
-    return replace(item, details={**item.details, "hashes": [entry(r) for r in readings]})
+    return item.detailed(hashes=[entry(reading) for reading in readings])
 
 
 def entry(reading: Reading) -> Object:
@@ -70,16 +71,13 @@ def _finding(reading: Reading) -> Finding | None:
             None: ("its operator may act on that", "Check that the operator is running."),
         }[reading.decides]
         message = f"{which} no longer fits what it covers; {effect}."
-        return Finding("hash-stale", Severity.WARNING, message, step)
+        return Code.HASH_STALE(message, step)
     if reading.state == State.MISSING and reading.expected:
-        severity = Severity.ERROR if reading.decides else Severity.WARNING
-        effect = ", and the operator takes that for a change" if reading.decides else ""
-        step = "Store it first: `kubectl rollsafe backfill -f` with the running version's render."
-        return Finding("hash-missing", severity, f"{which} is missing{effect}.", step)
+        return hazards.hash_missing(reading.location or "", restarts=bool(reading.decides))
     if reading.state == State.OPAQUE:
         step = "To see whether an upgrade moves it, use `kubectl rollsafe rehearse`."
         message = " ".join([f"{which} was not checked.", *reading.notes[:1]])
-        return Finding("hash-opaque", Severity.INFO, message, step)
+        return Code.HASH_OPAQUE(message, step)
     return None
 
 

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterator
 
 from kubectl_rollsafe.commands.backfill import steps
-from kubectl_rollsafe.commands.backfill.steps import Action
+from kubectl_rollsafe.impact.details import Action
 from kubectl_rollsafe.impact.results import Item, Report
 from kubectl_rollsafe.report import causes, outcomes
 from kubectl_rollsafe.report.page import Line, Page, Section, Style, counted
@@ -26,7 +26,7 @@ def page(report: Report, wide: bool) -> Page:
 
 
 def _row(item: Item) -> list[str]:
-    location = item.details.get("record", {}).get("location", "")
+    location = (item.details.get("record") or {}).get("location", "")
     preview = item.details.get("preview")
     codes = ", ".join(dict.fromkeys(finding.code for finding in item.findings))
     return [
@@ -48,7 +48,7 @@ def _title(item: Item, *, qualified: bool) -> str:
 
 
 def _lines(item: Item, wide: bool) -> Iterator[Line]:
-    record = item.details.get("record", {})
+    record = item.details.get("record") or {}
     if "text" in record:
         verb = "replacing what is there" if record["replaces"] else "which is missing"
         yield Line(f"{record['location']} on {record['holder']}, {verb}:", Style.LITERAL)
@@ -80,6 +80,6 @@ def _closing(report: Report) -> str:
     if Action.PLANNED in summary and not report.details["applied"]:
         sentences.append("Nothing was written: --apply does that.")
     if Action.WRITTEN in summary:
-        path = shlex.quote(report.details["undoFile"])
+        path = shlex.quote(report.details["undoFile"] or "")
         sentences.append(f"To take it back: `kubectl rollsafe backfill --undo {path} --apply`.")
     return " ".join(sentences)

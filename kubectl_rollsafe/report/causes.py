@@ -4,10 +4,11 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from kubectl_rollsafe.impact.results import Item, Unseen
+from kubectl_rollsafe.errors import Gap
+from kubectl_rollsafe.impact.findings import Finding, Severity
+from kubectl_rollsafe.impact.results import Item
 from kubectl_rollsafe.kube import paths
 from kubectl_rollsafe.kube.causes import IDENTITY, Cause, Reason
-from kubectl_rollsafe.kube.verdicts import Finding, Severity
 from kubectl_rollsafe.report.page import Line, Style
 
 _LONGEST_VALUE = 90
@@ -110,7 +111,7 @@ def finding_lines(findings: Sequence[Finding]) -> Iterator[Line]:
             yield Line(f"Next: {finding.next}", depth=1)
 
 
-def unseen_lines(gaps: Sequence[Unseen]) -> Iterator[Line]:
+def unseen_lines(gaps: Sequence[Gap]) -> Iterator[Line]:
     for gap in gaps:
         yield Line(f"{gap.what}: {gap.reason.removesuffix('.')}.", Style.WARNING)
         if gap.next:

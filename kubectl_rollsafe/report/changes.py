@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from kubectl_rollsafe.files import manifests
 from kubectl_rollsafe.impact.results import Item, Report
+from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.kube.verdicts import Outcome
 from kubectl_rollsafe.report import outcomes, terminal
 from kubectl_rollsafe.report.page import Style, printable
 

@@ -21,7 +21,7 @@ def of(report: Report) -> Object:
         "exitCode": int(report.exit_code),
         **report.details,
         "notes": list(report.notes),
-        "unseen": [asdict(unseen) for unseen in report.unseen],
+        "unseen": [gap._asdict() for gap in report.unseen],
         "items": [_item(item) for item in items],
     }
 
@@ -46,7 +46,9 @@ def _item(item: Item) -> Object:
         "patch": patch and {"type": patch.type, "sent": patch.sent, "body": patch.body},
         "findings": [asdict(finding) for finding in item.findings],
         "notes": list(item.notes),
-        "alternatives": [asdict(alternative) for alternative in item.alternatives],
+        "alternatives": [
+            {"assumption": a.assumption, "outcome": a.outcome} for a in item.alternatives
+        ],
         **item.details,
     }
 

@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from kubectl_rollsafe.impact.findings import Severity
 from kubectl_rollsafe.impact.results import Item, Report
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.kube.verdicts import Severity
 from kubectl_rollsafe.report import causes, outcomes
 from kubectl_rollsafe.report.page import Line, Page, Section, Style, counted
 

@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from kubectl_rollsafe.impact import wording
+from kubectl_rollsafe.impact.findings import Finding, Severity
 from kubectl_rollsafe.impact.results import Item, Report
-from kubectl_rollsafe.kube.verdicts import Finding, Severity
 from kubectl_rollsafe.report import causes, outcomes
 from kubectl_rollsafe.report.page import Line, Page, Section, Style, counted
 
@@ -86,8 +87,7 @@ def _instances(found: Sequence[tuple[Item, Finding]]) -> Iterator[Line]:
     for item, finding in found:
         names.setdefault(finding.message, []).append(str(item.key))
     for message, objects in names.items():
-        more = f" and {len(objects) - _NAMED} more" if len(objects) > _NAMED else ""
-        yield Line(f"{', '.join(objects[:_NAMED])}{more}", Style.PROSE)
+        yield Line(wording.listed(objects, _NAMED), Style.PROSE)
         yield Line(message, depth=1)
 
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from kubectl_rollsafe.impact.results import Item, Report
+from kubectl_rollsafe.impact.timeline import Timeline
 from kubectl_rollsafe.kube import objects, secrets
 from kubectl_rollsafe.kube.causes import Cause
 from kubectl_rollsafe.kube.objects import Object
@@ -20,19 +21,20 @@ def masked(report: Report) -> Report:
 
 
 def _item(item: Item) -> Item:
+    item = replace(item, timeline=Timeline(None))  # it holds the objects whole
     if item.key.group_kind != secrets.SECRET:
-        if not item.secret_causes:
+        if not item.verdict.secret_causes:
             return item
-        causes = (_hidden(c) if c.path[:1] == ("data",) else c for c in item.causes)
-        return replace(item, causes=tuple(causes))
+        return item.explained(*(_hidden(c) if c.path[:1] == ("data",) else c for c in item.causes))
     before, after = item.before or {}, item.after or {}
-    return replace(
-        item,
+    verdict = replace(
+        item.verdict,
         causes=tuple(c if _is_plain(c, before, after) else _hidden(c) for c in item.causes),
-        patch=item.patch and replace(item.patch, body=_body(item.patch.body, before)),
         before=item.before and _object(before, before),
         after=item.after and _object(after, before),
     )
+    patch = item.patch and replace(item.patch, body=_body(item.patch.body, before))
+    return replace(item, verdict=verdict, patch=patch)
 
 
 def _is_plain(cause: Cause, *forms: Object) -> bool:

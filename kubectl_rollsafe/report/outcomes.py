@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 
+from kubectl_rollsafe.impact.findings import Severity
 from kubectl_rollsafe.impact.results import Item, Report
+from kubectl_rollsafe.impact.verdicts import ROLLED, Outcome
 from kubectl_rollsafe.kube.causes import Reason
-from kubectl_rollsafe.kube.verdicts import Outcome, Severity
 from kubectl_rollsafe.report import causes
 from kubectl_rollsafe.report.page import Line, Page, Section, counted
 
@@ -142,9 +143,7 @@ def _advice(item: Item) -> Sequence[str]:
 
 
 def closing(report: Report) -> str:
-    items, total = report.items, counted(len(report.items), "object")
-    rolled = [item for item in items if item.outcome in (Outcome.RESTART, Outcome.LOOP)]
-    pods = sum(item.pods.replaced for item in rolled if item.pods)
+    items = report.items
     tally = Counter(item.outcome for item in items)
     parts = [f"{tally[outcome]} {words}" for outcome, words in _TALLIES.items() if tally[outcome]]
     if errors := sum(f.severity == Severity.ERROR for item in items for f in item.findings):
@@ -153,13 +152,24 @@ def closing(report: Report) -> str:
         parts.append(f"{accepted} accepted")
         if refused := sum(item.blocking for item in items):
             parts.append(f"{refused} not accepted")
-    if rolled:
-        subject = (
-            f"{counted(pods, 'pod')} restart{'s' if pods == 1 else ''}" if pods else "Pods restart"
-        )
-        lead = f"{subject} in {len(rolled)} of {total}"
-    elif report.unseen or tally[Outcome.UNKNOWN]:
-        lead = f"No restart found in {total}, but not everything was seen"
-    else:
-        lead = f"No pod is replaced in {total}"
+    lead = _lead(report)
     return f"{lead}{'; ' if parts else ''}{', '.join(parts)}."
+
+
+def _lead(report: Report) -> str:
+    """What happens to pods, the worst first."""
+    items, total = report.items, counted(len(report.items), "object")
+    rolled = [item for item in items if item.outcome in ROLLED]
+    restarting = sum(item.pods.replaced for item in rolled if item.pods)
+    lost = sum(item.verdict.lost for item in items)
+    said = [f"{counted(lost, 'pod')} {'is' if lost == 1 else 'are'} lost"] if lost else []
+    if restarting:
+        said.append(f"{counted(restarting, 'pod')} restart{'s' if restarting == 1 else ''}")
+    elif rolled:
+        said.append("pods restart" if said else "Pods restart")
+    if said:
+        harmed = sum(bool(item.verdict.lost) or item.outcome in ROLLED for item in items)
+        return f"{' and '.join(said)} in {harmed} of {total}"
+    if report.unseen or any(item.outcome == Outcome.UNKNOWN for item in items):
+        return f"No restart found in {total}, but not everything was seen"
+    return f"No pod is replaced in {total}"

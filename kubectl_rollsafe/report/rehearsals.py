@@ -2,15 +2,17 @@
 
 from dataclasses import replace
 
+from kubectl_rollsafe.impact.findings import Severity
 from kubectl_rollsafe.impact.results import Report
-from kubectl_rollsafe.kube.verdicts import Outcome, Severity
+from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.report import outcomes
 from kubectl_rollsafe.report.page import Line, Page, Section, Style, counted
 
 
 def page(report: Report, wide: bool) -> Page:
     usual = outcomes.page(report, wide)
-    log = [Line(line, Style.LITERAL) for line in report.details["operator"]["log"]]
+    operator = report.details["operator"]
+    log = [Line(line, Style.LITERAL) for line in operator["log"]] if operator else []
     ending = [Section("The end of the operator's log", log)] if log else []
     return replace(usual, sections=[*usual.sections, *ending])
 

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from kubectl_rollsafe.commands.stabilize.run import Change, Stabilized
+from kubectl_rollsafe.impact.findings import Severity
 from kubectl_rollsafe.impact.results import Item
+from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.kube import paths
-from kubectl_rollsafe.kube.verdicts import Outcome, Severity
 from kubectl_rollsafe.report import causes, outcomes
 from kubectl_rollsafe.report.page import counted
 

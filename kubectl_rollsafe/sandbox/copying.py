@@ -59,6 +59,11 @@ def can_hold(kind: GroupKind) -> bool:
     return kind in _WEBHOOKS or not (kind.group in _LEFT_OUT_GROUPS or kind in _LEFT_OUT_KINDS)
 
 
+def is_copied(kind: GroupKind) -> bool:
+    """Whether a snapshot's objects of that kind go into the sandbox unasked."""
+    return can_hold(kind) and kind not in _WEBHOOKS
+
+
 def prepare(
     live: Sequence[Object], crds: Sequence[Object], namespace: str, also: Sequence[Object] = ()
 ) -> Copy:

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import pytest
 
-from kubectl_rollsafe.errors import UndecidedError
+from kubectl_rollsafe.errors import Gap, UndecidedError
 from kubectl_rollsafe.fields import Field
 from kubectl_rollsafe.files.approvals import parse
 from kubectl_rollsafe.impact import approvals
-from kubectl_rollsafe.impact.results import Item, Report, Unseen
+from kubectl_rollsafe.impact.results import Item, Report
+from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.kube.causes import Cause, Reason
 from kubectl_rollsafe.kube.objects import Key
-from kubectl_rollsafe.kube.verdicts import Outcome
 from tests.support import cli, incidents
 from tests.support.incidents import KOPERATOR, KUBEBLOCKS, VECTOR, YDB
 
@@ -150,7 +150,7 @@ UNKNOWN = RESTART.undecided(UndecidedError("not allowed to list pods", ""))
     [
         (RESTART, (), 0),
         (replace(RESTART, outcome=Outcome.DEFERRED), (), 0),
-        (RESTART, (Unseen("pods", "not allowed", ""),), 3),
+        (RESTART, (Gap("pods", "not allowed", ""),), 3),
         (UNKNOWN, (), 3),
         (replace(UNKNOWN, outcome=Outcome.RESTART), (), 1),
         (replace(RESTART, causes=()), (), 1),

@@ -1,8 +1,8 @@
 import pytest
 
-from kubectl_rollsafe.errors import InputError
+from kubectl_rollsafe.errors import Gap, InputError
 from kubectl_rollsafe.files import snapshots
-from kubectl_rollsafe.files.snapshots import Gap, Header, Snapshot
+from kubectl_rollsafe.files.snapshots import Header, Snapshot
 from kubectl_rollsafe.kube.objects import GroupKind
 
 HEADER = Header("v1.31.4-eks", "context a", "now", ("db",), ("Pod",), (Gap("Secret", "no"),), "s")

@@ -2,6 +2,8 @@
 
 import pytest
 
+from kubectl_rollsafe.impact.timeline import Render
+from kubectl_rollsafe.operators.profiles.model import Behaviour
 from kubectl_rollsafe.cluster import podowners
 from kubectl_rollsafe.impact import podmatch
 from kubectl_rollsafe.kube import objects, paths
@@ -33,7 +35,8 @@ def differing(plane, namespace):
         with webhook.mutating(plane, namespace, rules, admit):
             plane.create(old, namespace)
         plane.settle(namespace)
-        found = podmatch.differing(plane.get("pod", "a", namespace), fresh, new)
+        live = plane.get("pod", "a", namespace)
+        found = podmatch.render_causes(live, live, Render(fresh, new), Behaviour())
         return [paths.render(cause.path) for cause in found]
 
     return compare

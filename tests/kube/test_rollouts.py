@@ -2,9 +2,10 @@
 
 import pytest
 
+from kubectl_rollsafe.impact import edits
+from kubectl_rollsafe.impact.verdicts import Outcome, Pods
 from kubectl_rollsafe.kube import differences, gotypes, mergepatch, objects, rollouts
 from kubectl_rollsafe.kube.server import storage
-from kubectl_rollsafe.kube.verdicts import Outcome, Pods
 
 
 def pods_of(*containers, **spec):
@@ -27,10 +28,9 @@ def roll(live, spec, **owned):
     live, stored = storage.defaulted(live), mergepatch.apply(live, {"spec": spec})
     stored = storage.defaulted(stored)
     causes = differences.between(live, stored, gotypes.of(live))
-    rollout = rollouts.RULES[objects.group_kind(live)](
-        rollouts.Change(live, stored, causes, **owned)
-    )
-    return rollout.outcome, rollout.pods, [finding.code for finding in rollout.findings]
+    rollout = rollouts.rule(live)(rollouts.Change(live, stored, causes, **owned))
+    found = edits.of_rollout(rollout, causes)
+    return found.outcome, found.pods, [finding.code for finding in found.findings]
 
 
 @pytest.mark.parametrize("kind", ["Deployment", "StatefulSet"])

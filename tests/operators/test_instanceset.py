@@ -3,15 +3,16 @@ from pathlib import Path
 
 import pytest
 
+from kubectl_rollsafe.impact.edits import of_rollout
 from kubectl_rollsafe.errors import UndecidedError
 from kubectl_rollsafe.files import manifests
+from kubectl_rollsafe.impact.verdicts import Outcome, Pods
 from kubectl_rollsafe.kube import differences, objects, paths
 from kubectl_rollsafe.kube.causes import RefusedError
 from kubectl_rollsafe.kube.rollouts import Change
-from kubectl_rollsafe.kube.verdicts import Outcome, Pods
-from kubectl_rollsafe.operators import instanceset
-from kubectl_rollsafe.operators.instanceset import instances
 from kubectl_rollsafe.operators.known.kubeblocks import hashes as kubeblocks
+from kubectl_rollsafe.operators.known.kubeblocks import instanceset
+from kubectl_rollsafe.operators.known.kubeblocks.instanceset import instances
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "kubeblocks-legacy-sidecar"
 OBJECTS = [document.obj for document in manifests.read([str(EXAMPLE / "live.yaml")])]
@@ -36,7 +37,7 @@ def edited(obj, edits):
 def roll(edits, live=LIVE, pods=PODS):
     stored = edited(live, edits)
     change = Change(live, stored, differences.between(live, stored, None), pods)
-    return instanceset.roll(change)
+    return of_rollout(instanceset.roll(change), change.causes)
 
 
 def summary(rollout):

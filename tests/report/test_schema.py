@@ -7,9 +7,10 @@ import jsonschema
 import pytest
 import yaml
 
+from kubectl_rollsafe.impact.findings import Severity
 from kubectl_rollsafe.impact.results import Evidence
+from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.kube.causes import Reason
-from kubectl_rollsafe.kube.verdicts import Outcome, Severity
 from kubectl_rollsafe.operators.hashes.checks import State
 from kubectl_rollsafe.operators.profiles.model import Compare, WriteMode
 from kubectl_rollsafe.sandbox.results import Ending

@@ -1,6 +1,6 @@
 """Live objects from a snapshot or from `kubectl get` output."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from kubectl_rollsafe.cluster.live import view
@@ -51,11 +51,18 @@ class LocalLive(Live):
         return tuple(self._objects.values())
 
     @property
+    def index(self) -> Mapping[Key, Object]:
+        return self._objects
+
+    @property
     def minor(self) -> int | None:
         return next((header.minor for header in self.headers), None)
 
     def resources(self) -> Sequence[Resource]:
-        return self._resources
+        return tuple(self._resources.values())
+
+    def resource_for(self, kind: GroupKind) -> Resource | None:
+        return self._resources.get(kind)
 
     def resource(self, api_version: str, kind: str) -> Resource | None:
         group, _, version = api_version.rpartition("/")
@@ -108,14 +115,14 @@ class LocalLive(Live):
         settle = f"Add the {what} to --live, or take a `kubectl rollsafe snapshot`."
         raise UndecidedError(f"--live holds no {what}", settle)
 
-    def _known_resources(self) -> Sequence[Resource]:
+    def _known_resources(self) -> dict[GroupKind, Resource]:
         defined = [resources.from_crd(crd) for crd in self._kinds.get(CRD, ())]
         known = {resource.group_kind: resource for resource in resources.builtin() + defined}
         for kind, (example, *_) in self._kinds.items():
             version = example["apiVersion"].rpartition("/")[2]
             plural, namespaced = resources.guess_plural(kind.kind), bool(objects.namespace(example))
             known.setdefault(kind, Resource(kind.group, version, kind.kind, plural, namespaced))
-        return tuple(known.values())
+        return known
 
 
 def _headers(documents: Sequence[manifests.Document]) -> list[snapshots.Header]:

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from kubectl_rollsafe.errors import InputError, UndecidedError
+from kubectl_rollsafe.errors import Gap, InputError, UndecidedError
 from kubectl_rollsafe.kube import objects, resources
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
 from kubectl_rollsafe.kube.resources import Resource
@@ -30,8 +30,8 @@ class Live(ABC):
     client: Client | None
     # The namespace that applies when the user names none. None with files: all are in scope.
     namespace: str | None
-    # The kinds that a snapshot could not read, as `Deployment.apps`, each with the reason.
-    gaps: Sequence[tuple[str, str]] = ()
+    # The kinds that a snapshot could not read, as `Deployment.apps`.
+    gaps: Sequence[Gap] = ()
 
     @property
     @abstractmethod

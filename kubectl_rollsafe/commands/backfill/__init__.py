@@ -5,6 +5,6 @@ missing     without a render: which records are missing
 planning    with one: what to store, or why not
 hidden      what a record would pass off as already running
 writing     the dry-run, the write and the read back
-pipeline    a backfill from start to end
+run         a backfill from start to end
 reverting   an undo file, played backwards
 """

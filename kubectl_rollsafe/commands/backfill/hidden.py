@@ -1,17 +1,17 @@
 """What a record of a manifest would pass off as already running."""
 
+from kubectl_rollsafe.impact import changes, podmatch
 from kubectl_rollsafe.kube import bookkeeping, fieldsets, objects, paths, podspecs, secrets
-from kubectl_rollsafe.kube.causes import Cause, Reason, RefusedError
+from kubectl_rollsafe.kube.causes import Cause, Reason, RefusedError, under
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.server import storage
 from kubectl_rollsafe.operators import authorship, edits
 from kubectl_rollsafe.operators.locations import RecordLocation
-from kubectl_rollsafe.predict import effects, replacement
 
 _SERVER_SET = ("uid", "resourceVersion", "managedFields")
 
 
-def changes(
+def causes(
     live: Object,
     manifest: Object,
     location: RecordLocation,
@@ -28,9 +28,7 @@ def changes(
     authors = authorship.authors(live, location.behaviour.field_manager)
     return [
         cause
-        for cause in effects.causes_between(
-            _unrecorded(running, location), _unrecorded(asked, location)
-        )
+        for cause in changes.between(_unrecorded(running, location), _unrecorded(asked, location))
         if cause.reason != Reason.RESPELLED
         and (_is_declared(manifest, cause) or _was_declared(live, authors, cause, location))
     ]
@@ -40,19 +38,19 @@ def copied_from_live(manifest: Object) -> str | None:
     """What gives away a `kubectl get` of the object, which is no writer's render."""
     if found := [key for key in _SERVER_SET if objects.dig(manifest, "metadata", key)]:
         return f"metadata.{found[0]}"
-    return replacement.token_volume(manifest) if manifest["kind"] == "Pod" else None
+    return podmatch.token_volume(manifest) if manifest["kind"] == "Pod" else None
 
 
 def _as_stored(live: Object, manifest: Object, minor: int | None, crd: Object | None) -> Object:
     named = objects.with_value(manifest, ("metadata", "name"), objects.name(live))
     if objects.group_kind(live) == podspecs.POD:
-        return replacement.in_place_of(storage.create(named, minor=minor), live)
+        return podmatch.in_place_of(storage.create(named, minor=minor), live)
     try:
         # An update brings along what the server has allocated, such as a Service's addresses.
         stored = storage.update(live, named, minor=minor, crd=crd)
     except RefusedError:
         stored = storage.defaulted(named, minor=minor, crd=crd)
-    return replacement.in_place_of(stored, live)
+    return podmatch.in_place_of(stored, live)
 
 
 def _unrecorded(obj: Object, location: RecordLocation) -> Object:
@@ -71,6 +69,6 @@ def _is_declared(manifest: Object, cause: Cause) -> bool:
 
 def _was_declared(live: Object, authors: set[str], cause: Cause, location: RecordLocation) -> bool:
     """Whether the running value came from the writer, whose manifest now leaves it out."""
-    if cause.reason == Reason.ADDED or effects.under([cause], location.behaviour.keep_if_unset):
+    if cause.reason == Reason.ADDED or under([cause], location.behaviour.keep_if_unset):
         return False
     return not fieldsets.entries(live) or authorship.owns(live, authors, cause.path)

@@ -5,20 +5,20 @@ from kubectl_rollsafe.cluster.listing import Listing
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.cluster.scope import Scope
 from kubectl_rollsafe.commands.backfill import steps
-from kubectl_rollsafe.commands.backfill.steps import Action, BackfillReport
+from kubectl_rollsafe.commands.backfill.steps import BackfillReport
 from kubectl_rollsafe.errors import UndecidedError
+from kubectl_rollsafe.impact.details import Action
+from kubectl_rollsafe.impact.findings import Code, Severity
 from kubectl_rollsafe.impact.results import Item
-from kubectl_rollsafe.kube import lastapplied, objects, paths, podspecs
+from kubectl_rollsafe.kube import kinds, lastapplied, objects, paths, podspecs
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.kube.verdicts import Finding, Severity
 from kubectl_rollsafe.operators import locations, writers
 from kubectl_rollsafe.operators.locations import Form, RecordLocation
 from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
 from kubectl_rollsafe.operators.profiles.model import Holder, Profile
-from kubectl_rollsafe.predict import effects
 from kubectl_rollsafe.predict.settings import Settings
 
-_KINDS = ("Deployment", "StatefulSet", "DaemonSet", "Pod", "ConfigMap", "Service")
+_KINDS = (*kinds.ROLLING, "Pod", "ConfigMap", "Service")
 _OPERATORS_RENDER = (
     "Pass the running version's render with -f. `kubectl rollsafe rehearse --save-desired FILE` "
     "gets one from the operator. The live object and its managedFields are no safe source."
@@ -33,13 +33,14 @@ def run(live: Live, scope: Scope, settings: Settings, *, apply: bool) -> Backfil
     found, unseen = Listing(live, list(map(live.builtin, _KINDS)), _shrunk).in_scope(scope)
     profiles = ProfileResolver.among(found, settings.profile)
     writers.require_hash(settings.overrides, [(profiles.pick(obj), obj) for obj in found])
+    # With --apply, a record that stays missing is a job left undone.
     severity = Severity.ERROR if apply else Severity.WARNING
 
     def listed(obj: Object) -> Item | None:
         profile = profiles.pick(obj)
         named = bool(scope.targets) and scope.covers(obj)
         # Most of what is in a cluster keeps no record, and nobody asked about that.
-        if not (named or (_has_writer(obj) and (profile or effects.runs_pods(obj)))):
+        if not (named or (_has_writer(obj) and (profile or podspecs.runs_pods(obj)))):
             return None
         item = _item(live, obj, profile, settings, severity)
         return item if named or "record" in item.details else None
@@ -63,7 +64,8 @@ def with_soundness(item: Item, location: RecordLocation, stored: str) -> Item:
     except lastapplied.CorruptRecordError as error:
         step = "Replace it: pass --overwrite, and the running version's render with -f."
         message = f"The record is there, but {error}."
-        return item.finding(Finding("last-applied-corrupt", Severity.WARNING, message, step))
+        # It is kept as it is, so this run does no harm by it.
+        return item.finding(Code.LAST_APPLIED_CORRUPT(message, step, Severity.WARNING))
     return item
 
 
@@ -97,7 +99,7 @@ def _item(
     item = steps.located(item, location, holder)
     if stored := objects.dig(holder, *location.keys):
         return steps.ended(with_soundness(item, location, stored), Action.KEPT)
-    code = "hash-missing" if location.form == Form.HASH else "last-applied-missing"
+    code = Code.HASH_MISSING if location.form == Form.HASH else Code.LAST_APPLIED_MISSING
     message = f"There is no {paths.render(location.keys)}, and none is written without a render."
     step = _OWN_MANIFEST if location.form == Form.KUBECTL else _OPERATORS_RENDER
-    return steps.ended(item.finding(Finding(code, severity, message, step)), Action.MISSING)
+    return steps.ended(item.finding(code(message, step, severity)), Action.MISSING)

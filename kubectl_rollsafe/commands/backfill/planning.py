@@ -4,9 +4,12 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from kubectl_rollsafe.commands.backfill import hidden, missing, steps
-from kubectl_rollsafe.commands.backfill.steps import Action, Edit, ObstacleError, Step
+from kubectl_rollsafe.commands.backfill.steps import Edit, ObstacleError, Step
 from kubectl_rollsafe.errors import UndecidedError
+from kubectl_rollsafe.impact.details import Action
+from kubectl_rollsafe.impact.findings import Code, Severity
 from kubectl_rollsafe.impact.results import Item, Patch
+from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.kube import (
     fieldsets,
     gotypes,
@@ -20,7 +23,6 @@ from kubectl_rollsafe.kube import (
 from kubectl_rollsafe.kube.causes import RefusedError
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.server import metadata
-from kubectl_rollsafe.kube.verdicts import Finding, Outcome, Severity
 from kubectl_rollsafe.operators import locations, records
 from kubectl_rollsafe.operators.locations import Form, RecordLocation
 from kubectl_rollsafe.operators.profiles.model import Holder
@@ -60,7 +62,7 @@ def plan(pipeline: Pipeline, pair: Pair, choices: Options) -> Step:
 
 
 def _absent(pipeline: Pipeline, pair: Pair) -> Item:
-    judged = pipeline.judge(pair)
+    judged = pipeline.item_for(pair)
     if judged.outcome == Outcome.UNKNOWN:
         return steps.ended(judged, Action.UNKNOWN)
     item = missing.about(pipeline.store.live, pair.desired, pair.profile)
@@ -108,12 +110,14 @@ class _Draft:
             value = locations.value(self.location, self.current, render)
         except (UndecidedError, lastapplied.CorruptRecordError) as error:
             step = "Pass the operator's undefaulted render, or rehearse a version that records."
-            raise ObstacleError("no-own-record", f"No record can be made: {error}.", step) from None
+            raise ObstacleError(
+                Code.NO_OWN_RECORD, f"No record can be made: {error}.", step
+            ) from None
         except paths.FieldError as error:
             raise _invalid(error) from None
         if not render.defaulted and (sign := hidden.copied_from_live(render.obj)):
             raise ObstacleError(
-                "copy-of-live",
+                Code.COPY_OF_LIVE,
                 f"The manifest has {sign}, so it was copied from the cluster. As a record it would "
                 "claim defaults and injected fields, and the next write would remove them.",
                 f"{_RUNNING_RENDER}.",
@@ -131,18 +135,18 @@ class _Draft:
         keys = self.location.keys
         if not locations.is_harmless_place(keys):
             message = f"{paths.render(keys)} is neither the object's own metadata nor a status."
-            raise ObstacleError("record-in-spec", message, "Let the operator write it.")
+            raise ObstacleError(Code.RECORD_IN_SPEC, message, "Let the operator write it.")
         annotated = objects.annotations(objects.with_value(self.holder, keys, value))
         if not metadata.annotations_fit(annotated):
             raise ObstacleError(
-                "record-too-large",
+                Code.RECORD_TOO_LARGE,
                 f"The record has {metadata.size(value)} bytes, and all of an object's annotations "
                 f"together may have {metadata.ANNOTATION_LIMIT}.",
                 "Its writer cannot store it either: use server-side apply, or split the object.",
             )
         if self.stored and secrets.is_secret(self.holder) and not choices.show_secrets:
             raise ObstacleError(
-                "undo-holds-secret",
+                Code.UNDO_HOLDS_SECRET,
                 "The record that it replaces holds Secret values, and would go into the undo file.",
                 "Pass --show-secrets to allow that.",
             )
@@ -155,7 +159,7 @@ class _Draft:
             manifest = typed | (records.decode(value) or {})
         crd = store.crd(self.pair.resource) if self.pair.resource else None
         try:
-            causes = hidden.changes(
+            causes = hidden.causes(
                 self.current, manifest, self.location, minor=store.live.minor, crd=crd
             )
         except RefusedError as error:
@@ -166,10 +170,10 @@ class _Draft:
         message += self._doubt()
         if not choices.force:
             step = f"{_RUNNING_RENDER}. If this is it, --force stores the record all the same."
-            raise ObstacleError("change-hidden", message, step, causes)
+            raise ObstacleError(Code.CHANGE_HIDDEN, message, step, causes)
         step = "If these changes are meant, bring them to the pods yourself."
-        forced = Finding("change-hidden", Severity.WARNING, message, step)
-        return replace(item, causes=tuple(causes)).finding(forced)
+        forced = Code.CHANGE_HIDDEN(message, step, Severity.WARNING)
+        return item.explained(*causes).finding(forced)
 
     def _doubt(self) -> str:
         if not fieldsets.entries(self.current):
@@ -187,9 +191,9 @@ class _Draft:
     def _with_record(self, item: Item, value: str, choices: Options) -> Item:
         withheld = secrets.is_secret(self.current) and not choices.show_secrets
         text = None if withheld else locations.text(self.location, value)
-        record = item.details["record"] | {"text": text, "replaces": bool(self.stored)}
+        record = (item.details["record"] or {}) | {"text": text, "replaces": bool(self.stored)}
         patch = Patch("merge", False, objects.with_value({}, self.location.keys, value))
-        item = steps.detailed(replace(item, patch=None if withheld else patch), record=record)
+        item = replace(item, patch=None if withheld else patch).detailed(record=record)
         if self.location.keys[0] == "metadata" and not gotypes.of(self.holder):
             return item.noting("An operator that copies this resource's annotations will see it.")
         return item
@@ -201,13 +205,13 @@ class _Draft:
             recorded = replace(
                 self.pair, live=objects.with_value(self.current, self.location.keys, value)
             )
-        before, after = self.pipeline.judge(self.pair), self.pipeline.judge(recorded)
-        if pruned := next((f for f in before.findings if f.code == "hash-pruned"), None):
+        before, after = self.pipeline.item_for(self.pair), self.pipeline.item_for(recorded)
+        if pruned := next((f for f in before.findings if f.code == Code.HASH_PRUNED), None):
             raise ObstacleError(pruned.code, pruned.message, pruned.next)
         # A restart that turns into a loop is no worse: the record only lets the preview see it.
         if (after.disruptive and not before.disruptive) or _replaced(after) > _replaced(before):
             message = f"The record would turn the next write's {before.outcome} to {after.outcome}."
-            raise ObstacleError("restart-caused", message, "Check the profile.", after.causes)
+            raise ObstacleError(Code.RESTART_CAUSED, message, "Check the profile.", after.causes)
         was, now = ({a.assumption: a.outcome for a in j.alternatives} for j in (before, after))
         others = [
             {
@@ -218,7 +222,7 @@ class _Draft:
             for name in was | now
         ]
         preview = {"without": before.outcome, "with": after.outcome, "alternatives": others}
-        return steps.detailed(item, preview=preview)
+        return item.detailed(preview=preview)
 
 
 def _replaced(item: Item) -> int:
@@ -227,4 +231,4 @@ def _replaced(item: Item) -> int:
 
 def _invalid(error: Exception) -> ObstacleError:
     message = f"The API server would not take this manifest: {error}"
-    return ObstacleError("manifest-invalid", message, f"{_RUNNING_RENDER}.")
+    return ObstacleError(Code.MANIFEST_INVALID, message, f"{_RUNNING_RENDER}.")

@@ -8,14 +8,15 @@ from kubectl_rollsafe.cluster import concurrency
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.cluster.scope import Scope
 from kubectl_rollsafe.commands.backfill import steps
-from kubectl_rollsafe.commands.backfill.steps import Action, BackfillReport, Edit, Step
-from kubectl_rollsafe.errors import InputError, UndecidedError
+from kubectl_rollsafe.commands.backfill.steps import BackfillReport, Edit, Step
+from kubectl_rollsafe.errors import Gap, InputError, UndecidedError
 from kubectl_rollsafe.files import undo
 from kubectl_rollsafe.files.undo import UndoEntry
-from kubectl_rollsafe.impact.results import Item, Unseen
+from kubectl_rollsafe.impact.details import Action
+from kubectl_rollsafe.impact.findings import Code
+from kubectl_rollsafe.impact.results import Item
 from kubectl_rollsafe.kube import objects, paths
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.kube.verdicts import Finding, Severity
 from kubectl_rollsafe.operators import locations
 
 _GONE = "The object is gone, or is another of the same name."
@@ -32,7 +33,7 @@ def run(live: Live, scope: Scope, path: Path, *, apply: bool) -> BackfillReport:
         writer = RecordWriter(live, live.client, done=Action.RESTORED)
         items = writer.carry_out(tasks) if apply else writer.try_out(tasks)
     lost = items and all(_GONE in item.notes for item in items)
-    elsewhere = Unseen(str(path), "none of its objects is here", "Check the context.")
+    elsewhere = Gap(str(path), "none of its objects is here", "Check the context.")
     unseen = [elsewhere] if lost else []
     return BackfillReport.of(live.source, items, unseen, applied=apply, undoes=str(path))
 
@@ -59,7 +60,7 @@ def _is_in_scope(stub: Object, scope: Scope) -> bool:
 def _plan(history: Sequence[UndoEntry], scope: Scope, live: Live) -> Step:
     newest = history[0]
     record = steps.place(newest.keys, _stub(newest))
-    item = steps.detailed(Item.about(_stub(newest)), record=record)
+    item = Item.about(_stub(newest)).detailed(record=record)
     resource = live.resource(newest.api_version, newest.kind)
     try:
         holder = live.get(resource, newest.namespace, newest.name) if resource else None
@@ -79,5 +80,5 @@ def _plan(history: Sequence[UndoEntry], scope: Scope, live: Live) -> Step:
     if stored == history[-1].previous:
         return Step(steps.ended(item, Action.SKIPPED, "It is as it was before the backfill."))
     message = "The record has changed since the backfill, so it is left as it is."
-    changed = Finding("record-changed", Severity.WARNING, message, "")
+    changed = Code.RECORD_CHANGED(message, "")
     return Step(steps.ended(item.finding(changed), Action.KEPT))

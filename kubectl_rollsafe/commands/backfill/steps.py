@@ -3,33 +3,17 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from enum import StrEnum
+from typing import Unpack
 
-from kubectl_rollsafe.errors import UndecidedError
-from kubectl_rollsafe.impact.results import ExitCode, Item, Report, Unseen
+from kubectl_rollsafe.errors import Gap, UndecidedError
+from kubectl_rollsafe.impact.details import Action, ReportDetails
+from kubectl_rollsafe.impact.findings import Code
+from kubectl_rollsafe.impact.results import ExitCode, Item, Report
 from kubectl_rollsafe.kube import objects, paths
 from kubectl_rollsafe.kube.causes import Cause
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.resources import Resource
-from kubectl_rollsafe.kube.verdicts import Finding, Severity
 from kubectl_rollsafe.operators.locations import RecordLocation
-
-
-class Action(StrEnum):
-    """The values are a contract with runbooks."""
-
-    # It has a record, or in an undo, one that is no longer ours.
-    KEPT = "kept"
-    # It needs none, or does not exist.
-    SKIPPED = "skipped"
-    # It needs one, and there is no render.
-    MISSING = "missing"
-    PLANNED = "planned"
-    WRITTEN = "written"
-    RESTORED = "restored"
-    REFUSED = "refused"
-    FAILED = "failed"
-    UNKNOWN = "unknown"
 
 
 @dataclass(frozen=True)
@@ -52,18 +36,22 @@ class Step:
 class ObstacleError(Exception):
     """A reason not to write one object. The others go ahead."""
 
-    def __init__(self, code: str, message: str, step: str, causes: Iterable[Cause] = ()) -> None:
+    def __init__(self, code: Code, message: str, step: str, causes: Iterable[Cause] = ()) -> None:
         super().__init__(message)
-        self.finding = Finding(code, Severity.ERROR, message, step)
+        self.finding = code(message, step)
         self.causes = tuple(causes)
 
 
 class BackfillReport(Report):
     @classmethod
     def of(
-        cls, source: str, items: Sequence[Item], unseen: Sequence[Unseen] = (), **details: object
+        cls,
+        source: str,
+        items: Sequence[Item],
+        unseen: Sequence[Gap] = (),
+        **details: Unpack[ReportDetails],
     ) -> "BackfillReport":
-        own = {"summary": dict(Counter(str(action(item)) for item in items)), **details}
+        own = ReportDetails(summary=dict(Counter(str(action(item)) for item in items))) | details
         return cls("Backfill", source, tuple(items), tuple(unseen), details=own)
 
     @property
@@ -73,20 +61,16 @@ class BackfillReport(Report):
 
 
 def action(item: Item) -> Action:
-    return Action(item.details["action"])
-
-
-def detailed(item: Item, **details: object) -> Item:
-    return replace(item, details={**item.details, **details})
+    return item.details["action"]
 
 
 def ended(item: Item, outcome: Action, note: str | None = None) -> Item:
-    return detailed(item, action=outcome).noting(note)
+    return item.detailed(action=outcome).noting(note)
 
 
 def refused(item: Item, obstacle: ObstacleError, outcome: Action = Action.REFUSED) -> Item:
-    item = replace(item, causes=obstacle.causes or item.causes, patch=None)
-    return ended(replace(item, findings=(obstacle.finding, *item.findings)), outcome)
+    item = replace(item, own_findings=(obstacle.finding, *item.own_findings), patch=None)
+    return ended(item.explained(*obstacle.causes or item.causes), outcome)
 
 
 def undecided(item: Item, error: UndecidedError) -> Item:
@@ -99,4 +83,4 @@ def place(keys: tuple[str, ...], holder: Object) -> Object:
 
 def located(item: Item, location: RecordLocation, holder: Object) -> Item:
     record = {"format": location.form, **place(location.keys, holder)}
-    return detailed(replace(item, compare=location.behaviour.compare), record=record)
+    return replace(item, compare=location.behaviour.compare).detailed(record=record)

@@ -9,9 +9,11 @@ from kubectl_rollsafe.cluster import api, concurrency
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.cluster.live.remote import RemoteLive
 from kubectl_rollsafe.commands.backfill import steps
-from kubectl_rollsafe.commands.backfill.steps import Action, Edit, ObstacleError, Step
+from kubectl_rollsafe.commands.backfill.steps import Edit, ObstacleError, Step
 from kubectl_rollsafe.errors import RollsafeError, UndecidedError
 from kubectl_rollsafe.files import undo
+from kubectl_rollsafe.impact.details import Action
+from kubectl_rollsafe.impact.findings import Code
 from kubectl_rollsafe.impact.results import Evidence, Item
 from kubectl_rollsafe.kube import differences, gotypes, objects, paths
 from kubectl_rollsafe.kube.causes import Cause, RefusedError
@@ -89,7 +91,7 @@ class RecordWriter:
             message = "The record is stored, and admission changed more than the dry-run showed."
             step = "Check the object's pods. No further object was written."
             return steps.refused(
-                item, ObstacleError("side-effect", message, step, moved), self.done
+                item, ObstacleError(Code.SIDE_EFFECT, message, step, moved), self.done
             )
         found = self.client.get(edit.resource, *objects.key(edit.holder)[2:])
         _check_kept(edit, found or {})
@@ -100,7 +102,7 @@ class RecordWriter:
         _check_kept(edit, answer)
         if moved := _side_effects(edit, answer):
             raise ObstacleError(
-                "side-effect",
+                Code.SIDE_EFFECT,
                 "A dry-run shows that admission changes more than the record on any update.",
                 "Exempt the object from that webhook for this write, or plan for the change.",
                 moved,
@@ -144,7 +146,7 @@ class RecordWriter:
                     raise
         except RefusedError as refusal:
             message = f"The API server refuses it: {str(refusal).strip().partition(chr(10))[0]}"
-            raise ObstacleError("write-refused", message, "", refusal.causes) from refusal
+            raise ObstacleError(Code.WRITE_REFUSED, message, "", refusal.causes) from refusal
 
 
 def _is_stale(error: api.ApiError) -> bool:
@@ -153,7 +155,7 @@ def _is_stale(error: api.ApiError) -> bool:
 
 
 def _failed(item: Item, reason: str, step: str) -> Item:
-    obstacle = ObstacleError("write-failed", f"The write failed: {reason}.", step)
+    obstacle = ObstacleError(Code.WRITE_FAILED, f"The write failed: {reason}.", step)
     return steps.refused(item, obstacle, Action.FAILED)
 
 
@@ -178,9 +180,9 @@ def _check_kept(edit: Edit, found: Object) -> None:
     where = f"{paths.render(edit.keys)} of {objects.key(edit.holder)}"
     if edit.keys[0] == "status" and objects.dig(found, *edit.keys) is None:
         step = "Upgrade the CRD before the operator, and then backfill the hash."
-        raise ObstacleError("hash-pruned", f"The server prunes {where}: its CRD lacks it.", step)
+        raise ObstacleError(Code.HASH_PRUNED, f"The server prunes {where}: its CRD lacks it.", step)
     step = "Find the webhook or controller that changes it."
-    raise ObstacleError("record-not-kept", f"{where} does not stay as it is written.", step)
+    raise ObstacleError(Code.RECORD_NOT_KEPT, f"{where} does not stay as it is written.", step)
 
 
 def _side_effects(edit: Edit, answer: Object) -> list[Cause]:

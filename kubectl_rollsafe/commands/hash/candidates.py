@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from kubectl_rollsafe.cluster.listing import Found, Listing
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.cluster.scope import Scope
-from kubectl_rollsafe.kube import objects
+from kubectl_rollsafe.kube import kinds, objects
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.resources import Resource
 from kubectl_rollsafe.operators.hashes import checks
 from kubectl_rollsafe.operators.profiles.model import Profile
 
 # Secrets are only listed when asked for by name.
-_KINDS = ("Deployment", "StatefulSet", "DaemonSet", "Pod", "ConfigMap")
+_KINDS = (*kinds.ROLLING, "Pod", "ConfigMap")
 
 
 def in_scope(live: Live, scope: Scope, profile: Profile | None) -> Found:

@@ -3,7 +3,7 @@
 Wherever a preview has a verdict on the pods, that counts, and not the hash.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -13,10 +13,11 @@ from kubectl_rollsafe.cluster.scope import Scope
 from kubectl_rollsafe.commands.hash import candidates, offline
 from kubectl_rollsafe.errors import InputError
 from kubectl_rollsafe.files.manifests import Document
+from kubectl_rollsafe.impact.findings import Code, Finding
 from kubectl_rollsafe.impact.results import Item, Report
+from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.kube import objects, podspecs
 from kubectl_rollsafe.kube.objects import Key, Object
-from kubectl_rollsafe.kube.verdicts import Finding, Outcome, Severity
 from kubectl_rollsafe.operators import writers
 from kubectl_rollsafe.operators.hashes import recipes
 from kubectl_rollsafe.operators.hashes.checks import Desired, Reading
@@ -56,7 +57,7 @@ def forecast(
     if scope.targets:
         subjects, unseen = candidates.in_scope(live, scope, settings.profile)
         items = concurrency.each(live, lambda obj: reader.item(obj, asked=True), subjects)
-        return Report(_KIND, live.source, tuple(filter(_has_hashes, items)), tuple(unseen))
+        return Report(_KIND, live.source, _worth_showing(items), tuple(unseen))
 
     items = concurrency.each(live, lambda both: reader.item(both[0], asked=True), paired)
     items += [reader.newcomer(pair) for pair in pipeline.pairs if not pair.live]
@@ -68,11 +69,14 @@ def forecast(
         bystanders = [obj for obj in others if objects.key(obj) not in desired]
         items += filter(None, concurrency.each(live, reader.if_moved, bystanders))
         unseen += gaps
-    # What has no hash still counts if it is bad news, so that the exit code is the preview's.
     shown = (verdicts | {item.key: item for item in items}).values()
-    kept = [i for i in shown if _has_hashes(i) or i.disruptive or i.outcome == Outcome.UNKNOWN]
-    kept = [item if _has_hashes(item) else storedhashes.attached(item, ()) for item in kept]
-    return Report(_KIND, live.source, tuple(kept), tuple(unseen))
+    return Report(_KIND, live.source, _worth_showing(shown), tuple(unseen))
+
+
+def _worth_showing(items: Iterable[Item]) -> tuple[Item, ...]:
+    """What has no hash still counts if it is bad news, so that the exit code is the preview's."""
+    kept = (i for i in items if _has_hashes(i) or i.disruptive or i.outcome == Outcome.UNKNOWN)
+    return tuple(item if _has_hashes(item) else item.detailed(hashes=[]) for item in kept)
 
 
 def _has_hashes(item: Item) -> bool:
@@ -152,9 +156,7 @@ class _Reader:
 
 
 def _restart(reading: Reading) -> Finding:
-    return Finding(
-        "hash-moves",
-        Severity.ERROR,
+    return Code.HASH_MOVES(
         f"The {reading.recipe} hash at {reading.location} moves, and that restarts pods.",
         "Plan for the restart, or leave what it covers as it is.",
     )

@@ -1,6 +1,7 @@
 """What here is at risk from any upgrade, with no manifest at all.
 
-pipeline     which objects to look at, and an item for each
+run          which objects to look at, and an item for each
+census       how many pods each workload has
 records      what a writer's own record says about the object it is on
 templates    hazards that sit in a pod template
 history      what a workload's revisions give away

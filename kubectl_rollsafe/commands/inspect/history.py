@@ -4,13 +4,11 @@ import threading
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from kubectl_rollsafe.cluster import owners
 from kubectl_rollsafe.cluster.live import Live, view
-from kubectl_rollsafe.errors import UndecidedError
-from kubectl_rollsafe.impact.results import Unseen
-from kubectl_rollsafe.kube import objects
+from kubectl_rollsafe.errors import Gap, UndecidedError
+from kubectl_rollsafe.impact.findings import Code, Finding
+from kubectl_rollsafe.kube import kinds, objects
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.kube.verdicts import Finding, Severity
 
 _HISTORY = "deployment.kubernetes.io/revision-history"
 # Judgments. One return to an old template is a rollback, and people deploy more slowly than this.
@@ -25,10 +23,11 @@ class Revisions:
         self._live, self._namespace = live, namespace
         self._lock = threading.Lock()
         self._indexes: dict[tuple[str, str | None], dict[str, view.OwnerIndex] | None] = {}
-        self.unseen: list[Unseen] = []
+        self.unseen: list[Gap] = []
 
     def flapping(self, workload: Object) -> Finding | None:
-        kind = owners.REVISION_KINDS.get(workload["kind"])
+        row = kinds.of(workload)
+        kind = row.revisions if row else None
         # Each revision but the first takes a change of the spec.
         if kind is None or (objects.dig(workload, "metadata", "generation") or _BURST) <= _RETURNS:
             return None
@@ -42,7 +41,7 @@ class Revisions:
         else:
             return None
         step = "Look for two writers that disagree, or for a render in unstable order."
-        return Finding("revision-flapping", Severity.WARNING, message, step)
+        return Code.REVISION_FLAPPING(message, step)
 
     def _of(self, kind: str, workload: Object) -> Sequence[Object]:
         home = objects.namespace(workload)
@@ -61,7 +60,7 @@ class Revisions:
             listed = self._live.list(resource, namespace, shrink=_dated)
         except UndecidedError as error:
             if self._live.client and namespace:
-                self.unseen.append(Unseen.of(str(resource), error))
+                self.unseen.append(error.gap(str(resource)))
             return None
         homes: dict[str, list[Object]] = {}
         for revision in listed:

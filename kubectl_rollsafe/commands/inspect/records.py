@@ -1,10 +1,10 @@
 """What a writer's own record says about the object that it is on."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
-from kubectl_rollsafe.impact import hazards
+from kubectl_rollsafe.impact import changes, hazards
+from kubectl_rollsafe.impact.findings import Code
 from kubectl_rollsafe.impact.results import Item
 from kubectl_rollsafe.kube import (
     gotypes,
@@ -15,14 +15,12 @@ from kubectl_rollsafe.kube import (
     podspecs,
     strategic,
 )
-from kubectl_rollsafe.kube.causes import Cause, Reason, RefusedError
+from kubectl_rollsafe.kube.causes import Cause, Reason, RefusedError, under
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.server import storage
-from kubectl_rollsafe.kube.verdicts import Finding, Severity
 from kubectl_rollsafe.operators import attribution, authorship, comparisons, records
 from kubectl_rollsafe.operators.profiles.model import Behaviour, Compare, WriteMode
 from kubectl_rollsafe.operators.renders import Render
-from kubectl_rollsafe.predict import effects
 
 
 def check(item: Item, obj: Object, behaviour: Behaviour, *, fields: bool) -> Item:
@@ -31,7 +29,7 @@ def check(item: Item, obj: Object, behaviour: Behaviour, *, fields: bool) -> Ite
     if not text:
         return _without_record(item, behaviour)
     summary: Object = {"type": "annotation", "location": annotation}
-    item = replace(item, details={**item.details, "record": summary})
+    item = item.detailed(record=summary)
     try:
         record = records.decode(text) or {}
         if record.get("kind", obj["kind"]) != obj["kind"]:
@@ -46,7 +44,7 @@ def check(item: Item, obj: Object, behaviour: Behaviour, *, fields: bool) -> Ite
 
 
 def _without_record(item: Item, behaviour: Behaviour) -> Item:
-    item = replace(item, details={**item.details, "record": None})
+    item = item.detailed(record=None)
     if not behaviour.keeps_record:
         return item
     recreates = behaviour.write == WriteMode.RECREATE or behaviour.recreate_on_refusal
@@ -66,32 +64,29 @@ def _with_fight(item: Item, obj: Object, record: Object, behaviour: Behaviour) -
         # A write that the server defaults back to what it has rolls nothing.
         gotype, patch = gotypes.of(obj), decision.patch
         patched = strategic.apply(obj, patch, gotype) if gotype else mergepatch.apply(obj, patch)
-        changes = effects.causes_between(storage.defaulted(obj), storage.defaulted(patched))
-        causes = tuple(effects.under(changes, [podspecs.template_path(obj) or ()]))
+        found = changes.between(storage.defaulted(obj), storage.defaulted(patched))
+        causes = under(found, [podspecs.template_path(obj) or ()])
         if not causes:
             return item
-    wanted = storage.defaulted(record)
-    causes = attribution.attribute(causes, obj, recorded=wanted, wanted=wanted)
+    causes = attribution.attribute(causes, obj, attribution.Intent(record, record))
     where = ", ".join(paths.render(cause.path) for cause in causes)
-    finding = Finding(
-        "admission-fight",
-        Severity.ERROR,
+    finding = Code.ADMISSION_FIGHT(
         f"The operator's own record differs from what runs, so it restarts pods to undo: {where}.",
         "Exempt these pods from that edit, or have the operator render it too.",
     )
-    return replace(item, causes=causes).finding(finding)
+    return item.explained(*causes).finding(finding)
 
 
 def _fields(obj: Object, record: Object, behaviour: Behaviour) -> Iterator[Object]:
     """Each field of the live object, by who put it there."""
-    declared = effects.visible(record, behaviour)
-    defaulted = effects.visible(storage.defaulted(record), behaviour)
+    declared = changes.visible(record, behaviour)
+    defaulted = changes.visible(storage.defaulted(record), behaviour)
     for path, value in _leaves(objects.without(objects.without(declared, "kind"), "apiVersion")):
         yield _field(path, "declared", value)
-    for cause in effects.causes_between(declared, defaulted):
+    for cause in changes.between(declared, defaulted):
         if cause.before is None and cause.after:
             yield _field(cause.path, "defaulted", cause.after)
-    for cause in effects.causes_between(defaulted, effects.visible(obj, behaviour)):
+    for cause in changes.between(defaulted, changes.visible(obj, behaviour)):
         if cause.path != ("metadata", "name"):
             editors = authorship.editors(obj, cause.path)
             by = {"manager": editors[0]} if editors else {}

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.errors import UndecidedError
+from kubectl_rollsafe.impact.findings import Code
 from kubectl_rollsafe.impact.results import Evidence, Item
 from kubectl_rollsafe.kube import bookkeeping, differences, objects, paths
 from kubectl_rollsafe.kube.causes import Cause, RefusedError
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.kube.verdicts import Finding, Severity
 from kubectl_rollsafe.operators.requests import Request
 from kubectl_rollsafe.predict import dryrun
 
@@ -21,18 +21,16 @@ def check(live: Live, item: Item, obj: Object) -> Item:
     except (UndecidedError, RefusedError) as error:
         message = f"Whether webhooks would change it was not checked: {error}."
         step = "Run against the cluster, as a user who may patch it; it is only a dry-run."
-        return item.finding(Finding("defaults-not-checked", Severity.INFO, message, step))
+        return item.finding(Code.DEFAULTS_NOT_CHECKED(message, step))
     item = replace(item, evidence=Evidence.SERVER)
     if not causes:
         return item
     fields = ", ".join(paths.render(cause.path) for cause in causes)
-    finding = Finding(
-        "defaults-not-stored",
-        Severity.WARNING,
+    finding = Code.DEFAULTS_NOT_STORED(
         f"A webhook never ran on this resource, and would set: {fields}.",
         f"An operator may rely on those. This shows only once the new webhook serves, so {_STEPS}.",
     )
-    return replace(item, causes=tuple(causes)).finding(finding)
+    return item.explained(*causes).finding(finding)
 
 
 def _missing(live: Live, obj: Object) -> list[Cause]:

@@ -8,26 +8,29 @@ from kubectl_rollsafe.cluster.listing import Listing
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.cluster.scope import Scope
 from kubectl_rollsafe.commands.inspect import records, resave, templates
+from kubectl_rollsafe.commands.inspect.census import Census
 from kubectl_rollsafe.commands.inspect.history import Revisions
+from kubectl_rollsafe.errors import Gap
 from kubectl_rollsafe.impact import hazards
-from kubectl_rollsafe.impact.results import Item, Report, Unseen
-from kubectl_rollsafe.kube import gotypes, objects, podspecs
+from kubectl_rollsafe.impact.results import Item, Report
+from kubectl_rollsafe.impact.verdicts import Pods, Verdict
+from kubectl_rollsafe.kube import gotypes, kinds, objects, podspecs
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.kube.resources import Resource
-from kubectl_rollsafe.kube.verdicts import Pods
 from kubectl_rollsafe.operators import authorship, helm, known, writers
 from kubectl_rollsafe.operators.profiles import catalog
 from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
 from kubectl_rollsafe.operators.profiles.model import UNMODELLED, Behaviour, Profile
 from kubectl_rollsafe.operators.writers import History
-from kubectl_rollsafe.predict import effects, storedhashes
+from kubectl_rollsafe.predict import storedhashes
 
-_WORKLOADS = ("Deployment", "StatefulSet", "DaemonSet", "CronJob")
+_WORKLOADS = (*kinds.ROLLING, "CronJob")
 
 
 def inspect(live: Live, scope: Scope, chosen: Profile | None, *, fields: bool) -> Report:
     """`fields`: also sort each recorded object's fields by where they come from."""
-    found, unseen = Listing(live, _resources(live, chosen), _shrunk).in_scope(scope)
+    census = Census(live, scope.namespace)
+    found, unseen = Listing(live, _resources(live, chosen), census.shrunk).in_scope(scope)
     named = [obj for obj in found if _is_named(obj, scope)]
     subjects = _subjects(live, found, named)
     lineages = dict(
@@ -47,11 +50,12 @@ def inspect(live: Live, scope: Scope, chosen: Profile | None, *, fields: bool) -
         if lineage and (profile := profiles.pick(subjects[key]))
         for link in lineage
     }
-    inspector = _Inspector(live, profiles, inherited, Revisions(live, scope.namespace), fields)
+    revisions = Revisions(live, scope.namespace)
+    inspector = _Inspector(live, profiles, inherited, revisions, census, fields)
     items = concurrency.each(live, inspector.item, [*subjects.values(), *above.values()])
     unseen += _unseen_owners(live, links, items) + inspector.revisions.unseen
     if not items and not unseen and live.client is None:
-        unseen = [Unseen("workloads", "--live holds none that fit", "Add them to --live.")]
+        unseen = [Gap("workloads", "--live holds none that fit", "Add them to --live.")]
     return Report("Inspection", live.source, tuple(items), tuple(dict.fromkeys(unseen)))
 
 
@@ -66,11 +70,6 @@ def _resources(live: Live, chosen: Profile | None) -> list[Resource]:
     return [*map(live.builtin, (*_WORKLOADS, "Pod")), *filter(has_rule, live.resources())]
 
 
-def _shrunk(obj: Object) -> Object | None:
-    """The pods of the listed workloads only repeat their templates, and are most of a cluster."""
-    return None if obj["kind"] == "Pod" and owners.workload_key(obj) else obj
-
-
 def _is_named(obj: Object, scope: Scope) -> bool:
     return any(
         target.resource.group_kind == objects.group_kind(obj)
@@ -83,7 +82,7 @@ def _subjects(live: Live, found: Sequence[Object], named: Sequence[Object]) -> d
     subjects = {
         objects.key(obj): obj
         for obj in found
-        if obj["kind"] in _WORKLOADS or (not gotypes.of(obj) and effects.runs_pods(obj))
+        if obj["kind"] in _WORKLOADS or (not gotypes.of(obj) and podspecs.runs_pods(obj))
     }
     subjects |= {objects.key(obj): obj for obj in named if obj["kind"] != "Pod"}
     asked = {objects.key(obj) for obj in named}
@@ -105,11 +104,11 @@ def _is_managed(pod: Object, runner: Object) -> bool:
     return serving and owner.get("kind") != "Node"
 
 
-def _unseen_owners(live: Live, links: dict[Key, owners.Link], items: list[Item]) -> list[Unseen]:
+def _unseen_owners(live: Live, links: dict[Key, owners.Link], items: list[Item]) -> list[Gap]:
     """Files may leave owners out, unless a hash that decides on restarts is kept there."""
     needed = {item.owner for item in items if item.compare == "hash"}
     return [
-        Unseen.of(str(key), link.error)
+        link.error.gap(str(key))
         for key, link in links.items()
         if link.error and (live.client or f"{key.kind}/{key.name}" in needed)
     ]
@@ -121,6 +120,7 @@ class _Inspector:
     profiles: ProfileResolver
     inherited: dict[Key, Profile]
     revisions: Revisions
+    census: Census
     fields: bool
 
     def item(self, obj: Object) -> Item:
@@ -130,32 +130,30 @@ class _Inspector:
         )
         pause = profile.pause_command(obj, objects.namespace(obj)) if profile else None
         behaviour = profile.behaviour(obj) if profile else Behaviour()
-        item = replace(item, details={"managers": _managers(obj), "record": None, "pause": pause})
-        if effects.runs_pods(obj):
+        item = item.detailed(managers=_managers(obj), record=None, pause=pause)
+        if podspecs.runs_pods(obj):
             item = self._workload(item, obj, behaviour)
         readings = storedhashes.read(self.live, obj, behaviour, revisions=False)
         item = storedhashes.attached(item, readings).finding(*storedhashes.findings(readings))
         hashed = next((reading.location for reading in readings if reading.stored), None)
         if hashed and not item.details["record"]:
-            record = {"type": "hash", "location": hashed}
-            item = replace(item, details={**item.details, "record": record})
+            item = item.detailed(record={"type": "hash", "location": hashed})
         return (
             item
-            if gotypes.of(obj) or effects.runs_pods(obj)
+            if gotypes.of(obj) or podspecs.runs_pods(obj)
             else resave.check(self.live, item, obj)
         )
 
     def _workload(self, item: Item, obj: Object, behaviour: Behaviour) -> Item:
-        total = effects.pod_count(self.live, obj)
-        item = replace(item, pods=None if total is None else Pods(total))
+        item = replace(item, verdict=Verdict(pods=Pods(self.census.pods(obj))))
         if behaviour.rollout != UNMODELLED:
             history = History(helm.release_of(obj))
             modes = {writer.write for writer in writers.plausible(behaviour, obj, history)}
             write = modes.pop() if len(modes) == 1 else None
             item = replace(item, compare=behaviour.compare, write=write)
         item = records.check(item, obj, behaviour, fields=self.fields)
-        found = (hazards.rollout_pending(obj), self.revisions.flapping(obj))
-        return item.finding(*templates.hazards(self.live, obj, behaviour), *filter(None, found))
+        found = (*hazards.rollout_pending(obj), self.revisions.flapping(obj))
+        return item.finding(*templates.findings(self.live, obj, behaviour), *filter(None, found))
 
 
 def _managers(obj: Object) -> list[str]:

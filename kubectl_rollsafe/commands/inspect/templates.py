@@ -6,23 +6,21 @@ from contextlib import suppress
 
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.errors import UndecidedError
-from kubectl_rollsafe.impact import configdiff
+from kubectl_rollsafe.impact import configdiff, hazards
+from kubectl_rollsafe.impact.findings import Code, Finding
 from kubectl_rollsafe.kube import objects, podspecs
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.kube.verdicts import Finding, Severity
 from kubectl_rollsafe.operators.profiles.model import Behaviour
 
 _APP_VERSION = "app.kubernetes.io/version"
 _OPERATOR_IMAGE = re.compile(r"(^|[-/])operator([-/][^/:]*)?:[^/]+$")
 
 
-def hazards(live: Live, workload: Object, behaviour: Behaviour) -> Iterator[Finding]:
+def findings(live: Live, workload: Object, behaviour: Behaviour) -> Iterator[Finding]:
     template = podspecs.template(workload)
     containers = list(podspecs.containers(template.get("spec") or {}))
     if legacy := [c["name"] for c in containers if c.get("name") in behaviour.legacy_containers]:
-        yield Finding(
-            "legacy-container",
-            Severity.WARNING,
+        yield Code.LEGACY_CONTAINER(
             f"Newer operators no longer render {', '.join(legacy)}; dropping it recreates pods.",
             "Check with `kubectl rollsafe rehearse` that the new version keeps it.",
         )
@@ -30,17 +28,13 @@ def hazards(live: Live, workload: Object, behaviour: Behaviour) -> Iterator[Find
     if template is workload:
         return  # a pod's own labels and annotations change in place
     if stamps := list(filter(podspecs.is_restart_stamp, objects.annotations(template))):
-        yield Finding(
-            "restart-stamp",
-            Severity.WARNING,
+        yield Code.RESTART_STAMP(
             f"The template has {', '.join(stamps)}. An apply keeps it; a full update removes it, "
             "and that restarts the pods.",
             "Preview the upgrade; `kubectl rollsafe stabilize` carries the stamp over.",
         )
     if versions := list(_versions(workload, template, containers)):
-        yield Finding(
-            "version-in-template",
-            Severity.WARNING,
+        yield Code.VERSION_IN_TEMPLATE(
             f"Every release changes the template, and so restarts the pods: {', '.join(versions)}.",
             "Keep release versions out of the pod template, and pin such images.",
         )
@@ -66,9 +60,7 @@ def _lost_sections(live: Live, workload: Object, behaviour: Behaviour) -> Iterat
     files = dict(_config_files(live, workload))
     present = {key for file in files.values() for key in _near_top(file)}
     if files and (lost := [name for name in behaviour.sections if name not in present]):
-        yield Finding(
-            "config-section-lost",
-            Severity.ERROR,
+        yield Code.CONFIG_SECTION_LOST(
             f"No {', '.join(lost)} is left in {', '.join(files)}, which pods read at start.",
             "Have the operator restore it before any pod restarts.",
         )

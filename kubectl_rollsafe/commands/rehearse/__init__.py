@@ -1,14 +1,18 @@
-"""Rehearsal: run the new operator on a copy of the cluster, and judge what it did there.
+"""Rehearsal: run the new operator on a copy of the cluster, and gather what it did there.
 
-course       the whole of it, from a snapshot to a report
-copying      what goes into the sandbox
+run          the whole of it, from a snapshot to a report
+steps        what is done in one sandbox: the upgrade, and then the probe
+outside      what the operator reads beyond the copy
 environment  the variables that the operator gets
-subjects     the workloads whose fate is asked
-scene        the finished rehearsal, as its judges see it
-verdicts     an item for each subject and each changed object
-writes       what the operator's requests did to an object
-removals     the same for deletions, and the pods that go with them
-reach        whether an unchanged workload was proved to be reached
-doubts       where the copy's gaps could explain an answer
+recording    everything that one sandbox showed
+subjects     the workloads that are asked about
+events       the audit log, as each object's events
+refusals     which refused requests count
+probe        which objects to delete for a render, and the renders
+gaps         why a harmless answer would not be safe
+readiness    whether an owner's status got worse
+items        an item for each subject and each changed object
+writes       how the operator wrote an object
+coverage     what the report says about the rehearsal itself
 saving       the operator's renders, for `--save-desired`
 """

@@ -1,142 +1,98 @@
-"""Silence is not safety: a workload is harmless only once the operator is shown to reach it."""
+"""What a report says about the rehearsal itself: what it covered, assumed and watched."""
 
-from dataclasses import replace
-from enum import StrEnum
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
-from kubectl_rollsafe.cluster import podowners
-from kubectl_rollsafe.commands.rehearse import removals, subjects, writes
 from kubectl_rollsafe.commands.rehearse.recording import Recording
-from kubectl_rollsafe.errors import UndecidedError
-from kubectl_rollsafe.impact import hazards, podmatch
+from kubectl_rollsafe.commands.rehearse.subjects import Subjects
+from kubectl_rollsafe.impact import wording
+from kubectl_rollsafe.impact.details import OperatorDetails, Reached, ReportDetails
 from kubectl_rollsafe.impact.results import Item
-from kubectl_rollsafe.kube import objects, paths, podspecs
-from kubectl_rollsafe.kube.causes import Cause
-from kubectl_rollsafe.kube.objects import Key
-from kubectl_rollsafe.kube.verdicts import Finding, Severity
-from kubectl_rollsafe.sandbox.plan import AuditedRequest, Ending, Run
+from kubectl_rollsafe.sandbox import copying
+from kubectl_rollsafe.sandbox.copying import Copy
 
-_READ_THE_LOG = (
-    "Read the end of its log. Check its flags, --env and --crds, give it longer with --settle, "
-    "or leave out another operator's workloads with -l."
-)
-_ENDINGS = {
-    Ending.FAILED: ("the operator failed before it was done", _READ_THE_LOG),
-    Ending.TIMED_OUT: ("the operator was still at work at the timeout", "Raise --timeout."),
-    Ending.NEVER_CONNECTED: (
-        "the operator never contacted the sandbox",
-        "Check that it reads KUBECONFIG; if it is slow to start, raise --settle.",
-    ),
-}
+_LINE = 400
 
 
-class Proof(StrEnum):
-    WRITTEN = "written"
-    RESTORED = "restored"
-    NONE = "none"
-
-
-class Coverage:
-    def __init__(self, recording: Recording) -> None:
-        self._recording = recording
-        self.restorations = _restorations(recording)
-
-    def prove(self, item: Item) -> Item:
-        """The item with its proof in `details`, or `unknown` for want of one."""
-        if item.disruptive:
-            return _proven(item, Proof.WRITTEN)
-        try:
-            _require_complete(self._recording.upgrade)
-            return self._late(item) or self._harmless(item)
-        except UndecidedError as error:
-            return _proven(item.undecided(error), Proof.NONE)
-
-    def _late(self, item: Item) -> Item | None:
-        """A disruption that came only in a later run."""
-        recording, key, record = self._recording, item.key, self._recording.record
-        run = record.retry if key in record.returned else record.probe
-        if run is None or (key in record.removed and key not in record.returned):
-            return None
-        history = recording.history(key, run)
-        before = recording.upgrade.state.get(key, recording.copy[key])
-        late = writes.with_refusal(
-            recording, writes.judge(recording, key, run, before), history.refused
+def notes(
+    recording: Recording, subjects: Subjects, items: Sequence[Item], version: str
+) -> Iterator[str]:
+    proofs, asked = _proofs(items), len(subjects.asked)
+    reached = asked - proofs[Reached.NONE]
+    source = recording.header.server_version
+    differs = source and f"v{version}" != source.partition("-")[0].partition("+")[0]
+    ran = f"Ran on Kubernetes {version}{f' (the cluster runs {source})' if differs else ''}"
+    if not recording.runs:
+        yield f"{ran}, with no operator. Its controllers reconciled {reached} of {asked} workloads."
+    else:
+        first = recording.runs[0]
+        yield (
+            f"Watched the operator for {first.watched:.0f}s. It reached {reached} of {asked} "
+            f"workloads: {proofs[Reached.WRITTEN]} written, {proofs[Reached.RESTORED]} restored "
+            "after a deletion."
         )
-        keys = (key, *map(objects.key, recording.workloads[key]))
-        deletes = any(write.removes for k in keys for write in recording.history(k, run).changes)
-        if not (late.disruptive or deletes):
-            return None
-        if deletes or (record.removed and key not in record.returned):
-            raise UndecidedError(
-                "the operator disturbed it only later, which our own probing may have caused",
-                "Rehearse with a longer --settle, or this workload alone with -l.",
-            )
-        note = "The operator did this only when it was started again."
-        return _proven(late.noting(note), Proof.WRITTEN)
-
-    def _harmless(self, item: Item) -> Item:
-        recording, key = self._recording, item.key
-        current = recording.upgrade.state.get(key, recording.copy[key])
-        held_back = subjects.is_held_back(current)
-        restoration = self.restorations.get(key)
-        if restoration is None:
-            if recording.history(key).written and not held_back:
-                return _proven(item, Proof.WRITTEN)
-            if recording.record.probe:
-                _require_complete(recording.record.probe)
-            reason = "the operator did not restore it when it was deleted from the copy"
-            raise UndecidedError(reason, _READ_THE_LOG)
-        found = podmatch.differing(current, restoration.result or {}, restoration.body)
-        if held_back and (found or hazards.rollout_pending(current)):
-            return _proven(_waiting(item, found), Proof.NONE)
-        if found and recording.record.retry:
-            _require_complete(recording.record.retry)
-        return _proven(item.finding(*_dormant(found)), Proof.RESTORED)
-
-
-def _restorations(recording: Recording) -> dict[Key, AuditedRequest]:
-    """The request with which the operator brought back each subject that we deleted."""
-    probe, removed = recording.record.probe, recording.record.removed
-    if probe is None:
-        return {}
-    found = {
-        # An apply in YAML is missing from the audit log, so the object stands for the request.
-        key: next(
-            iter(recording.history(key, probe).changes), AuditedRequest("create", "", 201, obj, obj)
+        network = (
+            "had no network"
+            if first.calls_watched
+            else "was on the network, so its calls to pods were not watched"
         )
-        for key in removed
-        if key.group_kind != podspecs.POD and (obj := probe.state.get(key))
+        yield (
+            f"{ran}, without admission webhooks. The operator {network}; files and Unix sockets "
+            "were not isolated."
+        )
+    if subjects.left_out:
+        yield f"Not asked about, as no operator owns them: {wording.listed(subjects.left_out)}."
+    if not recording.loaded.has_controllers:
+        yield (
+            f"There is no kube-controller-manager {version} here, so no pod was replaced in the "
+            "sandbox. --download fetches it."
+        )
+    yield from conversion_notes(recording.copy)
+
+
+def details(
+    recording: Recording, subjects: Subjects, items: Sequence[Item], version: str, *, clear: bool
+) -> ReportDetails:
+    """The log is shown unless the answer is `clear`."""
+    proofs = _proofs(items)
+    return {
+        "coverage": {
+            "workloads": len(subjects.asked),
+            "reached": len(subjects.asked) - proofs[Reached.NONE],
+            "written": proofs[Reached.WRITTEN],
+            "restored": proofs[Reached.RESTORED],
+            "leftOut": [f"{key.namespace}/{key}" for key in subjects.left_out],
+        },
+        "operator": _operator(recording, clear) if recording.runs else None,
+        "sandbox": {"version": version, "controllers": recording.loaded.has_controllers},
     }
-    created = {objects.uid(w.result or {}): w for w in removals.created_pods(probe)}
-    pods = [recording.copy[key] for key in removed if key.group_kind == podspecs.POD]
-    pairs = podowners.successors(pods, [write.result or {} for write in created.values()])
-    return found | {key: created[objects.uid(pod)] for key, pod in pairs.items()}
 
 
-def _require_complete(run: Run) -> None:
-    if not run.complete:
-        raise UndecidedError(*_ENDINGS[run.ending])
+def log(recording: Recording) -> list[str]:
+    """Of the first run that went wrong, or else of the first. The probe does harm of its own."""
+    run = next((run for run in recording.every_run if not run.complete), recording.runs[0])
+    lines = (recording.scrubbed(line).expandtabs(2) for line in run.log)
+    return ["".join(c if c.isprintable() else " " for c in line)[:_LINE] for line in lines]
 
 
-def _proven(item: Item, proof: Proof) -> Item:
-    return replace(item, details={**item.details, "reached": proof.value})
+def conversion_notes(copy: Copy) -> list[str]:
+    return [
+        f"{kind} needs a conversion webhook, so the sandbox serves it only as {version}: "
+        f"{copying.conversion_advice(kind)}"
+        for kind, version in sorted(copy.pinned.items())
+    ]
 
 
-def _waiting(item: Item, found: list[Cause]) -> Item:
-    what = "would make it differently now" if found else "has outdated pods to replace"
-    return replace(item, causes=tuple(found)).undecided(
-        UndecidedError(
-            f"the operator {what}, and may only be waiting for a moment to delete pods",
-            "Expect a restart, unless you know that it ignores this difference.",
-        )
-    )
+def _proofs(items: Sequence[Item]) -> Counter[Reached]:
+    return Counter(item.details["reached"] for item in items if "reached" in item.details)
 
 
-def _dormant(found: list[Cause]) -> list[Finding]:
-    if not found:
-        return []
-    message = (
-        f"The operator leaves it alone, but would create it with another "
-        f"{paths.render(found[0].path)}."
-    )
-    step = "Expect a roll when the operator next rewrites it, such as on an edit of its owner."
-    return [Finding("render-differs", Severity.WARNING, message, step)]
+def _operator(recording: Recording, clear: bool) -> OperatorDetails:
+    first = recording.runs[0]
+    return {
+        "ending": first.ending.name.lower().replace("_", "-"),
+        "exitCode": first.exit_code,
+        "seconds": round(sum(run.seconds for run in recording.every_run), 1),
+        "watched": round(first.watched, 1),
+        "log": [] if clear else log(recording),
+    }

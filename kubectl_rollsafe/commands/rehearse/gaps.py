@@ -1,76 +1,207 @@
-"""Where a gap in the copy, and not the new operator, could be what explains an answer."""
+"""Why a rehearsal that shows no harm to an object would not prove that there is none."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Collection, Iterator
+from functools import cached_property
 
+from kubectl_rollsafe.cluster import owners
+from kubectl_rollsafe.commands.rehearse import events, readiness
 from kubectl_rollsafe.commands.rehearse.recording import Recording
-from kubectl_rollsafe.errors import UndecidedError
-from kubectl_rollsafe.files.snapshots import Header
-from kubectl_rollsafe.impact.results import Item, Unseen
-from kubectl_rollsafe.kube import differences, gotypes, objects, paths, rollouts, secrets
-from kubectl_rollsafe.kube.causes import Cause, Reason
+from kubectl_rollsafe.errors import Gap
+from kubectl_rollsafe.impact import wording
+from kubectl_rollsafe.kube import differences, gotypes, kinds, objects, paths, podspecs, secrets
+from kubectl_rollsafe.kube.causes import Reason
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
-from kubectl_rollsafe.kube.verdicts import Outcome, Pods
+from kubectl_rollsafe.operators.profiles.model import Behaviour
+from kubectl_rollsafe.sandbox.results import Actor, Call, Ending, Run
 
-_WITH_VALUES = "Rehearse as a user who may list Secrets, or on a snapshot taken --with-secrets."
-# No operator derives these from a Secret.
-_PLAIN_FIELDS = ("image", "imagePullPolicy", "resources", "replicas", "selector")
+_READ_THE_LOG = (
+    "Read the end of its log. Check its flags, --env and --crds, give it longer with --settle, "
+    "or leave out another operator's workloads with -l."
+)
+_ENDINGS = {
+    Ending.FAILED: ("the operator failed before it was done", _READ_THE_LOG),
+    Ending.TIMED_OUT: ("the operator was still at work at the timeout", "Raise --timeout."),
+    Ending.NEVER_LED: ("the operator never got its lease", _READ_THE_LOG),
+    Ending.NEVER_CONNECTED: (
+        "the operator never contacted the sandbox",
+        "Check that it reads KUBECONFIG; if it is slow to start, raise --settle.",
+    ),
+}
+_NO_CONTROLLERS = "Pass --download, or put kube-controller-manager beside kube-apiserver."
+_APPROVE = "approve the outcome unknown with --accept"
 
 
 class Gaps:
-    def __init__(self, recording: Recording, header: Header, given: Mapping[Key, Object]) -> None:
+    def __init__(self, recording: Recording) -> None:
         self._recording = recording
-        self._header = header
-        self._given = given
-        self._read = frozenset().union(*(run.read for run in recording.runs))
-        hidden = any(gap.what == str(secrets.SECRET) for gap in header.unseen)
-        withheld = any(map(secrets.is_withheld, recording.copy.values()))
-        self.secrets_matter = secrets.SECRET in self._read and (hidden or withheld)
 
-    def weigh(self, item: Item) -> Item:
-        if self.may_come_from_secrets(item):
-            reason = "the operator read Secrets whose values are withheld, which may explain this"
-            pods = item.pods and Pods(item.pods.total)
-            item = replace(item, findings=(), notes=(), pods=pods, before=None, after=None)
-            return item.undecided(UndecidedError(reason, _WITH_VALUES))
-        if item.outcome in (Outcome.NONE, Outcome.IN_PLACE) and (path := self._dropped(item.key)):
-            reason = f"the sandbox's Kubernetes does not know {paths.render(path)}"
-            settle = "Rehearse on the cluster's own version: --download, or KUBEBUILDER_ASSETS."
-            return item.undecided(UndecidedError(reason, settle))
-        return item
+    def of_subject(self, key: Key, behaviour: Behaviour, *, rendered: bool) -> list[Gap]:
+        """For a workload that is asked about."""
+        recording = self._recording
+        found = [*self._of_copy(key), *self._of_upgrade(key)]
+        if not recording.runs:
+            return found
+        if not recording.runs[0].complete:
+            return [*_of_ending(key, recording.runs[0]), *found]
+        found += [*self._of_calls(key, behaviour), *self._of_owners(key)]
+        if key in recording.probed and recording.probe and not rendered:
+            reason = "the operator did not restore it when it was deleted from the copy"
+            found += _of_ending(key, recording.probe) or [Gap(str(key), reason, _READ_THE_LOG)]
+        return found
 
-    def may_come_from_secrets(self, item: Item) -> bool:
-        settled = (Outcome.NONE, Outcome.CREATE, Outcome.LOOP)
-        if not self.secrets_matter or item.outcome in settled or not item.causes:
-            return False
-        if item.key.group_kind in rollouts.RULES:
-            return all(map(_may_be_derived, item.causes))
-        return any(cause.path[:1] in (("data",), ("binaryData",)) for cause in item.causes)
+    def of_controllers(self, key: Key) -> list[Gap]:
+        """Edits whose effect only Kubernetes' own controllers would show."""
+        recording = self._recording
+        if recording.loaded.has_controllers or key not in recording.workloads:
+            return []
+        for obj in recording.start.index[key], *recording.workloads[key]:
+            now = recording.end.index.get(objects.key(obj), obj)
+            is_managed = objects.key(obj) != key
+            for field in ("ownerReferences", "labels") if is_managed else ("ownerReferences",):
+                if objects.dig(obj, "metadata", field) != objects.dig(now, "metadata", field):
+                    reason = (
+                        f"the operator changes the {field} of {objects.key(obj)}, and no "
+                        "kube-controller-manager ran to show what follows"
+                    )
+                    return [Gap(str(key), reason, _NO_CONTROLLERS)]
+        return []
 
-    def unseen(self, undefined: frozenset[GroupKind]) -> list[Unseen]:
-        """Gaps that hide workloads, or that the operator ran into."""
-        relevant = set(map(str, self._read | rollouts.RULES.keys()))
-        found = [
-            Unseen(gap.what, gap.reason, "Run as a user who may list them.")
-            for gap in self._header.unseen
-            if gap.what in relevant
-        ]
-        owners = {
-            objects.group_kind(objects.owner_reference(obj) or {}) for obj in self._given.values()
-        }
-        return found + [
-            Unseen(str(kind), "their CRD is not in the copy", "Pass it with --crds.")
-            for kind in sorted(undefined & owners)
-        ]
+    def of_resource(self, key: Key, unasked: Collection[Key]) -> list[Gap]:
+        """For a custom resource that changes, while workloads under it are not asked about."""
+        start, end = self._recording.start, self._recording.end
+        before, after = start.index[key], end.index.get(key, {})
+        if not any(key in owners.keys(start, start.index[workload]) for workload in unasked):
+            return []
+        only_metadata = all(
+            objects.same(before.get(field), after.get(field))
+            for field in {*before, *after} - {"metadata", "status"}
+        )
+        if only_metadata and key.group_kind in self._reconciled_kinds:
+            return []
+        reason = "it changes, and the workloads that it owns were not asked about"
+        return [Gap(str(key), reason, f"Rehearse their operator too, or {_APPROVE}.")]
 
-    def _dropped(self, key: Key) -> paths.Path | None:
-        given, served = self._given.get(key), self._recording.copy.get(key)
-        if not (given and served and key.group_kind in rollouts.RULES):
+    @cached_property
+    def withheld(self) -> Gap | None:
+        recording = self._recording
+        hidden = any(gap.what == str(secrets.SECRET) for gap in recording.header.unseen)
+        is_read = any(read.kind == secrets.SECRET for read in recording.reads)
+        if not (is_read and (hidden or any(map(secrets.is_withheld, recording.copy.objects)))):
             return None
+        return Gap(
+            str(secrets.SECRET),
+            "the operator read Secrets whose values are withheld, which may explain this",
+            "Rehearse as a user who may list Secrets, or on a snapshot taken --with-secrets.",
+        )
+
+    def unseen(self) -> list[Gap]:
+        """What hides workloads, what the operator ran into, and what it had left to do."""
+        recording = self._recording
+        relevant = set(map(str, {read.kind for read in recording.reads} | kinds.WORKLOADS.keys()))
+        step = "Run as a user who may list them."
+        found = [gap._replace(next=step) for gap in recording.header.unseen if gap.what in relevant]
+        owning = {
+            objects.group_kind(objects.owner_reference(o) or {}) for o in recording.copy.objects
+        }
+        found += [
+            Gap(str(kind), "their CRD is not in the copy", "Pass it with --crds.")
+            for kind in sorted(recording.copy.undefined & owning)
+            if recording.runs
+        ]
+        if recording.runs and not recording.runs[0].complete:
+            what = "whatever the operator had left to do"
+            found.append(Gap(what, "it did not run to the end", "Read the end of its log."))
+        return found
+
+    def _of_copy(self, key: Key) -> Iterator[Gap]:
+        given, served = self._recording.given.get(key), self._recording.loaded.served.get(key)
+        if not (given and served):
+            return
         found = differences.between(given, {**given, "spec": served["spec"]}, gotypes.of(given))
-        return next((c.path for c in found if c.reason == Reason.REMOVED and c.before), None)
+        if lost := next((c for c in found if c.reason == Reason.REMOVED and c.before), None):
+            reason = f"the sandbox's Kubernetes does not know {paths.render(lost.path)}"
+            step = "Rehearse on the cluster's own version: --download, or KUBEBUILDER_ASSETS."
+            yield Gap(str(key), reason, step)
+
+    def _of_upgrade(self, key: Key) -> Iterator[Gap]:
+        recording, version = self._recording, self._recording.upgrade_to
+        if version is None:
+            return
+        workload, row = recording.start.index[key], kinds.WORKLOADS[key.group_kind]
+        is_whole = recording.workloads[key] and owners.revisions(recording.start, workload)
+        if not recording.loaded.has_controllers:
+            yield Gap(str(key), f"no kube-controller-manager {version} ran", _NO_CONTROLLERS)
+        elif key.group_kind != podspecs.POD and key not in recording.loaded.reconciled:
+            reason = f"the controller of Kubernetes {version} did not finish reconciling it"
+            yield Gap(str(key), reason, f"Check that it is healthy in the cluster, or {_APPROVE}.")
+        elif row.revisions and kinds.pod_count(workload) and not is_whole:
+            reason = "the copy lacks its pods or its revisions, which a new controller compares"
+            yield Gap(str(key), reason, "Rehearse on the cluster, or on a snapshot of it.")
+
+    def _of_calls(self, key: Key, behaviour: Behaviour) -> Iterator[Gap]:
+        calls = [
+            call
+            for run in self._recording.runs
+            for call in run.calls
+            if not {call.port, call.via} & set(behaviour.harmless_calls)
+            and self._reaches(call, key)
+        ]
+        if calls:
+            tried = wording.listed(sorted(set(map(_described, calls))), 3)
+            names = ", ".join(sorted({str(c.port if c.via == "tcp" else c.via) for c in calls}))
+            yield Gap(
+                str(key),
+                f"the operator tried {tried}, and nothing answered; it may act on the answer",
+                f"If those calls decide no restart, put `harmlessCalls: [{names}]` in a "
+                f"--profile, or {_APPROVE}.",
+            )
+
+    def _reaches(self, call: Call, key: Key) -> bool:
+        """Whether the call is for one of the workload's pods, or for a Service in front of them."""
+        start, end = self._recording.start, self._recording.end
+        target = start.index.get(call.key) or end.index.get(call.key)
+        if target is None or call.key.namespace != key.namespace:
+            return False
+        if call.key.group_kind == podspecs.POD:
+            return key in owners.keys(start if call.key in start.index else end, target)
+        selector = (objects.dig(target, "spec", "selector") or {}).items()
+        selected = {
+            workload
+            for workload, pods in self._recording.workloads.items()
+            if selector and workload.namespace == key.namespace
+            if any(selector <= objects.labels(pod).items() for pod in pods)
+        }
+        if selected:
+            return key in selected
+        # Its operator may fill in the endpoints, or label the pods, only later.
+        return owners.top_owner(end, target) in (None, owners.top_owner(start, start.index[key]))
+
+    def _of_owners(self, key: Key) -> Iterator[Gap]:
+        start, state = self._recording.start, self._recording.runs[0].state
+        for owner in owners.keys(start, start.index[key])[1:]:
+            before, after = start.index.get(owner), state.get(owner)
+            if before and after and (sign := readiness.decline(before, after)):
+                reason = f"the operator left {owner} less ready, so it may not be done: {sign}"
+                step = f"Read the end of its log for what it lacks, or {_APPROVE}."
+                yield Gap(str(key), self._recording.scrubbed(reason), step)
+
+    @cached_property
+    def _reconciled_kinds(self) -> set[GroupKind]:
+        """The kinds that are this operator's: it reports on them, or makes what they own."""
+        requests = [r for run in self._recording.every_run for r in run.requests if r.accepted]
+        requests = [request for request in requests if request.actor == Actor.OPERATOR]
+        made: list[Object] = [r.result or {} for r in requests if events.is_creation(r)]
+        return {r.key.group_kind for r in requests if r.subresource == "status"} | {
+            objects.group_kind(objects.owner_reference(obj) or {}) for obj in made
+        }
 
 
-def _may_be_derived(cause: Cause) -> bool:
-    shape = cause.reason in (Reason.REORDERED, Reason.RESPELLED, Reason.IMMUTABLE)
-    return not shape and not any(step in _PLAIN_FIELDS for step in cause.path)
+def _of_ending(key: Key, run: Run) -> list[Gap]:
+    return [] if run.complete else [Gap(str(key), *_ENDINGS[run.ending])]
+
+
+def _described(call: Call) -> str:
+    if call.via == "tcp":
+        address = f"[{call.address}]" if ":" in call.address else call.address
+        return f"{address}:{call.port} ({call.key})"
+    return f"to look up {call.address}" if call.via == "dns" else f"{call.via} on {call.key}"

@@ -1,58 +1,84 @@
-"""A finished rehearsal, arranged for those who judge it."""
+"""Everything that one sandbox showed."""
 
 import base64
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from kubectl_rollsafe.cluster import owners, podowners
-from kubectl_rollsafe.cluster.live import Live
-from kubectl_rollsafe.impact.results import Evidence, Item
-from kubectl_rollsafe.kube import objects, secrets
+from kubectl_rollsafe.cluster import podowners
+from kubectl_rollsafe.cluster.live.local import LocalLive
+from kubectl_rollsafe.files.snapshots import Header, Snapshot
+from kubectl_rollsafe.kube import objects, paths, secrets
 from kubectl_rollsafe.kube.objects import Key, Object
-from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
-from kubectl_rollsafe.operators.profiles.model import Behaviour, Profile
-from kubectl_rollsafe.sandbox.plan import ObjectLog, Result, Run
+from kubectl_rollsafe.kube.resources import CRD
+from kubectl_rollsafe.sandbox.copying import Copy
+from kubectl_rollsafe.sandbox.results import Actor, AuditedRequest, Loaded, Read, Run
 
 # A judgment: anything shorter turns up in ordinary words.
 _SHORTEST_SECRET = 4
 
 
+@dataclass(frozen=True)
 class Recording:
-    def __init__(
-        self, record: Result, live: Live, profiles: ProfileResolver, secret_values: Iterable[bytes]
-    ) -> None:
-        self.record = record
-        self.copy = record.copy
-        self.upgrade = record.upgrade
-        self.runs: Sequence[Run] = [r for r in (record.upgrade, record.probe, record.retry) if r]
-        self.live = live
-        self._resolver = profiles
-        self._profiles: dict[Key, Profile | None] = {}
-        self.workloads = podowners.workloads(record.copy)
-        self._secret_values = set(secret_values)
+    header: Header
+    copy: Copy
+    loaded: Loaded
+    # The sandbox's version, if the move to it is part of what is rehearsed.
+    upgrade_to: str | None = None
+    # The operator's starts that count as evidence.
+    runs: Sequence[Run] = ()
+    # Its start after we deleted the `probed` workloads. Only their renders are taken from it.
+    probe: Run | None = None
+    probed: frozenset[Key] = frozenset()
+    # Values that the operator is given beside those in the copy, to keep out of its log.
+    secret_values: Sequence[bytes] = field(default=(), repr=False)
 
-    def history(self, key: Key, run: Run | None = None) -> ObjectLog:
-        return (run or self.upgrade).histories.get(key) or ObjectLog()
+    @cached_property
+    def given(self) -> dict[Key, Object]:
+        """The copy as it was in the cluster."""
+        return {objects.key(obj): obj for obj in self.copy.objects}
 
-    def behaviour(self, obj: Object) -> Behaviour:
-        profile = self._profile(obj)
-        return profile.behaviour(obj) if profile else Behaviour()
+    @cached_property
+    def start(self) -> LocalLive:
+        """Where the timelines start. What the sandbox does unasked is not the operator's doing."""
+        if self.upgrade_to is None:
+            return self._live(self.loaded.state)
+        served = self.loaded.served.items()
+        return self._live({k: paths.graft(o, self.given.get(k, o), ("status",)) for k, o in served})
 
-    def about(self, obj: Object) -> Item:
-        profile = self._profile(obj)
-        return Item.about(
-            obj,
-            owner=owners.top_owner(self.live, obj),
-            profile=profile.name if profile else None,
-            evidence=Evidence.REHEARSAL,
-        )
+    @cached_property
+    def end(self) -> LocalLive:
+        """Where they close."""
+        return self._live(self.runs[-1].state if self.runs else self.loaded.state)
 
-    def _profile(self, obj: Object) -> Profile | None:
-        key = objects.key(obj)
-        if key not in self._profiles:
-            self._profiles[key] = self._resolver.pick(obj)
-        return self._profiles[key]
+    @cached_property
+    def after_probe(self) -> LocalLive:
+        return self._live(self.probe.state) if self.probe else self.end
+
+    @cached_property
+    def workloads(self) -> dict[Key, list[Object]]:
+        return podowners.workloads(self.start)
+
+    @property
+    def every_run(self) -> list[Run]:
+        return [*self.runs, *filter(None, [self.probe])]
+
+    @cached_property
+    def reads(self) -> frozenset[Read]:
+        return frozenset().union(*(run.reads for run in self.every_run))
+
+    @cached_property
+    def writes(self) -> dict[Key, list[AuditedRequest]]:
+        """The operator's requests for each object, until the timelines close."""
+        found: dict[Key, list[AuditedRequest]] = {}
+        for request in (request for run in self.runs for request in run.requests):
+            if request.actor == Actor.OPERATOR:
+                found.setdefault(request.key, []).append(request)
+        return found
+
+    def then(self, run: Run) -> "Recording":
+        return replace(self, runs=(*self.runs, run))
 
     def scrubbed(self, text: str) -> str:
         """Text from the operator or the server, less the Secret values that they may quote."""
@@ -60,18 +86,23 @@ class Recording:
             text = text.replace(spelling, "(secret)")
         return text
 
+    def _live(self, state: Mapping[Key, Object]) -> LocalLive:
+        crds = {key: obj for key, obj in self.given.items() if key.group_kind == CRD}
+        return LocalLive.of(Snapshot(self.header, list({**crds, **state}.values())))
+
     @cached_property
     def _secret_spellings(self) -> list[str]:
-        held = [
-            obj for state in (self.copy, *(r.state for r in self.runs)) for obj in state.values()
-        ]
-        for history in (h for run in self.runs for h in run.histories.values()):
-            writes = filter(None, (*history.changes, history.refused))
-            held += [o for w in writes for o in (w.body, w.result) if isinstance(o, dict)]
-        found = (secrets.values(obj) for obj in held if objects.group_kind(obj) == secrets.SECRET)
-        values = self._secret_values.union(*(each.values() for each in found))
+        held = (obj for obj in self._everything() if objects.group_kind(obj) == secrets.SECRET)
+        values = {*self.secret_values, *(v for obj in held for v in secrets.values(obj).values())}
         spellings = {spelling for value in values for spelling in _spellings(value)}
         return sorted((s for s in spellings if len(s) >= _SHORTEST_SECRET), key=len, reverse=True)
+
+    def _everything(self) -> Iterator[Object]:
+        yield from self.copy.objects
+        for run in self.every_run:
+            yield from run.state.values()
+            for request in run.requests:
+                yield from (obj for obj in (request.body, request.result) if isinstance(obj, dict))
 
 
 def _spellings(value: bytes) -> list[str]:

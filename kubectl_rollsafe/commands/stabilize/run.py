@@ -87,7 +87,7 @@ def _draft(pipeline: Pipeline, pair: Pair, options: Options) -> Draft:
     if pair.live is None:
         return Draft(pair.desired, Item.about(pair.desired))
     if podspecs.template_path(pair.desired) is not None:
-        given = Draft(pair.desired, pipeline.judge(pair))
+        given = Draft(pair.desired, pipeline.item_for(pair))
         return templates.stabilize(pipeline, pair, given, options.containers)
     behaviour = writers.behaviour(pair.profile, pipeline.settings.overrides, pair.live)
     names = {*behaviour.sections, *options.sections}

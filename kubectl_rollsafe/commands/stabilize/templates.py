@@ -5,7 +5,9 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from kubectl_rollsafe.cluster import owners
+from kubectl_rollsafe.impact import changes
 from kubectl_rollsafe.impact.results import Item
+from kubectl_rollsafe.impact.verdicts import ROLLED, Outcome
 from kubectl_rollsafe.kube import (
     fieldsets,
     gotypes,
@@ -13,19 +15,17 @@ from kubectl_rollsafe.kube import (
     objects,
     paths,
     podspecs,
+    revisions,
     roundtrip,
-    wellknown,
 )
-from kubectl_rollsafe.kube.causes import Cause, RefusedError
+from kubectl_rollsafe.kube.causes import Cause, RefusedError, under
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.rollouts import change
 from kubectl_rollsafe.kube.server import storage
-from kubectl_rollsafe.kube.verdicts import Outcome
 from kubectl_rollsafe.operators import authorship, records, writers
 from kubectl_rollsafe.operators.fixes import Fix, foreign, legacy, order, spelling
 from kubectl_rollsafe.operators.fixes.foreign import Provenance
 from kubectl_rollsafe.operators.profiles.model import Behaviour
-from kubectl_rollsafe.predict import effects
 from kubectl_rollsafe.predict.pairing import Pair
 from kubectl_rollsafe.predict.run import Pipeline
 
@@ -48,7 +48,7 @@ class Draft:
 
     @property
     def recreates(self) -> bool:
-        return self.verdict.outcome in (Outcome.RESTART, Outcome.LOOP)
+        return self.verdict.outcome in ROLLED
 
 
 def stabilize(pipeline: Pipeline, pair: Pair, given: Draft, keep: Collection[str]) -> Draft:
@@ -98,7 +98,9 @@ class _Bench:
 
     def judged(self, draft: Draft, template: Object, made: Iterable[Fix]) -> Draft:
         obj = objects.with_value(draft.obj, self.at, template) if self.at else template
-        verdict = self.pipeline.judge(replace(self.pair, render=replace(self.pair.render, obj=obj)))
+        verdict = self.pipeline.item_for(
+            replace(self.pair, render=replace(self.pair.render, obj=obj))
+        )
         placed = (replace(fix, path=(*self.at, *fix.path)) for fix in made)
         return Draft(obj, verdict, (*draft.fixes, *placed))
 
@@ -114,17 +116,17 @@ class _Bench:
 
     def _fixed(self, draft: Draft) -> tuple[Object, list[Fix]]:
         template, running = podspecs.template(draft.obj), self._defaulted(self.current)
-        changes = self._changes(draft)
+        edits = self._changes(draft)
         # Order first, and alone: a change's path may be a position in a list.
         template, made = order.restore(template, running)
         if made:
             return template, made
         template, made = foreign.keep_injected(
-            template, self._defaulted(draft.obj), self._provenance(running), changes
+            template, self._defaulted(draft.obj), self._provenance(running), edits
         )
-        template, respelled = spelling.restore(template, changes)
+        template, respelled = spelling.restore(template, edits)
         # A bare pod's annotations restart nothing.
-        template, stamps = foreign.keep_stamps(template, running, changes if self.at else ())
+        template, stamps = foreign.keep_stamps(template, running, edits if self.at else ())
         return template, [*made, *respelled, *stamps]
 
     def _changes(self, draft: Draft) -> list[Cause]:
@@ -133,7 +135,7 @@ class _Bench:
         before, after = verdict.before, verdict.after
         if not (before and after):
             before, after = self._stored(self.current), self._stored(draft.obj)
-        causes = effects.under([*effects.causes_between(before, after), *verdict.causes], [self.at])
+        causes = under([*changes.between(before, after), *verdict.causes], [self.at])
         return [replace(cause, path=cause.path[len(self.at) :]) for cause in causes]
 
     def _stored(self, obj: Object) -> Object:
@@ -157,10 +159,10 @@ class _Bench:
             ]
 
         record = self._record(authors)
-        revisions = owners.revisions(self.pipeline.store.live, self.current)
+        kept = owners.revisions(self.pipeline.store.live, self.current)
         earlier = [
             podspecs.template(revision) or change.revision_template(revision)
-            for revision in sorted(revisions, key=_revision_number, reverse=True)
+            for revision in sorted(kept, key=revisions.number, reverse=True)
         ]
         usable = record is not None and _is_sound(self._stored(record))
         recorded = self._defaulted(record) if record and usable else None
@@ -176,9 +178,3 @@ class _Bench:
             if not (history.release or history.known) and all("kubectl" in a for a in authors):
                 return lastapplied.read(self.current)
         return history.manifest
-
-
-def _revision_number(revision: Object) -> int:
-    number = objects.annotations(revision).get(wellknown.DEPLOYMENT_REVISION, "")
-    own = revision.get("revision")
-    return own if isinstance(own, int) else int(number) if number.isdecimal() else 0

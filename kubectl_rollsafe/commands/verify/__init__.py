@@ -1,8 +1,8 @@
 """Verification: what really happened to pods and config since a snapshot.
 
-course       the whole of it, from a snapshot to a report
-workloads    generations, revisions, pod uids and restart counts
+run          the whole of it, from a snapshot to a report
+workloads    each workload's timeline, from the two snapshots
+watch        the templates and pods that come and go between the two
 configs      whether ConfigMaps and Secrets are byte-identical
-churn        pods and templates that keep changing while we watch
 predictions  the outcome, held against an earlier report
 """

@@ -3,17 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from kubectl_rollsafe.cluster import owners
 from kubectl_rollsafe.cluster.live.local import LocalLive
-from kubectl_rollsafe.commands import snapshot
 from kubectl_rollsafe.errors import UndecidedError
 from kubectl_rollsafe.impact.results import Item
-from kubectl_rollsafe.kube import objects, secrets
+from kubectl_rollsafe.impact.timeline import Deleted, Known, Stored
+from kubectl_rollsafe.impact.verdicts import Outcome
+from kubectl_rollsafe.kube import objects, podspecs, secrets
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.kube.verdicts import Outcome
 from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
-from kubectl_rollsafe.operators.profiles.model import Behaviour
-from kubectl_rollsafe.predict import config, effects
+from kubectl_rollsafe.predict import consumers, timelines
 
 _CONTENT = ("data", "binaryData")
 
@@ -27,31 +25,37 @@ def compare(
     narrow: bool,
 ) -> list[Item]:
     """`narrow` keeps to the config that these workloads use."""
-    then = {objects.key(obj): obj for obj in past.everything}
-    used = {key for item in workloads for key in snapshot.config_keys(then.get(item.key, {}))}
+    then = past.index
+    used = {key for item in workloads for key in podspecs.config_keys(then.get(item.key, {}))}
     items = [
         _compare(past, present, obj, is_used=key in used)
         for key, obj in then.items()
-        if key.group_kind in snapshot.CONFIG and (key in used or not narrow)
+        if key.group_kind in podspecs.CONFIG and (key in used or not narrow)
     ]
-    # Only its findings are wanted: the restarts that it expects have happened, or have not.
-    explained = {i.key: i for i in config.follow(past, [*workloads, *items], profiles)[0]}
-    return [_known_to_differ(item, explained[item.key]) for item in items]
+    followed = {i.key: i for i in consumers.follow(past, [*workloads, *items], profiles)[0]}
+    # Only its findings are wanted: the restarts that it expects have happened, or have not. And
+    # a digest hides how a Secret changed, but leaves no doubt that it did.
+    return [
+        item.explained(*followed[item.key].causes).finding(*followed[item.key].own_findings)
+        for item in items
+    ]
 
 
 def _compare(past: LocalLive, present: LocalLive, old: Object, *, is_used: bool) -> Item:
-    item = Item.about(old, owner=owners.top_owner(past, old), details={"identical": None})
+    item = timelines.item(past, old, None).detailed(identical=None)
+    timeline = replace(item.timeline, proof=Known.EFFECTS)
     try:
         new = present.get(present.builtin(item.key.kind), item.key.namespace, item.key.name)
         if new is None:
             # Releases and rotations leave unused ones behind all the time.
-            gone = effects.deleted(past, item, old)
-            return replace(gone, destructive=is_used, details={"identical": False})
-        before, after = (_content(obj) for obj in _comparable(old, new))
+            timeline = timeline.then(Deleted(is_unused=not is_used))
+        else:
+            before, after = (_content(obj) for obj in _comparable(old, new))
+            timeline = replace(timeline, before=before).then(Stored(after))
     except UndecidedError as error:
         return item.undecided(error)
-    judged = effects.judge(past, item, before, after, Behaviour())
-    return replace(judged, details={"identical": judged.outcome == Outcome.NONE})
+    item = item.judged(timeline)
+    return item.detailed(identical=item.outcome == Outcome.NONE)
 
 
 def _comparable(old: Object, new: Object) -> tuple[Object, Object]:
@@ -73,11 +77,3 @@ def _content(obj: Object) -> Object:
     identity = {"name": objects.name(obj), "namespace": objects.namespace(obj)}
     content = {field: obj[field] for field in _CONTENT if obj.get(field)}
     return {"apiVersion": obj["apiVersion"], "kind": obj["kind"], "metadata": identity, **content}
-
-
-def _known_to_differ(item: Item, explained: Item) -> Item:
-    """A digest hides how a Secret changed, but leaves no doubt that it did."""
-    if item.outcome == Outcome.UNKNOWN:
-        return item
-    findings = tuple(finding for finding in explained.findings if finding.code != "not-seen")
-    return replace(explained, outcome=item.outcome, findings=findings)

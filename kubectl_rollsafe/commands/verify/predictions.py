@@ -3,11 +3,16 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from kubectl_rollsafe.commands import snapshot
+from kubectl_rollsafe.cluster import capture
+from kubectl_rollsafe.cluster.live.local import LocalLive
+from kubectl_rollsafe.errors import Gap
 from kubectl_rollsafe.files import reports
-from kubectl_rollsafe.impact.results import Item, Report, Unseen
+from kubectl_rollsafe.impact.findings import Code, Finding
+from kubectl_rollsafe.impact.results import Item, Report
+from kubectl_rollsafe.impact.verdicts import Outcome
+from kubectl_rollsafe.kube import objects, podspecs
 from kubectl_rollsafe.kube.objects import Key
-from kubectl_rollsafe.kube.verdicts import Finding, Outcome, Severity
+from kubectl_rollsafe.predict import operatorchart
 
 _ROLLS = (Outcome.RESTART, Outcome.LOOP, Outcome.DEFERRED, Outcome.DELETE)
 
@@ -17,47 +22,54 @@ class Prediction:
     outcomes: Mapping[Key, Outcome]
     replaced: Mapping[Key, int]
     disruptive: frozenset[Key]
+    # The workloads that a rehearsal did not ask about, as `namespace/kind/name`.
+    left_out: frozenset[str]
 
 
 def read(path: str) -> Prediction:
-    items = reports.read(path).items
+    saved = reports.read(path)
+    items = saved.items
     return Prediction(
         {item.key: Outcome(item.outcome) for item in items},
         {item.key: item.replaced for item in items if item.replaced is not None},
         frozenset(item.key for item in items if item.disruptive),
+        frozenset(saved.left_out),
     )
 
 
-def hold(report: Report, prediction: Prediction) -> Report:
-    items = tuple(_held(item, prediction) for item in report.items)
+def hold(report: Report, prediction: Prediction, past: LocalLive) -> Report:
+    operators = set(map(objects.key, operatorchart.operators(past.everything)))
+    items = tuple(_held(item, prediction, operators) for item in report.items)
     verified = {item.key for item in items}
     unchecked = tuple(
-        Unseen(
-            str(key), f"{outcome} was predicted, and the snapshot lacks it", "Widen the snapshot."
-        )
+        Gap(str(key), f"{outcome} was predicted, and the snapshot lacks it", "Widen the snapshot.")
         for key, outcome in prediction.outcomes.items()
-        if outcome in _ROLLS and key.group_kind in snapshot.ROLLING and key not in verified
+        if outcome in _ROLLS and key.group_kind in capture.ROLLING and key not in verified
     )
-    missed = any(f.code.startswith("prediction-") for item in items for f in item.findings)
-    details = {**report.details, "asPredicted": not (missed or unchecked)}
+    missed = any(
+        item.has(Code.PREDICTION_MISSED) or item.has(Code.PREDICTION_UNMET) or item.undetermined
+        for item in items
+    )
+    details = report.details | {"asPredicted": not (missed or unchecked)}
     return replace(report, items=items, unseen=report.unseen + unchecked, details=details)
 
 
-def _held(item: Item, prediction: Prediction) -> Item:
+def _held(item: Item, prediction: Prediction, operators: set[Key]) -> Item:
     expected = prediction.outcomes.get(item.key)
-    item = replace(item, details={**item.details, "expected": expected})
-    if Outcome.UNKNOWN in (expected, item.outcome):
+    item = item.detailed(expected=expected)
+    if item.outcome == Outcome.UNKNOWN:
         return item
+    is_aside = item.key in operators or f"{item.key.namespace}/{item.key}" in prediction.left_out
+    if expected is None and is_aside and item.outcome == Outcome.RESTART:
+        note = "The prediction did not ask about it: an upgrade restarts the operator itself."
+        return item.detailed(expected=item.outcome).noting(note)
     foreseen, happened = _weight(expected), _weight(item.outcome if item.disruptive else None)
     said = f"The prediction was {expected or 'silent about it'}"
-    if item.key.group_kind in snapshot.CONFIG:
-        quiet = expected in (None, Outcome.NONE)
-        if not quiet or item.outcome == Outcome.NONE:
-            return item
+    if item.key.group_kind in podspecs.CONFIG:
         # A Secret that was not part of the upgrade may be rotated at any time.
-        if expected is None and not item.findings:
-            return item
-        return item.finding(_missed(f"{said}, and its content changed."))
+        is_surprise = expected == Outcome.NONE or (expected is None and item.findings)
+        missed = is_surprise and item.outcome != Outcome.NONE
+        return item.finding(_missed(f"{said}, and its content changed.")) if missed else item
     count, limit = item.pods.replaced if item.pods else 0, prediction.replaced.get(item.key)
     if happened > foreseen:
         return item.finding(_missed(f"{said}, and the outcome is {item.outcome}."))
@@ -66,7 +78,7 @@ def _held(item: Item, prediction: Prediction) -> Item:
     if happened < foreseen:
         message = f"{said}, and so far the outcome is {item.outcome}."
         step = "If the upgrade is still under way, verify again."
-        return item.finding(Finding("prediction-unmet", Severity.WARNING, message, step))
+        return item.finding(Code.PREDICTION_UNMET(message, step))
     if happened and limit is not None and count > limit:
         return item.finding(_missed(f"{said} for {limit} pods, and it is {count}."))
     return item
@@ -79,5 +91,5 @@ def _weight(outcome: Outcome | None) -> int:
 
 
 def _missed(message: str) -> Finding:
-    step = "Find out what else changed: a webhook, another writer, or the operator's settings."
-    return Finding("prediction-missed", Severity.ERROR, message, step)
+    step = "Find out what else changed: a webhook, another writer, or the operator's options."
+    return Code.PREDICTION_MISSED(message, step)

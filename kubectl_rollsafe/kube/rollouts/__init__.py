@@ -1,18 +1,26 @@
-"""What each of Kubernetes' own controllers does to pods when its object changes."""
+"""What each of Kubernetes' own controllers does to pods when its object changes.
 
-from kubectl_rollsafe.kube.objects import GroupKind
+A rule counts pods. Which outcome follows from the counts is the judge's to say.
+"""
+
+from kubectl_rollsafe.kube import kinds
+from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.rollouts import batch, daemonset, deployment, pod, statefulset
 from kubectl_rollsafe.kube.rollouts.change import Change, Rollout, Rule
 
-__all__ = ["RULES", "Change", "Rollout", "Rule"]
+__all__ = ["Change", "Rollout", "Rule", "rule"]
 
-RULES: dict[GroupKind, Rule] = {
-    GroupKind("apps", "Deployment"): deployment.roll,
-    GroupKind("apps", "StatefulSet"): statefulset.roll,
-    GroupKind("apps", "DaemonSet"): daemonset.roll,
-    GroupKind("apps", "ReplicaSet"): deployment.roll_replica_set,
-    GroupKind("", "ReplicationController"): deployment.roll_replica_set,
-    GroupKind("batch", "Job"): batch.roll_job,
-    GroupKind("batch", "CronJob"): batch.roll_cron_job,
-    GroupKind("", "Pod"): pod.roll,
+_RULES: dict[str, Rule] = {
+    "deployment": deployment.roll,
+    "statefulset": statefulset.roll,
+    "daemonset": daemonset.roll,
+    "replicaset": deployment.roll_replica_set,
+    "job": batch.roll_job,
+    "cronjob": batch.roll_cron_job,
+    "pod": pod.roll,
 }
+
+
+def rule(workload: Object) -> Rule | None:
+    row = kinds.of(workload)
+    return _RULES[row.rule] if row else None

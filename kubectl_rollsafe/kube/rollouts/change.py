@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from kubectl_rollsafe.kube import differences, gotypes, objects, paths
-from kubectl_rollsafe.kube.causes import Cause, Reason
+from kubectl_rollsafe.kube.causes import Cause, Reason, under
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.kube.verdicts import Finding, Outcome, Pods, Severity
 
 TEMPLATE = ("spec", "template")
 STRATEGY = ("spec", "updateStrategy")
@@ -27,17 +26,34 @@ class Change:
     revisions: Sequence[Object] = ()
 
     def causes_under(self, *prefixes: paths.Path) -> tuple[Cause, ...]:
-        return tuple(c for c in self.causes if any(paths.covers(p, c.path) for p in prefixes))
+        return under(self.causes, prefixes)
 
 
 @dataclass(frozen=True)
 class Rollout:
-    outcome: Outcome
-    pods: Pods | None
-    causes: tuple[Cause, ...]
-    findings: tuple[Finding, ...] = ()
-    # Why pods wait, or anything else that the outcome alone does not say.
-    note: str | None = None
+    """What a controller does about a change, in numbers of pods."""
+
+    # None where neither the pods nor their count was seen. One pod then stands for all below.
+    total: int | None
+    replaced: int = 0
+    # Outdated, and left running for the reason in `hold`.
+    waiting: int = 0
+    hold: str = ""
+    # The changes for which pods are replaced or wait.
+    causes: tuple[Cause, ...] = ()
+    # Deleted and not replaced.
+    removed: int = 0
+    # Due to be replaced with or without the change, where the status does not show that.
+    pending: int = 0
+    # The containers that restart inside their pods.
+    restarted: tuple[str, ...] = ()
+    # The pods are stopped when a new deadline runs out.
+    expires: bool = False
+    # Why the server would refuse a new pod.
+    refusal: str | None = None
+    # Each new pod is replaced in its turn.
+    repeats: bool = False
+    notes: tuple[str, ...] = ()
 
 
 Rule = Callable[[Change], Rollout]
@@ -50,30 +66,6 @@ class PodState(NamedTuple):
     was_held: bool
     held: bool
     removed: bool = False
-
-
-def pod_count(workload: Object) -> int | None:
-    """How many pods the object runs by its own account, erring high. None if it cannot tell."""
-    status, kind = workload.get("status") or {}, workload["kind"]
-    if kind == "Pod":
-        return 1
-    if kind == "CronJob":
-        return len(status.get("active") or ())
-    if kind == "Job":
-        return int(status.get("active") or 0)
-    if kind == "DaemonSet":
-        scheduled = status.get("currentNumberScheduled", 0) + status.get("numberMisscheduled", 0)
-        return int(scheduled) if status.get("observedGeneration") or scheduled else None
-    return int(status.get("replicas") or replicas(workload))
-
-
-def replicas(workload: Object) -> int:
-    wanted = objects.dig(workload, "spec", "replicas")
-    return wanted if isinstance(wanted, int) else 1
-
-
-def is_on_delete(workload: Object) -> bool:
-    return bool(objects.dig(workload, *STRATEGY, "type") == "OnDelete")
 
 
 def meaningful(causes: Iterable[Cause]) -> tuple[Cause, ...]:
@@ -100,20 +92,8 @@ def repaces(change: Change, strategy: paths.Path) -> bool:
     return bool(observed and change.causes_under(strategy))
 
 
-def deadline(change: Change) -> tuple[Finding, ...]:
-    if not any(cause.after for cause in change.causes_under(("spec", "activeDeadlineSeconds"))):
-        return ()
-    message = f"The {change.live['kind']} is stopped when its new activeDeadlineSeconds runs out."
-    step = "Leave the deadline out unless it is meant to end."
-    return (Finding("pods-deleted", Severity.ERROR, message, step),)
-
-
-def scale_down(count: int, total: int) -> tuple[Finding, ...]:
-    if count <= 0:
-        return ()
-    message = f"{count} of {total} pods are deleted and not replaced."
-    step = "If that is not meant, render the live size, or leave it to whoever scales this."
-    return (Finding("pods-deleted", Severity.ERROR, message, step),)
+def sets_deadline(change: Change) -> bool:
+    return any(cause.after for cause in change.causes_under(("spec", "activeDeadlineSeconds")))
 
 
 def conclude(
@@ -124,7 +104,7 @@ def conclude(
     gate: paths.Path,
     hold: str,
 ) -> Rollout:
-    """The outcome for a controller that replaces outdated pods unless something holds them.
+    """The rollout of a controller that replaces outdated pods unless something holds them.
 
     `edits` are the template changes that this controller notices, `gate` is the field that holds
     pods back, and `hold` says so in words. A rollout that is already under way and that the write
@@ -134,11 +114,5 @@ def conclude(
     outdated = [state for state in staying if state.outdated]
     replaced = sum(not state.held and (bool(edits) or state.was_held) for state in outdated)
     waiting = sum(state.held for state in outdated) if edits else 0
-    findings = scale_down(len(states) - len(staying), len(states))
-    pods = Pods(len(states), replaced)
-    note = f"{waiting} of {len(states)} pods wait: {hold}." if waiting else None
-    if replaced:
-        return Rollout(Outcome.RESTART, pods, edits or change.causes_under(gate), findings, note)
-    if waiting:
-        return Rollout(Outcome.DEFERRED, pods, edits, findings, note)
-    return Rollout(Outcome.IN_PLACE, pods, tuple(change.causes), findings)
+    causes = edits or change.causes_under(gate)
+    return Rollout(len(states), replaced, waiting, hold, causes, len(states) - len(staying))

@@ -1,6 +1,6 @@
 """A Deployment keeps the ReplicaSet whose template means the same; a ReplicaSet never rolls."""
 
-from kubectl_rollsafe.kube import objects, wellknown
+from kubectl_rollsafe.kube import kinds, objects, wellknown
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.rollouts import change as rules
 from kubectl_rollsafe.kube.rollouts.change import TEMPLATE, Change, PodState, Rollout
@@ -21,7 +21,7 @@ def roll(change: Change) -> Rollout:
 
 def roll_replica_set(change: Change) -> Rollout:
     edits = rules.meaningful(change.causes_under(TEMPLATE))
-    total = len(change.pods) or rules.pod_count(change.live) or 0
+    total = len(change.pods) or kinds.pod_count(change.live) or 0
     states = _pod_states(change, [bool(edits)] * total, was_held=True, held=True)
     hold = f"a {change.live['kind']} uses its template only for new pods"
     return rules.conclude(change, states, edits=edits, gate=TEMPLATE, hold=hold)
@@ -34,17 +34,17 @@ def _is_paused(deployment: Object) -> bool:
 def _pod_states(
     change: Change, outdated: list[bool], *, was_held: bool, held: bool
 ) -> list[PodState]:
-    wanted = rules.replicas(change.stored)
+    wanted = kinds.replicas(change.stored)
     # Going back to a ReplicaSet that is still at full size drops the others' pods, even if paused.
     edited = rules.meaningful(change.causes_under(TEMPLATE))
     undone = edited and 0 < wanted <= outdated.count(False)
-    kept = wanted if undone or wanted < rules.replicas(change.live) else len(outdated)
+    kept = wanted if undone or wanted < kinds.replicas(change.live) else len(outdated)
     # Pods that are up to date are the last to go.
     return [PodState(old, was_held, held, i >= kept) for i, old in enumerate(sorted(outdated))]
 
 
 def _outdated(change: Change, *, edited: bool) -> list[bool]:
-    total = rules.pod_count(change.live) or 0
+    total = kinds.pod_count(change.live) or 0
     if change.revisions and len(change.pods) >= total:
         current = {
             objects.labels(replica_set).get(wellknown.TEMPLATE_HASH)

@@ -1,32 +1,40 @@
-"""A bare pod is edited where it runs, and the kubelet restarts a container with a new image."""
+"""A bare pod is edited where it runs, and the kubelet restarts the containers that need it."""
 
-from collections.abc import Sequence
-
-from kubectl_rollsafe.kube import objects
+from kubectl_rollsafe.kube import differences, gotypes, objects
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.rollouts import change as rules
 from kubectl_rollsafe.kube.rollouts.change import Change, Rollout
-from kubectl_rollsafe.kube.verdicts import Finding, Outcome, Pods, Severity
+
+_BOUNDS = ("requests", "limits")
 
 
 def roll(change: Change) -> Rollout:
-    before, after = _running_images(change.live), _running_images(change.stored)
-    findings = container_restart([name for name in after if after[name] != before.get(name)])
-    findings += rules.deadline(change)
-    return Rollout(Outcome.IN_PLACE, Pods(1), tuple(change.causes), findings)
+    before, after = _running(change.live), _running(change.stored)
+    restarted = tuple(name for name, new in after.items() if _restarts(before.get(name, {}), new))
+    return Rollout(1, restarted=restarted, expires=rules.sets_deadline(change))
 
 
-def container_restart(names: Sequence[str]) -> tuple[Finding, ...]:
-    if not names:
-        return ()
-    message = f"These containers restart in place for their new image: {', '.join(names)}."
-    step = "Plan for the interruption, or keep the running image."
-    return (Finding("container-restart", Severity.ERROR, message, step),)
-
-
-def _running_images(pod: Object) -> dict[str, str | None]:
+def _running(pod: Object) -> dict[str, Object]:
     """An init container has finished, unless it is a sidecar."""
     initial = objects.dig(pod, "spec", "initContainers") or ()
     sidecars = [container for container in initial if container.get("restartPolicy") == "Always"]
     running = [*sidecars, *(objects.dig(pod, "spec", "containers") or ())]
-    return {container["name"]: container.get("image") for container in running}
+    return {container["name"]: container for container in running}
+
+
+def _restarts(old: Object, new: Object) -> bool:
+    """For a new image, or for a resize of a resource whose policy asks for that."""
+    return old.get("image") != new.get("image") or any(
+        policy.get("restartPolicy") == "RestartContainer"
+        and _is_resized(old, new, policy.get("resourceName"))
+        for policy in new.get("resizePolicy") or ()
+    )
+
+
+def _is_resized(old: Object, new: Object, resource: str) -> bool:
+    before, after = (
+        {bound: {resource: objects.dig(c, "resources", bound, resource)} for bound in _BOUNDS}
+        for c in (old, new)
+    )
+    gotype = gotypes.named("ResourceRequirements")
+    return bool(rules.meaningful(differences.between(before, after, gotype)))

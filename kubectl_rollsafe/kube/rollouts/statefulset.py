@@ -2,13 +2,12 @@
 
 from dataclasses import replace
 
-from kubectl_rollsafe.kube import gotypes, objects, paths, wellknown
+from kubectl_rollsafe.kube import gotypes, kinds, objects, paths, wellknown
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.rollouts import change as rules
 from kubectl_rollsafe.kube.rollouts.change import TEMPLATE, Change, PodState, Rollout
 from kubectl_rollsafe.kube.server import storage, validation
 from kubectl_rollsafe.kube.server.refusals import Problem
-from kubectl_rollsafe.kube.verdicts import Finding, Outcome, Severity
 
 
 def roll(change: Change) -> Rollout:
@@ -25,23 +24,23 @@ def roll(change: Change) -> Rollout:
         for ordinal, revision in _revisions_by_ordinal(change).items()
         if ordinal in before or ordinal in after
     }
-    on_delete = rules.is_on_delete(change.stored)
+    on_delete = kinds.is_on_delete(change.stored)
     hold = "the update strategy is OnDelete" if on_delete else "they are below the partition"
     rollout = rules.conclude(
         change, list(states.values()), edits=edits, gate=rules.STRATEGY, hold=hold
     )
-    if rollout.outcome is Outcome.IN_PLACE or not (refusal := _refusal_of_new_pods(change)):
+    if not (rollout.replaced or rollout.waiting) or not (refusal := _refusal_of_new_pods(change)):
         return rollout
-    if rollout.outcome is Outcome.RESTART:
+    if rollout.replaced:
         # The controller stops at the first pod that it cannot create, whether new or deleted.
         missing = any(n not in states and not _is_held(change.stored, n) for n in after)
         stalled = _stalled(states, going=0 if missing else 1)
         hold = "the rollout stalls on a pod that cannot be created"
         rollout = rules.conclude(change, stalled, edits=edits, gate=rules.STRATEGY, hold=hold)
-    return replace(rollout, findings=(*rollout.findings, refusal))
+    return replace(rollout, refusal=refusal)
 
 
-def _refusal_of_new_pods(change: Change) -> Finding | None:
+def _refusal_of_new_pods(change: Change) -> str | None:
     """Before Kubernetes 1.34, a StatefulSet is stored without a look at its pod spec."""
 
     def problems(statefulset: Object) -> list[Problem]:
@@ -55,8 +54,7 @@ def _refusal_of_new_pods(change: Change) -> Finding | None:
     if not found:
         return None
     path, note = found[0]
-    message = f"A deleted pod cannot be created again: {paths.render(path)} {note}."
-    return Finding("pods-refused", Severity.ERROR, message, "Mend the pod template first.")
+    return f"{paths.render(path)} {note}"
 
 
 def _stalled(states: dict[int, PodState], *, going: int) -> list[PodState]:
@@ -67,12 +65,12 @@ def _stalled(states: dict[int, PodState], *, going: int) -> list[PodState]:
 
 def _ordinals(statefulset: Object) -> range:
     start = objects.dig(statefulset, "spec", "ordinals", "start") or 0
-    return range(start, start + rules.replicas(statefulset))
+    return range(start, start + kinds.replicas(statefulset))
 
 
 def _is_held(statefulset: Object, ordinal: int) -> bool:
     partition = objects.dig(statefulset, *rules.STRATEGY, "rollingUpdate", "partition") or 0
-    return rules.is_on_delete(statefulset) or ordinal - _ordinals(statefulset).start < partition
+    return kinds.is_on_delete(statefulset) or ordinal - _ordinals(statefulset).start < partition
 
 
 def _update_revision(statefulset: Object) -> str:
@@ -96,7 +94,7 @@ def _revisions_by_ordinal(change: Change) -> dict[int, str | None]:
         for suffix, pod in suffixes
         if suffix.isdecimal()
     }
-    if len(seen) >= (rules.pod_count(change.live) or 0):
+    if len(seen) >= (kinds.pod_count(change.live) or 0):
         return seen
     # Updates run from the highest ordinal down.
     updated = objects.dig(change.live, "status", "updatedReplicas") or 0

@@ -11,7 +11,7 @@ import yaml
 from kubectl_rollsafe.fields import Field
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.operators.profiles import parsing
-from kubectl_rollsafe.operators.profiles.model import Profile, Traits
+from kubectl_rollsafe.operators.profiles.model import Behaviour, Profile, Traits
 
 
 @functools.cache
@@ -52,6 +52,10 @@ class ProfileResolver:
         if self.chosen and (self.everywhere or any(map(self.chosen.matches, forms))):
             return self.chosen
         return next(filter(None, map(detect, forms)), None)
+
+    def behaviour(self, obj: Object) -> Behaviour:
+        profile = self.pick(obj)
+        return profile.behaviour(obj) if profile else Behaviour()
 
     def siblings(self, profile: Profile | None) -> list[Profile]:
         """Other versions of a detected operator, which its objects cannot tell apart."""

@@ -1,8 +1,7 @@
 """KubeBlocks: the revisions of an InstanceSet, and what its controller does to pods."""
 
 from kubectl_rollsafe.kube import revisions
-from kubectl_rollsafe.operators import instanceset
-from kubectl_rollsafe.operators.known.kubeblocks import checks, hashes
+from kubectl_rollsafe.operators.known.kubeblocks import checks, hashes, instanceset
 from kubectl_rollsafe.operators.known.vendor import Recipe, Vendor
 
 VENDOR = Vendor(

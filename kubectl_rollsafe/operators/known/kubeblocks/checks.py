@@ -12,9 +12,9 @@ from kubectl_rollsafe.kube.rollouts import change as rules
 from kubectl_rollsafe.operators.hashes import readings
 from kubectl_rollsafe.operators.hashes.readings import Reading, State
 from kubectl_rollsafe.operators.hashes.subjects import Subject
-from kubectl_rollsafe.operators.instanceset import instances, plans
-from kubectl_rollsafe.operators.instanceset.instances import Group
 from kubectl_rollsafe.operators.known.kubeblocks import hashes
+from kubectl_rollsafe.operators.known.kubeblocks.instanceset import instances, plans
+from kubectl_rollsafe.operators.known.kubeblocks.instanceset.instances import Group
 
 KIND = GroupKind("workloads.kubeblocks.io", "InstanceSet")
 

@@ -1,18 +1,16 @@
 """The controller's walk over the pods, and what of it is the doing of one write."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from kubectl_rollsafe.errors import UndecidedError
-from kubectl_rollsafe.kube import objects, podspecs
+from kubectl_rollsafe.kube import kinds, objects, podspecs
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.kube.rollouts import change as rules
 from kubectl_rollsafe.kube.rollouts import pod as pod_rules
 from kubectl_rollsafe.kube.rollouts.change import Change, Rollout
-from kubectl_rollsafe.kube.verdicts import Finding, Outcome, Pods
-from kubectl_rollsafe.operators.instanceset import explanations, instances, plans
-from kubectl_rollsafe.operators.instanceset.instances import Group
-from kubectl_rollsafe.operators.instanceset.plans import Action, Aspect, Plan
 from kubectl_rollsafe.operators.known.kubeblocks import hashes as kubeblocks
+from kubectl_rollsafe.operators.known.kubeblocks.instanceset import explanations, instances, plans
+from kubectl_rollsafe.operators.known.kubeblocks.instanceset.instances import Group
+from kubectl_rollsafe.operators.known.kubeblocks.instanceset.plans import Action, Aspect, Plan
 
 _ROLE_LABEL = "kubeblocks.io/role"
 
@@ -29,8 +27,8 @@ class _Step:
 def roll(change: Change) -> Rollout:
     if not change.causes_under(("spec",)):
         # Revisions are only recomputed for a new generation.
-        total = len(change.pods) or rules.pod_count(change.live) or 0
-        return Rollout(Outcome.IN_PLACE, Pods(total), tuple(change.causes))
+        total = len(change.pods) or kinds.pod_count(change.live) or 0
+        return Rollout(total)
     stored = {**change.stored, "status": change.live.get("status")}
     before, after = instances.wanted(change.live), instances.wanted(stored)
     if change.live["spec"].get("enableInstanceAPI") or stored["spec"].get("enableInstanceAPI"):
@@ -40,7 +38,7 @@ def roll(change: Change) -> Rollout:
         )
     pods = _pods(change, before)
     leaving = set() if change.live["spec"].get("paused") else _unwanted(pods, change.live, before)
-    findings = rules.scale_down(len(_unwanted(pods, stored, after) - leaving), len(pods))
+    removed = len(_unwanted(pods, stored, after) - leaving)
 
     earlier = _walk(pods, change.live, before)
     steps, pending = [], 0
@@ -49,15 +47,14 @@ def roll(change: Change) -> Rollout:
             steps.append(step)
         elif step.plan.action in (Action.RECREATE, Action.BLOCKED):
             pending += 1
-    findings += explanations.pending(pending, len(pods))
-    return _conclude(change, steps, before, len(pods), findings)
+    return _conclude(change, steps, before, Rollout(len(pods), removed=removed, pending=pending))
 
 
 def _pods(change: Change, wanted: dict[str, Group]) -> dict[str, Object]:
     """Those that were seen, and for the rest what the live InstanceSet says of them."""
     seen = {objects.name(pod): pod for pod in change.pods}
     spec = change.live["spec"]
-    if spec.get("stop") or len(seen) >= (rules.pod_count(change.live) or 0):
+    if spec.get("stop") or len(seen) >= (kinds.pod_count(change.live) or 0):
         return seen
     assumed = {}
     for name, group in wanted.items():
@@ -136,43 +133,42 @@ def _was_hashed_otherwise(step: _Step, live: Object) -> bool:
 
 
 def _conclude(
-    change: Change,
-    steps: list[_Step],
-    before: dict[str, Group],
-    total: int,
-    findings: tuple[Finding, ...],
+    change: Change, steps: list[_Step], before: dict[str, Group], rollout: Rollout
 ) -> Rollout:
     waiting = [step for step in steps if step.hold]
     acting = [step for step in steps if not step.hold]
     recreated = [step for step in acting if step.plan.action is Action.RECREATE]
     edited = [step for step in acting if step.plan.action is Action.IN_PLACE]
-    findings += tuple(dict.fromkeys(f for step in edited for f in _edit_findings(step)))
-    notes = [f"{len(waiting)} of {total} pods wait: {waiting[0].hold}."] if waiting else []
-
+    restarted = tuple(dict.fromkeys(name for step in edited for name in _restarted(step)))
     decisive = [step.plan for step in recreated or waiting]
     if not decisive:
-        return Rollout(Outcome.IN_PLACE, Pods(total), tuple(change.causes), findings)
-    causes = explanations.causes(change, decisive)
-    notes += explanations.notes(change, decisive)
-    outcome = Outcome.RESTART if recreated else Outcome.DEFERRED
-    for step in recreated:
-        successor = _successor(step, before.get(objects.name(step.pod)), change.stored["spec"])
-        again = plans.plan(successor, step.group, change.stored["spec"])
-        if again.action is Action.RECREATE:
-            outcome = Outcome.LOOP
-            notes.append(explanations.loop(again))
-            break
-    return Rollout(outcome, Pods(total, len(recreated)), causes, findings, " ".join(notes) or None)
+        return replace(rollout, restarted=restarted)
+    spec = change.stored["spec"]
+    again = (
+        plans.plan(_successor(step, before.get(objects.name(step.pod)), spec), step.group, spec)
+        for step in recreated
+    )
+    loops = [explanations.loop(plan) for plan in again if plan.action is Action.RECREATE]
+    return replace(
+        rollout,
+        replaced=len(recreated),
+        waiting=len(waiting),
+        hold=next((step.hold for step in waiting if step.hold), ""),
+        causes=explanations.causes(change, decisive),
+        restarted=restarted,
+        repeats=bool(loops),
+        notes=(*explanations.notes(change, decisive), *loops[:1]),
+    )
 
 
-def _edit_findings(step: _Step) -> tuple[Finding, ...]:
+def _restarted(step: _Step) -> tuple[str, ...]:
     """What the kubelet does once the controller has written the template's images into the pod."""
     edited = objects.clone(step.pod)
     for field in podspecs.CONTAINER_LISTS:
         wanted = plans.containers(step.group.template, field)
         for name, container in plans.containers(edited, field).items():
             container["image"] = wanted.get(name, container).get("image")
-    return pod_rules.roll(Change(step.pod, edited, causes=())).findings
+    return pod_rules.roll(Change(step.pod, edited, causes=())).restarted
 
 
 def _successor(step: _Step, previous: Group | None, spec: Object) -> Object:

@@ -2,27 +2,38 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from kubectl_rollsafe.cluster import owners
 from kubectl_rollsafe.cluster.live import Live
-from kubectl_rollsafe.errors import UndecidedError
-from kubectl_rollsafe.impact.results import Unseen
-from kubectl_rollsafe.kube import objects, podspecs
+from kubectl_rollsafe.errors import Gap, UndecidedError
+from kubectl_rollsafe.impact import config
+from kubectl_rollsafe.impact.results import Evidence, Item
+from kubectl_rollsafe.kube import kinds, objects, podspecs
 from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
+from kubectl_rollsafe.operators.profiles.model import Behaviour
+from kubectl_rollsafe.predict import timelines
 
-_WORKLOADS = ("Deployment", "StatefulSet", "DaemonSet")
+
+def follow(
+    live: Live, items: Sequence[Item], profiles: ProfileResolver
+) -> tuple[list[Item], list[Gap]]:
+    """The items with what changed config does to its users, and where those could not be seen."""
+    consumers = Consumers(live, profiles)
+    return config.follow(items, consumers), consumers.unseen
 
 
 class Consumers:
-    def __init__(self, live: Live) -> None:
-        self._live = live
+    def __init__(self, live: Live, profiles: ProfileResolver) -> None:
+        self._live, self._profiles = live, profiles
         self._found: dict[str, list[Object]] = {}
         self._gaps: dict[str, UndecidedError] = {}
 
     @property
-    def unseen(self) -> list[Unseen]:
+    def unseen(self) -> list[Gap]:
         return [
-            Unseen.of(f"the users of changed config in namespace {namespace}", error)
+            error.gap(f"the users of changed config in namespace {namespace}")
             for namespace, error in self._gaps.items()
         ]
 
@@ -36,16 +47,27 @@ class Consumers:
             self._found[namespace] = self._search(namespace)
         return self._found[namespace]
 
+    def pod_names(self, workload: Object) -> list[str]:
+        return [objects.name(pod) for pod in owners.pods(self._live, workload)]
+
+    def behaviour(self, workload: Object) -> Behaviour:
+        return self._profiles.behaviour(workload)
+
+    def item(self, workload: Object, known: Item | None) -> Item:
+        profile = self._profiles.pick(workload)
+        item = known or timelines.item(self._live, workload, profile, Evidence.CLIENT)
+        return replace(item, timeline=timelines.with_pods(self._live, item.timeline))
+
     def _search(self, namespace: str) -> list[Object]:
         listed: list[Object] = []
         errors = []
-        for kind in "Pod", *_WORKLOADS:
+        for kind in "Pod", *kinds.ROLLING:
             try:
                 listed += self._live.list(self._live.builtin(kind), namespace)
             except UndecidedError as error:
                 errors.append(error)
         # `kubectl get` leaves no trace of a kind that has no objects, so files need only show some.
-        if errors and (self._live.client or len(errors) > len(_WORKLOADS)):
+        if errors and (self._live.client or len(errors) > len(kinds.ROLLING)):
             self._gaps[namespace] = errors[0]
         with suppress(UndecidedError):  # they add only pods that are yet to start
             listed += self._live.list(self._live.builtin("CronJob"), namespace)

@@ -9,8 +9,8 @@ from itertools import count, groupby, islice
 from kubectl_rollsafe.errors import UndecidedError
 from kubectl_rollsafe.kube import objects, revisions
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.operators.instanceset import shapes
 from kubectl_rollsafe.operators.known.kubeblocks import hashes as kubeblocks
+from kubectl_rollsafe.operators.known.kubeblocks.instanceset import shapes
 
 RESIZABLE = ("cpu", "memory")
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from kubectl_rollsafe.errors import UndecidedError
 from kubectl_rollsafe.kube import gojson, objects, podspecs, quantity
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.operators.instanceset.instances import RESIZABLE, Group
+from kubectl_rollsafe.operators.known.kubeblocks.instanceset.instances import RESIZABLE, Group
 
 REVISION_LABEL = "controller-revision-hash"
 

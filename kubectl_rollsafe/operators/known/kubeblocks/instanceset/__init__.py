@@ -4,6 +4,6 @@ The rule is that of commit 6c6da58. Where later releases are gentler, it keeps t
 and says so.
 """
 
-from kubectl_rollsafe.operators.instanceset.rollout import roll
+from kubectl_rollsafe.operators.known.kubeblocks.instanceset.rollout import roll
 
 __all__ = ["roll"]

@@ -6,9 +6,8 @@ from kubectl_rollsafe.kube import objects, paths, revisions
 from kubectl_rollsafe.kube.causes import Cause, Reason
 from kubectl_rollsafe.kube.paths import ANY
 from kubectl_rollsafe.kube.rollouts.change import TEMPLATE, Change
-from kubectl_rollsafe.kube.verdicts import Finding, Severity
-from kubectl_rollsafe.operators.instanceset.plans import Action, Aspect, Plan
 from kubectl_rollsafe.operators.known.kubeblocks import hashes as kubeblocks
+from kubectl_rollsafe.operators.known.kubeblocks.instanceset.plans import Action, Aspect, Plan
 
 _SPEC = (*TEMPLATE, "spec")
 _FIELDS: dict[Aspect, tuple[paths.Path, ...]] = {
@@ -78,14 +77,6 @@ def notes(change: Change, plans: Sequence[Plan]) -> list[str]:
     if objects.dig(spec, "instanceUpdateStrategy", "rollingUpdate", "replicas") is not None:
         found.append("Later KubeBlocks releases stop after rollingUpdate.replicas pods.")
     return list(dict.fromkeys(found))
-
-
-def pending(count: int, total: int) -> tuple[Finding, ...]:
-    if not count:
-        return ()
-    message = f"{count} of {total} pods are due to be recreated with or without this change."
-    step = "Finish or undo that rollout first."
-    return (Finding("rollout-pending", Severity.WARNING, message, step),)
 
 
 def loop(plan: Plan) -> str:

@@ -2,53 +2,63 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Protocol
 
-from kubectl_rollsafe.cluster import owners
-from kubectl_rollsafe.cluster.consumers import Consumers
-from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.errors import UndecidedError
-from kubectl_rollsafe.impact import configdiff
+from kubectl_rollsafe.impact import configdiff, wording
 from kubectl_rollsafe.impact.configdiff import FileChange
-from kubectl_rollsafe.impact.results import Evidence, Item, Unseen
+from kubectl_rollsafe.impact.findings import Code
+from kubectl_rollsafe.impact.results import Item
+from kubectl_rollsafe.impact.timeline import ConfigChanged
+from kubectl_rollsafe.impact.verdicts import ROLLED, Outcome
 from kubectl_rollsafe.kube import objects, podspecs
 from kubectl_rollsafe.kube.objects import Key, Object
-from kubectl_rollsafe.kube.verdicts import Finding, Outcome, Pods, Severity
 from kubectl_rollsafe.operators import known
-from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
 from kubectl_rollsafe.operators.profiles.model import Behaviour, ConfigEffect, ConfigRule
-from kubectl_rollsafe.predict import effects
 
-_NAMED_PODS = 6
 _NOW = "now, as they restart"
 _RELOAD = "now, as they reload it"
 _LATER = "at their next start"
 
 
-def follow(
-    live: Live, items: Sequence[Item], profiles: ProfileResolver
-) -> tuple[list[Item], list[Unseen]]:
+class Consumers(Protocol):
+    """The things that run pods, as a command can see them."""
+
+    def candidates(self, namespace: str) -> Sequence[Object]: ...
+
+    def sees(self, namespace: str) -> bool: ...
+
+    def pod_names(self, workload: Object) -> list[str]: ...
+
+    def behaviour(self, workload: Object) -> Behaviour: ...
+
+    def item(self, workload: Object, known: Item | None) -> Item:
+        """`known`, or else a new item, with the workload's pods in its timeline."""
+
+
+def follow(items: Sequence[Item], consumers: Consumers) -> list[Item]:
     """The items with config findings and with the restarts that watchers cause."""
-    changed = [i for i in items if i.key.kind in ("ConfigMap", "Secret") and not i.key.group]
-    changed = [item for item in changed if item.before and item.outcome != Outcome.REJECTED]
+    changed = [item for item in items if _is_changed_config(item)]
     if not changed:
-        return list(items), []
+        return list(items)
     # Objects that do not exist yet may share a generated name, and use no live config.
     unborn = [item for item in items if item.key.name.endswith("-")]
-    existing = {item.key: item for item in items if not item.key.name.endswith("-")}
-    tracer = _Tracer(live, profiles, Consumers(live), existing)
+    tracer = _Tracer(consumers, {i.key: i for i in items if not i.key.name.endswith("-")})
     files = {item.key: configdiff.between(item.before or {}, item.after or {}) for item in changed}
     # Restarts first: they decide when pods meet every change.
     for item in changed:
         tracer.restart_watched(item, files[item.key])
     for item in changed:
         tracer.items[item.key] = tracer.explained(item, files[item.key])
-    return [*tracer.items.values(), *unborn], tracer.consumers.unseen
+    return [*tracer.items.values(), *unborn]
+
+
+def _is_changed_config(item: Item) -> bool:
+    return item.key.group_kind in podspecs.CONFIG and item.before is not None
 
 
 @dataclass
 class _Tracer:
-    live: Live
-    profiles: ProfileResolver
     consumers: Consumers
     items: dict[Key, Item]
 
@@ -62,7 +72,7 @@ class _Tracer:
             )
             if watcher and item.after and workload["kind"] != "Pod":
                 self._restart(workload, item, used or files, watcher)
-            elif used and _restarts(self._behaviour(workload).config, used):
+            elif used and _restarts(self.consumers.behaviour(workload).config, used):
                 self._restart(workload, item, used, "its operator")
 
     def explained(self, item: Item, files: Sequence[FileChange]) -> Item:
@@ -70,7 +80,7 @@ class _Tracer:
             return item
         if item.after:
             others = (c for c in item.causes if c.path[0] not in ("data", "binaryData"))
-            item = replace(item, causes=(*(c for file in files for c in file.causes), *others))
+            item = item.explained(*(c for file in files for c in file.causes), *others)
         blind = not self.consumers.sees(item.key.namespace)
         for file in files:
             if (timing := self._timing(item, [file])) or blind:
@@ -79,7 +89,7 @@ class _Tracer:
         if waiting := {when: pods for when, pods in timing.items() if when != _NOW}:
             message = f"It changes under pods that do not restart. {_sentence(waiting)}"
             step = "Check that they can start with it, and beside peers that have the old one."
-            item = item.finding(Finding("config-changed", Severity.WARNING, message, step))
+            item = item.finding(Code.CONFIG_CHANGED(message, step))
         return item
 
     def _timing(self, item: Item, files: Sequence[FileChange]) -> dict[str, list[str]]:
@@ -87,59 +97,32 @@ class _Tracer:
         timing: dict[str, list[str]] = {}
         for workload in self.consumers.candidates(item.key.namespace):
             judged = self.items.get(objects.key(workload))
-            replaced = judged is not None and judged.outcome in (Outcome.RESTART, Outcome.LOOP)
+            replaced = judged is not None and judged.outcome in ROLLED
             form = self._final_form(workload) if replaced else workload
             used = _used_files(form, item.before or {}, files)
             if not used or (judged and judged.outcome == Outcome.DELETE):
                 continue
-            rule = self._behaviour(workload).config
+            rule = self.consumers.behaviour(workload).config
             reloads = rule.effect == ConfigEffect.RELOAD and len(_covered(rule, used)) == len(used)
             when = _NOW if replaced else _RELOAD if reloads else _LATER
-            names = [objects.name(pod) for pod in owners.pods(self.live, workload)]
-            timing.setdefault(when, []).extend(names or [f"those of {objects.key(workload)}"])
+            names = self.consumers.pod_names(workload)
+            timing.setdefault(when, []).extend(names or [f"of {objects.key(workload)}"])
         return timing
 
     def _restart(
         self, workload: Object, config: Item, files: Sequence[FileChange], watcher: str
     ) -> None:
-        profile = self.profiles.pick(workload)
-        about = Item.about(
-            workload,
-            owner=owners.top_owner(self.live, workload),
-            profile=profile.name if profile else None,
-            evidence=Evidence.CLIENT,
-        )
-        known = self.items.get(about.key, about)
-        if known.outcome in (Outcome.RESTART, Outcome.LOOP, Outcome.DELETE):
-            return
-        rolled = self._rolled(about, workload)
-        if rolled.severity_key[:2] <= known.severity_key[:2] and not rolled.disruptive:
-            return
+        key = objects.key(workload)
         note = f"in {config.key}, which {watcher} watches"
         causes = tuple(replace(cause, note=note) for file in files for cause in file.causes)
-        outcome = max(filter(None, (known.outcome, rolled.outcome)), key=lambda o: o.rank)
-        kept = known.causes if known.disruptive else ()
-        secret = known.secret_causes or config.key.kind == "Secret"
-        self.items[about.key] = replace(
-            known, outcome=outcome, pods=rolled.pods, causes=(*kept, *causes), secret_causes=secret
-        ).noting(*rolled.notes)
-
-    def _rolled(self, about: Item, workload: Object) -> Item:
-        """Watchers stamp the template, so a pause or OnDelete holds their restart too."""
-        at = podspecs.template_path(workload)
-        if not at:
-            return replace(about, outcome=Outcome.RESTART, pods=Pods(1, 1))
-        stamp = (*at, "metadata", "annotations", "rollsafe/config-changed")
-        stamped = objects.with_value(self._final_form(workload), stamp, "true")
-        return effects.judge(self.live, about, workload, stamped, self._behaviour(workload))
+        item = self.consumers.item(workload, self.items.get(key))
+        item = item.judged(item.timeline.then(ConfigChanged(causes, config.key.kind == "Secret")))
+        if not item.verdict.is_harmless:
+            self.items[key] = item
 
     def _final_form(self, workload: Object) -> Object:
         judged = self.items.get(objects.key(workload))
         return (judged and judged.after) or workload
-
-    def _behaviour(self, workload: Object) -> Behaviour:
-        profile = self.profiles.pick(workload)
-        return profile.behaviour(workload) if profile else Behaviour()
 
 
 def _used_files(
@@ -169,19 +152,16 @@ def _restarts(rule: ConfigRule, files: Sequence[FileChange]) -> bool:
 def _with_losses(item: Item, file: FileChange, users: str) -> Item:
     if file.withheld:
         reason = f"{file.name} changes, and its withheld content may hold a section that is lost"
-        settle = "Run against the cluster, or on a snapshot taken --with-secrets."
-        return item.undecided(UndecidedError(reason, settle))
+        step = "Run against the cluster, or on a snapshot taken --with-secrets."
+        return item.undecided(UndecidedError(reason, step)).explained(*item.causes)
     if not file.lost:
         return item
     message = f"{file.name} loses {', '.join(file.lost)}. {users}".strip()
     step = "If that is not meant, keep it: `kubectl rollsafe stabilize --fill-section NAME`."
-    return item.finding(Finding("config-section-lost", Severity.ERROR, message, step))
+    return item.finding(Code.CONFIG_SECTION_LOST(message, step))
 
 
 def _sentence(timing: Mapping[str, Sequence[str]]) -> str:
-    return " ".join(f"Pods {_listed(pods)} meet it {when}." for when, pods in timing.items())
-
-
-def _listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _NAMED_PODS} more" if len(names) > _NAMED_PODS else ""
-    return ", ".join(sorted(names)[:_NAMED_PODS]) + more
+    return " ".join(
+        f"Pods {wording.listed(sorted(pods))} meet it {when}." for when, pods in timing.items()
+    )

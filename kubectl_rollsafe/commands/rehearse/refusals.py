@@ -1,0 +1,55 @@
+"""Which of the operator's failed requests would be refusals in the cluster too."""
+
+import re
+from dataclasses import replace
+
+from kubectl_rollsafe.cluster import refusals, status
+from kubectl_rollsafe.commands.rehearse.recording import Recording
+from kubectl_rollsafe.impact.timeline import Refused
+from kubectl_rollsafe.kube import secrets
+from kubectl_rollsafe.kube.objects import GroupKind
+from kubectl_rollsafe.sandbox.results import AuditedRequest
+
+_LONGEST = 400
+# The sandbox has address ranges of its own, and pods and nodes that are not real.
+_ADDRESSED_KINDS = ("Service", "Endpoints", "EndpointSlice")
+_SANDBOX_ADDRESSES = re.compile(
+    "not in the valid range|failed to allocate|already allocated|not configured on this cluster"
+    "|loopback range|must specify `addresses`|must contain at least 1 address"
+)
+# Refusals for want of an object, which say something only if its kind was copied.
+_LACKING = {
+    GroupKind("scheduling.k8s.io", "PriorityClass"): "no PriorityClass with name",
+    GroupKind("node.k8s.io", "RuntimeClass"): "pod rejected: RuntimeClass",
+    GroupKind("storage.k8s.io", "StorageClass"): "only dynamically provisioned pvc can be resized",
+    GroupKind("", "ServiceAccount"): "error looking up service account",
+}
+
+
+def event(recording: Recording, request: AuditedRequest) -> Refused | None:
+    # The path tells `status.error` when the message may quote a Secret.
+    is_secret = request.key.group_kind == secrets.SECRET
+    place = "/api/v1/namespaces/-/secrets" if is_secret else str(request.key)
+    error = status.error("PUT", place, request.code, {**(request.refusal or {}), "kind": "Status"})
+    if not refusals.is_refusal(error) or _is_lost_race(request, error):
+        return None
+    if _is_sandboxes_doing(recording, request, error.message):
+        return None
+    message = recording.scrubbed(error.message).strip().partition("\n")[0][:_LONGEST]
+    return Refused(message, tuple(replace(cause, note=None) for cause in refusals.causes(error)))
+
+
+def _is_lost_race(request: AuditedRequest, error: status.ApiError) -> bool:
+    """An object that exists already, a stale version, or a JSON patch's failed test."""
+    steps = request.body if isinstance(request.body, list) else ()
+    tests = any(isinstance(step, dict) and step.get("op") == "test" for step in steps)
+    return not error.causes and (error.code == 409 or tests)
+
+
+def _is_sandboxes_doing(recording: Recording, request: AuditedRequest, message: str) -> bool:
+    if request.key.kind in _ADDRESSED_KINDS and _SANDBOX_ADDRESSES.search(message):
+        return True
+    header, namespace = recording.header, request.key.namespace
+    return any(
+        words in message and not header.lists(kind, namespace) for kind, words in _LACKING.items()
+    )

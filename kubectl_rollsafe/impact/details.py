@@ -1,0 +1,82 @@
+"""The JSON keys that a command adds to its items and to its report.
+
+They are printed as they are, so they hold no Secret value. report/schema.json describes each.
+"""
+
+from enum import StrEnum
+from typing import TypedDict
+
+from kubectl_rollsafe.impact.verdicts import Outcome
+from kubectl_rollsafe.kube.objects import Object
+
+
+class Action(StrEnum):
+    """What a backfill did about one object."""
+
+    # It has a record, or in an undo, one that is no longer ours.
+    KEPT = "kept"
+    # It needs none, or does not exist.
+    SKIPPED = "skipped"
+    # It needs one, and there is no render.
+    MISSING = "missing"
+    PLANNED = "planned"
+    WRITTEN = "written"
+    RESTORED = "restored"
+    REFUSED = "refused"
+    FAILED = "failed"
+    UNKNOWN = "unknown"
+
+
+class Reached(StrEnum):
+    """What a rehearsal's verdict on a workload rests on."""
+
+    WRITTEN = "written"
+    RESTORED = "restored"
+    # By Kubernetes' own controller, where no operator runs.
+    RECONCILED = "reconciled"
+    NONE = "none"
+
+
+class ItemDetails(TypedDict, total=False):
+    # inspect, hash and backfill
+    managers: list[str]
+    record: Object | None
+    pause: str | None
+    hashes: list[Object]
+    action: Action
+    preview: Object
+    # rehearse
+    reached: Reached
+    # verify
+    generation: Object
+    revision: Object
+    podsGone: list[str]
+    containerRestarts: dict[str, int]
+    identical: bool | None
+    expected: Outcome | None
+
+
+class OperatorDetails(TypedDict):
+    ending: str
+    exitCode: int | None
+    seconds: float
+    watched: float
+    log: list[str]
+
+
+class ReportDetails(TypedDict, total=False):
+    # backfill
+    summary: dict[str, int]
+    applied: bool
+    undoFile: str | None
+    undoes: str
+    # rehearse
+    coverage: Object
+    operator: OperatorDetails | None
+    sandbox: Object
+    # snapshot
+    file: str
+    objects: int
+    # verify
+    since: str
+    asPredicted: bool

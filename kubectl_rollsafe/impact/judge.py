@@ -1,0 +1,81 @@
+"""The one judge: from a timeline to a verdict, the same for every command."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from kubectl_rollsafe.impact import deletions, edits, loops, losses, proof
+from kubectl_rollsafe.impact.findings import Code
+from kubectl_rollsafe.impact.timeline import Deleted, Refused, Timeline
+from kubectl_rollsafe.impact.verdicts import ROLLED, Outcome, Verdict
+from kubectl_rollsafe.kube import bookkeeping
+from kubectl_rollsafe.operators import attribution
+
+
+def verdict(timeline: Timeline) -> Verdict:
+    """What the events do to pods.
+
+    The object's own course gives a first verdict, and each later rule can only make that worse.
+    The last one asks for proof: a verdict that is still harmless, and has none, becomes `unknown`.
+    """
+    found = _attributed(_of_object(timeline), timeline)
+    for rule in (
+        losses.with_pods,
+        losses.with_containers,
+        edits.with_watched_config,
+        loops.with_repetition,
+        _with_refusals,
+        proof.required,
+    ):
+        found = rule(found, timeline)
+    return found
+
+
+def _of_object(timeline: Timeline) -> Verdict:
+    before, after = timeline.before, timeline.after
+    if before is None:
+        if after is None:
+            return Verdict(Outcome.NONE)
+        return Verdict(Outcome.CREATE, after=bookkeeping.without_server_fields(after))
+    if deletion := next(timeline.each(Deleted), None):
+        return deletions.verdict(before, deletion, timeline)
+    return edits.verdict(before, timeline)
+
+
+def _attributed(found: Verdict, timeline: Timeline) -> Verdict:
+    """Says whose edit each cause undoes. A writer's own reasons come with that said."""
+    before, intent = timeline.before, timeline.intent
+    explained = any(deletion.reasons for deletion in timeline.each(Deleted))
+    if not (before and intent and found.causes) or explained:
+        return found
+    causes = attribution.attribute(found.causes, before, intent)
+    return replace(found, causes=causes)
+
+
+def _with_refusals(found: Verdict, timeline: Timeline) -> Verdict:
+    refusals = list(_standing_refusals(timeline))
+    if not refusals:
+        return found
+    # The server may go on with a diff of the whole spec.
+    said = dict.fromkeys(f"Refused: {r.message.strip().splitlines()[0]}" for r in refusals)
+    own = [cause for refusal in refusals for cause in refusal.causes]
+    if found.outcome in ROLLED:
+        step = "Find out what the refused write was for: that change never arrives."
+        found = found.finding(*(Code.WRITE_REFUSED(message, step) for message in said))
+        return replace(found, causes=(*found.causes, *own))
+    kept = found.causes if found.disruptive else ()
+    return replace(found, outcome=Outcome.REJECTED, causes=(*kept, *own)).noting(*said)
+
+
+def _standing_refusals(timeline: Timeline) -> Iterator[Refused]:
+    """A later write does not make up for a refusal. A deletion is the writer's answer to it."""
+    answered = max((i for i, e in enumerate(timeline.events) if isinstance(e, Deleted)), default=0)
+    seen = set()
+    for event in timeline.events[answered:]:
+        if isinstance(event, Refused) and (mark := _mark(event)) not in seen:
+            seen.add(mark)
+            yield event
+
+
+def _mark(refusal: Refused) -> object:
+    """A writer that tries again is refused for the same fields."""
+    return tuple(cause.path for cause in refusal.causes) or refusal.message

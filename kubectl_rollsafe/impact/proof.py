@@ -1,0 +1,75 @@
+"""The judge's last rule: a harmless verdict needs proof, and a harmful one sound evidence."""
+
+from dataclasses import replace
+
+from kubectl_rollsafe.errors import Gap
+from kubectl_rollsafe.impact import podmatch, wording
+from kubectl_rollsafe.impact.findings import Code
+from kubectl_rollsafe.impact.timeline import ConfigChanged, Render, Timeline
+from kubectl_rollsafe.impact.verdicts import Outcome, Pods, Verdict
+from kubectl_rollsafe.kube import gotypes, kinds, objects, podspecs
+from kubectl_rollsafe.kube.causes import Cause, Reason, under
+
+# No operator derives these from a Secret.
+_PLAIN_FIELDS = ("image", "imagePullPolicy", "resources", "replicas", "selector")
+_UNPROVEN = Gap("", "nothing shows what its writer does with it")
+_OUTDATED = Gap(
+    "",
+    "it has outdated pods, and the operator may only be waiting for a moment to delete them",
+    "Let that rollout finish first.",
+)
+
+
+def required(found: Verdict, timeline: Timeline) -> Verdict:
+    gaps = timeline.gaps
+    if isinstance(timeline.proof, Render):
+        found = _with_render(found, timeline, timeline.proof)
+        if (before := timeline.before) and kinds.is_on_delete(before):
+            gaps += (_OUTDATED,) if kinds.outdated_pods(before) else ()
+    if timeline.withheld and _may_come_from_secrets(found, timeline):
+        pods = found.pods and Pods(found.pods.total)
+        return Verdict(pods=pods, causes=found.causes).undecided(timeline.withheld)
+    if timeline.unmodelled and _is_operators_call(found, timeline):
+        return replace(found, findings=(), notes=(), lost=0).undecided(timeline.unmodelled)
+    if not found.is_harmless:
+        return found.noting(*(wording.sentence(gap.reason) for gap in gaps))
+    if gaps or timeline.proof is None:
+        return found.undecided(*(gaps or [_UNPROVEN]))
+    return found
+
+
+def _with_render(found: Verdict, timeline: Timeline, render: Render) -> Verdict:
+    """An operator that would make it differently may only be waiting to say so."""
+    before, after = timeline.before, timeline.after
+    if not (before and after and found.is_harmless):
+        return found
+    causes = podmatch.render_causes(before, after, render, timeline.behaviour)
+    if not causes:
+        return found
+    message = "The operator would create it differently now, and has not written that yet."
+    step = "Expect a restart. If you know that it never acts on this, approve it with --accept."
+    found = found.finding(Code.RENDER_DIFFERS(message, step))
+    return replace(found, outcome=Outcome.DEFERRED, causes=causes)
+
+
+def _is_operators_call(found: Verdict, timeline: Timeline) -> bool:
+    """Kubernetes rolls a changed template whatever the operator thinks of it."""
+    before = timeline.before or {}
+    if any(timeline.each(ConfigChanged)):
+        return False
+    if objects.group_kind(before) == podspecs.POD or not gotypes.of(before):
+        return found.outcome != Outcome.UNKNOWN
+    return podspecs.runs_pods(before) and found.outcome != Outcome.RESTART
+
+
+def _may_come_from_secrets(found: Verdict, timeline: Timeline) -> bool:
+    if found.outcome in (Outcome.NONE, Outcome.CREATE, Outcome.LOOP) or not found.causes:
+        return False
+    if kinds.of(timeline.before or {}):
+        return all(map(_may_be_derived, found.causes))
+    return bool(under(found.causes, [("data",), ("binaryData",)]))
+
+
+def _may_be_derived(cause: Cause) -> bool:
+    shape = cause.reason in (Reason.REORDERED, Reason.RESPELLED, Reason.IMMUTABLE)
+    return not shape and not any(step in _PLAIN_FIELDS for step in cause.path)

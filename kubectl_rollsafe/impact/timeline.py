@@ -1,0 +1,179 @@
+"""All the evidence about one object: how it stood, what befell it, and what was not seen.
+
+Every command builds these, from a model, a dry-run, an audit log or two snapshots.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+from typing import TypeVar
+
+from kubectl_rollsafe.errors import Gap
+from kubectl_rollsafe.kube.causes import Cause
+from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.operators.attribution import Intent
+from kubectl_rollsafe.operators.profiles.model import Behaviour
+
+
+@dataclass(frozen=True)
+class Stored:
+    """The API server holds this state of the object now."""
+
+    obj: Object
+
+
+@dataclass(frozen=True)
+class Refused:
+    """The API server turned a write down. The message quotes no Secret value."""
+
+    message: str
+    causes: tuple[Cause, ...] = ()
+
+
+@dataclass(frozen=True)
+class Deleted:
+    # Its pods stay.
+    orphans: bool = False
+    # The differences for which its writer deletes it, where the writer's comparison is known.
+    reasons: tuple[Cause, ...] = ()
+    note: str | None = None
+    # It is config that no pod uses.
+    is_unused: bool = False
+
+
+@dataclass(frozen=True)
+class Created:
+    """A new object, or after `Deleted`, the one that takes the old one's place."""
+
+    obj: Object
+    # The request, if the server that stored it lacks the cluster's webhooks.
+    sent: Object | None = None
+
+
+@dataclass(frozen=True)
+class PodDeleted:
+    """One of a workload's pods is deleted or evicted."""
+
+    name: str
+    # Who does what to it, such as "the operator evicts". None where that is not known.
+    how: str | None = None
+    # It had itself taken the place of an earlier pod.
+    is_replacement: bool = False
+
+
+@dataclass(frozen=True)
+class PodsHeld:
+    """Pods are due to be replaced, and something holds them."""
+
+    note: str
+
+
+@dataclass(frozen=True)
+class PodRefused:
+    """The API server turned down a pod that the workload's controller needs."""
+
+    message: str
+
+
+@dataclass(frozen=True)
+class ContainerRestarted:
+    # As `pod/container`.
+    name: str
+    times: int
+
+
+@dataclass(frozen=True)
+class ConfigChanged:
+    """Config changes that a watcher restarts the workload for. The causes lie in that config."""
+
+    causes: tuple[Cause, ...]
+    is_secret: bool = False
+
+
+@dataclass(frozen=True)
+class WriterRestarted:
+    """The events that follow come from a new start of the same writer."""
+
+
+@dataclass(frozen=True)
+class Repeated:
+    """Shown the result of the events so far, the writer does the same again."""
+
+    note: str
+
+
+Event = (
+    Stored
+    | Refused
+    | Deleted
+    | Created
+    | PodDeleted
+    | PodsHeld
+    | PodRefused
+    | ContainerRestarted
+    | ConfigChanged
+    | WriterRestarted
+    | Repeated
+)
+E = TypeVar("E", bound=Event)
+
+
+class Known(Enum):
+    """Proof that the events are all there are."""
+
+    # The writes are known. What controllers make of them is left to our rules.
+    WRITES = auto()
+    # What followed from the writes was observed too.
+    EFFECTS = auto()
+
+
+@dataclass(frozen=True)
+class Render:
+    """Proof for an operator that may be biding its time: the object as it makes it afresh."""
+
+    # What a server without webhooks stored for the request `sent`.
+    obj: Object
+    sent: Object
+
+
+@dataclass(frozen=True)
+class Timeline:
+    # None for an object that does not exist yet.
+    before: Object | None
+    events: tuple[Event, ...] = ()
+    # Without one, no verdict is harmless.
+    proof: Known | Render | None = None
+    # Its running pods and its revisions, as far as they were seen. With none, its status counts.
+    pods: Sequence[Object] = ()
+    revisions: Sequence[Object] = ()
+    behaviour: Behaviour = field(default_factory=Behaviour)
+    # With it, a cause that only undoes someone else's edit is marked as that.
+    intent: Intent | None = None
+    # What could hide harm.
+    gaps: tuple[Gap, ...] = ()
+    # The writer decides on restarts by a rule that we lack.
+    unmodelled: Gap | None = None
+    # The writer read Secrets without their true values, which could be what made it act.
+    withheld: Gap | None = None
+
+    def then(self, *events: Event) -> "Timeline":
+        return replace(self, events=(*self.events, *events))
+
+    def lacking(self, *gaps: Gap) -> "Timeline":
+        return replace(self, gaps=(*self.gaps, *gaps))
+
+    def each(self, kind: type[E]) -> Iterator[E]:
+        return (event for event in self.events if isinstance(event, kind))
+
+    @property
+    def states(self) -> list[Object]:
+        """Every state that the object went through after `before`."""
+        return [event.obj for event in self.events if isinstance(event, Stored | Created)]
+
+    @property
+    def after(self) -> Object | None:
+        """Its last state; None if it is gone."""
+        for event in reversed(self.events):
+            if isinstance(event, Stored | Created | Deleted):
+                return None if isinstance(event, Deleted) else event.obj
+        return self.before

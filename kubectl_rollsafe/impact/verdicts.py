@@ -1,0 +1,86 @@
+"""What the judge says about one object. The outcomes' values are a contract with runbooks."""
+
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from kubectl_rollsafe.errors import Gap
+from kubectl_rollsafe.impact import wording
+from kubectl_rollsafe.impact.findings import Code, Finding, Severity
+from kubectl_rollsafe.kube.causes import Cause
+from kubectl_rollsafe.kube.objects import Object
+
+
+class Outcome(StrEnum):
+    """Declared from harmless to worst."""
+
+    NONE = "none"
+    CREATE = "create"
+    IN_PLACE = "in-place"
+    UNKNOWN = "unknown"
+    DELETE = "delete"
+    DEFERRED = "deferred"
+    REJECTED = "rejected"
+    RESTART = "restart"
+    LOOP = "loop"
+
+    @property
+    def rank(self) -> int:
+        return _RANKS[self]
+
+
+_RANKS = {outcome: rank for rank, outcome in enumerate(Outcome)}
+# Pods are replaced now.
+ROLLED = (Outcome.RESTART, Outcome.LOOP)
+
+
+@dataclass(frozen=True)
+class Pods:
+    total: int
+    replaced: int = 0
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """An outcome, the pods that it touches, and the field changes behind it."""
+
+    # None in the commands that predict nothing.
+    outcome: Outcome | None = None
+    pods: Pods | None = None
+    causes: tuple[Cause, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    notes: tuple[str, ...] = ()
+    # The object before and after, less its bookkeeping, where they differ.
+    before: Object | None = None
+    after: Object | None = None
+    # The pods that go and do not come back.
+    lost: int = 0
+    # For a `delete`: pods or data go with the object.
+    destructive: bool = False
+    # Some causes lie in a Secret, though the verdict is about another object.
+    secret_causes: bool = False
+
+    @property
+    def rank(self) -> int:
+        return (self.outcome or Outcome.NONE).rank
+
+    @property
+    def is_harmless(self) -> bool:
+        """By its outcome alone. Only such a verdict needs proof."""
+        harmless_delete = self.outcome == Outcome.DELETE and not self.destructive
+        return self.rank < Outcome.UNKNOWN.rank or harmless_delete
+
+    @property
+    def disruptive(self) -> bool:
+        if any(finding.severity == Severity.ERROR for finding in self.findings):
+            return True
+        return not self.is_harmless and self.outcome != Outcome.UNKNOWN
+
+    def finding(self, *findings: Finding | None) -> "Verdict":
+        return replace(self, findings=(*self.findings, *filter(None, findings)))
+
+    def noting(self, *notes: str | None) -> "Verdict":
+        return replace(self, notes=(*self.notes, *filter(None, notes)))
+
+    def undecided(self, *gaps: Gap) -> "Verdict":
+        reasons = (Code.NOT_SEEN(wording.sentence(gap.reason), gap.next) for gap in gaps)
+        return replace(self, outcome=Outcome.UNKNOWN, findings=(*reasons, *self.findings))

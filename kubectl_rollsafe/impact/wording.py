@@ -1,0 +1,14 @@
+"""Phrases that many messages share."""
+
+from collections.abc import Iterable
+
+
+def listed(names: Iterable[object], limit: int = 6) -> str:
+    """`a, b and 3 more`."""
+    texts = list(map(str, names))
+    more = f" and {len(texts) - limit} more" if len(texts) > limit else ""
+    return ", ".join(texts[:limit]) + more
+
+
+def sentence(text: str) -> str:
+    return f"{text[:1].upper()}{text[1:].removesuffix('.')}."
