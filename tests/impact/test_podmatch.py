@@ -2,12 +2,12 @@
 
 import pytest
 
-from kubectl_rollsafe.impact.timeline import Render
-from kubectl_rollsafe.operators.profiles.model import Behaviour
 from kubectl_rollsafe.cluster import podowners
 from kubectl_rollsafe.impact import podmatch
+from kubectl_rollsafe.impact.timeline import Render
 from kubectl_rollsafe.kube import objects, paths
 from kubectl_rollsafe.operators import records
+from kubectl_rollsafe.operators.profiles.model import Behaviour
 from tests.support import webhook
 
 RECORD = "example.com/last-applied"

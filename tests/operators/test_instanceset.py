@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from kubectl_rollsafe.impact.edits import of_rollout
 from kubectl_rollsafe.errors import UndecidedError
 from kubectl_rollsafe.files import manifests
+from kubectl_rollsafe.impact.edits import of_rollout
 from kubectl_rollsafe.impact.verdicts import Outcome, Pods
 from kubectl_rollsafe.kube import differences, objects, paths
 from kubectl_rollsafe.kube.causes import RefusedError
@@ -108,7 +108,7 @@ def test_a_pending_pod_is_recreated_whatever_the_policy():
     pods = [edited(PODS[0], {"status.phase": "Pending"}), *PODS[1:]]
     strict = roll(NEW_ARGS | {"spec.podUpdatePolicy": "StrictInPlace"}, pods=pods)
     assert (strict.outcome, strict.pods) == (Outcome.RESTART, Pods(3, 1))
-    assert "2 of 3 pods wait" in strict.note
+    assert "2 of 3 pods wait" in " ".join(strict.notes)
     assert summary(roll(NEW_ANNOTATION, pods=pods)) == (Outcome.RESTART, 1, [])
     assert summary(roll(NEW_ANNOTATION | ON_DELETE, pods=pods)) == WAITING
 

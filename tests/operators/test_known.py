@@ -21,7 +21,7 @@ def test_shared_code_names_no_vendor():
     for source in PACKAGE.rglob("*.py"):
         name = source.relative_to(PACKAGE).as_posix()
         code = re.sub(r'(?s)Examples:.*?"""', "", source.read_text())
-        if not name.startswith(("operators/known/", "operators/instanceset/")):
+        if not name.startswith("operators/known/"):
             named[name] = VENDORS.findall(code)
     assert {name: words for name, words in named.items() if words} == EXCEPTIONS
 

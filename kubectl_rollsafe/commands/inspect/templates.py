@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.errors import UndecidedError
-from kubectl_rollsafe.impact import configdiff, hazards
+from kubectl_rollsafe.impact import configdiff
 from kubectl_rollsafe.impact.findings import Code, Finding
 from kubectl_rollsafe.kube import objects, podspecs
 from kubectl_rollsafe.kube.objects import Object
