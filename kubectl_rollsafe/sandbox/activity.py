@@ -23,6 +23,8 @@ class Activity:
         self.led: float | None = None
         # The last step forward, and the last change of any kind.
         self.progressed = self.changed = self.started
+        # Reading a long log takes time, in which more may have happened.
+        self.known_until = self.started
         self._peers = Counter(map(family, contents))
         self._asked: set[Hashable] = set()
         self._changes: Counter[Hashable] = Counter()

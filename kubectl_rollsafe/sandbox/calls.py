@@ -36,14 +36,17 @@ class CallWatch:
         search = f"{namespace}.svc.cluster.local svc.cluster.local cluster.local"
         self._settings.write_text(f"nameserver {_NAME_SERVER}\nsearch {search}\noptions ndots:5\n")
 
-    def take(self, holders: Mapping[str, Collection[Key]]) -> set[Call]:
-        """The calls since the last time. `holders` has the Pods and Services at each address."""
+    def take(self, holders: Mapping[str, Collection[Key]]) -> tuple[set[Call], bool]:
+        """The calls since the last time, and whether they are all that were made.
+
+        `holders` has the Pods and Services at each address.
+        """
         dialled = {
             Call(key, address, port, "tcp")
             for address, port in self._connections.take()
             for key in holders.get(address, ())
         }
-        return dialled | self._resolver.take()
+        return dialled | self._resolver.take(), not self._connections.missed_any()
 
     def _name_servers(self, folder: Path) -> set[str]:
         """Points lookups at the resolver, or else finds out where they go."""

@@ -12,6 +12,9 @@ from pathlib import Path
 
 _ETH_P_ALL = 3
 _SO_ATTACH_FILTER = 26
+_SOL_PACKET = 263
+_PACKET_STATISTICS = 6
+_PACKET_IGNORE_OUTGOING = 23
 _BUFFER_BYTES = 4 << 20
 _LISTEN = "0A"
 # Classic BPF, from the IP header on: (operation, skip if true, skip if false, operand).
@@ -46,6 +49,8 @@ class Connections:
         program = struct.pack("HP", len(_ONLY_SYN), ctypes.addressof(code))
         self._socket.setsockopt(socket.SOL_SOCKET, _SO_ATTACH_FILTER, program)
         self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _BUFFER_BYTES)
+        with suppress(OSError):  # an older kernel shows each packet twice
+            self._socket.setsockopt(_SOL_PACKET, _PACKET_IGNORE_OUTGOING, 1)
         self._socket.bind(("lo", _ETH_P_ALL))
         self._socket.setblocking(False)
         self.thread = threading.Thread(target=self._watch, name="connection watch", daemon=True)
@@ -57,6 +62,13 @@ class Connections:
         with self._lock:
             found, self._unanswered = self._unanswered, set()
         return found
+
+    def missed_any(self) -> bool:
+        """Whether a burst has overrun the kernel's buffer since the last call."""
+        _, dropped = struct.unpack(
+            "II", self._socket.getsockopt(_SOL_PACKET, _PACKET_STATISTICS, 8)
+        )
+        return bool(dropped)
 
     def _watch(self) -> None:
         while select.select([self._socket], [], []):

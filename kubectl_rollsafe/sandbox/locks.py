@@ -15,12 +15,12 @@ def is_lock(obj: Object) -> bool:
     return objects.group_kind(obj) == LEASE or _LEADER_ANNOTATION in objects.annotations(obj)
 
 
-def holder(lock: Object) -> str:
-    """Empty for a lock that is free."""
+def is_held(lock: Object) -> bool:
+    """A Lease that is only a heartbeat names no holder, and must not be waited for either."""
     record = lock.get("spec")
     if objects.group_kind(lock) != LEASE:
         try:
             record = json.loads(objects.annotations(lock).get(_LEADER_ANNOTATION, ""))
         except ValueError:
-            return ""
-    return str(objects.dig(record, "holderIdentity") or "")
+            return False
+    return any(objects.dig(record, field) for field in ("holderIdentity", "renewTime"))

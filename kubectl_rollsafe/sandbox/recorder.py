@@ -39,6 +39,7 @@ class Recorder:
 
     def advance(self) -> None:
         """Takes in what was logged since the last call."""
+        self.activity.known_until = time.monotonic()
         for event in self.log.events():
             resource = self._store.resource_of(event.group, event.plural)
             if event.user == OPERATOR:
@@ -94,7 +95,7 @@ class Recorder:
         if request.key.group_kind == locks.LEASE or self._is_lock(request.key, subject):
             if event.user == OPERATOR and not request.removes:
                 self.locks.add(request.key)
-                self.activity.note_lock(held=request.accepted and bool(locks.holder(subject)))
+                self.activity.note_lock(held=request.accepted and locks.is_held(subject))
             return
         is_news = self._update_mirror(event, write)
         if event.user != OPERATOR:

@@ -14,7 +14,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import NoReturn
 
-from kubectl_rollsafe.cluster import api
+from kubectl_rollsafe.cluster import api, tls
 from kubectl_rollsafe.errors import InputError
 from kubectl_rollsafe.files import manifests
 
@@ -30,7 +30,7 @@ def start(listener: socket.socket, port: int, certificate: Path, key: Path) -> t
     """Serves on `listener` as the API server on `port` would, until the process ends."""
     inward = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     inward.load_cert_chain(certificate, key)
-    outward = ssl.create_default_context(cafile=certificate)
+    outward = tls.context(certificate.read_bytes(), False, b"")
 
     async def connect(reader: StreamReader, writer: StreamWriter) -> None:
         with suppress(*_BROKEN), closing(writer):

@@ -118,7 +118,7 @@ class Run:
     requests: Sequence[AuditedRequest]
     reads: frozenset[Read]
     calls: frozenset[Call]
-    # False where connections could not be seen, so that `calls` has only those through the API.
+    # False where connections could not all be seen. Those through the API always are.
     calls_watched: bool
     # At the end: every kind that was copied or written, and pods and revisions.
     state: Mapping[Key, Object]

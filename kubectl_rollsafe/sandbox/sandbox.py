@@ -117,7 +117,9 @@ class Sandbox:
             self._store.erase([key for key in record.locks if key.name])
             requests = record.requests()
             self._kinds.update(r.key.group_kind for r in requests if r.actor == Actor.OPERATOR)
-            dialled = self._calls.take(self._mirror.holders) if self._calls else set()
+            dialled, saw_all = (
+                self._calls.take(self._mirror.holders) if self._calls else (set(), False)
+            )
             last_step = activity.progressed if ending == Ending.QUIET else ended
             return Run(
                 ending=ending,
@@ -125,7 +127,7 @@ class Sandbox:
                 requests=requests,
                 reads=record.reads(),
                 calls=frozenset(record.calls | dialled),
-                calls_watched=self._calls is not None,
+                calls_watched=saw_all,
                 state=self._store.read(self._kinds),
                 log=operator.tail(_LOG_LINES),
                 seconds=last_step - activity.started,

@@ -31,7 +31,7 @@ def ending(
     activity: Activity, exit_code: int | None, *, settle: float, timeout: float, is_answered: bool
 ) -> Ending | None:
     """How the run ends if it ends now, or None if it goes on."""
-    now = time.monotonic()
+    now = activity.known_until
     if exit_code is not None:
         return Ending.FAILED if exit_code else Ending.EXITED
     quiet, is_late = now - activity.progressed, now - activity.started >= timeout
@@ -67,7 +67,7 @@ def until_controllers_rest(
     deadline = time.monotonic() + seconds
     while True:
         tick()
-        quiet = time.monotonic() - record.activity.changed
+        quiet = record.activity.known_until - record.activity.changed
         if quiet >= _QUIET_SECONDS and not record.log.has_open_writes:
             if stuck is None or quiet >= _STUCK_SECONDS:
                 return True

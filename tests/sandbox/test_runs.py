@@ -190,6 +190,12 @@ for host, port in [
     }
 
 
+def test_no_call_of_a_burst_is_lost_unnoticed(sandbox):
+    code = "for port in range(1, 20001): socket.socket().connect_ex(('10.244.1.5', port))"
+    run = finish(sandbox, python(code))
+    assert run.calls_watched == (len(run.calls) == 20000)
+
+
 def test_requests_for_a_way_into_a_pod_fail_at_once_and_are_calls(sandbox):
     script = """
     for words in "exec pg-0 -- true" "logs pg-0" "attach pg-0" "port-forward pg-0 :1" \\
@@ -231,7 +237,9 @@ for count in range(9999):
     assert sandbox.run(python(released), settle=0.5, timeout=3).ending == Ending.NEVER_LED
 
 
-def test_a_lock_config_map_is_a_lease(sandbox):
+def test_a_lock_config_map_is_a_lease_and_so_is_a_heartbeat(sandbox):
+    beat = {"metadata": {"name": "beat"}, "spec": {"renewTime": "2020-01-01T00:00:00.000000Z"}}
+    finish(sandbox, python(f"assert send('POST', '{LEASES.format('db')}', {beat}) == 201"))
     leader = {"control-plane.alpha.kubernetes.io/leader": '{"holderIdentity": "me"}'}
     lock = {"metadata": {"name": "lock", "annotations": leader}}
     run = finish(sandbox, python(f"assert send('POST', CORE + '/configmaps', {lock}) == 201"))
