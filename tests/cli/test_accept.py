@@ -5,15 +5,16 @@ from dataclasses import replace
 
 import pytest
 
-from kubectl_rollsafe.errors import Gap, UndecidedError
+from kubectl_rollsafe.errors import Gap
 from kubectl_rollsafe.fields import Field
 from kubectl_rollsafe.files.approvals import parse
 from kubectl_rollsafe.impact import approvals
 from kubectl_rollsafe.impact.results import Item, Report
-from kubectl_rollsafe.impact.verdicts import Outcome
+from kubectl_rollsafe.impact.verdicts import Outcome, Verdict
 from kubectl_rollsafe.kube.causes import Cause, Reason
 from kubectl_rollsafe.kube.objects import Key
-from tests.support import cli, incidents
+from kubectl_rollsafe.kube.server import storage
+from tests.support import builders, cli, incidents
 from tests.support.incidents import KOPERATOR, KUBEBLOCKS, VECTOR, YDB
 
 VOLUMES = "spec.template.spec.volumes"
@@ -136,33 +137,83 @@ def test_an_idle_approval_is_mentioned(preview):
     assert "deployment/main-aggregator in logging matches nothing" in answer.report["notes"][0]
 
 
-RESTART = Item(
-    "apps/v1",
-    Key("apps", "Deployment", "logging", "main-aggregator"),
-    outcome=Outcome.RESTART,
-    causes=(Cause(("spec", "template", "spec", "volumes"), Reason.CHANGED),),
-)
-UNKNOWN = RESTART.undecided(UndecidedError("not allowed to list pods", ""))
+CAUSE = Cause(("spec", "template", "spec", "volumes"), Reason.CHANGED)
+RESTART = Verdict(Outcome.RESTART, causes=(CAUSE,))
+UNKNOWN = Verdict().undecided(Gap("pods", "not allowed to list pods"))
+DELETE = Verdict(Outcome.DELETE, destructive=True)
+NAMED = {"object": AGGREGATOR["object"], "namespace": "logging", "reason": "CHG-7"}
+USUAL = AGGREGATOR | {"outcomes": ["loop", "rejected"], "findings": ["not-seen"]}
+
+
+def exit_code(verdict, approval, unseen=(), **fields):
+    key = Key("apps", "Deployment", "logging", "main-aggregator")
+    report = Report("Preview", "test", (Item("apps/v1", key, verdict=verdict, **fields),), unseen)
+    document = {"apiVersion": "rollsafe/v1", "kind": "Acceptance", "items": [approval]}
+    return approvals.applied(report, parse(Field(document, "file"))).exit_code
 
 
 @pytest.mark.parametrize(
-    ("item", "unseen", "code"),
+    ("verdict", "code"),
     [
-        (RESTART, (), 0),
-        (replace(RESTART, outcome=Outcome.DEFERRED), (), 0),
-        (RESTART, (Gap("pods", "not allowed", ""),), 3),
-        (UNKNOWN, (), 3),
-        (replace(UNKNOWN, outcome=Outcome.RESTART), (), 1),
-        (replace(RESTART, causes=()), (), 1),
-        (replace(RESTART, causes=(Cause((), Reason.INVALID),)), (), 1),
-        (replace(RESTART, outcome=Outcome.DELETE, destructive=True), (), 1),
+        (RESTART, 0),
+        (replace(RESTART, outcome=Outcome.DEFERRED), 0),
+        (UNKNOWN, 3),
+        (replace(RESTART, findings=UNKNOWN.findings), 1),
+        (replace(RESTART, causes=()), 1),
+        (replace(RESTART, causes=(Cause((), Reason.INVALID),)), 1),
+        (DELETE, 1),
     ],
 )
-def test_nothing_unexplained_can_be_approved(item, unseen, code):
-    approval = AGGREGATOR | {"outcomes": ["loop", "rejected"], "findings": ["not-seen"]}
-    document = {"apiVersion": "rollsafe/v1", "kind": "Acceptance", "items": [approval]}
-    report = Report("Preview", "test", (item,), unseen)
-    assert approvals.applied(report, parse(Field(document, "file"))).exit_code == code
+def test_approved_paths_cover_nothing_unexplained(verdict, code):
+    assert exit_code(verdict, USUAL) == code
+
+
+def test_no_approval_covers_what_was_not_seen():
+    assert exit_code(RESTART, USUAL, unseen=(Gap("pods", "not allowed"),)) == 3
+
+
+@pytest.mark.parametrize(
+    ("verdict", "approval", "code"),
+    [
+        (UNKNOWN, {"outcomes": ["unknown"]}, 0),
+        (UNKNOWN, {"outcomes": ["delete"]}, 3),
+        (DELETE, {"outcomes": ["delete"]}, 0),
+        (DELETE, {"outcomes": ["unknown"]}, 1),
+        (RESTART, {"outcomes": ["unknown", "restart"]}, 1),
+        (replace(RESTART, causes=()), {"outcomes": ["restart"]}, 0),
+        (replace(UNKNOWN, causes=(CAUSE,)), {"outcomes": ["unknown"]}, 3),
+        (replace(UNKNOWN, causes=(CAUSE,)), {"outcomes": ["unknown"], "paths": [VOLUMES]}, 0),
+        (Verdict(Outcome.REJECTED), {"outcomes": ["rejected"]}, 0),
+    ],
+)
+def test_every_verdict_has_a_way_out(verdict, approval, code):
+    assert exit_code(verdict, NAMED | approval) == code
+
+
+def test_another_plausible_writers_refusal_needs_its_own_approval(tmp_path):
+    """An apply that is not forced would meet the hotfix's manager, and a forced one would roll."""
+
+    def entry(manager, operation, fields):
+        container = {'k:{"name":"app"}': fields}
+        tree = {"f:spec": {"f:template": {"f:spec": {"f:containers": container}}}}
+        head = {"manager": manager, "operation": operation, "apiVersion": "apps/v1"}
+        return head | {"fieldsType": "FieldsV1", "fieldsV1": tree}
+
+    live = storage.create(builders.placed(builders.workload(image="app:hotfix")))
+    live["metadata"]["managedFields"] = [
+        entry("deployer", "Apply", {".": {}, "f:name": {}, "f:args": {}, "f:env": {}}),
+        entry("kubectl-set", "Update", {"f:image": {}}),
+    ]
+    files = ("--live", cli.save(tmp_path / "live.json", live))
+    files += ("-f", cli.save(tmp_path / "new.json", builders.workload(image="app:2")))
+    approval = {"object": "deployment/web", "namespace": "prod", "paths": ["spec"]}
+
+    for outcomes, code in ([], 1), (["rejected"], 0):
+        (tmp_path / "ok.yaml").write_text(f"{HEAD}items: {[approval | {'outcomes': outcomes}]}")
+        answer = cli.answer("preview", *files, "--accept", tmp_path / "ok.yaml")
+        item = answer.item()
+        assert (item["outcome"], answer.code) == ("restart", code)
+        assert "rejected" in [other["outcome"] for other in item["alternatives"]]
 
 
 @pytest.mark.parametrize(
