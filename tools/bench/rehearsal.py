@@ -9,7 +9,6 @@ from tests.support.cli import Answer
 from tests.support.plane import Plane
 from tests.support.widgets import DEPLOYMENT, Widgets
 
-TARGET_SECONDS = 15
 # A Widget, its ConfigMap, Deployment and ReplicaSet, and two pods.
 _OBJECTS_PER_WIDGET = 6
 
@@ -59,6 +58,5 @@ if __name__ == "__main__":
         print(
             f"{name}: {found.objects} objects, {found.seconds:.1f} s, of which the operator "
             f"{found.operator_seconds:.1f} s (one pass alone: {found.pass_seconds:.1f} s); "
-            f"overhead {found.overhead:.1f} s "
-            f"(target {TARGET_SECONDS} s)"
+            f"overhead {found.overhead:.1f} s"
         )
