@@ -4,20 +4,15 @@ import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping
 
-from kubectl_rollsafe.kube import objects, podspecs
-from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
+from kubectl_rollsafe.kube import kinds, objects, podspecs
+from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.sandbox import recorder
 from kubectl_rollsafe.sandbox.activity import Activity
 from kubectl_rollsafe.sandbox.recorder import Recorder
 from kubectl_rollsafe.sandbox.results import Ending
 
 # The workloads whose real controllers run.
-CONTROLLED = frozenset(
-    {
-        GroupKind("", "ReplicationController"),
-        *(GroupKind("apps", k) for k in ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet")),
-    }
-)
+CONTROLLED = frozenset(k for k, row in kinds.WORKLOADS.items() if row.counts and not row.is_task)
 # The rest are judgments. How long a program may take to connect, or to get its lease:
 _STARTUP_SECONDS = 60
 # Quiet that is enough once all that was awaited is back, when only a loop is left to find:
