@@ -5,6 +5,7 @@
     builder     one YAML document into plain data
     scalars     what an unquoted YAML word means
     documents   documents into checked objects, with Lists unwrapped
+    helmoutput  a release, a render or a failure, as Helm prints them
     writer      objects into YAML
 
 A message from here gives a file and a line, and never quotes the file: it may hold a Secret.
@@ -15,12 +16,12 @@ from typing import Any
 
 from kubectl_rollsafe import gcpause
 from kubectl_rollsafe.errors import InputError
-from kubectl_rollsafe.files.manifests import documents, streams
+from kubectl_rollsafe.files.manifests import helmoutput, streams
 from kubectl_rollsafe.files.manifests import sources as files
-from kubectl_rollsafe.files.manifests.documents import Document
+from kubectl_rollsafe.files.manifests.documents import Document, HelmRelease
 from kubectl_rollsafe.files.manifests.writer import dump
 
-__all__ = ["Document", "dump", "from_text", "load_yaml", "read"]
+__all__ = ["Document", "HelmRelease", "dump", "from_text", "load_yaml", "read"]
 
 
 def read(sources: Sequence[str], *, recursive: bool = False) -> list[Document]:
@@ -33,7 +34,7 @@ def read(sources: Sequence[str], *, recursive: bool = False) -> list[Document]:
 
 def from_text(text: str, name: str) -> list[Document]:
     """The objects of a manifest that is in no file, such as a Helm release's. It may have none."""
-    return [found for one in streams.parse(text, name) for found in documents.unwrap(one, name)]
+    return _documents(text, name) or []
 
 
 def load_yaml(data: bytes | str, origin: str) -> list[Any]:
@@ -43,13 +44,23 @@ def load_yaml(data: bytes | str, origin: str) -> list[Any]:
 
 
 def _read_source(source: str, recursive: bool) -> list[Document]:
-    found: list[Document] = []
-    empty = True
-    for name, text in files.texts(source, recursive):
-        for parsed in streams.parse(text, name):
-            found += documents.unwrap(parsed, name)
-            empty = False
+    each = [_documents(text, name) for name, text in files.texts(source, recursive)]
     # kubectl lets this pass beside other files, but it is what a failed render leaves behind.
-    if empty:
-        raise InputError(f"{files.display_name(source)}: the input is empty")
-    return found
+    if all(found is None for found in each):
+        raise InputError(
+            f"{files.display_name(source)}: the input is empty; "
+            "if Helm or another command was to write it, that command failed"
+        )
+    return [document for found in each for document in found or ()]
+
+
+def _documents(text: str, name: str) -> list[Document] | None:
+    """None for a text that holds no document at all."""
+    text = helmoutput.without_preamble(text, name)
+    if helmoutput.is_text(text):
+        return helmoutput.from_text(text, name)
+    parsed = streams.parse(text, name)
+    releases = [one for one in parsed if helmoutput.is_release(one.value)]
+    plain = [one for one in parsed if not helmoutput.is_release(one.value)]
+    found = [document for one in releases for document in helmoutput.from_release(one, name)]
+    return [*found, *helmoutput.rendered(text, plain, name)] if parsed else None

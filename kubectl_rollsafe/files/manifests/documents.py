@@ -14,12 +14,32 @@ _OWNER_FIELDS = ("apiVersion", "kind", "name", "uid")
 
 
 @dataclass(frozen=True)
+class HelmRelease:
+    """What Helm's output says of the release that it would write."""
+
+    name: str
+    namespace: str
+    revision: int
+    status: str
+    server_side: bool | None
+    """None where the output does not show the apply method."""
+
+    @property
+    def is_install(self) -> bool:
+        return self.status == "pending-install"
+
+
+@dataclass(frozen=True)
 class Document:
     obj: Object
     origin: str
     """`file:line`, and for an item of a JSON List its index too."""
     list_metadata: Object | None = None
     """The enclosing List's top-level fields, less `items`."""
+    release: HelmRelease | None = None
+    """Set for the objects and hooks of a `helm upgrade --dry-run`."""
+    template: str | None = None
+    """The chart's file that it was rendered from, as `CHART/templates/NAME`."""
 
 
 def unwrap(parsed: Parsed, name: str) -> Iterator[Document]:

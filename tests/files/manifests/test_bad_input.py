@@ -36,7 +36,7 @@ def read(monkeypatch):
         (f"{HEAD}\na: \x00\n", "stdin:5: not YAML text"),
         (f"{HEAD}--- a: b\n", "stdin:4: only a comment may follow"),
         ('\n{"a": 1,\n"b" 2]', "stdin:3: invalid JSON: expecting ':' delimiter"),
-        ("Error: chart not found", "stdin:1: the object has no apiVersion and no kind"),
+        ("Error: chart not found", "stdin: the command that wrote this failed"),
         (
             f"```yaml\n{HEAD}```",
             "stdin:1: invalid YAML: found character that cannot start any token",

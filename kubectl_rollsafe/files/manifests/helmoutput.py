@@ -1,0 +1,123 @@
+"""What Helm prints: a release as JSON, YAML or text, a plain render, or a failure.
+
+A release holds its values and Secrets, and a failure may quote them. No message repeats either.
+"""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from kubectl_rollsafe.errors import InputError
+from kubectl_rollsafe.fields import Field
+from kubectl_rollsafe.files.manifests import documents, streams
+from kubectl_rollsafe.files.manifests.documents import Document, HelmRelease
+
+# What comes before the result: a registry's answer, and with `2>&1` Helm's log.
+_PREAMBLE = re.compile(
+    r"(?:(?:Pulled: |Digest: |WARNING: |level=\w+ |time=\S+ level=|\w+\.go:\d+: |[IW]\d{4} "
+    r'|Release "[^"\n]*" (?:has been upgraded|does not exist))[^\n]*\n)*'
+)
+_HEADER = re.compile(r"\s*NAME: \S+\r?\n(?:LAST DEPLOYED|NAMESPACE): ")
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+_SOURCE = re.compile(r"^---\r?\n# Source: ([^\r\n]+)", re.MULTILINE)
+_HIDDEN = re.compile(r"^# HIDDEN: The Secret output has been suppressed", re.MULTILINE)
+_RELEASE_KEYS = {"name", "info", "namespace", "version"}
+
+
+def without_preamble(text: str, name: str) -> str:
+    """With blank lines in its place, so that line numbers hold."""
+    preamble = _PREAMBLE.match(text)
+    start = preamble.end() if preamble else 0
+    if text.startswith("Error: ", start):
+        raise InputError(
+            f"{name}: the command that wrote this failed, and this is its error message; "
+            "run the Helm command alone to read it"
+        )
+    return _blank(text[:start]) + text[start:] if start else text
+
+
+def is_text(text: str) -> bool:
+    return bool(_HEADER.match(text))
+
+
+def is_release(value: Any) -> bool:
+    return isinstance(value, dict) and "kind" not in value and value.keys() >= _RELEASE_KEYS
+
+
+def from_release(parsed: streams.Parsed, name: str) -> Iterator[Document]:
+    """The objects and hooks in the output of `-o json` or `-o yaml`."""
+    given = Field(parsed.value, f"{name}: Helm's output")
+    release = HelmRelease(
+        given["name"].word(),
+        given["namespace"].word(),
+        given["version"].number(),
+        _status(given["info"]["status"].otherwise("").text(), name),
+        # Helm 3 has no such field, and no other method.
+        server_side=given["apply_method"].value == "ssa",
+    )
+    yield from _part(given["manifest"].otherwise("").text(), f"{name} manifest", release)
+    hooks = given["hooks"].otherwise([]).each(lambda hook: hook["manifest"].text())
+    for position, hook in enumerate(hooks):
+        yield from _part(hook, f"{name} hooks[{position}]", release)
+
+
+def from_text(text: str, name: str) -> list[Document]:
+    """The objects and hooks in Helm's default output."""
+    manifest = re.search(r"^MANIFEST:\r?$", text, re.MULTILINE)
+    head = text[: manifest.start()] if manifest else text
+    # `--debug` prints the values too, so a header is the first line of its name.
+    lines = re.findall(r"^([A-Z]+): ([^\r\n]*)", _COLOUR.sub("", head), re.MULTILINE)
+    header = dict(reversed(lines))
+    status = _status(header.get("STATUS", ""), name)
+    hooks = list(re.finditer(r"^HOOKS:\r?$", head, re.MULTILINE))
+    if not (manifest and hooks):
+        raise InputError(
+            f"{name}: Helm's output has no manifest; it prints one with --dry-run=server"
+        )
+    if not (header.get("NAMESPACE") and re.fullmatch(r"[0-9]{1,9}", header.get("REVISION", ""))):
+        raise InputError(f"{name}: Helm's output lacks its NAMESPACE or REVISION line")
+    # Only Helm 4 prints a description, and it does not print its apply method.
+    method = None if "DESCRIPTION" in header else False
+    release = HelmRelease(
+        header["NAME"], header["NAMESPACE"], int(header["REVISION"]), status, method
+    )
+    body = re.split(r"^NOTES:\r?$", text[manifest.end() :], maxsplit=1, flags=re.MULTILINE)[0]
+    return [
+        *_part(_blank(head) + body, name, release),
+        *_part(_blank(head[: hooks[-1].end()]) + head[hooks[-1].end() :], name, release),
+    ]
+
+
+def rendered(text: str, parsed: Sequence[streams.Parsed], name: str) -> Iterator[Document]:
+    """The objects, each with the template that Helm's last comment above it names."""
+    if "# HIDDEN: " in text and _HIDDEN.search(text):
+        raise InputError(
+            f"{name}: Helm left the Secrets out, so they would count as deleted; "
+            "run it without --hide-secret, since no value is printed"
+        )
+    lines, templates, line, position = [], [], 1, 0
+    for match in _SOURCE.finditer(text) if "\n# Source: " in text else ():
+        line, position = line + text.count("\n", position, match.start()), match.start()
+        lines.append(line)
+        templates.append(match[1])
+    for one in parsed:
+        above = bisect_left(lines, one.line)
+        for document in documents.unwrap(one, name):
+            yield replace(document, template=templates[above - 1]) if above else document
+
+
+def _part(text: str, name: str, release: HelmRelease) -> Iterator[Document]:
+    for document in rendered(text, streams.parse(text, name), name):
+        yield replace(document, release=release)
+
+
+def _status(status: str, name: str) -> str:
+    if status == "failed":
+        raise InputError(f"{name}: this is the output of a Helm command that failed")
+    return status
+
+
+def _blank(text: str) -> str:
+    return "\n" * text.count("\n")
