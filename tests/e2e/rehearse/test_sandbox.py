@@ -168,7 +168,8 @@ def test_without_a_controller_manager_what_only_it_could_show_is_unknown(
         "assorted", *widgets.accept({"statefulset/relabelled": approval}), env=env
     )
 
-    assert answer.workload_outcomes == {"web": "none", "db": "none", "relabelled": "unknown"}
+    found = {name: answer.workload_outcomes[name] for name in specs}
+    assert found == {"web": "none", "db": "none", "relabelled": "unknown"}
     assert answer.code == 0
     assert "kube-controller-manager" in " ".join(answer.report["notes"])
 

@@ -55,8 +55,8 @@ def test_what_a_snapshot_lacks_is_not_seen(plane, namespace, tmp_path):
     # Neither its lease nor its list of Widgets is among them.
     (unseen,) = answer.report["unseen"]
     assert "settings" in unseen["what"] and newer in json.dumps(unseen)
-    notes = [note.lower() for note in answer.report["notes"]]
-    assert any("widget" in note and "namespace" in note for note in notes), notes
+    notes = answer.report["notes"]
+    assert any("widgets.widgets.example.com" in n.lower() and " -A" in n for n in notes), notes
 
 
 def test_a_resource_that_a_second_operator_acts_on_is_unknown(plane, namespace, tmp_path):
