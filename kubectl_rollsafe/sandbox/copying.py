@@ -27,7 +27,7 @@ _LEFT_OUT_KINDS = frozenset(
         GroupKind("networking.k8s.io", "ServiceCIDR"),
     }
 )
-_WEBHOOKS = frozenset(
+WEBHOOKS = frozenset(
     GroupKind("admissionregistration.k8s.io", f"{kind}WebhookConfiguration")
     for kind in ("Mutating", "Validating")
 )
@@ -43,6 +43,8 @@ class Copy:
     undefined: frozenset[GroupKind]
     # Kinds that need a conversion webhook, and the one version at which each is served.
     pinned: dict[GroupKind, str]
+    # Whether a release is to be installed in it.
+    release: bool = False
 
 
 def read_crds(sources: Sequence[str]) -> list[Object]:
@@ -54,31 +56,47 @@ def read_crds(sources: Sequence[str]) -> list[Object]:
     return [bookkeeping.without_server_fields(crd) for crd in found]
 
 
-def can_hold(kind: GroupKind) -> bool:
-    """False for kinds that belong to a running cluster, or would rule the sandbox's own server."""
-    return kind in _WEBHOOKS or not (kind.group in _LEFT_OUT_GROUPS or kind in _LEFT_OUT_KINDS)
+def can_hold(kind: GroupKind, *, release: bool = False) -> bool:
+    """False for kinds that belong to a running cluster, or would rule the sandbox's own server.
+
+    In a copy for a `release` webhooks are in force, so only the release may bring any.
+    """
+    if kind in WEBHOOKS:
+        return not release
+    return not (kind.group in _LEFT_OUT_GROUPS or kind in _LEFT_OUT_KINDS)
 
 
 def is_copied(kind: GroupKind) -> bool:
     """Whether a snapshot's objects of that kind go into the sandbox unasked."""
-    return can_hold(kind) and kind not in _WEBHOOKS
+    return can_hold(kind, release=True)
 
 
 def prepare(
-    live: Sequence[Object], crds: Sequence[Object], namespace: str, also: Sequence[Object] = ()
+    live: Sequence[Object],
+    crds: Sequence[Object],
+    namespace: str,
+    also: Sequence[Object] = (),
+    *,
+    release: bool = False,
 ) -> Copy:
-    """`also` is what was fetched later. Only there do webhook configurations come along."""
-    live = [obj for obj in live if objects.group_kind(obj) not in _WEBHOOKS]
+    """`also` is what was fetched later. Only there do webhook configurations come along.
+
+    For a `release`, `crds` only define the kinds that `live` does not: `install` does the rest.
+    """
+    also = [obj for obj in also if can_hold(objects.group_kind(obj), release=release)]
+    live = [obj for obj in live if objects.group_kind(obj) not in WEBHOOKS]
     present = set(map(objects.key, live))
     live += {objects.key(obj): obj for obj in also if objects.key(obj) not in present}.values()
     old = {resources.from_crd(o).group_kind: o for o in live if objects.group_kind(o) == CRD}
     new = {resources.from_crd(crd).group_kind: crd for crd in crds}
+    if release:
+        new = {kind: crd for kind, crd in new.items() if kind not in old}
     known = {resource.group_kind for resource in resources.builtin()} | old.keys() | new.keys()
     wanted = [obj for obj in live if _belongs(objects.key(obj)) and not locks.is_lock(obj)]
     kept = [obj for obj in wanted if objects.group_kind(obj) in known]
     versions = {objects.group_kind(obj): obj["apiVersion"].rpartition("/")[2] for obj in kept}
     pinned = {k: versions[k] for k, crd in (old | new).items() if k in versions and _converts(crd)}
-    for kind in new.keys() & pinned.keys():
+    for kind in () if release else new.keys() & pinned.keys():
         _require_version(new[kind], pinned[kind])
     # Objects whose CRD comes only with --crds need it from the start.
     stored = [_without_webhook(crd, pinned.get(kind)) for kind, crd in (new | old).items()]
@@ -88,6 +106,7 @@ def prepare(
         crds=[_without_webhook(new[kind], pinned.get(kind)) for kind in new if kind in old],
         undefined=frozenset(map(objects.group_kind, wanted)) - known,
         pinned=pinned,
+        release=release,
     )
 
 

@@ -8,10 +8,11 @@ import socket
 import struct
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from kubectl_rollsafe.errors import SandboxError
+from kubectl_rollsafe.sandbox.results import PodRuntime
 
 _NETWORK = ("--user", "--map-root-user", "--net")
 # With its own process ids too, even a child that makes itself a daemon ends with the worker.
@@ -49,6 +50,10 @@ def wrapper(command: Sequence[str]) -> list[str]:
         if trial.returncode == 0:
             return [unshare, *flags]
     raise _refusal(" ".join(trial.stderr.decode(errors="replace").split()))
+
+
+def pod_runtime(*, download: bool, progress: Callable[[str], None]) -> PodRuntime:
+    raise NotImplementedError
 
 
 def enter() -> None:

@@ -3,10 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from pathlib import Path
 from typing import Any, Literal
 
 from kubectl_rollsafe.kube import objects
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
+from kubectl_rollsafe.sandbox.images import Image
 
 Verb = Literal["create", "update", "patch", "delete"]
 PatchType = Literal["strategic", "merge", "json", "apply"]
@@ -20,6 +22,51 @@ class Program:
     command: Sequence[str]
     env: Mapping[str, str] = field(repr=False)
     namespace: str
+
+
+@dataclass(frozen=True)
+class PodRuntime:
+    """What runs pods on this machine, from `isolation.pod_runtime`."""
+
+    bubblewrap: Path
+    # For `worker.opened`.
+    wrapper: Sequence[str]
+    # Without overlays, a container that may write its image's files gets a copy of them.
+    has_overlays: bool
+
+
+@dataclass(frozen=True)
+class OperatorWorkload:
+    """A Deployment or StatefulSet of which one pod really runs."""
+
+    key: Key
+    # By container name, init containers too. A container that is not listed is not run.
+    images: Mapping[str, Image]
+    main: str
+    # A command of this machine, to run in place of the main container's program. That container
+    # then needs no image.
+    local: Sequence[str] = ()
+    # Further variables for the main container.
+    env: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+
+@dataclass(frozen=True)
+class Installation:
+    """A release, as its writer would leave it in the cluster."""
+
+    # Whole objects. Their uid, resourceVersion and status are passed over.
+    stored: Sequence[Object] = field(repr=False)
+    deleted: Sequence[Key]
+    operators: Sequence[OperatorWorkload]
+    runtime: PodRuntime
+
+
+@dataclass(frozen=True)
+class Installed:
+    # The server's Status for each write that it refused.
+    refused: Mapping[Key, Object]
+    # Once the controllers are quiet. No operator has run yet.
+    state: Mapping[Key, Object]
 
 
 class Actor(Enum):
@@ -98,6 +145,31 @@ class Call:
     via: Via
 
 
+@dataclass(frozen=True)
+class Forbidden:
+    """A request that an operator's own rights do not allow."""
+
+    operator: Key
+    verb: str
+    # Such as `statefulsets.apps` or `pods/exec`.
+    resource: str
+    # Each is empty where the request names none.
+    namespace: str
+    name: str
+    is_write: bool
+
+
+@dataclass(frozen=True)
+class Saved:
+    """An object that was saved with no edit, and so went through the webhooks once more."""
+
+    before: Object
+    # None for a refusal.
+    after: Object | None
+    # The server's Status.
+    refusal: Object | None = None
+
+
 class Ending(Enum):
     QUIET = auto()
     EXITED = auto()
@@ -127,6 +199,9 @@ class Run:
     seconds: float
     # From its lease, or else its first request, to the end.
     watched: float
+    forbidden: frozenset[Forbidden] = frozenset()
+    # Only from `resave`.
+    saved: Mapping[Key, Saved] = field(default_factory=dict)
 
     @property
     def complete(self) -> bool:

@@ -25,7 +25,7 @@ from kubectl_rollsafe.kube.objects import Key
 from kubectl_rollsafe.sandbox import isolation, processes
 from kubectl_rollsafe.sandbox.binaries import Binaries
 from kubectl_rollsafe.sandbox.copying import Copy
-from kubectl_rollsafe.sandbox.results import Loaded, Program, Run
+from kubectl_rollsafe.sandbox.results import Installation, Installed, Loaded, Program, Run
 
 # In a frozen build `sys.executable` is the plugin itself, which takes these words for `serve`.
 FROZEN_ARGUMENTS = ("rehearse", "--worker")
@@ -49,9 +49,12 @@ class Worker:
     def load(self, copy: Copy) -> Loaded:
         return cast(Loaded, self._ask("load", copy=copy))
 
+    def install(self, installation: Installation) -> Installed:
+        return cast(Installed, self._ask("install", installation=installation))
+
     def run(
         self,
-        program: Program,
+        program: Program | None,
         *,
         settle: float,
         timeout: float,
@@ -59,6 +62,9 @@ class Worker:
     ) -> Run:
         answer = self._ask("run", program=program, settle=settle, timeout=timeout, awaited=awaited)
         return cast(Run, answer)
+
+    def resave(self, keys: Sequence[Key], *, settle: float, timeout: float) -> Run:
+        return cast(Run, self._ask("resave", keys=list(keys), settle=settle, timeout=timeout))
 
     def remove(self, keys: Sequence[Key]) -> None:
         self._ask("remove", keys=list(keys))

@@ -15,6 +15,8 @@ _TOOLS = {
     "helm3": ("kubernetes-helm", (3, 19), "helm"),
     "helm4": ("kubernetes-helm", (4, 2), "helm"),
     "kustomize": ("kustomize", (5,), "kustomize"),
+    "crane": ("crane", (0,), "crane"),
+    "bwrap": ("bubblewrap", (0,), "bwrap"),
     "actionlint": ("actionlint", (1,), "actionlint"),
 }
 
