@@ -1,7 +1,7 @@
 """`kubectl rollsafe rehearse`."""
 
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -12,10 +12,16 @@ from kubectl_rollsafe.cli import options, output
 from kubectl_rollsafe.cli.options import AcceptFile, ProfileName, SourceFlags
 from kubectl_rollsafe.cli.output import PreviewOutputFlags
 from kubectl_rollsafe.cluster import capture
-from kubectl_rollsafe.commands.rehearse import environment, run
+from kubectl_rollsafe.cluster.live import Live
+from kubectl_rollsafe.cluster.scope import Scope
+from kubectl_rollsafe.commands.rehearse import caveats, environment, run
+from kubectl_rollsafe.commands.rehearse.release import plan, reading
+from kubectl_rollsafe.commands.rehearse.release.plan import Shipped
+from kubectl_rollsafe.commands.rehearse.release.reading import ImageSources
 from kubectl_rollsafe.commands.rehearse.steps import Options
 from kubectl_rollsafe.errors import InputError, SandboxError
 from kubectl_rollsafe.files import atomic, manifests
+from kubectl_rollsafe.files.snapshots import Snapshot
 from kubectl_rollsafe.impact import approvals
 from kubectl_rollsafe.report import rehearsals
 from kubectl_rollsafe.sandbox import copying, isolation, worker
@@ -25,6 +31,27 @@ from kubectl_rollsafe.sandbox.results import Program
 def _serve_as_worker(wanted: bool) -> None:
     if wanted:
         worker.serve()
+
+
+@dataclass(frozen=True)
+class ReleaseFlags:
+    filenames: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--filename", "-f", metavar="PATH", help="The new release: manifests or an OLM bundle."
+        ),
+    ] = None
+    bundle: Annotated[
+        str | None, typer.Option("--bundle", metavar="IMAGE", help="The same, as an OLM image.")
+    ] = None
+    image: Annotated[
+        list[str] | None,
+        typer.Option("--image", metavar="REF=SOURCE", help="Take an image from elsewhere."),
+    ] = None
+    run: Annotated[
+        list[str] | None,
+        typer.Option("--run", metavar="deploy/NAME", help="Which of its workloads to run."),
+    ] = None
 
 
 @dataclass(frozen=True)
@@ -59,7 +86,7 @@ class RehearsalFlags:
         ),
     ] = None
     download: Annotated[
-        bool, typer.Option("--download", help="Fetch the control plane from conda-forge.")
+        bool, typer.Option("--download", help="Fetch the programs that it needs.")
     ] = False
     allow_network: Annotated[
         bool, typer.Option("--allow-network", help="Leave the operator on this machine's network.")
@@ -83,68 +110,119 @@ class RehearsalFlags:
 
 def command(
     shown: PreviewOutputFlags,
+    release: ReleaseFlags,
     flags: RehearsalFlags,
     source: SourceFlags,
     words: Annotated[list[str] | None, typer.Argument(metavar="-- COMMAND", hidden=True)] = None,
 ) -> int:
     """Try the new operator on a copy of the cluster.
 
-    The cluster is only read. The operator gets a throwaway API server, a clean environment and
-    a network with nothing but loopback. Files and Unix sockets are not isolated.
+    The cluster is only read. With -f, the release's operator runs from its image, as its pod
+    would. A command after -- runs in its stead, with no network but loopback.
 
     \b
     Examples:
-      kubectl rollsafe rehearse -n logging --crds new/crds -- ./manager
-      kubectl rollsafe rehearse --live before.json --download -- ./manager
+      kubectl rollsafe rehearse --download -f cluster-operator.yaml
+      kubectl rollsafe rehearse --download --bundle registry.example/bundle:v2
+      kubectl rollsafe rehearse --live before.json -f release.yaml -- ./manager
       kubectl rollsafe rehearse -A --download --kubernetes 1.34
     """
-    if sys.platform == "win32":
-        raise SandboxError("rehearse needs Linux or macOS; on Windows, run it in WSL")
-    if not (words or flags.kubernetes):
-        raise InputError(
-            "no operator to run: end the command with -- and the path of its binary, or pass "
-            "--kubernetes VERSION to rehearse only the control plane's upgrade"
-        )
-    if flags.save_desired and not flags.save_desired.parent.is_dir():
-        raise InputError(f"cannot write {flags.save_desired}: there is no such folder")
-    settle = durations.seconds(flags.settle, "--settle")
-    timeout = durations.seconds(flags.timeout, "--timeout")
+    is_shipped = bool(release.filenames or release.bundle)
+    _check(release, flags, words or [], is_shipped)
     given = environment.assignments(flags.env or ())
-    wrapper = [] if flags.allow_network else isolation.wrapper(words or [sys.executable])
+    wrapper = [] if flags.allow_network or is_shipped else isolation.wrapper(words or ["true"])
     if words:
         run.require_program(words[0], given.get("PATH"))
-    crds = copying.read_crds(flags.crds or ())
-    profile = options.load_profile(flags.profile)
-    approved = options.load_approvals(flags.accept)
-
-    live = source.open()
-    scope = source.scope(live, None)
-    output.say(f"reading {live.source}")
-    copied = capture.of(live, scope.namespace)
-    home = (
-        scope.namespace or live.namespace or next(iter(copied.header.namespaces or ()), "default")
-    )
-    installed = environment.Installed(live, flags.env_from, home) if flags.env_from else None
-    env = environment.build(installed.variables if installed else {}, given)
     asked = Options(
-        scope,
-        home,
-        Program(words, env, home) if words else None,
+        Scope(None, source.labels()),
         wrapper,
-        settle,
-        timeout,
+        durations.seconds(flags.settle, "--settle"),
+        durations.seconds(flags.timeout, "--timeout"),
         kubernetes=flags.kubernetes,
-        crds=crds,
-        profile=profile,
+        profile=options.load_profile(flags.profile),
         download=flags.download,
         allow_new=flags.allow_new,
         with_secrets=flags.with_secrets,
-        secret_values=installed.secret_values if installed else (),
-        notes=installed.caveats(given) if installed else (),
     )
+    approved = options.load_approvals(flags.accept)
+    if is_shipped:
+        live, copied, asked = _with_release(asked, release, flags, source, words or [], given)
+    else:
+        live, copied, asked = _with_command(asked, flags, source, words or [], given)
     done = run.rehearse(live, copied, asked, output.say)
     exit_code = output.show(approvals.applied(done.report, approved), shown, rehearsals.page)
     if flags.save_desired:
         atomic.write_private(flags.save_desired, manifests.dump(done.renders))
         output.say(f"saved {len(done.renders)} renders to {flags.save_desired}")
     return exit_code
+
+
+def _check(release: ReleaseFlags, flags: RehearsalFlags, words: list[str], shipped: bool) -> None:
+    if sys.platform == "win32":
+        raise SandboxError("rehearse needs Linux or macOS; on Windows, run it in WSL")
+    if not (shipped or words or flags.kubernetes):
+        raise InputError(
+            "no operator to run: pass its release with -f, or its binary after --; "
+            "--kubernetes VERSION alone rehearses a control plane upgrade"
+        )
+    if shipped and (flags.env_from or flags.allow_network):
+        flag = "--env-from" if flags.env_from else "--allow-network"
+        raise InputError(
+            f"{flag} is for a bare command: a release's operator runs as its pod would"
+        )
+    if not shipped and (release.image or release.run):
+        raise InputError(f"{'--image' if release.image else '--run'} needs -f or --bundle")
+    if flags.save_desired and not flags.save_desired.parent.is_dir():
+        raise InputError(f"cannot write {flags.save_desired}: there is no such folder")
+
+
+def _with_release(
+    asked: Options,
+    release: ReleaseFlags,
+    flags: RehearsalFlags,
+    source: SourceFlags,
+    words: list[str],
+    env: dict[str, str],
+) -> tuple[Live, Snapshot, Options]:
+    images = ImageSources.parse(release.image or (), download=flags.download, progress=output.say)
+    files = reading.folders_to_read(release.filenames or ())
+    documents = source.read(files) if files else []
+    documents += manifests.read(flags.crds or (), recursive=True)
+    runtime = isolation.pod_runtime(download=flags.download, progress=output.say)
+    documents += reading.of_bundle(release.bundle, images) if release.bundle else []
+    live = source.open()
+    output.say(f"reading {live.source}")
+    copied = capture.of(live, None)
+    shipped = Shipped(
+        documents, images, source.namespace, release.run or (), words, env, flags.allow_new
+    )
+    prepared = plan.prepare(live, copied, shipped, runtime)
+    home = prepared.operators[0].namespace
+    return live, copied, replace(asked, wrapper=runtime.wrapper, namespace=home, release=prepared)
+
+
+def _with_command(
+    asked: Options,
+    flags: RehearsalFlags,
+    source: SourceFlags,
+    words: list[str],
+    given: dict[str, str],
+) -> tuple[Live, Snapshot, Options]:
+    documents = manifests.read(flags.crds or (), recursive=True)
+    crds = copying.crds_in(documents, flags.crds or ())
+    live = source.open()
+    scope = source.scope(live, None)
+    output.say(f"reading {live.source}")
+    copied = capture.of(live, scope.namespace)
+    first = next(iter(copied.header.namespaces or ()), "default")
+    home = scope.namespace or live.namespace or first
+    installed = environment.Installed(live, flags.env_from, home) if flags.env_from else None
+    env = environment.build(installed.variables if installed else {}, given)
+    gaps = caveats.of_crds(live, documents, home) if words else []
+    asked = replace(asked, scope=scope, namespace=home, crds=crds, gaps=gaps)
+    if installed:
+        gaps += installed.gaps(given)
+        asked = replace(
+            asked, secret_values=installed.secret_values, notes=installed.caveats(given)
+        )
+    return live, copied, replace(asked, program=Program(words, env, home) if words else None)

@@ -27,7 +27,7 @@ class SavedItem:
     # None where the report counts no pods.
     replaced: int | None
     disruptive: bool
-    accepted: bool
+    is_operator: bool
 
 
 @dataclass(frozen=True)
@@ -56,5 +56,5 @@ def _item(item: Field) -> SavedItem:
         outcome=item["outcome"].choice(OUTCOMES),
         replaced=item["pods"].optional(lambda pods: pods["replaced"].number()),
         disruptive=item["disruptive"].otherwise(False).flag(),
-        accepted=item["accepted"].otherwise(False).flag(),
+        is_operator=item["operator"].otherwise(False).flag(),
     )

@@ -16,15 +16,28 @@ _BY_NAME = (Outcome.LOOP, Outcome.REJECTED, Outcome.DELETE, Outcome.UNKNOWN)
 
 def applied(report: Report, approvals: Sequence[Approval]) -> Report:
     """The same report, with what the approvals cover marked as accepted."""
-    if not approvals:
-        return report
     failing = [item.key for item in report.items if _fails(item)]
     idle = (a for a in approvals if not any(map(a.is_for, failing)))
+    items = (
+        _held(i, [*_implied(i), *(a for a in approvals if a.is_for(i.key))]) for i in report.items
+    )
     return replace(
         report,
-        items=tuple(_held(i, [a for a in approvals if a.is_for(i.key)]) for i in report.items),
+        items=tuple(items),
         notes=(*report.notes, *(f"The approval of {a} matches nothing disruptive." for a in idle)),
     )
+
+
+def _implied(item: Item) -> list[Approval]:
+    """An upgrade is meant to restart the operator. Anything worse still needs approving."""
+    if not (item.details.get("operator") and item.outcome == Outcome.RESTART):
+        return []
+    key, reason = item.key, "the upgrade restarts the operator itself"
+    return [
+        Approval(
+            key.kind.lower(), key.group, key.namespace, key.name, ((),), ("restart",), (), reason
+        )
+    ]
 
 
 def _fails(item: Item) -> bool:

@@ -47,6 +47,8 @@ class ItemDetails(TypedDict, total=False):
     preview: Object
     # rehearse
     reached: Reached
+    # Also in verify: the object is the release's own operator.
+    operator: bool
     # verify
     generation: Object
     revision: Object
@@ -61,6 +63,7 @@ class OperatorDetails(TypedDict):
     exitCode: int | None
     seconds: float
     watched: float
+    images: list[Object]
     log: list[str]
 
 

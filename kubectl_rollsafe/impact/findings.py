@@ -40,6 +40,7 @@ class Code(StrEnum):
     HASH_PRUNED = "hash-pruned", Severity.ERROR
     HELM_LOOKUP = "helm-lookup", Severity.INFO
     NOT_SEEN = "not-seen", Severity.WARNING
+    OPERATOR_FORBIDDEN = "operator-forbidden", Severity.ERROR
     PODS_DELETED = "pods-deleted", Severity.ERROR
     PODS_REFUSED = "pods-refused", Severity.ERROR
     PREDICTION_MISSED = "prediction-missed", Severity.ERROR

@@ -1,7 +1,11 @@
 """The findings that more than one command reports, each worded once."""
 
+from collections.abc import Iterable
+
+from kubectl_rollsafe.impact import wording
 from kubectl_rollsafe.impact.findings import Code, Finding, Severity
 from kubectl_rollsafe.kube import kinds, paths
+from kubectl_rollsafe.kube.causes import Cause
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.operators.profiles.model import Behaviour, WriteMode
 
@@ -49,6 +53,14 @@ def outdated(count: int, total: int) -> Finding:
     return Code.ROLLOUT_PENDING(
         f"{count} of {total} pods do not run the current template yet.",
         "Finish or undo that rollout before the upgrade, or its restarts will mix with it.",
+    )
+
+
+def defaults_not_stored(causes: Iterable[Cause]) -> Finding:
+    fields = wording.listed(paths.render(cause.path) for cause in causes)
+    return Code.DEFAULTS_NOT_STORED(
+        f"The new webhook changes this resource at its next save: {fields}.",
+        "The operator may rely on those. Plan a save of the resource with the upgrade.",
     )
 
 

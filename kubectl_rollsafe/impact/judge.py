@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from kubectl_rollsafe.impact import deletions, edits, loops, losses, proof
+from kubectl_rollsafe.impact import deletions, edits, loops, losses, proof, resaves
 from kubectl_rollsafe.impact.findings import Code
-from kubectl_rollsafe.impact.timeline import Deleted, Refused, Timeline
+from kubectl_rollsafe.impact.timeline import Deleted, Refused, Resaved, Timeline
 from kubectl_rollsafe.impact.verdicts import ROLLED, Outcome, Verdict
 from kubectl_rollsafe.kube import bookkeeping
 from kubectl_rollsafe.operators import attribution
@@ -17,6 +17,9 @@ def verdict(timeline: Timeline) -> Verdict:
     The object's own course gives a first verdict, and each later rule can only make that worse.
     The last one asks for proof: a verdict that is still harmless, and has none, becomes `unknown`.
     """
+    if timeline.before and Resaved() in timeline.events:
+        now, later = resaves.split(timeline)
+        return resaves.combined(verdict(now), verdict(later) if later else None)
     found = _attributed(_of_object(timeline), timeline)
     for rule in (
         losses.with_pods,

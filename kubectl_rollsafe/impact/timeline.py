@@ -96,6 +96,11 @@ class WriterRestarted:
 
 
 @dataclass(frozen=True)
+class Resaved:
+    """The events that follow come only when its owner is next saved, and so meets new webhooks."""
+
+
+@dataclass(frozen=True)
 class Repeated:
     """Shown the result of the events so far, the writer does the same again."""
 
@@ -113,6 +118,7 @@ Event = (
     | ContainerRestarted
     | ConfigChanged
     | WriterRestarted
+    | Resaved
     | Repeated
 )
 E = TypeVar("E", bound=Event)

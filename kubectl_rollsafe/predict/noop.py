@@ -8,7 +8,7 @@ from functools import cached_property
 
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.errors import UndecidedError
-from kubectl_rollsafe.kube import objects
+from kubectl_rollsafe.kube import objects, webhooks
 from kubectl_rollsafe.kube.objects import GroupKind, Object
 from kubectl_rollsafe.kube.resources import Resource
 from kubectl_rollsafe.kube.server import apply, noop
@@ -35,7 +35,7 @@ class NoopCheck:
     def fits(self, resource: Resource, current: Object, request: Request) -> bool:
         if request.patch_type != "apply" or resource.group_kind not in _PLAIN:
             return False
-        if any(_covers(rule, resource) for rule in self._rules):
+        if any(webhooks.covers(rule, resource) for rule in self._rules):
             return False
         manager = request.manager or apply.KUBECTL
         return noop.is_proven(current, request.body, manager=manager, minor=self._live.minor)
@@ -59,14 +59,3 @@ class NoopCheck:
     def _all(self, kinds: Sequence[str]) -> list[Object]:
         served = (self._live.resource_for(GroupKind(_ADMISSION, kind)) for kind in kinds)
         return [obj for resource in served if resource for obj in self._live.list(resource, None)]
-
-
-def _covers(rule: Object, resource: Resource) -> bool:
-    """Versions, selectors and conditions only ever narrow a rule, so they are left aside."""
-    return (
-        not {"*", "UPDATE"}.isdisjoint(rule.get("operations") or ())
-        and not {"*", resource.group}.isdisjoint(rule.get("apiGroups") or ())
-        and not {"*", "*/*", resource.plural, f"{resource.plural}/*"}.isdisjoint(
-            rule.get("resources") or ()
-        )
-    )

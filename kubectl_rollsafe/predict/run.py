@@ -58,14 +58,16 @@ class Pipeline:
         installed = Releases(live, pairs, settings)
         return cls(pairs, settings, store, profiles, installed, new.doubt(pairs))
 
-    def report(self) -> Report:
+    def report(self, *, operators_run: bool = False) -> Report:
+        """`operators_run`: a rehearsal covers what the operators among the objects manage."""
         live = self.store.live
         judged = concurrency.each(live, self.item_for, self.pairs) + self.releases.departures()
         items, blind = consumers.follow(live, judged, self.profiles)
         # What the server refuses may be too malformed to read.
         verdicts = zip(self.pairs, judged, strict=False)
         sound = [pair.desired for pair, item in verdicts if item.outcome != Outcome.REJECTED]
-        unseen = (*operatorchart.uncovered(sound, items), *self.releases.unseen(), *blind)
+        uncovered = [] if operators_run else operatorchart.uncovered(sound, items)
+        unseen = (*uncovered, *self.releases.unseen(), *blind)
         return Report("Preview", live.source, tuple(items), unseen)
 
     def item_for(self, pair: Pair) -> Item:

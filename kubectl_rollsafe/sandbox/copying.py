@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from kubectl_rollsafe.errors import InputError
-from kubectl_rollsafe.files import manifests
+from kubectl_rollsafe.files.manifests import Document
 from kubectl_rollsafe.kube import bookkeeping, objects, podspecs, resources
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
 from kubectl_rollsafe.kube.resources import CRD
@@ -47,9 +47,8 @@ class Copy:
     release: bool = False
 
 
-def read_crds(sources: Sequence[str]) -> list[Object]:
-    """An install bundle may be given whole: its other objects are passed over."""
-    documents = manifests.read(sources, recursive=True)
+def crds_in(documents: Sequence[Document], sources: Sequence[str]) -> list[Object]:
+    """An install bundle may be given whole."""
     found = [d.obj for d in documents if objects.group_kind(d.obj) == CRD]
     if sources and not found:
         raise InputError(f"--crds {', '.join(sources)}: there is no CustomResourceDefinition in it")

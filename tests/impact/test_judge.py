@@ -19,6 +19,7 @@ from kubectl_rollsafe.impact.timeline import (
     Refused,
     Render,
     Repeated,
+    Resaved,
     Stored,
     Timeline,
     WriterRestarted,
@@ -274,9 +275,25 @@ def test_withheld_secrets_explain_only_what_could_come_from_one():
     assert verdict(Stored(NEW), withheld=GAP).outcome == "restart"
 
 
+def test_a_roll_that_only_a_save_brings_is_deferred():
+    found = verdict(Resaved(), Stored(NEW), PodDeleted("a"), proof=Render(NEW, NEW))
+    assert (found.outcome, found.pods, codes(found)) == (
+        "deferred",
+        Pods(2),
+        ["defaults-not-stored"],
+    )
+
+
+def test_a_save_adds_its_causes_to_a_restart_and_hides_none():
+    events = Stored(stamped("a")), Resaved(), Stored(stamped("a", obj=NEW))
+    assert brief(*events) == ("restart", ["spec.template.metadata.annotations.stamp", IMAGE])
+    whole, cut = builders.config_map({"a": "1", "b": "2"}), builders.config_map({"a": "1"})
+    assert brief(Stored(cut), Resaved(), Stored(whole), before=whole) == ("in-place", ["data.b"])
+
+
 EVENTS = (
     *map(Stored, (web(), NEW, LABELLED, web(replicas=0), stamped("a"))),
-    *(REFUSED, PodDeleted("a"), AGAIN, PodsHeld("Held."), WriterRestarted(), Deleted()),
+    *(REFUSED, PodDeleted("a"), AGAIN, PodsHeld("Held."), WriterRestarted(), Resaved(), Deleted()),
 )
 
 

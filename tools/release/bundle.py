@@ -19,7 +19,7 @@ PROGRAM = "kubectl-rollsafe"
 _HIDDEN = ("socks",)
 # Reachable by import, and never run: `cluster.transport` uses only the REST client of `kubernetes`.
 _EXCLUDED = (
-    *("kubernetes.aio", "kubernetes.client.api", "aiohttp", "cryptography", "pygments", "rich"),
+    *("kubernetes.aio", "kubernetes.client.api", "aiohttp", "pygments", "rich"),
     *("mypy", "readline", "setuptools", "sqlite3", "tkinter", "unittest"),
 )
 

@@ -4,10 +4,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from kubectl_rollsafe.commands.rehearse.recording import Recording
+from kubectl_rollsafe.commands.rehearse.release.plan import Release
 from kubectl_rollsafe.commands.rehearse.subjects import Subjects
 from kubectl_rollsafe.impact import wording
 from kubectl_rollsafe.impact.details import OperatorDetails, Reached, ReportDetails
 from kubectl_rollsafe.impact.results import Item
+from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.sandbox import copying
 from kubectl_rollsafe.sandbox.copying import Copy
 
@@ -15,7 +17,11 @@ _LINE = 400
 
 
 def notes(
-    recording: Recording, subjects: Subjects, items: Sequence[Item], version: str
+    recording: Recording,
+    subjects: Subjects,
+    items: Sequence[Item],
+    version: str,
+    release: Release | None,
 ) -> Iterator[str]:
     proofs, asked = _proofs(items), len(subjects.asked)
     reached = asked - proofs[Reached.NONE]
@@ -31,15 +37,9 @@ def notes(
             f"workloads: {proofs[Reached.WRITTEN]} written, {proofs[Reached.RESTORED]} restored "
             "after a deletion."
         )
-        network = (
-            "had no network"
-            if first.calls_watched
-            else "was on the network, so its calls to pods were not watched"
-        )
-        yield (
-            f"{ran}, without admission webhooks. The operator {network}; files and Unix sockets "
-            "were not isolated."
-        )
+        yield f"{ran}. {_isolation(recording)}"
+    for image in _images(release):
+        yield f"{image['workload']} ran {image['reference']}, {image['digest']}."
     if subjects.left_out:
         yield f"Not asked about, as no operator owns them: {wording.listed(subjects.left_out)}."
     if not recording.loaded.has_controllers:
@@ -47,11 +47,17 @@ def notes(
             f"There is no kube-controller-manager {version} here, so no pod was replaced in the "
             "sandbox. --download fetches it."
         )
-    yield from conversion_notes(recording.copy)
+    yield from conversion_notes(recording.copy, release)
 
 
 def details(
-    recording: Recording, subjects: Subjects, items: Sequence[Item], version: str, *, clear: bool
+    recording: Recording,
+    subjects: Subjects,
+    items: Sequence[Item],
+    version: str,
+    release: Release | None,
+    *,
+    clear: bool,
 ) -> ReportDetails:
     """The log is shown unless the answer is `clear`."""
     proofs = _proofs(items)
@@ -63,7 +69,7 @@ def details(
             "restored": proofs[Reached.RESTORED],
             "leftOut": [f"{key.namespace}/{key}" for key in subjects.left_out],
         },
-        "operator": _operator(recording, clear) if recording.runs else None,
+        "operator": _operator(recording, release, clear) if recording.runs else None,
         "sandbox": {"version": version, "controllers": recording.loaded.has_controllers},
     }
 
@@ -75,11 +81,13 @@ def log(recording: Recording) -> list[str]:
     return ["".join(c if c.isprintable() else " " for c in line)[:_LINE] for line in lines]
 
 
-def conversion_notes(copy: Copy) -> list[str]:
+def conversion_notes(copy: Copy, release: Release | None) -> list[str]:
     return [
         f"{kind} needs a conversion webhook, so the sandbox serves it only as {version}: "
         f"{copying.conversion_advice(kind)}"
         for kind, version in sorted(copy.pinned.items())
+        # With a release, its own conversion webhooks run, and other kinds are beside the point.
+        if release is None
     ]
 
 
@@ -87,12 +95,33 @@ def _proofs(items: Sequence[Item]) -> Counter[Reached]:
     return Counter(item.details["reached"] for item in items if "reached" in item.details)
 
 
-def _operator(recording: Recording, clear: bool) -> OperatorDetails:
+def _isolation(recording: Recording) -> str:
+    if recording.installed:
+        return "The operator ran as its pod would, with the release's rights and webhooks."
+    watched = "had no network" if recording.is_isolated else "was on the network, unwatched"
+    return f"No webhook ran. The operator {watched}; files and Unix sockets were not isolated."
+
+
+def _images(release: Release | None) -> list[Object]:
+    return [
+        {
+            "workload": str(each.key),
+            "container": name,
+            "reference": image.reference,
+            "digest": image.digest,
+        }
+        for each in (release.installation.operators if release else ())
+        for name, image in each.images.items()
+    ]
+
+
+def _operator(recording: Recording, release: Release | None, clear: bool) -> OperatorDetails:
     first = recording.runs[0]
     return {
         "ending": first.ending.name.lower().replace("_", "-"),
         "exitCode": first.exit_code,
         "seconds": round(sum(run.seconds for run in recording.every_run), 1),
         "watched": round(first.watched, 1),
+        "images": _images(release),
         "log": [] if clear else log(recording),
     }

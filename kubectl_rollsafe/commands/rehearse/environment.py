@@ -5,7 +5,7 @@ import re
 from collections.abc import Container, Iterator, Sequence
 
 from kubectl_rollsafe.cluster.live import Live
-from kubectl_rollsafe.errors import InputError, UndecidedError
+from kubectl_rollsafe.errors import Gap, InputError, UndecidedError
 from kubectl_rollsafe.kube import objects, podspecs, secrets
 from kubectl_rollsafe.kube.objects import Object
 
@@ -32,6 +32,14 @@ def build(inherited: dict[str, str], given: dict[str, str]) -> dict[str, str]:
     return {"PATH": os.environ.get("PATH", os.defpath), **usable, **given}
 
 
+def main_container(workload: Object) -> Object:
+    template = podspecs.template(workload)
+    containers: list[Object] = template["spec"]["containers"]
+    marked = objects.annotations(template).get("kubectl.kubernetes.io/default-container")
+    named = (c for name in (marked, "manager") for c in containers if c["name"] == name)
+    return next(named, containers[0])
+
+
 class Installed:
     """The variables of an installed operator, named as `[NAMESPACE/]TYPE/NAME`."""
 
@@ -42,7 +50,7 @@ class Installed:
         self.secret_values: list[bytes] = []
         try:
             self._workload = self._find(reference, namespace)
-            self._resolve(self._main_container())
+            self._resolve(main_container(self._workload))
         except UndecidedError as error:
             raise InputError(f"{self._flag}: {error}; set the variables with --env") from error
 
@@ -56,6 +64,16 @@ class Installed:
         )
         return [warning] if kept else []
 
+    def gaps(self, overridden: Container[str]) -> list[Gap]:
+        """An operator that puts its own image into pods would be given the old one."""
+        image = main_container(self._workload).get("image")
+        stale = [name for name, value in self.variables.items() if image and image in value]
+        if not (names := ", ".join(sorted(name for name in stale if name not in overridden))):
+            return []
+        reason = f"{self._flag} brought the installed operator's image, which the upgrade changes"
+        step = "Pass the release with -f, or set the new value with --env NAME=VALUE."
+        return [Gap(f"the new value of {names}", reason, step)]
+
     def _find(self, reference: str, namespace: str) -> Object:
         *place, word, name = ["", *reference.split("/")][-3:]
         if not (word and name) or reference.count("/") > 2:
@@ -68,13 +86,6 @@ class Installed:
                 "for another, write NAMESPACE/deploy/NAME"
             )
         return found
-
-    def _main_container(self) -> Object:
-        template = podspecs.template(self._workload)
-        containers: list[Object] = template["spec"]["containers"]
-        marked = objects.annotations(template).get("kubectl.kubernetes.io/default-container")
-        named = (c for name in (marked, "manager") for c in containers if c["name"] == name)
-        return next(named, containers[0])
 
     def _resolve(self, container: Object) -> None:
         for source in container.get("envFrom") or ():

@@ -13,6 +13,7 @@ from kubectl_rollsafe.impact.timeline import (
     PodDeleted,
     PodRefused,
     PodsHeld,
+    Resaved,
     Stored,
     WriterRestarted,
 )
@@ -34,6 +35,12 @@ def of_each(recording: Recording) -> dict[Key, list[Event]]:
         for events in sorter.events.values() if position else ():
             events.append(WriterRestarted())
         sorter.take(run.requests, "its controller")
+    if recording.resave:
+        earlier = {key: len(events) for key, events in sorter.events.items()}
+        sorter.take(recording.resave.requests, "its controller")
+        for key, events in sorter.events.items():
+            if len(events) > earlier.get(key, 0):
+                events.insert(earlier.get(key, 0), Resaved())
     sorter.close()
     return {key: events for key, events in sorter.events.items() if events}
 

@@ -15,7 +15,7 @@ from kubectl_rollsafe.operators.profiles.model import Behaviour
 from kubectl_rollsafe.sandbox.results import Actor, Call, Ending, Run
 
 _READ_THE_LOG = (
-    "Read the end of its log. Check its flags, --env and --crds, give it longer with --settle, "
+    "Read the end of its log. Check its arguments and settings, give it longer with --settle, "
     "or leave out another operator's workloads with -l."
 )
 _ENDINGS = {
@@ -41,8 +41,9 @@ class Gaps:
         found = [*self._of_copy(key), *self._of_upgrade(key)]
         if not recording.runs:
             return found
-        if not recording.runs[0].complete:
-            return [*_of_ending(key, recording.runs[0]), *found]
+        for run in filter(None, (recording.runs[0], recording.resave)):
+            if not run.complete:
+                return [*_of_ending(key, run), *found]
         found += [*self._of_calls(key, behaviour), *self._of_owners(key)]
         if key in recording.probed and recording.probe and not rendered:
             reason = "the operator did not restore it when it was deleted from the copy"
@@ -141,11 +142,16 @@ class Gaps:
     def _of_calls(self, key: Key, behaviour: Behaviour) -> Iterator[Gap]:
         calls = [
             call
-            for run in self._recording.runs
+            for run in self._recording.evidence
             for call in run.calls
             if not {call.port, call.via} & set(behaviour.harmless_calls)
             and self._reaches(call, key)
         ]
+        if self._recording.is_isolated and not self._recording.runs[0].calls_watched:
+            reason = "the operator's connections could not all be watched"
+            yield Gap(
+                str(key), reason, f"Rehearse again, on a machine that is less busy, or {_APPROVE}."
+            )
         if calls:
             tried = wording.listed(sorted(set(map(_described, calls))), 3)
             names = ", ".join(sorted({str(c.port if c.via == "tcp" else c.via) for c in calls}))

@@ -7,6 +7,7 @@ from kubectl_rollsafe.cluster import capture, owners
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.cluster.live.local import LocalLive
 from kubectl_rollsafe.commands.rehearse.recording import Recording
+from kubectl_rollsafe.commands.rehearse.release.plan import Release
 from kubectl_rollsafe.errors import Gap, InputError, UndecidedError
 from kubectl_rollsafe.files.snapshots import Snapshot
 from kubectl_rollsafe.impact import wording
@@ -21,7 +22,7 @@ _FEW = 3
 
 
 class Outside:
-    def __init__(self, live: Live, source: Snapshot) -> None:
+    def __init__(self, live: Live, source: Snapshot, release: Release | None) -> None:
         self.fetched: dict[Key, Object] = {}
         # Named objects, and lists of one namespace, that could not be had.
         self.unchecked: dict[Key, Gap] = {}
@@ -29,6 +30,12 @@ class Outside:
         self._copied = {
             k for k in map(objects.key, source.objects) if copying.is_copied(k.group_kind)
         }
+        self._has_release = release is not None
+        if release:
+            self._copied |= {
+                *map(objects.key, release.installation.stored),
+                *release.installation.deleted,
+            }
         self._asked: set[Read] = set()
         self._partial: set[str] = set()
 
@@ -40,8 +47,7 @@ class Outside:
             resource = self._live.resource_for(read.kind)
             if resource and not self._is_covered(read, resource):
                 found |= {objects.key(obj): obj for obj in self._look_up(read, resource)}
-        new = {k: o for k, o in found.items() if k not in self._copied and not locks.is_lock(o)}
-        new = {key: obj for key, obj in new.items() if key not in self.fetched}
+        new = {k: o for k, o in found.items() if k not in self.fetched and not locks.is_lock(o)}
         self.fetched |= new
         self.fetched |= self._namespaces_of(recording, new)
         return sorted(new)
@@ -78,7 +84,8 @@ class Outside:
                 found = list(filter(None, [self._live.get(resource, key.namespace, key.name)]))
             else:
                 found = self._list(read, resource)
-            if found and not copying.can_hold(read.kind):
+            found = [obj for obj in found if objects.key(obj) not in self._copied]
+            if found and not copying.can_hold(read.kind, release=self._has_release):
                 raise UndecidedError("the sandbox cannot hold that kind", "")
         except InputError:
             return []  # no object can have that name or those labels

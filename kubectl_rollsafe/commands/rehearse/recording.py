@@ -13,7 +13,7 @@ from kubectl_rollsafe.kube import objects, paths, secrets
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.kube.resources import CRD
 from kubectl_rollsafe.sandbox.copying import Copy
-from kubectl_rollsafe.sandbox.results import Actor, AuditedRequest, Loaded, Read, Run
+from kubectl_rollsafe.sandbox.results import Actor, AuditedRequest, Installed, Loaded, Read, Run
 
 # A judgment: anything shorter turns up in ordinary words.
 _SHORTEST_SECRET = 4
@@ -24,10 +24,14 @@ class Recording:
     header: Header
     copy: Copy
     loaded: Loaded
+    is_isolated: bool = True
     # The sandbox's version, if the move to it is part of what is rehearsed.
     upgrade_to: str | None = None
-    # The operator's starts that count as evidence.
+    # With -f: the copy once the release is in it.
+    installed: Installed | None = None
+    # The operator's starts that count as evidence, and what followed a save of its resources.
     runs: Sequence[Run] = ()
+    resave: Run | None = None
     # Its start after we deleted the `probed` workloads. Only their renders are taken from it.
     probe: Run | None = None
     probed: frozenset[Key] = frozenset()
@@ -43,14 +47,14 @@ class Recording:
     def start(self) -> LocalLive:
         """Where the timelines start. What the sandbox does unasked is not the operator's doing."""
         if self.upgrade_to is None:
-            return self._live(self.loaded.state)
+            return self._live((self.installed or self.loaded).state)
         served = self.loaded.served.items()
         return self._live({k: paths.graft(o, self.given.get(k, o), ("status",)) for k, o in served})
 
     @cached_property
     def end(self) -> LocalLive:
         """Where they close."""
-        return self._live(self.runs[-1].state if self.runs else self.loaded.state)
+        return self._live(self.evidence[-1].state if self.evidence else self.loaded.state)
 
     @cached_property
     def after_probe(self) -> LocalLive:
@@ -61,8 +65,12 @@ class Recording:
         return podowners.workloads(self.start)
 
     @property
+    def evidence(self) -> list[Run]:
+        return [*self.runs, *filter(None, [self.resave])]
+
+    @property
     def every_run(self) -> list[Run]:
-        return [*self.runs, *filter(None, [self.probe])]
+        return [*self.evidence, *filter(None, [self.probe])]
 
     @cached_property
     def reads(self) -> frozenset[Read]:
@@ -72,7 +80,7 @@ class Recording:
     def writes(self) -> dict[Key, list[AuditedRequest]]:
         """The operator's requests for each object, until the timelines close."""
         found: dict[Key, list[AuditedRequest]] = {}
-        for request in (request for run in self.runs for request in run.requests):
+        for request in (request for run in self.evidence for request in run.requests):
             if request.actor == Actor.OPERATOR:
                 found.setdefault(request.key, []).append(request)
         return found
@@ -99,6 +107,7 @@ class Recording:
 
     def _everything(self) -> Iterator[Object]:
         yield from self.copy.objects
+        yield from self.start.everything
         for run in self.every_run:
             yield from run.state.values()
             for request in run.requests:

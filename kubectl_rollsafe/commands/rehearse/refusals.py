@@ -6,8 +6,8 @@ from dataclasses import replace
 from kubectl_rollsafe.cluster import refusals, status
 from kubectl_rollsafe.commands.rehearse.recording import Recording
 from kubectl_rollsafe.impact.timeline import Refused
-from kubectl_rollsafe.kube import secrets
-from kubectl_rollsafe.kube.objects import GroupKind
+from kubectl_rollsafe.kube import objects, secrets
+from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
 from kubectl_rollsafe.sandbox.results import AuditedRequest
 
 _LONGEST = 400
@@ -27,29 +27,31 @@ _LACKING = {
 
 
 def event(recording: Recording, request: AuditedRequest) -> Refused | None:
+    steps = request.body if isinstance(request.body, list) else ()
+    tests = any(isinstance(step, dict) and step.get("op") == "test" for step in steps)
+    if tests and not objects.dig(request.refusal, "details", "causes") and request.code == 422:
+        return None  # a JSON patch's test has failed, which is how it notices a stale version
+    return of_status(recording, request.key, {**(request.refusal or {}), "code": request.code})
+
+
+def of_status(recording: Recording, key: Key, answer: Object) -> Refused | None:
     # The path tells `status.error` when the message may quote a Secret.
-    is_secret = request.key.group_kind == secrets.SECRET
-    place = "/api/v1/namespaces/-/secrets" if is_secret else str(request.key)
-    error = status.error("PUT", place, request.code, {**(request.refusal or {}), "kind": "Status"})
-    if not refusals.is_refusal(error) or _is_lost_race(request, error):
+    place = "/api/v1/namespaces/-/secrets" if key.group_kind == secrets.SECRET else str(key)
+    error = status.error("PUT", place, answer.get("code", 500), {**answer, "kind": "Status"})
+    # An object that exists already, or a stale version. A conflict over fields has causes.
+    is_lost_race = error.code == 409 and not error.causes
+    if is_lost_race or not refusals.is_refusal(error):
         return None
-    if _is_sandboxes_doing(recording, request, error.message):
+    if _is_sandboxes_doing(recording, key, error.message):
         return None
     message = recording.scrubbed(error.message).strip().partition("\n")[0][:_LONGEST]
     return Refused(message, tuple(replace(cause, note=None) for cause in refusals.causes(error)))
 
 
-def _is_lost_race(request: AuditedRequest, error: status.ApiError) -> bool:
-    """An object that exists already, a stale version, or a JSON patch's failed test."""
-    steps = request.body if isinstance(request.body, list) else ()
-    tests = any(isinstance(step, dict) and step.get("op") == "test" for step in steps)
-    return not error.causes and (error.code == 409 or tests)
-
-
-def _is_sandboxes_doing(recording: Recording, request: AuditedRequest, message: str) -> bool:
-    if request.key.kind in _ADDRESSED_KINDS and _SANDBOX_ADDRESSES.search(message):
+def _is_sandboxes_doing(recording: Recording, key: Key, message: str) -> bool:
+    if key.kind in _ADDRESSED_KINDS and _SANDBOX_ADDRESSES.search(message):
         return True
-    header, namespace = recording.header, request.key.namespace
+    header, namespace = recording.header, key.namespace
     return any(
         words in message and not header.lists(kind, namespace) for kind, words in _LACKING.items()
     )

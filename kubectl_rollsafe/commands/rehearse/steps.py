@@ -8,6 +8,9 @@ from kubectl_rollsafe.cluster.scope import Scope
 from kubectl_rollsafe.commands.rehearse import probe, subjects
 from kubectl_rollsafe.commands.rehearse.items import Items
 from kubectl_rollsafe.commands.rehearse.recording import Recording
+from kubectl_rollsafe.commands.rehearse.release.plan import Release
+from kubectl_rollsafe.errors import Gap
+from kubectl_rollsafe.impact import wording
 from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
@@ -22,14 +25,15 @@ _SECOND_SETTLE = 3
 @dataclass(frozen=True)
 class Options:
     scope: Scope
-    # Where the operator runs.
-    namespace: str
-    # None rehearses only the move to `kubernetes`.
-    program: Program | None
-    # From `isolation.wrapper`; empty to leave the operator on the network.
+    # From `isolation`; empty to leave the operator on the network.
     wrapper: Sequence[str]
     settle: float
     timeout: float
+    # With neither, only the move to `kubernetes` is rehearsed.
+    program: Program | None = None
+    release: Release | None = None
+    # Where the operator runs.
+    namespace: str = "default"
     kubernetes: str | None = None
     crds: Sequence[Object] = ()
     profile: Profile | None = None
@@ -38,19 +42,30 @@ class Options:
     with_secrets: bool = False
     secret_values: Sequence[bytes] = field(default=(), repr=False)
     notes: Sequence[str] = ()
+    gaps: Sequence[Gap] = ()
+
+    @property
+    def operator(self) -> str | None:
+        """What runs, for messages."""
+        if self.release:
+            return wording.listed(self.release.operators)
+        return Path(self.program.command[0]).name if self.program else None
 
 
 @dataclass(frozen=True)
 class Steps:
     sandbox: Worker
-    program: Program
     options: Options
     progress: Callable[[str], None]
 
     def upgrade(self, recording: Recording) -> Recording:
         options = self.options
-        self.progress(f"running {Path(self.program.command[0]).name} on the copy")
-        run = self.sandbox.run(self.program, settle=options.settle, timeout=options.timeout)
+        if options.release:
+            self.progress("applying the release to the copy")
+            installed = self.sandbox.install(options.release.installation)
+            recording = replace(recording, installed=installed)
+        self.progress(f"running {options.operator} on the copy")
+        run = self.sandbox.run(options.program, settle=options.settle, timeout=options.timeout)
         return recording.then(run)
 
     def prove(self, recording: Recording) -> Recording:
@@ -63,9 +78,10 @@ class Steps:
             self.progress("starting it again, to see if its render stays the same")
             settle = min(options.settle, _SECOND_SETTLE)
             recording = recording.then(
-                self.sandbox.run(self.program, settle=settle, timeout=options.timeout)
+                self.sandbox.run(options.program, settle=settle, timeout=options.timeout)
             )
-            observed = items_of(recording, options).observed()
+        recording = self._resaved(recording)
+        observed = items_of(recording, options).observed()
         end = recording.end.index
         quiet = frozenset(key for key, outcome in observed.items() if not outcome and key in end)
         if not quiet:
@@ -74,12 +90,26 @@ class Steps:
         deleted = probe.deletions(recording, quiet)
         self.sandbox.remove(deleted)
         run = self.sandbox.run(
-            self.program, settle=options.settle, timeout=options.timeout, awaited=frozenset(deleted)
+            options.program,
+            settle=options.settle,
+            timeout=options.timeout,
+            awaited=frozenset(deleted),
         )
         return replace(recording, probe=run, probed=quiet)
+
+    def _resaved(self, recording: Recording) -> Recording:
+        """A stored resource meets a new webhook only at its next save, which anything may cause."""
+        options, release = self.options, self.options.release
+        if not (release and release.webhooks and recording.runs[-1].complete):
+            return recording
+        keys = sorted(key for key in recording.end.index if key.group_kind in release.kinds)
+        self.progress(f"saving its {len(keys)} resources once more, through its webhooks")
+        run = self.sandbox.resave(keys, settle=options.settle, timeout=options.timeout)
+        return replace(recording, resave=run)
 
 
 def items_of(recording: Recording, options: Options) -> Items:
     workloads = (recording.start.index[key] for key in recording.workloads)
     profiles = ProfileResolver.among(workloads, options.profile)
-    return Items(recording, subjects.choose(recording, options.scope, profiles), profiles)
+    chosen = subjects.choose(recording, options.scope, profiles, options.release)
+    return Items(recording, chosen, profiles)

@@ -22,6 +22,7 @@ class Prediction:
     outcomes: Mapping[Key, Outcome]
     replaced: Mapping[Key, int]
     disruptive: frozenset[Key]
+    operators: frozenset[Key]
     # The workloads that a rehearsal did not ask about, as `namespace/kind/name`.
     left_out: frozenset[str]
 
@@ -33,6 +34,7 @@ def read(path: str) -> Prediction:
         {item.key: Outcome(item.outcome) for item in items},
         {item.key: item.replaced for item in items if item.replaced is not None},
         frozenset(item.key for item in items if item.disruptive),
+        frozenset(item.key for item in items if item.is_operator),
         frozenset(saved.left_out),
     )
 
@@ -57,6 +59,8 @@ def hold(report: Report, prediction: Prediction, past: LocalLive) -> Report:
 def _held(item: Item, prediction: Prediction, operators: set[Key]) -> Item:
     expected = prediction.outcomes.get(item.key)
     item = item.detailed(expected=expected)
+    if item.key in prediction.operators and item.outcome in (Outcome.NONE, Outcome.RESTART):
+        return item.detailed(operator=True)  # a runbook may pause it, and so restart it anyway
     if item.outcome == Outcome.UNKNOWN:
         return item
     is_aside = item.key in operators or f"{item.key.namespace}/{item.key}" in prediction.left_out

@@ -1,0 +1,101 @@
+"""What a rehearsal adds about a release itself: its writes, its rights and its webhooks."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from kubectl_rollsafe.commands.rehearse import refusals
+from kubectl_rollsafe.commands.rehearse.recording import Recording
+from kubectl_rollsafe.commands.rehearse.release.plan import Release
+from kubectl_rollsafe.impact import changes, hazards, wording
+from kubectl_rollsafe.impact.findings import Code, Finding, Severity
+from kubectl_rollsafe.impact.results import Evidence, Item
+from kubectl_rollsafe.impact.timeline import Known
+from kubectl_rollsafe.impact.verdicts import Outcome
+from kubectl_rollsafe.kube import bookkeeping, objects, podspecs, webhooks
+from kubectl_rollsafe.kube.objects import Key, Object
+from kubectl_rollsafe.predict import timelines
+from kubectl_rollsafe.sandbox.results import Forbidden
+
+
+def merged(release: Release, recording: Recording, rehearsed: Sequence[Item]) -> list[Item]:
+    """The release's objects beside the rehearsal's. Of two items for one, the worse counts."""
+    found = {item.key: item for item in rehearsed if item.key not in release.operators}
+    for item in release.items:
+        item, other = _as_installed(item, release, recording), found.get(item.key)
+        if other is None or item.severity_key >= other.severity_key:
+            found[item.key] = item.detailed(**other.details) if other else item
+    for key in release.operators:
+        found[key] = found[key].finding(*_forbidden(recording, key)).detailed(operator=True)
+    for key, saved in recording.resave.saved.items() if recording.resave else ():
+        before, after = (
+            bookkeeping.stripped(o) for o in (saved.before, saved.after or saved.before)
+        )
+        if causes := changes.between(before, after):
+            item = found.get(key) or _untouched(recording, saved.before)
+            item = item if item.causes else item.explained(*causes)
+            found[key] = item.finding(hazards.defaults_not_stored(causes))
+    return list(found.values())
+
+
+def notes(
+    release: Release, recording: Recording, cluster: Sequence[Object], asked: Iterable[Key]
+) -> Iterator[str]:
+    kinds = {podspecs.POD, *release.kinds, *(key.group_kind for key in asked)}
+    in_question = list(filter(None, map(recording.start.resource_for, kinds)))
+    others = [
+        objects.key(obj)
+        for obj in cluster
+        if objects.group_kind(obj) in webhooks.CONFIGURATIONS
+        and objects.key(obj) not in {*release.webhooks, *release.installation.deleted}
+        and any(
+            webhooks.covers(rule, resource, ("CREATE", "UPDATE"))
+            for hook in obj.get("webhooks") or ()
+            for rule in hook.get("rules") or ()
+            for resource in in_question
+        )
+    ]
+    if others:
+        yield (
+            "These webhooks of other parties cover the objects in question, and did not run: "
+            f"{wording.listed(others, 12)}."
+        )
+    for key, saved in sorted(recording.resave.saved.items()) if recording.resave else ():
+        if refused := saved.refusal and refusals.of_status(recording, key, saved.refusal):
+            yield f"Once upgraded, {key} cannot be saved as it is: {refused.message}"
+    yield from release.notes
+
+
+def _as_installed(item: Item, release: Release, recording: Recording) -> Item:
+    timeline = item.timeline
+    status = recording.installed.refused.get(item.key) if recording.installed else None
+    refused = status and refusals.of_status(recording, item.key, status)
+    if refused and item.outcome != Outcome.REJECTED:
+        refusal = replace(timeline, events=(refused,), proof=Known.EFFECTS)
+        return replace(item, evidence=Evidence.REHEARSAL).judged(refusal)
+    if item.key.group_kind in release.kinds and timeline.states:
+        # Its operator has run on it, and the workloads that it owns have their own verdicts.
+        return item.judged(replace(timeline, proof=Known.EFFECTS, unmodelled=None))
+    return item
+
+
+def _untouched(recording: Recording, obj: Object) -> Item:
+    item = timelines.item(recording.start, obj, None, Evidence.REHEARSAL)
+    return item.judged(item.timeline)
+
+
+def _forbidden(recording: Recording, operator: Key) -> Iterator[Finding]:
+    """What the probe provokes is left out: the operator would not have asked for it."""
+    refused = [each for run in recording.evidence for each in run.forbidden]
+    for is_write in True, False:
+        asked = {_asked(f) for f in refused if (f.operator, f.is_write) == (operator, is_write)}
+        if asked:
+            yield Code.OPERATOR_FORBIDDEN(
+                f"The release's own rights do not let it {wording.listed(sorted(asked))}.",
+                "Add that to its Role or ClusterRole, or check that -f has all of the release.",
+                None if is_write else Severity.WARNING,
+            )
+
+
+def _asked(forbidden: Forbidden) -> str:
+    place = f" in {forbidden.namespace}" if forbidden.namespace else ""
+    return f"{forbidden.verb} {forbidden.resource}{place}"

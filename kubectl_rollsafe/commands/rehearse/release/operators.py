@@ -1,0 +1,124 @@
+"""Which of a release's workloads are its operators, and the images that they run."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from kubectl_rollsafe.commands.rehearse import environment
+from kubectl_rollsafe.commands.rehearse.release.reading import ImageSources
+from kubectl_rollsafe.errors import InputError
+from kubectl_rollsafe.impact import wording
+from kubectl_rollsafe.kube import kinds, objects, podspecs, rbac, resources, secrets, webhooks
+from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
+from kubectl_rollsafe.sandbox import images
+from kubectl_rollsafe.sandbox.results import OperatorWorkload
+
+Index = Mapping[Key, Object]
+
+# It only guards the metrics port, and takes no part in reconciling.
+_NEEDLESS_SIDECAR = "kube-rbac-proxy"
+
+
+def find(release: Index, everything: Index, named: Sequence[str]) -> list[Key]:
+    """`everything` is the cluster with the release in it. `named` are the words of --run."""
+    candidates = {key: obj for key, obj in release.items() if _can_run(obj)}
+    if named:
+        return list(dict.fromkeys(_named(word, candidates) for word in named))
+    found = [
+        key
+        for key, obj in candidates.items()
+        if writes_workloads(obj, everything) or any(served(obj, release, everything))
+    ]
+    if not found:
+        step = (
+            f"name it with --run: {wording.listed(candidates)}" if candidates else "use `preview`"
+        )
+        raise InputError(
+            "the release has no operator: none of its Deployments or StatefulSets may write "
+            f"workloads or serves one of its webhooks; {step}"
+        )
+    return found
+
+
+def writes_workloads(workload: Object, everything: Index) -> bool:
+    rules = rbac.rules_of(rbac.account_of(workload), everything)
+    plurals = map(resources.guess_plural, kinds.ROLLING)
+    # Many databases label their own pods, so patching those says nothing.
+    makes_pods = rbac.allows(rules, ("create", "delete"), "", "pods")
+    return makes_pods or any(rbac.allows(rules, rbac.WRITES, "apps", each) for each in plurals)
+
+
+def served(workload: Object, release: Index, everything: Index) -> Iterator[tuple[Key, Key]]:
+    """Each webhook configuration or CRD whose webhook it serves, with the Service."""
+    labels = objects.labels(podspecs.template(workload)).items()
+    for key, obj in release.items():
+        for service in webhooks.services(obj):
+            selector = objects.dig(everything.get(service), "spec", "selector")
+            is_near = service.namespace == objects.namespace(workload)
+            if is_near and selector and selector.items() <= labels:
+                yield key, service
+
+
+def own_kinds(workload: Object, everything: Index) -> Iterator[GroupKind]:
+    """The custom kinds on which it may report, for a release that does not bring its CRDs."""
+    rules = rbac.rules_of(rbac.account_of(workload), everything)
+    named = [rule for rule in rules if "*" not in (rule.get("apiGroups") or ())]
+    for key, crd in everything.items():
+        if key.group_kind == resources.CRD:
+            resource = resources.from_crd(crd)
+            if rbac.allows(named, rbac.WRITES, resource.group, f"{resource.plural}/status"):
+                yield resource.group_kind
+
+
+def runnable(
+    workload: Object,
+    everything: Index,
+    sources: ImageSources,
+    local: Sequence[str],
+    env: Mapping[str, str],
+) -> OperatorWorkload:
+    """With its images fetched. `local` takes the place of the main container's."""
+    key, main = objects.key(workload), environment.main_container(workload)["name"]
+    pull_secrets = list(_pull_secrets(workload, everything))
+    found = {}
+    for container in podspecs.containers(podspecs.template(workload)["spec"]):
+        name, reference = container["name"], container.get("image")
+        if (name == main and local) or (
+            name != main and _NEEDLESS_SIDECAR in f"{name} {reference}"
+        ):
+            continue
+        if not reference:
+            raise InputError(f"{key}: its container {name} has no image")
+        found[name] = images.fetch(
+            reference,
+            source=sources.source(reference),
+            pull_secrets=pull_secrets,
+            download=sources.download,
+            progress=sources.progress,
+        )
+    return OperatorWorkload(key, found, main, local, env)
+
+
+def _can_run(obj: Object) -> bool:
+    row = kinds.of(obj)
+    containers = objects.dig(podspecs.template(obj), "spec", "containers")
+    is_sound = containers and all(objects.dig(each, "name") for each in containers)
+    return bool(row and row.revisions and row.replicas and is_sound)
+
+
+def _named(word: str, candidates: Index) -> Key:
+    *place, kind, name = ["", "", *word.split("/")][-3:]
+    resource = resources.resolve(kind, resources.builtin()) if kind else None
+    for key in candidates:
+        fits = resource and (key.group_kind, key.name) == (resource.group_kind, name)
+        if fits and place[0] in ("", key.namespace):
+            return key
+    choices = wording.listed(candidates) or "none"
+    raise InputError(f"--run {word}: the release has no such workload; it has {choices}")
+
+
+def _pull_secrets(workload: Object, everything: Index) -> Iterator[Object]:
+    account = everything.get(rbac.account_of(workload), {})
+    for holder in podspecs.template(workload)["spec"], account:
+        for reference in holder.get("imagePullSecrets") or ():
+            key = Key(*secrets.SECRET, objects.namespace(workload), reference.get("name") or "")
+            if (secret := everything.get(key)) and not secrets.is_withheld(secret):
+                yield secret

@@ -1,0 +1,172 @@
+"""What a release would change in the cluster, and what a sandbox needs in order to run it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from kubectl_rollsafe.cluster.live import Live
+from kubectl_rollsafe.commands.rehearse.release import operators
+from kubectl_rollsafe.commands.rehearse.release.operators import Index
+from kubectl_rollsafe.commands.rehearse.release.reading import ImageSources
+from kubectl_rollsafe.errors import Gap, InputError
+from kubectl_rollsafe.files.manifests import Document
+from kubectl_rollsafe.files.snapshots import Snapshot
+from kubectl_rollsafe.impact import wording
+from kubectl_rollsafe.impact.results import Item
+from kubectl_rollsafe.impact.timeline import Deleted
+from kubectl_rollsafe.impact.verdicts import Outcome
+from kubectl_rollsafe.kube import objects, podspecs, resources, secrets, webhooks
+from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
+from kubectl_rollsafe.kube.resources import CRD
+from kubectl_rollsafe.operators.known import certmanager, olm
+from kubectl_rollsafe.operators.profiles.model import WriteMode
+from kubectl_rollsafe.operators.serving import ServingCertificate
+from kubectl_rollsafe.operators.writers import Overrides
+from kubectl_rollsafe.predict import pairing
+from kubectl_rollsafe.predict.run import Pipeline
+from kubectl_rollsafe.predict.settings import DryRun, Settings
+from kubectl_rollsafe.sandbox import certificates
+from kubectl_rollsafe.sandbox.results import Installation, OperatorWorkload, PodRuntime
+
+
+@dataclass(frozen=True)
+class Shipped:
+    """A release, and what the flags say about running it."""
+
+    documents: Sequence[Document]
+    images: ImageSources
+    # For manifests that name none.
+    namespace: str | None = None
+    run: Sequence[str] = ()
+    local: Sequence[str] = ()
+    env: Mapping[str, str] = field(default_factory=dict, repr=False)
+    allow_new: bool = False
+
+
+@dataclass(frozen=True)
+class Release:
+    # Its own objects, judged as in a preview.
+    items: Sequence[Item]
+    unseen: Sequence[Gap]
+    # The custom kinds whose workloads are its operators' business.
+    kinds: frozenset[GroupKind]
+    installation: Installation
+    notes: Sequence[str] = ()
+
+    @property
+    def operators(self) -> list[Key]:
+        return [operator.key for operator in self.installation.operators]
+
+    @property
+    def crds(self) -> list[Object]:
+        return [obj for obj in self.installation.stored if objects.group_kind(obj) == CRD]
+
+    @property
+    def webhooks(self) -> set[Key]:
+        keys = map(objects.key, self.installation.stored)
+        return {key for key in keys if key.group_kind in webhooks.CONFIGURATIONS}
+
+
+def prepare(live: Live, source: Snapshot, shipped: Shipped, runtime: PodRuntime) -> Release:
+    """Only reads the cluster: the sandbox's server is the one that tries the writes."""
+    cluster = {objects.key(obj): obj for obj in source.objects}
+    documents, namespace = shipped.documents, _namespace(live, shipped)
+    settings = Settings(namespace, dry_run=DryRun.CLIENT, allow_new=shipped.allow_new)
+    bundle = None
+    if olm.is_bundle(manifests := [document.obj for document in documents]):
+        bundle = olm.unpack(manifests, cluster, shipped.namespace)
+        documents = [Document(obj, documents[0].origin) for obj in bundle.objects]
+        overrides = Overrides(write=WriteMode.REPLACE)
+        settings = replace(settings, namespace=bundle.namespace, overrides=overrides)
+    pipeline = Pipeline.prepare(live, documents, settings)
+    preview = pipeline.report(operators_run=True)
+    desired = {objects.key(pair.desired): pair.desired for pair in pipeline.pairs}
+    final = _final_forms(preview.items, desired)
+    # An operator whose write is refused is run all the same, to show what else would follow.
+    release = {k: obj for k, obj in desired.items() if _is_refused(k, preview.items)} | final
+    deleted = [item.key for item in preview.items if any(item.timeline.each(Deleted))]
+    deleted += bundle.retired if bundle else ()
+    everything = {key: obj for key, obj in cluster.items() if key not in deleted} | release
+    running = operators.find(release, everything, shipped.run)
+    wanted = [*certmanager.certificates(release, cluster), *(bundle.certificates if bundle else ())]
+    wanted += _withheld_certificates(running, release, everything, wanted)
+    stored = certificates.supplied(final | {key: release[key] for key in running}, wanted)
+    workloads = _runnable(running, everything, shipped)
+    deleted += [key for key in running if key not in final]
+    defined = {resources.from_crd(o).group_kind for k, o in release.items() if k.group_kind == CRD}
+    reported = {kind for key in running for kind in operators.own_kinds(release[key], everything)}
+    return Release(
+        preview.items,
+        preview.unseen,
+        frozenset(defined or reported),
+        Installation(list(stored.values()), deleted, workloads, runtime),
+        (*preview.notes, *_unused_images(shipped.images, workloads)),
+    )
+
+
+def _namespace(live: Live, shipped: Shipped) -> str | None:
+    """`-n` is only for manifests that name none, so it need not be any other's."""
+    placed = pairing.place(live, shipped.documents, shipped.namespace)
+    is_used = any(objects.namespace(pair.desired) == shipped.namespace for pair in placed)
+    return shipped.namespace if is_used else None
+
+
+def _final_forms(items: Sequence[Item], desired: Index) -> dict[Key, Object]:
+    """Each of the release's objects as its writer leaves it."""
+    found = {}
+    for item in items:
+        is_unpredicted = item.outcome == Outcome.UNKNOWN and not item.timeline.states
+        form = desired.get(item.key) if is_unpredicted else item.timeline.after
+        if form and item.key in desired and item.outcome != Outcome.REJECTED:
+            found[item.key] = form
+    return found
+
+
+def _is_refused(key: Key, items: Sequence[Item]) -> bool:
+    return any(item.key == key and item.outcome == Outcome.REJECTED for item in items)
+
+
+def _withheld_certificates(
+    running: Sequence[Key],
+    release: Index,
+    everything: Index,
+    supplied: Sequence[ServingCertificate],
+) -> list[ServingCertificate]:
+    """A snapshot withholds the key of a webhook's certificate, whoever made it."""
+    found = []
+    for operator in running:
+        hooks = dict(operators.served(release[operator], release, everything))
+        for key in set(podspecs.config_keys(release[operator])) - {c.secret for c in supplied}:
+            secret = everything.get(key, {})
+            if hooks and secrets.is_withheld(secret) and "tls.key" in (secret.get("data") or ()):
+                found.append(
+                    ServingCertificate.for_services(key, set(hooks.values()), tuple(hooks))
+                )
+    return found
+
+
+def _runnable(
+    running: Sequence[Key], everything: Index, shipped: Shipped
+) -> list[OperatorWorkload]:
+    writers = [key for key in running if operators.writes_workloads(everything[key], everything)]
+    own = writers if len(running) > 1 and writers else running
+    if shipped.local and len(own) > 1:
+        raise InputError(
+            f"the release has several operators, {wording.listed(own)}, and the command after -- "
+            "can stand for only one; choose it with --run"
+        )
+    return [
+        operators.runnable(
+            everything[key],
+            everything,
+            shipped.images,
+            shipped.local if key in own else (),
+            shipped.env,
+        )
+        for key in running
+    ]
+
+
+def _unused_images(sources: ImageSources, workloads: Sequence[OperatorWorkload]) -> Iterator[str]:
+    used = {sources.name_of(i.reference) for each in workloads for i in each.images.values()}
+    if unused := sorted(sources.given.keys() - used):
+        yield f"No operator runs the image that --image names: {wording.listed(unused)}."

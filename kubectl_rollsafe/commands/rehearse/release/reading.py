@@ -1,0 +1,78 @@
+"""The manifests of a release, from files, an OLM bundle's folder or its image."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from kubectl_rollsafe.errors import InputError
+from kubectl_rollsafe.files import manifests
+from kubectl_rollsafe.files.manifests import Document
+from kubectl_rollsafe.sandbox import images
+
+_BUNDLE_MARK = "metadata/annotations.yaml"
+_BUNDLE_MANIFESTS = "manifests"
+
+
+@dataclass(frozen=True)
+class ImageSources:
+    """Where images come from: `--image`, or else their own reference."""
+
+    given: Mapping[str, str]
+    download: bool
+    progress: Callable[[str], None]
+
+    @classmethod
+    def parse(
+        cls, words: Sequence[str], *, download: bool, progress: Callable[[str], None]
+    ) -> "ImageSources":
+        given = {}
+        for word in words:
+            reference, _, source = word.partition("=")
+            if not (reference and source):
+                raise InputError(f"--image {word}: write REF=SOURCE")
+            given[reference] = source
+        return cls(given, download, progress)
+
+    def name_of(self, reference: str) -> str | None:
+        """The REF that stands for it: the whole reference, or its repository."""
+        folder, slash, last = reference.partition("@")[0].rpartition("/")
+        names = reference, reference.partition("@")[0], folder + slash + last.partition(":")[0]
+        return next((name for name in names if name in self.given), None)
+
+    def source(self, reference: str) -> str | None:
+        return self.given.get(self.name_of(reference) or "")
+
+
+def folders_to_read(sources: Sequence[str]) -> list[str]:
+    """Of a bundle's folder, only its manifests are objects."""
+    return [
+        str(Path(source, _BUNDLE_MANIFESTS))
+        if os.path.lexists(Path(source, _BUNDLE_MARK))
+        else source
+        for source in sources
+    ]
+
+
+def of_bundle(reference: str, sources: ImageSources) -> list[Document]:
+    image = images.fetch(
+        reference,
+        source=sources.source(reference),
+        download=sources.download,
+        progress=sources.progress,
+        runnable=False,
+    )
+    folder, root = image.root / _BUNDLE_MANIFESTS, image.root.resolve()
+    # The image's links may point at this machine's files.
+    files = [
+        f for f in sorted(folder.glob("*")) if f.is_file() and f.resolve().is_relative_to(root)
+    ]
+    if not files:
+        raise InputError(f"--bundle {reference} is no OLM bundle: it has no /{_BUNDLE_MANIFESTS}")
+    return [
+        document
+        for file in files
+        for document in manifests.from_text(
+            file.read_text("utf-8-sig", "replace"), f"{reference}: {file.name}"
+        )
+    ]

@@ -1,0 +1,44 @@
+"""The judge's rule for what happens only when a resource is next saved."""
+
+from dataclasses import replace
+
+from kubectl_rollsafe.impact import changes
+from kubectl_rollsafe.impact.findings import Code
+from kubectl_rollsafe.impact.timeline import Known, Render, Resaved, Timeline
+from kubectl_rollsafe.impact.verdicts import ROLLED, Outcome, Pods, Verdict
+
+_WHEN = "This comes only when its owner is next saved."
+_AT_NEXT_SAVE = Code.DEFAULTS_NOT_STORED(
+    "The new webhook changes its owner at the next save, and then the operator changes this.",
+    "Any edit of the owner does it, a pause label too. Plan for that, or keep the default out.",
+)
+
+
+def split(timeline: Timeline) -> tuple[Timeline, Timeline | None]:
+    """The upgrade itself, and the save if the object lasts until then. The render is of both."""
+    at = timeline.events.index(Resaved())
+    proof = Known.EFFECTS if isinstance(timeline.proof, Render) else timeline.proof
+    now = replace(timeline, events=timeline.events[:at], proof=proof)
+    if now.after is None:
+        return now, None
+    return now, replace(timeline, before=now.after, events=timeline.events[at + 1 :])
+
+
+def combined(now: Verdict, later: Verdict | None) -> Verdict:
+    """What the upgrade itself does stands, even if the save would put it right."""
+    if later is None or later.outcome == Outcome.NONE:
+        return now
+    if later.outcome in ROLLED:
+        pods = later.pods and Pods(later.pods.total)
+        later = replace(later, outcome=Outcome.DEFERRED, pods=pods, notes=())
+    if later.disruptive:
+        later = later.finding(_AT_NEXT_SAVE)
+    if not now.disruptive:
+        stands = later.is_harmless and now.outcome != Outcome.NONE
+        return now if stands else later.noting(_WHEN if later.outcome != Outcome.UNKNOWN else None)
+    if not later.disruptive:
+        return now
+    causes = changes.distinct((*now.causes, *later.causes))
+    findings = tuple(dict.fromkeys((*now.findings, *later.findings)))
+    worst = max(now, later, key=lambda found: found.rank)
+    return replace(worst, causes=causes, findings=findings)

@@ -1,0 +1,36 @@
+"""The webhooks that admission configurations and CRDs name, and what they cover."""
+
+from collections.abc import Iterator
+
+from kubectl_rollsafe.kube import objects
+from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
+from kubectl_rollsafe.kube.resources import CRD, Resource
+
+MUTATING = GroupKind("admissionregistration.k8s.io", "MutatingWebhookConfiguration")
+CONFIGURATIONS = (MUTATING, GroupKind(MUTATING.group, "ValidatingWebhookConfiguration"))
+
+
+def clients(obj: Object) -> list[Object]:
+    """Each `clientConfig` of a webhook configuration, or of a CRD's conversion."""
+    kind = objects.group_kind(obj)
+    hooks = obj.get("webhooks") or () if kind in CONFIGURATIONS else ()
+    if kind == CRD and objects.dig(obj, "spec", "conversion", "strategy") == "Webhook":
+        hooks = [objects.dig(obj, "spec", "conversion", "webhook")]
+    return [client for hook in hooks if (client := objects.dig(hook, "clientConfig"))]
+
+
+def services(obj: Object) -> Iterator[Key]:
+    for client in clients(obj):
+        if service := client.get("service"):
+            yield Key("", "Service", service.get("namespace") or "", service.get("name") or "")
+
+
+def covers(rule: Object, resource: Resource, operations: tuple[str, ...] = ("UPDATE",)) -> bool:
+    """Versions, selectors and conditions only ever narrow a rule, so they are left aside."""
+    return (
+        not {"*", *operations}.isdisjoint(rule.get("operations") or ())
+        and not {"*", resource.group}.isdisjoint(rule.get("apiGroups") or ())
+        and not {"*", "*/*", resource.plural, f"{resource.plural}/*"}.isdisjoint(
+            rule.get("resources") or ()
+        )
+    )

@@ -1,0 +1,94 @@
+"""From a bundle to the objects that OLM would make."""
+
+import pytest
+
+from kubectl_rollsafe.errors import InputError
+from kubectl_rollsafe.kube import objects, rbac, webhooks
+from kubectl_rollsafe.operators.known import olm
+from tests.support import builders, plane
+
+GROUP = "operators.coreos.com"
+RULE = {"apiGroups": ["apps"], "resources": ["statefulsets"], "verbs": ["update"]}
+CRD = plane.definition("example.com", "Widget")
+
+
+def version(**spec):
+    variables = [{"name": "LEVEL", "value": "info"}, {"name": "MODE", "value": "a"}]
+    workload = builders.workload(container={"env": variables}, serviceAccountName="op")
+    strategy = {
+        "deployments": [{"name": "op", "spec": workload["spec"]}],
+        "permissions": [{"serviceAccountName": "op", "rules": [RULE]}],
+    }
+    spec = {"install": {"spec": strategy}, **spec}
+    return builders.custom(spec, "ClusterServiceVersion", "widgets.v2.0.0", GROUP)
+
+
+def installed(namespace="ops", targets=None, **config):
+    subscription = builders.custom(
+        {"name": "widgets", "config": config}, "Subscription", "s", GROUP
+    )
+    subscription["status"] = {"installedCSV": "widgets.v1.0.0"}
+    group = builders.custom({"targetNamespaces": targets}, "OperatorGroup", "g", GROUP)
+    placed = (builders.placed(obj, namespace) for obj in (subscription, group))
+    return {objects.key(obj): obj for obj in placed}
+
+
+def made(bundle, kind):
+    return [obj for obj in bundle.objects if obj["kind"] == kind]
+
+
+def test_the_subscriptions_config_is_kept():
+    live = installed(env=[{"name": "LEVEL", "value": "debug"}], nodeSelector={"pool": "ops"})
+    bundle = olm.unpack([version()], live, None)
+    pod = made(bundle, "Deployment")[0]["spec"]["template"]["spec"]
+    assert (bundle.namespace, pod["nodeSelector"]) == ("ops", {"pool": "ops"})
+    assert [(each["name"], each["value"]) for each in pod["containers"][0]["env"]] == [
+        ("LEVEL", "debug"),
+        ("MODE", "a"),
+        ("OPERATOR_CONDITION_NAME", "widgets.v2.0.0"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("targets", "watched", "homes"),
+    [(None, "", ["", "ops"]), (["b", "a"], "a,b", ["a", "b", "ops"])],
+)
+def test_rights_reach_as_far_as_the_operator_group(targets, watched, homes):
+    bundle = olm.unpack([version()], installed(targets=targets), None)
+    (deployment,) = made(bundle, "Deployment")
+    marks = objects.annotations(deployment["spec"]["template"])
+    roles = made(bundle, "ClusterRole") + made(bundle, "Role")
+    assert (marks["olm.targetNamespaces"], list(map(objects.namespace, roles))) == (watched, homes)
+    index = {objects.key(obj): obj for obj in bundle.objects}
+    assert RULE in rbac.rules_of(rbac.account_of(builders.placed(deployment, "ops")), index)
+    assert rbac.rules_of(rbac.account_of(builders.placed(deployment, "other")), index) == []
+
+
+def test_webhooks_get_a_service_and_a_certificate():
+    common = {"deploymentName": "op", "targetPort": 9443, "admissionReviewVersions": ["v1"]}
+    definitions = [
+        {**common, "type": "MutatingAdmissionWebhook", "generateName": "m.example.com"},
+        {**common, "type": "ConversionWebhook", "conversionCRDs": [objects.name(CRD)]},
+    ]
+    bundle = olm.unpack([CRD, version(webhookdefinitions=definitions)], installed(), None)
+    served = [obj for obj in bundle.objects if list(webhooks.services(obj))]
+    (certificate,), (service,) = bundle.certificates, made(bundle, "Service")
+    assert set(certificate.trusting) == set(map(objects.key, served)) and len(served) == 2
+    assert "op-service.ops.svc" in certificate.names
+    assert service["spec"]["ports"] == [{"name": "443", "port": 443, "targetPort": 9443}]
+    volumes = made(bundle, "Deployment")[0]["spec"]["template"]["spec"]["volumes"]
+    assert {volume["secret"]["secretName"] for volume in volumes} == {certificate.secret.name}
+
+
+@pytest.mark.parametrize(
+    ("manifests", "live", "said"),
+    [
+        ([version()], {}, "name it with -n"),
+        ([version()], installed("a") | installed("b"), "several namespaces: a, b"),
+        ([version(), version()], installed(), "this has 2"),
+        ([version(install={})], installed(), "has no pod spec"),
+    ],
+)
+def test_a_bundle_that_cannot_be_placed_is_explained(manifests, live, said):
+    with pytest.raises(InputError, match=said):
+        olm.unpack(manifests, live, None)
