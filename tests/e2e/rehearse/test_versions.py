@@ -112,7 +112,7 @@ def test_every_request_counts(plane, namespace, tmp_path):
     assert (found["patched"]["patch"]["sent"], found["patched"]["patch"]["body"]) == (True, body)
     assert "config-section-lost" in findings(answer.item("configmap/configured"))
     coverage = answer.report["coverage"]
-    assert (coverage["written"], coverage["restored"]) == (len(cases) - 1, 1)
+    assert (coverage["written"], coverage["restored"]) == (len(cases) - 2, 2)
 
 
 def test_a_render_that_is_held_back_is_never_safe(plane, namespace, tmp_path):
