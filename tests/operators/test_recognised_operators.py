@@ -7,7 +7,7 @@ import pytest
 from kubectl_rollsafe.operators.profiles import catalog
 from tests.support import builders, cli
 
-NAMES = ["strimzi", "cloudnative-pg", "eck", "rabbitmq", "prometheus-operator"]
+NAMES = ["strimzi", "cloudnative-pg", "eck", "rabbitmq", "prometheus-operator", "zalando"]
 MANAGER = "app.kubernetes.io/managed-by"
 
 
@@ -30,6 +30,7 @@ def child(labels=None, owner=None):
         ("rabbitmq", child(owner="RabbitmqCluster.rabbitmq.com")),
         ("prometheus-operator", child(owner="Alertmanager.monitoring.coreos.com")),
         ("prometheus-operator", child({MANAGER: "prometheus-operator"})),
+        ("zalando", child({"application": "spilo", "cluster-name": "acid-main"})),
     ],
 )
 def test_is_detected_and_never_predicted(tmp_path, name, obj):
@@ -46,6 +47,7 @@ def test_is_detected_and_never_predicted(tmp_path, name, obj):
     "obj",
     [
         child(owner="Cluster.cluster.x-k8s.io"),
+        child({"application": "spilo"}),
         child({MANAGER: "Helm", "app.kubernetes.io/name": "strimzi-cluster-operator"}),
         child({"app.kubernetes.io/part-of": "rabbitmq", "app.kubernetes.io/component": "operator"}),
     ],
