@@ -40,3 +40,31 @@ def plane():
 @pytest.fixture
 def namespace(plane):
     return plane.namespace()
+
+
+@pytest.fixture
+def own_plane():
+    """For a rehearsal of a release, which would ask about the widgets of every other test too."""
+    from tests.support.plane import Plane
+
+    with Plane() as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def image(tmp_path_factory):
+    """The widget operator's."""
+    from tests.support import releases
+
+    return releases.build_image(tmp_path_factory.mktemp("image") / "layout")
+
+
+@pytest.fixture
+def own_cache(tmp_path, monkeypatch):
+    """Keeps the user's image cache and registry logins out of a test."""
+    from tests.support import releases
+
+    folder = releases.cache_without_images(tmp_path / "cache")
+    monkeypatch.setenv("ROLLSAFE_CACHE", str(folder))
+    monkeypatch.setenv("DOCKER_CONFIG", str(tmp_path / "docker"))
+    return folder

@@ -14,11 +14,12 @@ class Authority:
         self._key = ec.generate_private_key(ec.SECP256R1())
         self.pem = self._sign("tests", self._key, x509.BasicConstraints(ca=True, path_length=0))
 
-    def issue(self, name, groups=()):
-        """A certificate and its key as PEM: good for the user `name`, and for 127.0.0.1."""
+    def issue(self, name, groups=(), hosts=()):
+        """A certificate and its key as PEM: good for the user `name`, 127.0.0.1 and `hosts`."""
         key = ec.generate_private_key(ec.SECP256R1())
-        loopback = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])
-        return self._sign(name, key, loopback, groups), key.private_bytes(
+        loopback = x509.IPAddress(ipaddress.ip_address("127.0.0.1"))
+        names = x509.SubjectAlternativeName([loopback, *map(x509.DNSName, hosts)])
+        return self._sign(name, key, names, groups), key.private_bytes(
             serialization.Encoding.PEM,
             serialization.PrivateFormat.PKCS8,
             serialization.NoEncryption(),

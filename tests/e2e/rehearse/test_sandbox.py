@@ -16,6 +16,7 @@ from tests.support import plane as planes
 from tests.support import tools
 from tests.support.cli import Answer
 from tests.support.plane import wait_for
+from tests.support.processes import processes_in
 from tests.support.widgets import DEPLOYMENT, STATEFUL_SET, Widgets, becoming
 
 PLUGIN = Path(sysconfig.get_path("scripts"), "kubectl-rollsafe")
@@ -81,19 +82,6 @@ def test_the_command_gets_an_exact_copy_and_nothing_else(plane, namespace, tmp_p
     assert (found["objects"], found["hooks"]) == (originals, [])
     assert answer.report["operator"]["log"] == ["the password is (secret) (secret)"]
     assert any("AGENT_IMAGE" in note for note in answer.report["notes"])
-
-
-def processes_in(folder):
-    """Every process whose command line or environment names the folder."""
-    found = {}
-    for entry in Path("/proc").glob("[0-9]*"):
-        try:
-            line = (entry / "cmdline").read_bytes()
-            if os.fsencode(folder) in line + (entry / "environ").read_bytes():
-                found[int(entry.name)] = line
-        except OSError:
-            continue
-    return found
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,9 @@
 """A small operator with real operators' habits: `python widget_operator VERSION NAMESPACE`.
 
 For each Widget it keeps a ConfigMap and a workload of the kind that the Widget names, and sets
-the Widget's Ready condition. It needs only the standard library and the JSON kubeconfig that a
-test plane or a sandbox writes. VERSION is one of those in versions.py, or:
+the Widget's Ready condition. It needs only the standard library, and either the JSON kubeconfig
+that a test plane or a sandbox writes or a pod's in-cluster config. Its flags are in settings.py.
+VERSION is one of those in versions.py, or:
 
     assorted   treats each Widget as the version in its `spec.next` would
     gadgets    is a second operator, which keeps a Deployment for each Gadget
@@ -17,6 +18,8 @@ Its variables:
     LEASE_AFTER       the seconds between its first requests and its taking the Lease
     TIME_SCALE        multiplies the seconds that a Widget's `spec.after` makes it wait
     DATABASE_PORT     replaces every Widget's `spec.port`
+    WEBHOOK_PORT      where it serves its webhooks, on loopback, when it is in no pod
+    FILES             the folder that stands for / when it is in no pod
 """
 
 import sys

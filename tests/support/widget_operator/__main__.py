@@ -4,6 +4,6 @@ from pathlib import Path
 if __name__ == "__main__":
     # Run as a folder, it is no package yet.
     sys.path[0] = str(Path(__file__).parents[1])
-    from widget_operator.loop import run
+    from widget_operator import loop, settings
 
-    run(*sys.argv[1:])
+    loop.run(settings.flags().version, settings.flags().namespace)

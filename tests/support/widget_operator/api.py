@@ -12,24 +12,23 @@ from . import GROUP, MANAGER
 MERGE = "application/merge-patch+json"
 STRATEGIC = "application/strategic-merge-patch+json"
 APPLY = "application/apply-patch+yaml"
+ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 
 _ROOTS = {
     **dict.fromkeys(("Widget", "Gadget", "PodSet"), f"/apis/{GROUP}/v1"),
     **dict.fromkeys(("Deployment", "StatefulSet"), "/apis/apps/v1"),
     "Lease": "/apis/coordination.k8s.io/v1",
+    "CustomResourceDefinition": "/apis/apiextensions.k8s.io/v1",
+    "MutatingWebhookConfiguration": "/apis/admissionregistration.k8s.io/v1",
 }
 
 
 class Api:
     def __init__(self):
-        config = json.loads(Path(os.environ["KUBECONFIG"]).read_text())
-        cluster = config["clusters"][0]["cluster"]
-        authority = base64.b64decode(cluster["certificate-authority-data"]).decode()
-        token = config["users"][0]["user"]["token"]
+        server, authority, token = _from_file() if "KUBECONFIG" in os.environ else _in_cluster()
         self._headers = {"Authorization": f"Bearer {token}", "User-Agent": MANAGER}
         self._connection = http.client.HTTPSConnection(
-            cluster["server"].removeprefix("https://"),
-            context=ssl.create_default_context(cadata=authority),
+            server, context=ssl.create_default_context(cadata=authority)
         )
 
     def call(self, method, path, body=None, content_type="application/json"):
@@ -53,6 +52,19 @@ class Api:
         status = self._connection.getresponse().status
         self._connection.close()
         return status
+
+
+def _from_file():
+    config = json.loads(Path(os.environ["KUBECONFIG"]).read_text())
+    cluster = config["clusters"][0]["cluster"]
+    authority = base64.b64decode(cluster["certificate-authority-data"]).decode()
+    token = config["users"][0]["user"]["token"]
+    return cluster["server"].removeprefix("https://"), authority, token
+
+
+def _in_cluster():
+    server = "{KUBERNETES_SERVICE_HOST}:{KUBERNETES_SERVICE_PORT}".format_map(os.environ)
+    return server, (ACCOUNT / "ca.crt").read_text(), (ACCOUNT / "token").read_text()
 
 
 def path(kind, namespace=None, name=None):

@@ -6,7 +6,7 @@ import sys
 import time
 from collections import defaultdict
 
-from . import lease
+from . import GROUP, lease, settings, webhooks
 from .api import Api, path
 from .reconcile import Widget
 from .versions import VERSIONS
@@ -16,6 +16,8 @@ def run(release, namespace):
     if release == "crash":
         sys.exit("fatal: no licence for widgets")
     api, kind = Api(), "Gadget" if release == "gadgets" else "Widget"
+    if settings.flags().certificates:
+        webhooks.start(api)
     if delay := os.environ.get("LEASE_AFTER"):
         _stand_by(api, namespace, float(delay))
     with lease.held(os.environ.get("LEASE_NAMESPACE", namespace), f"{kind.lower()}-operator"):
@@ -35,6 +37,8 @@ def run(release, namespace):
 
 
 def _list(api, kind, namespace):
+    if settings.flags().read_v2:
+        return _list_v2(api, namespace)
     # The label keeps it off the Widgets of other tests.
     everywhere = f"{path(kind)}?labelSelector=operator%3D{namespace}"
     code, found = api.call(
@@ -43,6 +47,14 @@ def _list(api, kind, namespace):
     if code != 200:
         sys.exit(f"cannot list {kind.lower()}s: {code}")
     return found["items"]
+
+
+def _list_v2(api, namespace):
+    """The server answers only once it has reached the conversion webhook."""
+    while (answer := api.call("GET", f"/apis/{GROUP}/v2/namespaces/{namespace}/widgets"))[0] != 200:
+        print(f"cannot list widgets at v2: {answer[1]['message']}", flush=True)
+        time.sleep(0.5)
+    return [{**widget, "spec": widget["spec"]["wrapped"]} for widget in answer[1]["items"]]
 
 
 def _stand_by(api, namespace, seconds):

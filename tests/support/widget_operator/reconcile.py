@@ -4,7 +4,7 @@ import os
 import time
 from dataclasses import replace
 
-from . import GROUP, STAMP, podsets, renders
+from . import GROUP, STAMP, lookout, podsets, renders, settings
 from .api import MERGE, path
 
 
@@ -109,6 +109,10 @@ class Widget:
             self.change(hosts=tuple(item["metadata"]["name"] for item in found["items"]))
         if namespace := self.spec.get("tagFrom"):
             self.read_tag(namespace)
+        if tag := settings.tag(self.spec):
+            self.change(tag=tag)
+        if self.spec.get("look"):
+            lookout.report(self)
 
     def read_tag(self, namespace):
         """Goes on silently if the ConfigMap is missing."""

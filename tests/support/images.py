@@ -1,0 +1,168 @@
+"""Images for tests: OCI layouts written by hand, and a registry on loopback to serve them."""
+
+import base64
+import hashlib
+import io
+import json
+import os
+import platform
+import re
+import socket
+import subprocess
+import sys
+import tarfile
+import threading
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+from kubectl_rollsafe.sandbox.processes import Child
+from tests.support import tools
+from tests.support.plane import wait_for
+
+ARCHITECTURE = {"x86_64": "amd64", "aarch64": "arm64"}[platform.machine()]
+_TYPE = "application/vnd.oci.image"
+_LOGIN = base64.b64encode(b"reader:open-sesame").decode()
+_IMPORTED = """
+import encodings.ascii, encodings.idna, json, runpy, pkgutil, locale, shutil, site, sys
+sys.path.append(sys.argv[1])
+__import__(sys.argv[2])
+found = [m for m in sys.modules.values() if getattr(m, "__file__", None)]
+print(json.dumps([(m.__file__, getattr(m, "__cached__", None)) for m in found]))
+"""
+
+
+def layer(files, links=None):
+    """A tar of `files`, each given as text or as the Path of a file to copy."""
+    links = links or {}
+    folders = {str(parent) for name in (*files, *links) for parent in Path(name).parents[:-1]}
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w") as tar:
+
+        def add(name, data=b"", **fields):
+            entry = tarfile.TarInfo(name)
+            for field, value in {"mode": 0o755, "size": len(data), **fields}.items():
+                setattr(entry, field, value)
+            tar.addfile(entry, io.BytesIO(data))
+
+        for name in sorted(folders):
+            add(name, type=tarfile.DIRTYPE, mode=0o1777 if name == "tmp" else 0o755)
+        for name, source in files.items():
+            add(name, source.read_bytes() if isinstance(source, Path) else source.encode())
+        for name, target in links.items():
+            add(name, type=tarfile.SYMTYPE, linkname=target)
+    return packed.getvalue()
+
+
+def layout(folder, layers, architecture=ARCHITECTURE, **config):
+    """Writes an OCI layout, and returns the image's digest. `config` has keys like Entrypoint."""
+    blobs = folder / "blobs" / "sha256"
+    blobs.mkdir(parents=True)
+
+    def blob(kind, data):
+        data = data if isinstance(data, bytes) else json.dumps(data).encode()
+        digest = hashlib.sha256(data).hexdigest()
+        (blobs / digest).write_bytes(data)
+        return {"mediaType": f"{_TYPE}.{kind}", "digest": f"sha256:{digest}", "size": len(data)}
+
+    tars = [blob("layer.v1.tar", data) for data in layers]
+    rootfs = {"type": "layers", "diff_ids": [tar["digest"] for tar in tars]}
+    about = {"architecture": architecture, "os": "linux", "config": config, "rootfs": rootfs}
+    manifest = {
+        "schemaVersion": 2,
+        "mediaType": f"{_TYPE}.manifest.v1+json",
+        "config": blob("config.v1+json", about),
+        "layers": tars,
+    }
+    entry = blob("manifest.v1+json", manifest)
+    (folder / "index.json").write_text(json.dumps({"schemaVersion": 2, "manifests": [entry]}))
+    (folder / "oci-layout").write_text('{"imageLayoutVersion": "1.0.0"}')
+    return entry["digest"]
+
+
+def crane(*words):
+    done = subprocess.run([tools.path("crane"), *map(str, words)], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+@contextmanager
+def registry(folder):
+    """Yields its `host:port`."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    command = [tools.path("crane"), "registry", "serve", f"--address=127.0.0.1:{port}"]
+    server = Child(command, folder / "registry.log", {})
+
+    def is_up():
+        assert server.exit_code() is None, server.tail(5)
+        with socket.socket() as attempt:
+            return attempt.connect_ex(("127.0.0.1", port)) == 0
+
+    try:
+        wait_for(is_up, "the registry")
+        yield f"127.0.0.1:{port}"
+    finally:
+        server.kill()
+
+
+@contextmanager
+def guarded(upstream):
+    """A registry in front of that one, which wants the login of `docker_config`."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            if self.headers["Authorization"] != f"Basic {_LOGIN}":
+                self.answer(401, {"WWW-Authenticate": 'Basic realm="tests"'}, b"")
+                return
+            with closing(HTTPConnection(upstream)) as connection:
+                connection.request(self.command, self.path)
+                response = connection.getresponse()
+                self.answer(response.status, response.headers, response.read())
+
+        do_HEAD = do_GET  # noqa: N815
+
+        def answer(self, status, headers, body):
+            self.send_response(status)
+            for name, value in headers.items():
+                if name != "Transfer-Encoding":
+                    self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(body)
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        try:
+            yield f"127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+def docker_config(host):
+    return json.dumps({"auths": {host: {"auth": _LOGIN}}})
+
+
+def python_files(module, folder):
+    """This machine's Python, cut down to what that module in that folder imports.
+
+    Returns the files for `layer`, the program, and its LD_LIBRARY_PATH.
+    """
+    python = Path(sys.executable).resolve()
+    command = [python, "-I", "-S", "-c", _IMPORTED, folder, module]
+    imported = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    files = {python: python}
+    for source, cached in imported:
+        if not Path(source).is_relative_to(folder):
+            # Alone, a compiled file needs no matching time stamp.
+            is_compiled = cached and Path(cached).exists()
+            files[Path(source + "c" * bool(is_compiled))] = Path(cached if is_compiled else source)
+    native = [python, *(name for name in files if name.suffix == ".so")]
+    linked = subprocess.run(["ldd", *native], capture_output=True, text=True).stdout
+    libraries = [Path(name) for name in re.findall(r"(/\S+) \(0x", linked)]
+    files |= {Path(os.path.normpath(library)): library for library in libraries}
+    search = ":".join(sorted({os.path.normpath(library.parent) for library in libraries}))
+    return {str(name)[1:]: file for name, file in files.items()}, python, search
