@@ -6,6 +6,7 @@ be checked against a value with nothing else at hand.
 
 import base64
 import json
+from collections.abc import Iterable
 from typing import Any
 
 from kubectl_rollsafe.kube import lastapplied, objects
@@ -27,6 +28,8 @@ _PLAIN_ANNOTATIONS = (
 )
 # A judgment: shorter than any encoded copy of an object, longer than a flag, count or name.
 _SHORT_ANNOTATION = 48
+# Another: any shorter value turns up in ordinary words.
+_SHORTEST_QUOTED = 4
 
 
 def is_secret(obj: Object) -> bool:
@@ -50,6 +53,23 @@ def values(secret: Object) -> dict[str, bytes]:
     return found
 
 
+def spellings(held: Iterable[bytes]) -> list[str]:
+    """The ways in which a log may quote these values, longest first."""
+    found = set()
+    for value in held:
+        text = value.decode(errors="replace")
+        found |= {text, json.dumps(text)[1:-1], base64.b64encode(value).decode()}
+        found |= {line.strip() for line in text.splitlines()}
+    return sorted((s for s in found if len(s) >= _SHORTEST_QUOTED), key=len, reverse=True)
+
+
+def scrubbed(text: str, quoted: Iterable[str]) -> str:
+    """`quoted` is from `spellings`."""
+    for spelling in quoted:
+        text = text.replace(spelling, "(secret)")
+    return text
+
+
 def digest(value: bytes, salt: str) -> str:
     import hmac
 
@@ -71,8 +91,8 @@ def may_hold_values(annotation: str, text: str, secret: Object) -> bool:
         return False
     if len(text) > _SHORT_ANNOTATION:
         return True
-    spellings = (s for v in values(secret).values() if v for s in (v, base64.b64encode(v)))
-    return any(spelling in text.encode(errors="replace") for spelling in spellings)
+    quoted = (s for v in values(secret).values() if v for s in (v, base64.b64encode(v)))
+    return any(spelling in text.encode(errors="replace") for spelling in quoted)
 
 
 def withhold(secret: Object, salt: str) -> Object:

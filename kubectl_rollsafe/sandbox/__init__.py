@@ -4,6 +4,8 @@ It is handed objects and a program, and hands back what was asked, written and d
 neither the user's cluster nor any verdict: what a request means is for its caller to say.
 
     worker, sandbox            the steps, and the process that takes them
+    release, installing        the further steps for a release: install it, run it, save again
+    images, pods               its images, and its operators as their pods would run
     results                    what the steps give back
     binaries, controlplane     etcd, kube-apiserver and kube-controller-manager
     copying, nodes, store      what goes in, and how

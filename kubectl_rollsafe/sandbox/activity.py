@@ -19,7 +19,6 @@ class Activity:
     def __init__(self, contents: Iterable[Object]) -> None:
         self.started = time.monotonic()
         self.connected: float | None = None
-        self.asked_to_lead: float | None = None
         self.led: float | None = None
         # The last step forward, and the last change of any kind.
         self.progressed = self.changed = self.started
@@ -29,26 +28,51 @@ class Activity:
         self._asked: set[Hashable] = set()
         self._changes: Counter[Hashable] = Counter()
         self._feeds_loop = False
+        # Operators, by the address that their requests come from.
+        self._silent: set[str] = set()
+        self._candidates: set[str] = set()
+        self._leaders: set[str] = set()
 
     @property
     def awaits_lease(self) -> bool:
-        return self.asked_to_lead is not None and self.led is None
+        return not self._candidates <= self._leaders
+
+    @property
+    def awaits_contact(self) -> bool:
+        return self.connected is None or bool(self._silent)
+
+    def excuse(self, sources: Iterable[str]) -> None:
+        """These need not be heard from: a server of webhooks may have nothing to ask."""
+        self._silent.difference_update(sources)
+
+    def note_start(self, source: str) -> None:
+        """A new process has to connect, lead and ask its questions again."""
+        self._silent.add(source)
+        self._leaders.discard(source)
+        self._asked.clear()
+        self.progressed = time.monotonic()
+
+    def note_readiness(self) -> None:
+        self.progressed = time.monotonic()
 
     def peers(self, of: Key) -> int:
         return max(1, self._peers[of])
 
-    def note_contact(self) -> None:
-        if self.connected is None:
-            self.connected = self.progressed = time.monotonic()
+    def note_contact(self, source: str = "") -> None:
+        if self.connected is None or source in self._silent:
+            self._silent.discard(source)
+            self.progressed = time.monotonic()
+            self.connected = self.connected or self.progressed
 
     def note_question(self, question: Hashable) -> None:
         if question not in self._asked:
             self._asked.add(question)
             self.progressed = time.monotonic()
 
-    def note_lock(self, *, held: bool) -> None:
-        self.asked_to_lead = self.asked_to_lead or time.monotonic()
-        if held and self.led is None:
+    def note_lock(self, source: str, *, held: bool) -> None:
+        self._candidates.add(source)
+        if held and source not in self._leaders:
+            self._leaders.add(source)
             self.led = self.progressed = time.monotonic()
 
     def note_change(self, request: AuditedRequest) -> None:

@@ -16,23 +16,32 @@ from kubectl_rollsafe.sandbox.controlplane import CONTROLLERS, OPERATOR, STAND_I
 # The subresources through which the API server itself would reach a pod.
 CONNECTIONS = ("exec", "attach", "portforward", "log", "proxy")
 _WRITES = ["create", "update", "patch", "delete", "deletecollection"]
-_CHATTER = [
-    {"group": "", "resources": ["events", "serviceaccounts/token"]},
-    {"group": "events.k8s.io"},
-    {"group": "authentication.k8s.io"},
-    {"group": "authorization.k8s.io"},
+_ACCOUNTS = "system:serviceaccounts"
+_EVENTS = [{"group": "", "resources": ["events"]}, {"group": "events.k8s.io"}]
+# Sent as creates, though they store nothing.
+_REVIEW_GROUPS = ("authentication.k8s.io", "authorization.k8s.io")
+_REVIEWS = [
+    {"group": "", "resources": ["serviceaccounts/token"]},
+    *({"group": group} for group in _REVIEW_GROUPS),
 ]
 _CONNECTING = [f"{kind}/{each}" for kind in ("pods", "services", "nodes") for each in CONNECTIONS]
+_CONNECTS = {"level": "Metadata", "resources": [{"group": "", "resources": _CONNECTING}]}
+_ANSWERED = {"level": "Metadata", "omitStages": ["RequestReceived"]}
+# Every ServiceAccount is an operator's. Unlike the user OPERATOR it can be refused anything.
 RULES: list[Object] = [
-    {"level": "None", "resources": _CHATTER},
+    {"level": "None", "resources": _EVENTS},
+    {**_ANSWERED, "userGroups": [_ACCOUNTS], "resources": _REVIEWS},
+    {"level": "None", "resources": _REVIEWS},
     {
-        "level": "Metadata",
+        **_CONNECTS,
         "users": [OPERATOR],
-        "resources": [{"group": "", "resources": _CONNECTING}],
         "omitStages": ["ResponseStarted", "ResponseComplete", "Panic"],
     },
+    {**_CONNECTS, "userGroups": [_ACCOUNTS]},
     {"level": "RequestResponse", "users": [OPERATOR, CONTROLLERS, STAND_IN], "verbs": _WRITES},
-    {"level": "Metadata", "users": [OPERATOR], "omitStages": ["RequestReceived"]},
+    {"level": "RequestResponse", "userGroups": [_ACCOUNTS], "verbs": _WRITES},
+    {**_ANSWERED, "users": [OPERATOR]},
+    {**_ANSWERED, "userGroups": [_ACCOUNTS]},
     {"level": "None"},
 ]
 # The server gives up on a request after 60 s.
@@ -44,6 +53,8 @@ class Event:
     """One request. `began` and `ended` are line numbers, and so give the order of things."""
 
     user: str
+    # The address that it came from, which tells operators apart.
+    source: str
     began: int
     ended: int
     time: float
@@ -59,6 +70,8 @@ class Event:
     status: Object
     body: Any
     answer: Object
+    # Whether RBAC refused it. Admission answers 403 too.
+    is_forbidden: bool
 
     @property
     def code(self) -> int:
@@ -66,7 +79,12 @@ class Event:
 
     @property
     def is_write(self) -> bool:
-        return self.verb in _WRITES and self.subresource not in CONNECTIONS
+        return self.verb in _WRITES and self.subresource not in CONNECTIONS and not self.is_review
+
+    @property
+    def is_review(self) -> bool:
+        is_token = (self.plural, self.subresource) == ("serviceaccounts", "token")
+        return is_token or self.group in _REVIEW_GROUPS
 
 
 class AuditLog:
@@ -100,9 +118,10 @@ class AuditLog:
             self._open[entry["auditID"]] = (self._lines, time.monotonic())
             return None
         path, _, query = entry["requestURI"].partition("?")
-        answer = entry.get("responseObject")
+        user, answer = entry["user"], entry.get("responseObject")
         return Event(
-            user=entry["user"]["username"],
+            user=OPERATOR if _ACCOUNTS in user.get("groups", ()) else user["username"],
+            source=entry["sourceIPs"][-1],
             began=self._open.pop(entry["auditID"], (self._lines,))[0],
             ended=self._lines,
             time=datetime.fromisoformat(entry["requestReceivedTimestamp"]).timestamp(),
@@ -117,4 +136,12 @@ class AuditLog:
             status=entry.get("responseStatus") or {},
             body=entry.get("requestObject"),
             answer=answer if isinstance(answer, dict) else {},
+            is_forbidden=_is_forbidden(entry),
         )
+
+
+def _is_forbidden(entry: Object) -> bool:
+    status = entry.get("responseStatus") or {}
+    decision = (entry.get("annotations") or {}).get("authorization.k8s.io/decision")
+    escalates = "attempting to grant RBAC permissions" in status.get("message", "")
+    return status.get("code") == 403 and (decision == "forbid" or escalates)

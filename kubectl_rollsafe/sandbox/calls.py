@@ -27,7 +27,7 @@ class CallWatch:
         isolation.make_every_address_local()
         self._connections = Connections({("127.0.0.1", port) for port in own_ports})
         self._settings = folder / "resolv.conf"
-        self._resolver = Resolver(api, _bound(self._name_servers(folder)))
+        self._resolver = Resolver(api, bound(self._name_servers(folder)))
         self.threads: list[threading.Thread] = [self._connections.thread, self._resolver.thread]
 
     def begin(self, namespace: str) -> None:
@@ -41,11 +41,7 @@ class CallWatch:
 
         `holders` has the Pods and Services at each address.
         """
-        dialled = {
-            Call(key, address, port, "tcp")
-            for address, port in self._connections.take()
-            for key in holders.get(address, ())
-        }
+        dialled = to_holders(self._connections.take(), holders)
         return dialled | self._resolver.take(), not self._connections.missed_any()
 
     def _name_servers(self, folder: Path) -> set[str]:
@@ -60,7 +56,17 @@ class CallWatch:
         return {_NAME_SERVER, *re.findall(r"(?m)^nameserver\s+(\S+)", _text(_RESOLV_CONF))}
 
 
-def _bound(servers: Collection[str]) -> list[socket.socket]:
+def to_holders(
+    dialled: Collection[tuple[str, int]], holders: Mapping[str, Collection[Key]]
+) -> set[Call]:
+    return {
+        Call(key, address, port, "tcp")
+        for address, port in dialled
+        for key in holders.get(address, ())
+    }
+
+
+def bound(servers: Collection[str]) -> list[socket.socket]:
     sockets = []
     for address in servers:
         with suppress(OSError):

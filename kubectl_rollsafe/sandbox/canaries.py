@@ -2,7 +2,11 @@
 
 import uuid
 
-from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.kube.objects import Key, Object
+
+PAST_WEBHOOKS = Key(
+    "admissionregistration.k8s.io", "ValidatingWebhookConfiguration", "", "rollsafe-canary"
+)
 
 
 def ownerless(name: str) -> Object:
@@ -14,3 +18,11 @@ def ownerless(name: str) -> Object:
         "kind": "Lease",
         "metadata": {**identity, "ownerReferences": [owner]},
     }
+
+
+def past_webhooks() -> Object:
+    """Of a kind that no webhook is asked about, so one that is down cannot keep it."""
+    group, kind, _, name = PAST_WEBHOOKS
+    owner = {"apiVersion": "v1", "kind": "Namespace", "name": name, "uid": str(uuid.uuid4())}
+    metadata = {"name": name, "uid": str(uuid.uuid4()), "ownerReferences": [owner]}
+    return {"apiVersion": f"{group}/v1", "kind": kind, "metadata": metadata}

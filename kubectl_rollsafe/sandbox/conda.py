@@ -33,6 +33,20 @@ def installed(package: str) -> dict[Version, Path]:
     }
 
 
+def program(name: str, package: str, download: bool, progress: Callable[[str], None]) -> Path:
+    """From PATH, else the cache, else conda-forge."""
+    if found := shutil.which(name):
+        return Path(found).absolute()
+    if cached := installed(package):
+        return cached[max(cached)] / name
+    if not download:
+        raise SandboxError(
+            f"found no {name} on PATH or in {cache()}; pass --download to fetch it from conda-forge"
+        )
+    progress(f"fetching {package} from conda-forge")
+    return install(package, lambda published: max(published, default=None)) / name
+
+
 def published(package: str) -> list[Version]:
     with _fetching(package):
         return sorted(_records(package))
@@ -55,7 +69,7 @@ def install(package: str, choose: Callable[[Sequence[Version]], Version | None])
 @contextmanager
 def _fetching(package: str) -> Iterator[None]:
     try:
-        with _locked(cache() / package):
+        with locked(cache() / package):
             yield
     except SandboxError:
         raise
@@ -83,7 +97,7 @@ async def _unpack(record: "RepoDataRecord", folder: Path) -> None:
     from rattler.package_streaming import download_and_extract
 
     if not folder.exists():
-        # These are self-contained Go programs, so unpacking one package is a whole install.
+        # These programs need nothing but the system's libraries, so one package is enough.
         # The rename makes it appear complete or not at all.
         staging = Path(tempfile.mkdtemp(prefix=".partial-", dir=folder.parent))
         try:
@@ -94,7 +108,7 @@ async def _unpack(record: "RepoDataRecord", folder: Path) -> None:
 
 
 @contextmanager
-def _locked(folder: Path) -> Iterator[None]:
+def locked(folder: Path) -> Iterator[None]:
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / ".lock").open("w") as lock:
         if sys.platform != "win32":

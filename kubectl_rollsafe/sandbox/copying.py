@@ -94,15 +94,15 @@ def prepare(
     wanted = [obj for obj in live if _belongs(objects.key(obj)) and not locks.is_lock(obj)]
     kept = [obj for obj in wanted if objects.group_kind(obj) in known]
     versions = {objects.group_kind(obj): obj["apiVersion"].rpartition("/")[2] for obj in kept}
-    pinned = {k: versions[k] for k, crd in (old | new).items() if k in versions and _converts(crd)}
+    pinned = {k: versions[k] for k, crd in (old | new).items() if k in versions and converts(crd)}
     for kind in () if release else new.keys() & pinned.keys():
         _require_version(new[kind], pinned[kind])
     # Objects whose CRD comes only with --crds need it from the start.
-    stored = [_without_webhook(crd, pinned.get(kind)) for kind, crd in (new | old).items()]
+    stored = [without_webhook(crd, pinned.get(kind)) for kind, crd in (new | old).items()]
     contents = [*stored, *kept, *_implied(kept, namespace)]
     return Copy(
-        objects=[_identified(obj) for obj in contents],
-        crds=[_without_webhook(new[kind], pinned.get(kind)) for kind in new if kind in old],
+        objects=[identified(obj) for obj in contents],
+        crds=[without_webhook(new[kind], pinned.get(kind)) for kind in new if kind in old],
         undefined=frozenset(map(objects.group_kind, wanted)) - known,
         pinned=pinned,
         release=release,
@@ -121,7 +121,7 @@ def _belongs(key: Key) -> bool:
     return is_content and key != _OWN_SERVICE and bool(key.name)
 
 
-def _converts(crd: Object) -> bool:
+def converts(crd: Object) -> bool:
     by_webhook = objects.dig(crd, "spec", "conversion", "strategy") == "Webhook"
     return by_webhook and len(crd["spec"]["versions"]) > 1
 
@@ -137,7 +137,7 @@ def _require_version(crd: Object, version: str) -> None:
         )
 
 
-def _without_webhook(crd: Object, only: str | None) -> Object:
+def without_webhook(crd: Object, only: str | None) -> Object:
     """Serving another version unconverted would feed the operator nonsense, so none is."""
     result = objects.with_value(crd, ("spec", "conversion"), _NO_CONVERSION)
     if only is None or all(v["name"] != only for v in crd["spec"]["versions"]):
@@ -174,7 +174,7 @@ def _made(api_version: str, kind: str, **metadata: object) -> Object:
     return {"apiVersion": api_version, "kind": kind, "metadata": metadata}
 
 
-def _identified(obj: Object) -> Object:
+def identified(obj: Object) -> Object:
     return (
         obj if objects.uid(obj) else objects.with_value(obj, ("metadata", "uid"), str(uuid.uuid4()))
     )

@@ -8,10 +8,13 @@ import socket
 import struct
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from kubectl_rollsafe.errors import SandboxError
+from kubectl_rollsafe.sandbox import conda
+from kubectl_rollsafe.sandbox.pods import bubblewrap, hostfiles
 from kubectl_rollsafe.sandbox.results import PodRuntime
 
 _NETWORK = ("--user", "--map-root-user", "--net")
@@ -53,7 +56,31 @@ def wrapper(command: Sequence[str]) -> list[str]:
 
 
 def pod_runtime(*, download: bool, progress: Callable[[str], None]) -> PodRuntime:
-    raise NotImplementedError
+    """Refuses where this system cannot isolate a pod."""
+    unshare = shutil.which("unshare") if sys.platform == "linux" else None
+    if not unshare:
+        raise pods_refusal("that takes Linux, and its `unshare`")
+    program = conda.program("bwrap", "bubblewrap", download, progress)
+    words = [unshare, *_NETWORK, *_PROCESSES]
+
+    def attempt(*options: str) -> "subprocess.CompletedProcess[bytes]":
+        files = ("--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", *options)
+        container = [str(program), *bubblewrap.NAMESPACES, *files, unshare, "--version"]
+        return subprocess.run([*words, *container], capture_output=True)
+
+    if (trial := attempt()).returncode:
+        raise pods_refusal(" ".join(trial.stderr.decode(errors="replace").split()))
+    with tempfile.TemporaryDirectory(prefix="rollsafe-") as empty:
+        has_overlays = not attempt("--overlay-src", empty, "--tmp-overlay", empty).returncode
+    return PodRuntime(program, words, has_overlays, hostfiles.sockets())
+
+
+def pods_refusal(cause: str) -> SandboxError:
+    return SandboxError(
+        f"this system cannot isolate the operator's pod ({cause}); run the same command in a "
+        "Linux VM or in CI, outside a container or in a privileged one, with unprivileged user "
+        "namespaces allowed (on Ubuntu: sysctl kernel.apparmor_restrict_unprivileged_userns=0)"
+    )
 
 
 def enter() -> None:
@@ -63,7 +90,7 @@ def enter() -> None:
     try:
         with socket.socket() as control:
             # Idle tunnel devices appear in every namespace, so routes are what tells.
-            if Path("/proc/self/net/route").read_text().splitlines()[1:]:
+            if Path("/proc/thread-self/net/route").read_text().splitlines()[1:]:
                 raise _refusal("the new namespace has routes")
             fcntl.ioctl(control, _SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", _IFF_UP))
     except OSError as error:

@@ -28,13 +28,14 @@ CONTROLLER_NAMES = (
     "pvc-protection",
     "disruption",
 )
-_FLAGS = (
-    # The first two would call services that are not here. The rest wait for other controllers.
-    "--disable-admission-plugins=MutatingAdmissionWebhook,ValidatingAdmissionWebhook,"
-    "ResourceQuota,StorageObjectInUseProtection",
-    # Objects are changed in etcd behind the server's back, and that must be seen at once.
-    "--watch-cache=false",
-)
+# Where the API server sends a release's webhook calls. Abstract, so no pod's network has it.
+TUNNEL = "@rollsafe-cluster"
+# Objects are changed in etcd behind the server's back, and that must be seen at once.
+_NO_CACHE = "--watch-cache=false"
+# These wait for controllers that do not run.
+_PLUGINS_OFF = "--disable-admission-plugins=ResourceQuota,StorageObjectInUseProtection"
+# And these would call services that are not here, unless they are a release's.
+_WEBHOOKS_OFF = ",MutatingAdmissionWebhook,ValidatingAdmissionWebhook"
 _DUAL_STACK = "--service-cluster-ip-range=10.96.0.0/16,fd00:10:96::/112"
 _OBSERVED = ("status", "observedGeneration")
 
@@ -42,7 +43,14 @@ _OBSERVED = ("status", "observedGeneration")
 def serve(plane: ControlPlane, store: Store, copy: Copy) -> None:
     """Starts etcd and the API server, and returns when the controllers may safely start."""
     minor, has_controllers = plane.binaries.minor, bool(plane.binaries.controller_manager)
-    flags = [*_FLAGS, _no_way_to_pods(plane), *([_DUAL_STACK] if _has_ipv6(copy.objects) else [])]
+    flags = [
+        _NO_CACHE,
+        _PLUGINS_OFF + ("" if copy.release else _WEBHOOKS_OFF),
+        _way_to_pods(plane, TUNNEL if copy.release else str(plane.folder / "cluster.sock")),
+        *([_DUAL_STACK] if _has_ipv6(copy.objects) else []),
+    ]
+    if copy.release:
+        store.keep_versions(copy.objects)
     plane.start_etcd()
     if has_controllers:
         store.put([*map(_unobserved, copy.objects), *absentowners.policy(copy.objects, minor)])
@@ -80,9 +88,9 @@ def _has_ipv6(contents: Sequence[Object]) -> bool:
     return any("IPv6" in (objects.dig(obj, "spec", "ipFamilies") or ()) for obj in services)
 
 
-def _no_way_to_pods(plane: ControlPlane) -> str:
-    """With nothing behind this socket, `exec` and proxies fail at once, and reach no real node."""
-    transport = {"uds": {"udsName": str(plane.folder / "cluster.sock")}}
+def _way_to_pods(plane: ControlPlane, socket: str) -> str:
+    """With no node behind this socket, `exec` and proxies fail at once, and reach no real one."""
+    transport = {"uds": {"udsName": socket}}
     connection = {"proxyProtocol": "HTTPConnect", "transport": transport}
     settings = {
         "apiVersion": "apiserver.k8s.io/v1beta1",

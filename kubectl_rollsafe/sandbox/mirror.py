@@ -24,6 +24,7 @@ class Mirror:
         # Every Pod and Service that has ever had an address.
         self.holders: defaultdict[str, set[Key]] = defaultdict(set)
         self._versions: dict[Key, list[_Version]] = {}
+        self._keys: defaultdict[GroupKind, set[Key]] = defaultdict(set)
         self._gone: set[str] = set()
         for obj in contents:
             self.note(obj)
@@ -32,6 +33,7 @@ class Mirror:
         """True if this version is news."""
         key, number = objects.key(obj), _number(obj)
         versions = self._versions.setdefault(key, [])
+        self._keys[key.group_kind].add(key)
         same = [version for version in versions if version.number == number]
         others = [version for version in versions if version.number != number]
         version = _Version(number, min([since, *(each.since for each in same)]), obj)
@@ -60,8 +62,12 @@ class Mirror:
     def existing(self) -> Iterator[Object]:
         return filter(None, map(self.get, self._versions))
 
+    def of_kind(self, kind: GroupKind, namespace: str | None = None) -> list[Object]:
+        keys = (key for key in self._keys.get(kind, ()) if namespace in (None, key.namespace))
+        return list(filter(None, map(self.get, sorted(keys))))
+
     def kinds(self) -> set[GroupKind]:
-        return {key.group_kind for key in self._versions}
+        return set(self._keys)
 
 
 def _number(obj: Object) -> int:

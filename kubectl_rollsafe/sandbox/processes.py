@@ -5,10 +5,11 @@ import re
 import signal
 import subprocess
 import sys
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _PR_SET_PDEATHSIG = 1
 _OPEN_FILES = 4096
 _TAIL_BYTES = 65_536
@@ -20,8 +21,13 @@ class Child:
     """Start it from a thread that lasts: Linux ties the child's life to that thread."""
 
     def __init__(
-        self, command: Sequence[str | Path], log: Path, env: Mapping[str, str] | None = None
+        self,
+        command: Sequence[str | Path],
+        log: Path,
+        env: Mapping[str, str] | None = None,
+        keep: Sequence[int] = (),
     ) -> None:
+        """`keep` are the file descriptors that it inherits."""
         self.name = Path(command[0]).name
         self._log = log
         with log.open("ab") as output:
@@ -31,8 +37,9 @@ class Child:
                 stdout=output,
                 stderr=output,
                 env=env or {},
+                pass_fds=keep,
                 process_group=0,
-                preexec_fn=_dying_with_parent(),
+                preexec_fn=dying_with_parent(),
             )
 
     @property
@@ -72,7 +79,29 @@ def allow_many_files() -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, _OPEN_FILES), hard))
 
 
-def _dying_with_parent() -> Callable[[], object] | None:
+@contextmanager
+def exiting_on_signals() -> Iterator[None]:
+    """Turns the first signal into an exit that runs `finally` blocks, and ignores the rest."""
+
+    def stop(number: int, _: object) -> None:
+        for each in STOPS:
+            signal.signal(each, signal.SIG_IGN)
+        raise KeyboardInterrupt if number == signal.SIGINT else SystemExit(128 + number)
+
+    heeded = [each for each in STOPS if each != signal.SIGHUP or _heeds_hangups()]
+    previous = {each: signal.signal(each, stop) for each in heeded}
+    try:
+        yield
+    finally:
+        for each, handler in previous.items():
+            signal.signal(each, handler)
+
+
+def _heeds_hangups() -> bool:
+    return signal.getsignal(signal.SIGHUP) != signal.SIG_IGN  # as under nohup
+
+
+def dying_with_parent() -> Callable[[], object] | None:
     if sys.platform != "linux":
         return None
     import ctypes

@@ -2,17 +2,25 @@
 
 import time
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from typing import cast
 
 from kubectl_rollsafe.kube import objects, podspecs
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
 from kubectl_rollsafe.kube.resources import CRD, Resource
-from kubectl_rollsafe.sandbox import absentowners, activity, addresses, auditlog, locks, writes
+from kubectl_rollsafe.sandbox import (
+    absentowners,
+    activity,
+    addresses,
+    auditlog,
+    canaries,
+    locks,
+    writes,
+)
 from kubectl_rollsafe.sandbox.auditlog import AuditLog, Event
 from kubectl_rollsafe.sandbox.controlplane import CONTROLLERS, OPERATOR
 from kubectl_rollsafe.sandbox.mirror import Mirror
-from kubectl_rollsafe.sandbox.results import AuditedRequest, Call, Read, Via
+from kubectl_rollsafe.sandbox.results import AuditedRequest, Call, Forbidden, Read, Via
 from kubectl_rollsafe.sandbox.store import Store
 from kubectl_rollsafe.sandbox.writes import Write
 
@@ -22,15 +30,25 @@ _LIKE_FUTILE = 10
 
 
 class Recorder:
-    def __init__(self, log: AuditLog, mirror: Mirror, store: Store) -> None:
+    """`operators` has those of a release, by the address that their requests come from."""
+
+    def __init__(
+        self,
+        log: AuditLog,
+        mirror: Mirror,
+        store: Store,
+        operators: Mapping[str, Key] | None = None,
+    ) -> None:
         self.log = log
         self.mirror = mirror
         self.activity = activity.Activity(mirror.existing())
         self.calls: set[Call] = set()
-        # The locks that the operator has tried to write.
-        self.locks: set[Key] = set()
+        self.forbidden: set[Forbidden] = set()
+        # The locks that an operator has tried to write, and its address.
+        self.locks: dict[Key, str] = {}
         self.new_pods: Counter[Hashable] = Counter()
         self._store = store
+        self._operators = operators or {}
         self._started = time.time()
         self._initial = set(map(objects.key, mirror.existing()))
         self._reads: set[Read] = set()
@@ -42,7 +60,9 @@ class Recorder:
         self.activity.known_until = time.monotonic()
         for event in self.log.events():
             resource = self._store.resource_of(event.group, event.plural)
-            if event.user == OPERATOR:
+            if event.is_forbidden and event.source in self._operators:
+                self._note_forbidden(event)
+            if event.user == OPERATOR and not event.is_review:
                 self._note_request(event, resource)
             if event.is_write and resource:
                 for write in writes.of(event, resource, self.mirror, self._store, self._started):
@@ -59,8 +79,14 @@ class Recorder:
             if Key(*read.kind, read.namespace or "", read.name or "") not in self.locks
         )
 
+    def _note_forbidden(self, event: Event) -> None:
+        resource = ".".join(filter(None, [event.plural, event.group]))
+        resource = "/".join(filter(None, [resource, event.subresource])) or event.path
+        operator, place = self._operators[event.source], (event.namespace, event.name)
+        self.forbidden.add(Forbidden(operator, event.verb, resource, *place, event.is_write))
+
     def _note_request(self, event: Event, resource: Resource | None) -> None:
-        self.activity.note_contact()
+        self.activity.note_contact(event.source)
         kind = resource.group_kind if resource else GroupKind(event.group, event.plural)
         key = Key(*kind, event.namespace, event.name)
         if event.subresource in auditlog.CONNECTIONS:
@@ -68,7 +94,7 @@ class Recorder:
         elif kind == locks.LEASE and event.name:
             # A look at a node's heartbeat, or the clearing away of a lease, is no candidacy.
             if event.namespace != "kube-node-lease" and event.verb != "delete":
-                self.activity.note_lock(held=False)
+                self.activity.note_lock(event.source, held=False)
             return
         elif event.plural and not event.is_write:
             is_filter = event.verb != "get" and bool(event.name)
@@ -77,7 +103,7 @@ class Recorder:
             self._reads.add(Read(kind, event.namespace or None, event.name or None, labels, found))
         # Asking about objects with ever new names must not keep a run alive.
         if not event.name or key in self._initial:
-            self.activity.note_question((event.verb, event.path, event.name))
+            self.activity.note_question((event.source, event.verb, event.path, event.name))
 
     def _note_call(self, event: Event, key: Key) -> None:
         # A proxy's target is [scheme:]name[:port].
@@ -91,11 +117,15 @@ class Recorder:
 
     def _note_write(self, event: Event, write: Write) -> None:
         request = write.request
+        if request.key == canaries.PAST_WEBHOOKS:
+            return
         subject = request.result or (request.body if isinstance(request.body, dict) else {})
         if request.key.group_kind == locks.LEASE or self._is_lock(request.key, subject):
             if event.user == OPERATOR and not request.removes:
-                self.locks.add(request.key)
-                self.activity.note_lock(held=request.accepted and locks.is_held(subject))
+                self.locks[request.key] = event.source
+                self.activity.note_lock(
+                    event.source, held=request.accepted and locks.is_held(subject)
+                )
             return
         is_news = self._update_mirror(event, write)
         if event.user != OPERATOR:

@@ -6,6 +6,7 @@ turned into JSON here, and the type is added to the query. All else passes as it
 
 import asyncio
 import json
+import re
 import socket
 import ssl
 import threading
@@ -23,20 +24,52 @@ _TYPES = {content_type.encode(): name for name, content_type in api.PATCH_TYPES.
 _FRAMING = (b"content-length", b"transfer-encoding", b"expect")
 _BLOCK = 1 << 20
 _WRITE_SECONDS = 60
+_GATE_SECONDS = 0.05
+_NEVER_HELD = re.compile(rb"GET |\w+ /apis/(coordination|authentication|authorization)\.k8s\.io/")
 _BROKEN = (OSError, EOFError, ValueError, asyncio.LimitOverrunError)
 
 
-def start(listener: socket.socket, port: int, certificate: Path, key: Path) -> threading.Thread:
-    """Serves on `listener` as the API server on `port` would, until the process ends."""
+class Gate:
+    """Holds writes back while it is closed. Leases and reviews pass, so a process stays well."""
+
+    def __init__(self) -> None:
+        self.is_open = True
+        # Connections from an earlier era carry no more writes.
+        self.era = 0
+
+    def open(self) -> None:
+        self.is_open = True
+
+    def close(self) -> None:
+        self.is_open = False
+
+    def drop_connections(self) -> None:
+        self.era += 1
+
+
+def start(
+    listener: socket.socket,
+    port: int,
+    certificate: Path,
+    key: Path,
+    source: str = "127.0.0.1",
+    gate: Gate | None = None,
+) -> threading.Thread:
+    """Serves on `listener` as the API server on `port` would, until the process ends.
+
+    The server logs the requests as from the address `source`.
+    """
     inward = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     inward.load_cert_chain(certificate, key)
     outward = tls.context(certificate.read_bytes(), False, b"")
 
     async def connect(reader: StreamReader, writer: StreamWriter) -> None:
         with suppress(*_BROKEN), closing(writer):
-            server = await asyncio.open_connection("127.0.0.1", port, ssl=outward)
+            server = await asyncio.open_connection(
+                "127.0.0.1", port, ssl=outward, local_addr=(source, 0)
+            )
             with closing(server[1]):
-                await _Connection(reader, writer, *server).carry()
+                await _Connection(reader, writer, *server, gate or Gate()).carry()
 
     async def serve() -> None:
         server = await asyncio.start_server(connect, sock=listener, ssl=inward, limit=_BLOCK)
@@ -56,7 +89,10 @@ class _Connection:
         to_client: StreamWriter,
         from_server: StreamReader,
         to_server: StreamWriter,
+        gate: Gate,
     ) -> None:
+        self._gate = gate
+        self._era = gate.era
         self._from_client = from_client
         self._to_client = to_client
         self._from_server = from_server
@@ -96,6 +132,8 @@ class _Connection:
             lines = [line for line in lines if _name(line) not in _FRAMING]
             if body or headers.keys() & _FRAMING:
                 lines.append(b"Content-Length: %d" % len(body))
+            if not _NEVER_HELD.match(start):
+                await self._pass_gate()
             self._is_writing = not start.startswith(b"GET ")
             self._answered.clear()
             await self._send(b"\r\n".join([start, *lines, b"", body]))
@@ -105,6 +143,12 @@ class _Connection:
                     break
         while block := await self._from_client.read(_BLOCK):
             await self._send(block)
+
+    async def _pass_gate(self) -> None:
+        while not self._gate.is_open and self._era == self._gate.era:
+            await asyncio.sleep(_GATE_SECONDS)
+        if self._era != self._gate.era:
+            raise EOFError
 
     async def _read_body(self, headers: dict[bytes, bytes]) -> bytes:
         if headers.get(b"expect") == b"100-continue":

@@ -33,6 +33,8 @@ class PodRuntime:
     wrapper: Sequence[str]
     # Without overlays, a container that may write its image's files gets a copy of them.
     has_overlays: bool
+    # The user's, to hide from a local build.
+    sockets: Sequence[Path] = ()
 
 
 @dataclass(frozen=True)
@@ -200,6 +202,8 @@ class Run:
     # From its lease, or else its first request, to the end.
     watched: float
     forbidden: frozenset[Forbidden] = frozenset()
+    # Which container kept exiting, or why a pod was not ready at the end. Only for a release.
+    trouble: str = ""
     # Only from `resave`.
     saved: Mapping[Key, Saved] = field(default_factory=dict)
 

@@ -2,8 +2,9 @@
 
 import socket
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from kubectl_rollsafe.errors import ClusterError
@@ -18,7 +19,7 @@ from kubectl_rollsafe.sandbox.copying import Copy
 from kubectl_rollsafe.sandbox.mirror import Mirror
 from kubectl_rollsafe.sandbox.processes import Child
 from kubectl_rollsafe.sandbox.recorder import Recorder
-from kubectl_rollsafe.sandbox.results import Actor, Ending, Loaded, Program, Run
+from kubectl_rollsafe.sandbox.results import Actor, Call, Ending, Loaded, Program, Run
 from kubectl_rollsafe.sandbox.store import Store
 
 # What the controllers make for workloads, whether or not the copy has any.
@@ -28,12 +29,12 @@ _DEPENDENTS = (
     GroupKind("apps", "ReplicaSet"),
     GroupKind("apps", "ControllerRevision"),
 )
-_LOG_LINES = 15
+LOG_LINES = 15
 _POLL_SECONDS = 0.05
 _PROGRESS_SECONDS = 10
 # How long the controllers get for a copy, and at least for what a program has left them.
-_LOAD_SECONDS = 300
-_AFTER_RUN_SECONDS = 15
+LOAD_SECONDS = 300
+AFTER_RUN_SECONDS = 15
 
 
 class Sandbox:
@@ -73,7 +74,7 @@ class Sandbox:
             self._start_helpers(list(served.values()))
             if self._has_controllers:
                 self._plane.start_controllers(loading.CONTROLLER_NAMES)
-            is_quiet = self._let_controllers_finish(record, _LOAD_SECONDS)
+            is_quiet = self._let_controllers_finish(record, LOAD_SECONDS)
             state = self._store.read(self._kinds)
         originals = {objects.key(obj): obj for obj in copy.objects}
         workloads = (key for key in state if key.group_kind in waiting.CONTROLLED and key in served)
@@ -88,7 +89,7 @@ class Sandbox:
 
     def run(
         self,
-        program: Program,
+        program: Program | None,
         *,
         settle: float,
         timeout: float,
@@ -98,53 +99,40 @@ class Sandbox:
 
         Once everything `awaited` exists again, a shorter quiet will do.
         """
+        assert program, "no release is installed"
         with self._step():
-            while self._before_first_run:
-                self._before_first_run.pop()()
+            self._start_jobs()
             record = Recorder(self._log, self._mirror, self._store)
             activity = record.activity
             operator = self._start(program)
             try:
-                ending = self._wait(operator, record, settle, timeout, awaited)
+                ending = self._wait(
+                    record,
+                    lambda: waiting.ending(
+                        activity,
+                        operator.exit_code(),
+                        settle=settle,
+                        timeout=timeout,
+                        is_answered=self._are_back(awaited, record),
+                    ),
+                )
                 exit_code, ended = operator.exit_code(), time.monotonic()
             finally:
                 operator.kill()
-            left = max(activity.started + timeout - ended, _AFTER_RUN_SECONDS)
+            left = max(activity.started + timeout - ended, AFTER_RUN_SECONDS)
             is_quiet = self._let_controllers_finish(record, left)
             if ending in (Ending.QUIET, Ending.EXITED) and (activity.awaits_lease or not is_quiet):
                 ending = Ending.NEVER_LED if activity.awaits_lease else Ending.TIMED_OUT
             # Or its next start would sit out this one's lease.
             self._store.erase([key for key in record.locks if key.name])
-            requests = record.requests()
-            self._kinds.update(r.key.group_kind for r in requests if r.actor == Actor.OPERATOR)
-            dialled, saw_all = (
-                self._calls.take(self._mirror.holders) if self._calls else (set(), False)
-            )
-            last_step = activity.progressed if ending == Ending.QUIET else ended
-            return Run(
-                ending=ending,
-                exit_code=exit_code,
-                requests=requests,
-                reads=record.reads(),
-                calls=frozenset(record.calls | dialled),
-                calls_watched=saw_all,
-                state=self._store.read(self._kinds),
-                log=operator.tail(_LOG_LINES),
-                seconds=last_step - activity.started,
-                watched=max(0.0, ended - (activity.led or activity.connected or ended)),
-            )
+            calls = self._calls.take(self._mirror.holders) if self._calls else (set(), False)
+            run = self._summary(record, ending, ended, calls, operator.tail(LOG_LINES))
+            return replace(run, exit_code=exit_code)
 
     def remove(self, keys: Sequence[Key]) -> None:
         """Deletes them, in order and past finalizers, and leaves what they own in place."""
         with self._step():
-            state = self._store.read(self._kinds | self._mirror.kinds())
-            doomed = {key: state[key] for key in keys if key in state}
-            for orphan in removal.remove(self._store, list(doomed.values()), state.values()):
-                self._mirror.note(orphan)
-            for obj in doomed.values():
-                self._mirror.note_gone(obj)
-            self._removed |= doomed
-            self._hear_from_controllers()
+            self._take_out(keys, self._store.read(self._kinds | self._mirror.kinds()))
 
     def close(self) -> None:
         self._plane.stop()
@@ -178,38 +166,68 @@ class Sandbox:
         kubeconfig = self._plane.kubeconfig(OPERATOR, program.namespace, self._relay_port)
         return programs.start(program, self._plane.folder, kubeconfig)
 
-    def _wait(
-        self,
-        operator: Child,
-        record: Recorder,
-        settle: float,
-        timeout: float,
-        awaited: frozenset[Key],
-    ) -> Ending:
-        activity = record.activity
-        told, provided = activity.started, {""}
+    def _start_jobs(self) -> None:
+        while self._before_first_run:
+            self._before_first_run.pop()()
+
+    def _wait(self, record: Recorder, ending_now: Callable[[], Ending | None]) -> Ending:
+        started = record.activity.started
+        told, provided = started, {""}
         while True:
             self._tick(record)
             # The operator's own namespace is often outside the copy, and its lease with it.
             for namespace in {key.namespace for key in record.locks} - provided:
                 provided.add(namespace)
                 self._store.provide_namespace(namespace)
-            is_answered = waiting.are_back(awaited, self._removed, record)
-            if ending := waiting.ending(
-                activity,
-                operator.exit_code(),
-                settle=settle,
-                timeout=timeout,
-                is_answered=is_answered,
-            ):
+            if ending := ending_now():
                 return ending
             if time.monotonic() - told >= _PROGRESS_SECONDS:
                 told = time.monotonic()
-                changed = {
-                    r.key for r in record.requests() if r.changed and r.actor == Actor.OPERATOR
-                }
-                news = "it has no lease yet" if activity.awaits_lease else f"{len(changed)} changed"
-                self._progress(f"still running after {told - activity.started:.0f}s: {news}")
+                self._progress(f"still running after {told - started:.0f}s: {self._news(record)}")
+
+    def _are_back(self, awaited: frozenset[Key], record: Recorder) -> bool:
+        return waiting.are_back(awaited, self._removed, record)
+
+    def _news(self, record: Recorder) -> str:
+        changed = {r.key for r in record.requests() if r.changed and r.actor == Actor.OPERATOR}
+        return "it has no lease yet" if record.activity.awaits_lease else f"{len(changed)} changed"
+
+    def _summary(
+        self,
+        record: Recorder,
+        ending: Ending,
+        ended: float,
+        calls: tuple[set[Call], bool],
+        log: Sequence[str],
+    ) -> Run:
+        activity, requests, (dialled, saw_all) = record.activity, record.requests(), calls
+        self._kinds.update(r.key.group_kind for r in requests if r.actor == Actor.OPERATOR)
+        last_step = activity.progressed if ending == Ending.QUIET else ended
+        return Run(
+            ending=ending,
+            exit_code=None,
+            requests=requests,
+            reads=record.reads(),
+            calls=frozenset(record.calls | dialled),
+            calls_watched=saw_all,
+            state=self._state(),
+            log=log,
+            seconds=last_step - activity.started,
+            watched=max(0.0, ended - (activity.led or activity.connected or ended)),
+            forbidden=frozenset(record.forbidden),
+        )
+
+    def _state(self) -> dict[Key, Object]:
+        return self._store.read(self._kinds)
+
+    def _take_out(self, keys: Sequence[Key], state: Mapping[Key, Object]) -> None:
+        doomed = {key: state[key] for key in keys if key in state}
+        for orphan in removal.remove(self._store, list(doomed.values()), state.values()):
+            self._mirror.note(orphan)
+        for obj in doomed.values():
+            self._mirror.note_gone(obj)
+        self._removed |= doomed
+        self._hear_from_controllers()
 
     def _tick(self, record: Recorder) -> None:
         time.sleep(_POLL_SECONDS)
@@ -232,7 +250,10 @@ class Sandbox:
 
     def _hear_from_controllers(self) -> None:
         if self._has_controllers:
-            canary = canaries.ownerless("rollsafe-canary")
+            canary = self._canary()
             self._store.put([canary])
             key = objects.key(canary)
             self._plane.wait_for(lambda: not self._store.get(key), "its garbage collector")
+
+    def _canary(self) -> Object:
+        return canaries.ownerless("rollsafe-canary")

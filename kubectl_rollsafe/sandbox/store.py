@@ -5,6 +5,7 @@ import http.client
 import json
 from collections.abc import Iterable, Sequence
 from contextlib import closing, suppress
+from dataclasses import replace
 
 from kubectl_rollsafe.cluster.api import ApiError, Client, ConflictError, NotFoundError
 from kubectl_rollsafe.errors import SandboxError
@@ -33,15 +34,39 @@ class Store:
         self._types = {(r.group, r.plural): r for r in resources.builtin()}
         self._kinds = {r.group_kind: r for r in self._types.values()}
         self._definitions: dict[GroupKind, Object] = {}
+        # The version at which a custom kind is read, for as long as it is served.
+        self.versions: dict[GroupKind, str] = {}
 
     @property
     def _api(self) -> Client:
         return self._plane.client(ADMIN)
 
+    def keep_versions(self, contents: Iterable[Object]) -> None:
+        self.versions = {
+            objects.group_kind(o): o["apiVersion"].rpartition("/")[2] for o in contents
+        }
+
     def learn(self, crd: Object) -> None:
         resource = resources.from_crd(crd)
+        if (version := self.versions.get(resource.group_kind, "")) in _served_versions(crd):
+            resource = replace(resource, version=version)
         self._types[resource.group, resource.plural] = self._kinds[resource.group_kind] = resource
         self._definitions[resource.group_kind] = crd
+
+    def resource(self, kind: GroupKind) -> Resource:
+        return self._kinds[kind]
+
+    def served(self, api_version: str, kind: str) -> Resource | None:
+        return self._api.resource(api_version, kind)
+
+    def await_served(self, crds: Sequence[Object]) -> None:
+        """For CRDs that were just written: returns when clients can discover each version."""
+        self._api.rediscover()
+        for crd in crds:
+            self.learn(crd)
+            resource = resources.from_crd(crd)
+            for version in _served_versions(crd) if _is_served(crd) else ():
+                self._await_discovery(replace(resource, version=version))
 
     def resource_of(self, group: str, plural: str) -> Resource | None:
         return self._types.get((group, plural))
@@ -155,7 +180,11 @@ def _is_served(crd: Object) -> bool:
     conditions = objects.dig(crd, "status", "conditions") or ()
     clashes = any((c["type"], c["status"]) == ("NamesAccepted", "False") for c in conditions)
     going = objects.dig(crd, "metadata", "deletionTimestamp")
-    return not (clashes or going) and any(v.get("served") for v in crd["spec"]["versions"])
+    return not (clashes or going) and bool(_served_versions(crd))
+
+
+def _served_versions(crd: Object) -> list[str]:
+    return [version["name"] for version in crd["spec"]["versions"] if version.get("served")]
 
 
 def _encoded(text: str) -> str:

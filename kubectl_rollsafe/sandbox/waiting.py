@@ -14,7 +14,7 @@ from kubectl_rollsafe.sandbox.results import Ending
 # The workloads whose real controllers run.
 CONTROLLED = frozenset(k for k, row in kinds.WORKLOADS.items() if row.counts and not row.is_task)
 # The rest are judgments. How long a program may take to connect, or to get its lease:
-_STARTUP_SECONDS = 60
+STARTUP_SECONDS = 60
 # Quiet that is enough once all that was awaited is back, when only a loop is left to find:
 _AFTERMATH_SECONDS = 3
 # Quiet that is enough for the controllers, and the same while a workload still waits for one:
@@ -30,9 +30,9 @@ def ending(
     if exit_code is not None:
         return Ending.FAILED if exit_code else Ending.EXITED
     quiet, is_late = now - activity.progressed, now - activity.started >= timeout
-    startup = max(_STARTUP_SECONDS, settle)
-    if activity.connected is None:
-        return Ending.NEVER_CONNECTED if is_late or now - activity.started >= startup else None
+    startup = max(STARTUP_SECONDS, settle)
+    if activity.awaits_contact:
+        return Ending.NEVER_CONNECTED if is_late or quiet >= startup else None
     if activity.awaits_lease:
         return Ending.NEVER_LED if is_late or quiet >= startup else None
     if quiet >= (min(settle, _AFTERMATH_SECONDS) if is_answered else settle):

@@ -29,7 +29,6 @@ from kubectl_rollsafe.sandbox.results import Installation, Installed, Loaded, Pr
 
 # In a frozen build `sys.executable` is the plugin itself, which takes these words for `serve`.
 FROZEN_ARGUMENTS = ("rehearse", "--worker")
-_STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _CLEANUP_SECONDS = 15
 
 
@@ -90,7 +89,7 @@ def opened(
 ) -> Iterator[Worker]:
     """An empty sandbox, under `wrapper` from `isolation` if there is one. Main thread only."""
     own = FROZEN_ARGUMENTS if getattr(sys, "frozen", False) else ("-P", "-m", __name__)
-    with _exiting_on_signals(), _private_folder() as folder:
+    with processes.exiting_on_signals(), _private_folder() as folder:
         errors = folder / "worker.log"
         with errors.open("wb") as stderr:
             process = subprocess.Popen(
@@ -115,7 +114,7 @@ def serve() -> NoReturn:
     binaries, folder, isolated = pickle.load(sys.stdin.buffer)
     failure: RollsafeError | None = None
     try:
-        with _exiting_on_signals():
+        with processes.exiting_on_signals():
             _take_steps(binaries, folder, isolated)
     except RollsafeError as error:
         # Not every subclass survives pickling.
@@ -123,7 +122,7 @@ def serve() -> NoReturn:
     except Exception as error:
         failure = SandboxError(f"the sandbox failed: {type(error).__name__}: {error}")
     finally:
-        for stop in _STOPS:
+        for stop in processes.STOPS:
             signal.signal(stop, signal.SIG_IGN)
         processes.end_session(os.getpid())
         _remove(folder)
@@ -135,6 +134,7 @@ def serve() -> NoReturn:
 
 def _take_steps(binaries: Binaries, folder: Path, isolated: bool) -> NoReturn:
     # The parent has no use for the servers' side.
+    from kubectl_rollsafe.sandbox.release import ReleaseSandbox
     from kubectl_rollsafe.sandbox.sandbox import Sandbox
 
     steps: queue.SimpleQueue[tuple[str, dict[str, Any]]] = queue.SimpleQueue()
@@ -145,7 +145,8 @@ def _take_steps(binaries: Binaries, folder: Path, isolated: bool) -> NoReturn:
     if isolated:
         isolation.enter()
     answer = partial(_send, sys.stdout.buffer)
-    with closing(Sandbox(binaries, folder, answer, isolated=isolated)) as sandbox:
+    kind = ReleaseSandbox if arguments["copy"].release else Sandbox
+    with closing(kind(binaries, folder, answer, isolated=isolated)) as sandbox:
         while True:
             answer(getattr(sandbox, step)(**arguments))
             step, arguments = steps.get()
@@ -194,28 +195,6 @@ def _remove(folder: Path) -> None:
                 if not child.is_symlink():
                     child.chmod(0o700)
     shutil.rmtree(folder, ignore_errors=True)
-
-
-@contextmanager
-def _exiting_on_signals() -> Iterator[None]:
-    """Turns the first signal into an exit that runs `finally` blocks, and ignores the rest."""
-
-    def stop(number: int, _: object) -> None:
-        for each in _STOPS:
-            signal.signal(each, signal.SIG_IGN)
-        raise KeyboardInterrupt if number == signal.SIGINT else SystemExit(128 + number)
-
-    heeded = [each for each in _STOPS if each != signal.SIGHUP or _heeds_hangups()]
-    previous = {each: signal.signal(each, stop) for each in heeded}
-    try:
-        yield
-    finally:
-        for each, handler in previous.items():
-            signal.signal(each, handler)
-
-
-def _heeds_hangups() -> bool:
-    return signal.getsignal(signal.SIGHUP) != signal.SIG_IGN  # as under nohup
 
 
 if __name__ == "__main__":

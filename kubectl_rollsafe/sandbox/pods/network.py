@@ -1,0 +1,105 @@
+"""A network namespace for one pod, with the API server and the cluster's DNS in reach.
+
+A namespace belongs to a thread, and sockets and children to the one in which they were made. So
+one thread enters it, and makes those for the others. No device joins it to any other network.
+"""
+
+import ctypes
+import os
+import queue
+import socket
+import threading
+from collections.abc import Callable, Collection, Mapping
+from concurrent.futures import Future
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+from kubectl_rollsafe.kube.objects import Key
+from kubectl_rollsafe.sandbox import calls, isolation, relay
+from kubectl_rollsafe.sandbox.connections import Connections
+from kubectl_rollsafe.sandbox.controlplane import ADMIN, ControlPlane
+from kubectl_rollsafe.sandbox.resolver import Resolver
+from kubectl_rollsafe.sandbox.results import Call
+
+T = TypeVar("T")
+
+# The `kubernetes` Service's, which the API server's certificate covers.
+API_SERVER = "10.96.0.1"
+NAME_SERVER = "10.96.0.10"
+_CLONE_NEWNET = 0x40000000
+_CONNECT_SECONDS = 1
+
+
+class Network:
+    """Its requests reach the API server's port `api_port`, and are logged as from `source`."""
+
+    def __init__(
+        self, plane: ControlPlane, namespace: str, api_port: int, source: str, gate: relay.Gate
+    ) -> None:
+        self._jobs: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = queue.SimpleQueue()
+        # It lasts as long as the process, since its children die with it.
+        thread = threading.Thread(target=self._work, name="pod network", daemon=True)
+        thread.start()
+        try:
+            self.within(_enter)
+            listener = self.listen(API_SERVER, api_port)
+            names = self.within(lambda: calls.bound([NAME_SERVER, "127.0.0.1"]))
+        except OSError as error:
+            raise isolation.pods_refusal(f"no network for a pod: {error}") from error
+        self._resolver = Resolver(plane.client(ADMIN), names)
+        self._resolver.namespace = namespace
+        carrier = relay.start(
+            listener, plane.port, plane.authority, plane.serving_key, source, gate
+        )
+        plane.threads += [thread, carrier, self._resolver.thread]
+        self._connections: Connections | None = None
+        with suppress(OSError):
+            self._connections = self.within(lambda: Connections({(API_SERVER, api_port)}))
+            plane.threads.append(self._connections.thread)
+
+    def within(self, job: Callable[[], T]) -> T:
+        result: Future[T] = Future()
+        self._jobs.put((job, result))
+        return result.result()
+
+    def listen(self, address: str, port: int) -> socket.socket:
+        return self.within(lambda: socket.create_server((address, port), family=_family(address)))
+
+    def connect(self, address: str, port: int) -> socket.socket:
+        connection = self.within(lambda: socket.socket(_family(address)))
+        try:
+            connection.settimeout(_CONNECT_SECONDS)
+            connection.connect((address, port))
+        except OSError:
+            connection.close()
+            raise
+        return connection
+
+    def take_calls(self, holders: Mapping[str, Collection[Key]]) -> tuple[set[Call], bool]:
+        """As `CallWatch.take`."""
+        if self._connections is None:
+            return self._resolver.take(), False
+        dialled = calls.to_holders(self.within(self._connections.take), holders)
+        return dialled | self._resolver.take(), not self._connections.missed_any()
+
+    def _work(self) -> None:
+        while True:
+            job, result = self._jobs.get()
+            try:
+                result.set_result(job())
+            except Exception as error:
+                result.set_exception(error)
+
+
+def _enter() -> None:
+    if ctypes.CDLL(None, use_errno=True).unshare(_CLONE_NEWNET):
+        raise OSError(os.strerror(ctypes.get_errno()))
+    isolation.enter()
+    isolation.make_every_address_local()
+    with suppress(OSError):  # as container runtimes do
+        Path("/proc/sys/net/ipv4/ip_unprivileged_port_start").write_text("0")
+
+
+def _family(address: str) -> socket.AddressFamily:
+    return socket.AF_INET6 if ":" in address else socket.AF_INET

@@ -1,0 +1,165 @@
+"""One operator of a release, across the starts of its pod."""
+
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from kubectl_rollsafe.errors import SandboxError
+from kubectl_rollsafe.kube import objects, podspecs
+from kubectl_rollsafe.kube.objects import Key, Object
+from kubectl_rollsafe.sandbox import addresses, reactions, relay
+from kubectl_rollsafe.sandbox.controlplane import ADMIN, ControlPlane
+from kubectl_rollsafe.sandbox.mirror import Mirror
+from kubectl_rollsafe.sandbox.pods import environment, network, podobjects, services
+from kubectl_rollsafe.sandbox.pods.environment import MissingError
+from kubectl_rollsafe.sandbox.pods.pod import Pod, Surroundings
+from kubectl_rollsafe.sandbox.results import Call, OperatorWorkload, PodRuntime
+from kubectl_rollsafe.sandbox.store import Store
+
+_TOKEN_SECONDS = 24 * 3600
+# For the API server, where the pod itself listens on 443: every address is local to it.
+_OTHER_API_PORT = 16443
+
+
+class Operator:
+    """Its requests are logged as from the address `source`."""
+
+    def __init__(
+        self,
+        wanted: OperatorWorkload,
+        source: str,
+        runtime: PodRuntime,
+        cluster: tuple[ControlPlane, Store, Mirror],
+        gate: relay.Gate,
+    ) -> None:
+        self.key = wanted.key
+        self.source = source
+        self.pod: Pod | None = None
+        self._wanted = wanted
+        self._runtime = runtime
+        self._plane, self._store, self._mirror = cluster
+        self._gate = gate
+        self._network: network.Network | None = None
+        self._api_port = 443
+        self._forwarded: set[tuple[str, int]] = set()
+        self._own: set[Key] = set()
+
+    def tend(self, starting: Callable[[bool], None]) -> str | None:
+        """Says why it is not ready, or raises MissingError.
+
+        `starting` is called before each start of a container, with True for the main one.
+        """
+        self.pod = self.pod or self._new_pod(starting)
+        if self.pod is None:
+            return "its pod has no address"
+        if current := self._mirror.get(objects.key(self.pod.obj)):
+            self.pod.obj = {**self.pod.obj, "metadata": current["metadata"]}
+        return self.pod.tend()
+
+    def _services(self) -> list[Object]:
+        """Those that lead to its pod."""
+        near = self._mirror.of_kind(addresses.SERVICE, self.key.namespace)
+        return [each for each in near if self.pod and services.selects(each, self.pod.obj)]
+
+    def routes(self, dial: services.Dial) -> dict[tuple[str, int], tuple[Pod, int]]:
+        """Where its Services' addresses lead. It can then dial them itself, too."""
+        if self.pod is None:
+            return {}
+        own = self._services()
+        self._own |= {objects.key(self.pod.obj), *map(objects.key, own)}
+        found = {
+            (address, port): (self.pod, target)
+            for service in own
+            for port, target in services.targets(service, self.pod.obj).items()
+            for address in addresses.of(service)
+        }
+        # A listener of ours would keep the pod from binding that port.
+        used = self._ports(self.pod.obj)
+        for place in found.keys() - self._forwarded:
+            self._forwarded.add(place)
+            if place[1] not in used:
+                with suppress(OSError):
+                    services.serve_address(self.pod.network.listen(*place), dial)
+        return found
+
+    def take_calls(self) -> tuple[set[Call], bool]:
+        if self._network is None:
+            return set(), True
+        calls, saw_all = self._network.take_calls(self._mirror.holders)
+        return {call for call in calls if call.key not in self._own}, saw_all
+
+    def stop(self) -> None:
+        if self.pod:
+            self.pod.stop()
+        self.pod = None
+
+    def _new_pod(self, starting: Callable[[bool], None]) -> Pod | None:
+        if (workload := self._mirror.get(self.key)) is None:
+            raise SandboxError(
+                f"{self.key} is not in namespace {self.key.namespace} once the release is "
+                "applied, so it cannot be run; check that the API server accepts it"
+            )
+        name = podobjects.account(workload)
+        if (account := self._mirror.get(name)) is None:
+            raise MissingError(str(name))
+        if (found := podobjects.find(workload, self._mirror)) is None:
+            # Past admission: a webhook for pods may be the very one that is not up yet.
+            if not self._store.get(objects.key(spare := podobjects.spare(workload))):
+                self._store.put([spare])
+            return None
+        obj = podobjects.as_run(found, workload, account)
+        if self._network is None:
+            self._api_port = _OTHER_API_PORT if 443 in self._ports(obj) else 443
+            self._network = network.Network(
+                self._plane, self.key.namespace, self._api_port, self.source, self._gate
+            )
+        around = Surroundings(
+            self._runtime,
+            self._plane.folder,
+            self._network,
+            self._look_up,
+            cache(lambda audience: self._token(name, audience)),
+            self._links(obj),
+            lambda container: starting(container == self._wanted.main),
+        )
+        folder = Path(tempfile.mkdtemp(prefix="pod-", dir=self._plane.folder))
+        return Pod(obj, self._wanted, folder, around)
+
+    def _ports(self, pod: Object) -> set[int]:
+        """Those on which it is known to listen."""
+        near = self._mirror.of_kind(addresses.SERVICE, self.key.namespace)
+        served = (services.targets(s, pod).values() for s in near if services.selects(s, pod))
+        declared = (c.get("ports") or () for c in podspecs.containers(pod["spec"]))
+        return {port["containerPort"] for ports in declared for port in ports}.union(*served)
+
+    def _links(self, pod: Object) -> dict[str, str]:
+        spec = {
+            "clusterIP": network.API_SERVER,
+            "ports": [{"name": "https", "port": self._api_port}],
+        }
+        near = self._mirror.of_kind(addresses.SERVICE, self.key.namespace)
+        linked = near if pod["spec"].get("enableServiceLinks", True) else []
+        api_server = {"metadata": {"name": "kubernetes"}, "spec": spec}
+        return environment.service_variables(linked) | environment.service_variables([api_server])
+
+    def _look_up(self, key: Key) -> Object | None:
+        # The copied one is the source's, until a controller puts it right.
+        if (key.kind, key.name) == ("ConfigMap", podobjects.ROOT_CA):
+            return {"data": {"ca.crt": self._plane.authority.read_text()}}
+        return self._mirror.get(key)
+
+    def _token(self, account: Key, audience: str) -> str:
+        request = {
+            "metadata": {"name": account.name, "namespace": account.namespace},
+            "spec": {
+                "audiences": [audience] if audience else [],
+                "expirationSeconds": _TOKEN_SECONDS,
+            },
+        }
+        accounts = reactions.BUILTIN[account.group_kind]
+        answer = self._plane.client(ADMIN).create(
+            accounts, request, subresource="token", dry_run=False
+        )
+        return str(answer["status"]["token"])

@@ -1,0 +1,194 @@
+"""Keeps all the operators of a release running, and says when they are ready."""
+
+import ipaddress
+import socket
+import time
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import partial
+from typing import NamedTuple
+
+from kubectl_rollsafe.errors import SandboxError
+from kubectl_rollsafe.kube import objects, secrets
+from kubectl_rollsafe.kube.objects import Key
+from kubectl_rollsafe.sandbox import loading, relay
+from kubectl_rollsafe.sandbox.controlplane import ControlPlane
+from kubectl_rollsafe.sandbox.mirror import Mirror
+from kubectl_rollsafe.sandbox.pods import services, webhooks
+from kubectl_rollsafe.sandbox.pods.environment import MissingError
+from kubectl_rollsafe.sandbox.pods.operator import Operator
+from kubectl_rollsafe.sandbox.pods.pod import Pod
+from kubectl_rollsafe.sandbox.recorder import Recorder
+from kubectl_rollsafe.sandbox.results import Call, Installation
+from kubectl_rollsafe.sandbox.store import Store
+
+_FIRST_SOURCE = ipaddress.IPv4Address("127.0.2.1")
+_TEND_SECONDS = 0.2
+_QUOTED_LINES = 3
+_QUOTED_CHARACTERS = 600
+
+
+class Want(Enum):
+    """What a pod that is not ready waits for. The first is the most telling."""
+
+    OBJECT = auto()
+    WEBHOOK = auto()
+    CONTAINER = auto()
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    want: Want
+    operator: Operator
+    reason: str
+
+    def __str__(self) -> str:
+        verb = " is missing" if self.want == Want.OBJECT else ""
+        return f"{self.operator.key}: {self.reason}{verb}"
+
+
+class Failure(NamedTuple):
+    reason: str
+    exit_code: int
+
+
+class Operators:
+    def __init__(
+        self, installation: Installation, plane: ControlPlane, store: Store, mirror: Mirror
+    ) -> None:
+        self.gate = relay.Gate()
+        # None while all is ready, as of the last `tend`.
+        self.obstacle: Obstacle | None = None
+        # The sources of those that serve a webhook.
+        self.serving: set[str] = set()
+        self._mirror = mirror
+        self._all = [
+            Operator(
+                each,
+                str(_FIRST_SOURCE + n),
+                installation.runtime,
+                (plane, store, mirror),
+                self.gate,
+            )
+            for n, each in enumerate(installation.operators)
+        ]
+        self._store = store
+        self._are_started = False
+        # The locks that each source has written.
+        self._locks: dict[Key, str] = {}
+        self._tended = 0.0
+        self._routes: dict[tuple[str, int], tuple[Pod, int]] = {}
+        self._answering: set[webhooks.Webhook] = set()
+        listener = socket.socket(socket.AF_UNIX)
+        listener.bind(loading.TUNNEL.replace("@", "\0"))
+        listener.listen()
+        plane.threads.append(services.serve_tunnels(listener, self._dial))
+
+    @property
+    def by_source(self) -> dict[str, Key]:
+        return {operator.source: operator.key for operator in self._all}
+
+    @property
+    def are_ready(self) -> bool:
+        return self._are_started and self.obstacle is None
+
+    @property
+    def have_processes(self) -> bool:
+        return any(each.pod and each.pod.has_processes for each in self._all)
+
+    def start(self) -> None:
+        """With the next `tend`."""
+        self._are_started, self._tended = True, 0
+
+    def stop(self) -> None:
+        self._are_started, self._routes = False, {}
+        self.gate.close()
+        for operator in self._all:
+            operator.stop()
+        self.gate.drop_connections()
+
+    def tend(self, record: Recorder) -> None:
+        """Call it whenever `record` has advanced."""
+        self._locks |= record.locks
+        if not self._are_started or time.monotonic() - self._tended < _TEND_SECONDS:
+            return
+        obstacles = []
+        for operator in self._all:
+            try:
+                if reason := operator.tend(partial(self._note_start, record, operator)):
+                    obstacles.append(Obstacle(Want.CONTAINER, operator, reason))
+            except MissingError as error:
+                obstacles.append(Obstacle(Want.OBJECT, operator, str(error)))
+        self._routes = {k: v for each in self._all for k, v in each.routes(self._dial).items()}
+        obstacles += filter(None, map(self._check, webhooks.in_force(self._mirror)))
+        if self.obstacle and not obstacles:
+            record.activity.note_readiness()
+        self.obstacle = min(obstacles, key=lambda each: each.want.value, default=None)
+        self._tended = time.monotonic()
+
+    @property
+    def failure(self) -> Failure | None:
+        """A container that kept exiting."""
+        for operator in self._all:
+            if operator.pod and (failed := operator.pod.failed) and failed.child:
+                code = failed.child.exit_code() or 0
+                reason = f"container {failed.name} keeps exiting with status {code}"
+                return Failure(f"{operator.key}: {reason}", code)
+        return None
+
+    def log(self, lines: int) -> list[str]:
+        """Of the one that is in trouble, or else of each."""
+        pods = [each.pod for each in self._all if each.pod]
+        troubled = [pod for pod in pods if pod.failed]
+        if not troubled and self.obstacle and self.obstacle.operator.pod:
+            troubled = [self.obstacle.operator.pod]
+        shown = troubled[:1] or pods
+        return [line for pod in shown for line in pod.log(max(1, lines // len(shown)))]
+
+    def take_calls(self) -> tuple[set[Call], bool]:
+        taken = [operator.take_calls() for operator in self._all]
+        return {call for calls, _ in taken for call in calls}, all(whole for _, whole in taken)
+
+    def error(self, obstacle: Obstacle) -> SandboxError:
+        """For a missing object or a webhook, once the wait for it is over."""
+        key = obstacle.operator.key
+        if obstacle.want == Want.OBJECT:
+            return SandboxError(
+                f"{obstacle.reason} is missing in namespace {key.namespace}, so {key} cannot "
+                "start; add it to the release with another -f, or create it in the cluster"
+            )
+        held = self._mirror.of_kind(secrets.SECRET)
+        values = [value for secret in held for value in secrets.values(secret).values()]
+        said = secrets.scrubbed(" | ".join(self.log(_QUOTED_LINES)), secrets.spellings(values))
+        return SandboxError(
+            f"{obstacle.reason}; check the arguments, ports and certificate of {key}, or raise "
+            f"--timeout (its log ends: {said[-_QUOTED_CHARACTERS:] or 'it printed nothing'})"
+        )
+
+    def _note_start(self, record: Recorder, operator: Operator, is_main: bool) -> None:
+        self._answering.clear()
+        if is_main:
+            record.activity.note_start(operator.source)
+            # Or it would sit out its own earlier lease.
+            held = [key for key, source in self._locks.items() if source == operator.source]
+            self._store.erase([key for key in held if key.name])
+
+    def _check(self, hook: webhooks.Webhook) -> Obstacle | None:
+        if hook in self._answering or not (service := self._mirror.get(hook.service)):
+            return None
+        for operator in self._all:
+            if operator.pod and services.selects(service, operator.pod.obj):
+                self.serving.add(operator.source)
+                reason: str | None = f"{objects.key(service)} leads nowhere from port {hook.port}"
+                if port := services.targets(service, operator.pod.obj).get(hook.port):
+                    reason = webhooks.failure(hook, port, operator.pod.connect)
+                if reason:
+                    return Obstacle(Want.WEBHOOK, operator, f"{hook.title} never came up: {reason}")
+                self._answering.add(hook)
+        return None
+
+    def _dial(self, address: str, port: int) -> socket.socket:
+        if not (route := self._routes.get((address, port))):
+            raise ConnectionRefusedError
+        pod, target = route
+        return pod.connect(target)
