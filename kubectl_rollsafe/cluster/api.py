@@ -136,7 +136,7 @@ class Client:
         return self._pages(resource, path, selection, accept, shrink)
 
     def watch(self, resource: Resource) -> Iterator[tuple[str, Object]]:
-        """Each object as ADDED, then each change, until the client is closed. Loopback only.
+        """Each object as ADDED, then each change, until the client is closed.
 
         After a break it starts over, so a deletion may be missed.
         """

@@ -1,18 +1,16 @@
 """Requests to one cluster as one user: credentials, impersonation, retries and the request log."""
 
 import functools
-import http.client
 import sys
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import closing, suppress
 from time import monotonic, sleep
 from typing import Any
 from urllib.parse import urlsplit
 
 import kubectl_rollsafe
-from kubectl_rollsafe.cluster import credentials, kubeconfig, tls, transport
+from kubectl_rollsafe.cluster import credentials, kubeconfig, transport
 from kubectl_rollsafe.cluster.credentials import Credential
 from kubectl_rollsafe.errors import ClusterError
 
@@ -71,22 +69,12 @@ class Session:
             credential = self._credentials.current()
 
     def follow(self, path: str) -> Iterator[bytes]:
-        """The lines of an endless answer, asked for again when it breaks off, until `close`.
-
-        It takes no proxy, and so is only for a server on this machine.
-        """
-        server = urlsplit(self._route.url)
-        if (server.scheme, server.hostname) != ("https", "127.0.0.1"):
-            raise ClusterError(f"cannot watch {self._route.url}: it is not on this machine")
+        """The lines of an endless answer, asked for again when it breaks off, until `close`."""
         while not self._closed:
             credential = self._credentials.current()
-            context = tls.context(self._route.authority, False, credential.certificate)
-            connection = http.client.HTTPSConnection(server.netloc, context=context)
-            with suppress(OSError, http.client.HTTPException), closing(connection):
-                connection.request("GET", path, headers={"Authorization": credential.authorization})
-                with connection.getresponse() as response:
-                    if response.status == 200:
-                        yield from (line for line in response if line.endswith(b"\n"))
+            headers = [("Authorization", credential.authorization)]
+            with transport.Pool(self._route, credential.certificate) as pool:
+                yield from pool.lines(transport.HttpRequest("GET", self._route.url + path, headers))
             sleep(FIRST_PAUSE)
 
     def _exchange(

@@ -13,6 +13,7 @@ import ssl
 import time
 import warnings
 from collections.abc import Iterator, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 from urllib.parse import unquote, urlsplit
@@ -115,6 +116,15 @@ class Pool:
         except (urllib3.exceptions.HTTPError, OSError, ApiException) as error:
             raise _translated(error, timeout) from error
         return Response(response.status, response.headers.get("Retry-After", ""), b"".join(blocks))
+
+    def lines(self, request: HttpRequest) -> Iterator[bytes]:
+        """The whole lines of a successful answer as they come, until it ends or breaks off."""
+        with suppress(urllib3.exceptions.HTTPError, OSError, ApiException):
+            headers = _headers(request.headers)
+            response = self._rest.request(request.method, request.url, headers=headers).response
+            with closing(response):
+                if response.status == 200:
+                    yield from (line for line in response if line.endswith(b"\n"))
 
 
 def _payload(request: HttpRequest) -> dict[str, Any]:

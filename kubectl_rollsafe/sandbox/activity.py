@@ -53,6 +53,7 @@ class Activity:
         self.progressed = time.monotonic()
 
     def note_readiness(self) -> None:
+        """The quiet that ends a watch counts only from here."""
         self.progressed = time.monotonic()
 
     def peers(self, of: Key) -> int:

@@ -78,13 +78,19 @@ class ReleaseSandbox(Sandbox):
         """Saves each with no edit, and if that changes any, waits for what follows as `run`."""
         with self._step():
             record = self._recorder()
+            record.activity.note_contact()
             self._operators.gate.open()
+            # One may have exited since the last step, and its webhook would refuse every save.
+            ending = self._wait(record, lambda: self._once_ready(record, settle, timeout))
+            if ending != Ending.QUIET:
+                self._operators.gate.close()
+                return self._result(record, ending, time.monotonic())
             api = self._plane.client(STAND_IN)
             answers = {
                 key: resaving.save(api, self._store.resource(key.group_kind), key) for key in keys
             }
             saved = {key: answer for key, answer in answers.items() if answer}
-            record.activity.note_contact()
+            record.activity.note_readiness()
             if not any(map(resaving.has_changed, saved.values())):
                 self._operators.gate.close()
                 self._catch_up(record)
@@ -167,6 +173,11 @@ class ReleaseSandbox(Sandbox):
         if obstacle.want == Want.CONTAINER or record.forbidden:
             return Ending.TIMED_OUT
         raise operators.error(obstacle)
+
+    def _once_ready(self, record: Recorder, settle: float, timeout: float) -> Ending | None:
+        if self._operators.are_ready:
+            return Ending.QUIET
+        return self._ending(record, settle, timeout, is_answered=False)
 
     def _patience(self, obstacle: Obstacle, settle: float) -> float:
         if obstacle.want != Want.OBJECT:

@@ -18,7 +18,12 @@ from tests.support import layouts, tools
 from tests.support.layouts import entry, link
 
 NAME = "example.invalid/operator:v2"
-LOWER = [entry("app/old", b"1"), entry("app/main", b"1"), link("var/run", "/run")]
+LOWER = [
+    entry("app/old", b"1"),
+    entry("app/main", b"1"),
+    link("var/run", "/run"),
+    link("a/up", "../app"),
+]
 UPPER = [entry("app/.wh.old"), entry("app/main", b"2", mode=0o755), entry("run/pid", b"3")]
 
 
@@ -47,7 +52,7 @@ def test_each_source_gives_the_same_files(tmp_path):
     for image in (*found, images.fetch(NAME, source=f"{tmp_path}/saved.tar")):
         assert (image.reference, image.entrypoint, image.user) == (NAME, ("/app/main",), "7")
         assert {p.name: p.read_text() for p in image.path("/app").iterdir()} == {"main": "2"}
-        assert image.path("/var/run/pid").read_text() == "3"
+        assert [image.path(name).read_text() for name in ("a/up/main", "var/run/pid")] == ["2", "3"]
 
 
 def test_an_image_for_another_platform_serves_only_as_a_bundle(tmp_path):
@@ -56,6 +61,21 @@ def test_an_image_for_another_platform_serves_only_as_a_bundle(tmp_path):
     assert images.fetch(NAME, source=source, runnable=False).path("app/main").exists()
     with pytest.raises(SandboxError, match="is for linux/s390x, and this machine is linux/"):
         images.fetch(NAME, source=source)
+
+
+def test_this_platform_is_taken_from_an_index(tmp_path):
+    with layouts.registry() as host:
+        for architecture in ("s390x", layouts.ARCHITECTURE):
+            files = [entry("built-for", architecture.encode())]
+            layouts.write(tmp_path / architecture, files, architecture=architecture)
+            layouts.crane("push", tmp_path / architecture, f"{host}/operator:{architecture}")
+        parts = [f"--manifest={host}/operator:{tag}" for tag in ("s390x", layouts.ARCHITECTURE)]
+        layouts.crane("index", "append", *parts, f"--tag={host}/operator:v2")
+        layouts.crane("pull", "--format=oci", f"{host}/operator:v2", tmp_path / "both")
+        for source in (f"{host}/operator:v2", str(tmp_path / "both")):
+            image = images.fetch(NAME, source=source)
+            assert image.path("built-for").read_text() == layouts.ARCHITECTURE
+            assert image.digest == layouts.crane("digest", f"{host}/operator:v2")
 
 
 def test_bad_sources_leave_nothing_in_the_cache(tmp_path, cache):

@@ -4,7 +4,6 @@ import base64
 import os
 import sys
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -31,9 +30,9 @@ exit 3
 
 
 @contextmanager
-def installed(live, stored, operator, **settings):
+def installed(live, stored, operator):
     tools.path("bwrap")
-    runtime = replace(isolation.pod_runtime(download=False, progress=print), **settings)
+    runtime = isolation.pod_runtime(download=False, progress=print)
     with worker.opened(tools.servers(), runtime.wrapper, print) as sandbox:
         sandbox.load(copying.prepare(live, [], NAMESPACE, release=True))
         yield sandbox, sandbox.install(Installation(stored, [], [operator], runtime))

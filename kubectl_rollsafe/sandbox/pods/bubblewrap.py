@@ -68,8 +68,9 @@ def _files(runtime: PodRuntime, process: Process, folder: Path, private: Path) -
     mounts = _placed(root, process.mounts)
     if process.root is None:
         needed = hostfiles.needed(process.command, process.workdir)
+        hidden = {Path(os.path.realpath(path)) for path in (private, *runtime.sockets)}
         targets = [Path(mount.target) for mount in mounts]
-        yield from hostfiles.options(targets, needed, [private, *runtime.sockets])
+        yield from hostfiles.options(targets, needed, hidden)
     elif runtime.has_overlays:
         yield from ("--overlay-src", str(root), "--tmp-overlay", "/")
     else:
@@ -83,7 +84,7 @@ def _files(runtime: PodRuntime, process: Process, folder: Path, private: Path) -
     for mount in mounts:
         yield from ("--bind", str(mount.source), mount.target)
         if process.root is None and not mount.read_only:
-            yield from hostfiles.uncover(Path(mount.target), needed)
+            yield from hostfiles.uncover(Path(mount.target), needed, hidden)
     for mount in mounts:
         if mount.read_only:
             yield from ("--remount-ro", mount.target)

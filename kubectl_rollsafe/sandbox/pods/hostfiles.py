@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -37,7 +37,6 @@ def options(
     A folder on the way to one is made anew, with its entries mounted one by one.
     """
     opened = {_TEMPORARY, *(parent for target in targets for parent in target.parents)}
-    hidden = {Path(os.path.realpath(path)) for path in hidden}
     left_out = {*_LEFT_OUT, *targets, *hidden}
 
     def show(folder: Path) -> Iterator[str]:
@@ -53,21 +52,23 @@ def options(
                 yield from ("--ro-bind-try", str(path), str(path))
 
     yield from show(Path("/"))
-    for path in sorted(hidden):
-        is_shown = path.parent not in opened and left_out.isdisjoint(path.parents)
-        if is_shown and os.access(path, os.W_OK):
-            yield from (
-                ("--tmpfs", str(path)) if path.is_dir() else ("--ro-bind", os.devnull, str(path))
-            )
+    inner = (p for p in hidden if p.parent not in opened and left_out.isdisjoint(p.parents))
+    yield from _cover(inner)
 
 
-def uncover(target: Path, wanted: Collection[Path]) -> Iterator[str]:
+def uncover(target: Path, wanted: Collection[Path], hidden: Collection[Path]) -> Iterator[str]:
     """Options that bring back what is needed from under an empty volume, as one at /tmp."""
-    inner = {
-        target / path.relative_to(target).parts[0] for path in wanted if target in path.parents
-    }
-    for path in sorted(inner):
+    names = {path.relative_to(target).parts[0] for path in wanted if target in path.parents}
+    for path in sorted(target / name for name in names):
         yield from ("--ro-bind", str(path), str(path))
+        yield from _cover(each for each in hidden if path in each.parents)
+
+
+def _cover(paths: Iterable[Path]) -> Iterator[str]:
+    for path in sorted(paths):
+        if os.access(path, os.W_OK):  # or else it is gone, or of no use to this user
+            yield from ("--tmpfs",) if path.is_dir() else ("--ro-bind", os.devnull)
+            yield str(path)
 
 
 def _entries(folder: Path, wanted: Collection[Path]) -> list[tuple[Path, int]]:
