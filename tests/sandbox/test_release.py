@@ -2,6 +2,9 @@
 
 import base64
 import os
+import re
+import shutil
+import subprocess
 import sys
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,8 +14,9 @@ import pytest
 from kubectl_rollsafe.errors import SandboxError
 from kubectl_rollsafe.sandbox import copying, images, isolation, worker
 from kubectl_rollsafe.sandbox.results import Call, Ending, Installation, OperatorWorkload
-from tests.support import layouts, tools
+from tests.support import tools
 from tests.support.certificates import Authority
+from tests.support.images import layer, layout
 from tests.support.sandboxes import NAMESPACE, by_operator, key, made, pod, workload
 
 OPERATOR = key("Deployment", "op")
@@ -39,13 +43,10 @@ def installed(live, stored, operator):
 
 
 def test_what_a_pod_sees(tmp_path, monkeypatch):
-    files = [
-        *layouts.programs("sh", "cat", "id", "ls", "wc"),
-        layouts.entry("etc/passwd", b"op:x:1001:1002::/home/op:/bin/sh\n"),
-        layouts.link("var/run", "/run"),
-    ]
+    files = _programs("sh", "cat", "id", "ls", "wc")
+    files["etc/passwd"] = "op:x:1001:1002::/home/op:/bin/sh\n"
     config = {"Entrypoint": ["sh", "-c", SHOW], "User": "op", "Env": ["FROM_IMAGE=yes"]}
-    layouts.write(tmp_path / "layout", files, WorkingDir="/srv", **config)
+    layout(tmp_path / "layout", [layer(files, {"var/run": "/run"})], WorkingDir="/srv", **config)
     tools.path("crane")
     monkeypatch.setenv("OUTSIDE", "leaked")
     image = images.fetch("op:2", source=str(tmp_path / "layout"))
@@ -182,6 +183,13 @@ def test_rights_and_webhooks_of_a_local_build(monkeypatch):
     assert resaved.ending == Ending.QUIET
     assert resaved.saved[thing].after["spec"] == {"size": 3, "tier": "gold"}
     assert thing not in {request.key for request in resaved.requests}
+
+
+def _programs(*names):
+    """This machine's, with their libraries."""
+    paths = {f"bin/{name}": Path(shutil.which(name)) for name in names}
+    said = subprocess.run(["ldd", *paths.values()], capture_output=True, text=True).stdout
+    return paths | {library[1:]: Path(library) for library in re.findall(r"(/\S+) \(0x", said)}
 
 
 def _rule(group, plural, **rest):
