@@ -6,9 +6,9 @@ second, so a run from files must not import this module.
 """
 
 import base64
-import ipaddress
 import json
 import os
+import re
 import ssl
 import time
 import warnings
@@ -23,7 +23,7 @@ from kubernetes.client import Configuration
 from kubernetes.client.exceptions import ApiException
 from kubernetes.client.rest import RESTClientObject
 
-from kubectl_rollsafe.cluster import tls
+from kubectl_rollsafe.cluster import noproxy, tls
 from kubectl_rollsafe.errors import ClusterError
 from kubectl_rollsafe.kube.objects import Object
 
@@ -66,6 +66,7 @@ class Response:
     status: int
     retry_after: str
     data: bytes
+    warnings: Sequence[str] = ()
 
     def json(self) -> Object | None:
         try:
@@ -115,7 +116,15 @@ class Pool:
                     raise TimeoutError
         except (urllib3.exceptions.HTTPError, OSError, ApiException) as error:
             raise _translated(error, timeout) from error
-        return Response(response.status, response.headers.get("Retry-After", ""), b"".join(blocks))
+        said = _warnings(response.headers.get("Warning", ""))
+        retry_after = response.headers.get("Retry-After", "")
+        return Response(response.status, retry_after, b"".join(blocks), said)
+
+
+def _warnings(header: str) -> list[str]:
+    """The server sends each as `299 - "text"`, in UTF-8."""
+    texts = re.findall(r'299 \S+ "((?:[^"\\]|\\.)*)"', header)
+    return [re.sub(r"\\(.)", r"\1", t).encode("latin-1").decode(errors="replace") for t in texts]
 
     def lines(self, request: HttpRequest) -> Iterator[bytes]:
         """The whole lines of a successful answer as they come, until it ends or breaks off."""
@@ -145,7 +154,7 @@ def _configuration(route: Route, context: ssl.SSLContext | None) -> Configuratio
         tls_server_name=route.server_name,
         # Strings, even if empty: for None the package would pick a proxy by rules of its own.
         proxy=proxy,
-        no_proxy="" if route.proxy else _environment("NO_PROXY"),
+        no_proxy="",
         proxy_headers=proxy_headers,
         proxy_ssl_context=context,
         connection_pool_maxsize=_POOL_SIZE,
@@ -159,7 +168,7 @@ def _configuration(route: Route, context: ssl.SSLContext | None) -> Configuratio
 def _proxy(route: Route) -> tuple[str, dict[str, str]]:
     server = urlsplit(route.url)
     url = route.proxy
-    if not url and not _is_loopback(server.hostname or ""):
+    if not url and not noproxy.bypasses(route.url, _environment("NO_PROXY")):
         url = _environment(f"{server.scheme.upper()}_PROXY")
     if not url:
         return "", {}
@@ -181,13 +190,6 @@ def _proxy(route: Route) -> tuple[str, dict[str, str]]:
 
 def _environment(name: str) -> str:
     return os.environ.get(name) or os.environ.get(name.lower()) or ""
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _translated(error: BaseException, timeout: float | None) -> TransportError:
