@@ -9,7 +9,7 @@ from typing import Any
 
 from kubectl_rollsafe.kube import gotypes, paths, podspecs
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.kube.paths import Path
+from kubectl_rollsafe.kube.paths import ANY, Path
 
 
 def _in_containers(*fields: str) -> list[str]:
@@ -26,8 +26,8 @@ _AFFINITY_KEYS = [
     for keys in ("matchLabelKeys", "mismatchLabelKeys")
 ]
 # Each feature: the first minor in which it is on by default, and its fields in a pod spec.
-# A gate that is still off in the newest minor we know is taken to be on from there.
-_NEWEST = gotypes.MINORS[-1]
+# A gate that is still off in the newest minor we know is taken to be on from the next.
+_LATER = gotypes.MINORS[-1] + 1
 _POD_FEATURES: list[tuple[int, list[str]]] = [
     (30, _in_containers("lifecycle.postStart.sleep", "lifecycle.preStop.sleep")),
     (31, _AFFINITY_KEYS),
@@ -38,21 +38,25 @@ _POD_FEATURES: list[tuple[int, list[str]]] = [
     (33, _in_containers("resizePolicy")),
     (34, ["resourceClaims", *_in_containers("resources.claims")]),
     (34, ["resources"]),
-    (35, ["volumes[*].image"]),
     (35, ["hostnameOverride"]),
     (35, _in_containers("env[*].valueFrom.fileKeyRef")),
     (35, _in_containers("restartPolicyRules")),
-    (_NEWEST, _in_containers("lifecycle.stopSignal")),
-    (_NEWEST, ["volumes[*].projected.sources[*].clusterTrustBundle"]),
-    (_NEWEST, ["volumes[*].projected.sources[*].podCertificate"]),
+    (_LATER, _in_containers("lifecycle.stopSignal")),
+    (_LATER, ["volumes[*].projected.sources[*].clusterTrustBundle"]),
+    (_LATER, ["volumes[*].projected.sources[*].podCertificate"]),
 ]
 _KIND_FEATURES: dict[str, list[tuple[int, list[str]]]] = {
-    "StatefulSet": [(35, ["spec.updateStrategy.rollingUpdate.maxUnavailable"])],
+    "HorizontalPodAutoscaler": [(35, ["spec.behavior[*].tolerance"])],
+    # On in early 1.35, where the live object shows it, and then off again.
+    "StatefulSet": [(37, ["spec.updateStrategy.rollingUpdate.maxUnavailable"])],
     "PersistentVolumeClaim": [(34, ["spec.volumeAttributesClassName"])],
     "Service": [(31, ["spec.trafficDistribution"])],
     "Job": [(31, ["spec.successPolicy"]), (32, ["spec.managedBy"])],
 }
 _PROC_MOUNT_SINCE = 33
+_IMAGE_VOLUMES_SINCE = 35
+# Earlier servers refuse a main container's restartPolicy, and later ones keep it.
+_DROPS_RESTART_POLICY = 34
 
 
 def enforced(new: Object, old: Object | None, minor: int | None) -> Object:
@@ -64,9 +68,26 @@ def enforced(new: Object, old: Object | None, minor: int | None) -> Object:
         if _uses(new, fields) and not _uses(old, fields):
             for path in fields:
                 new = _dropped(new, path)
-    if template is not None and minor < _PROC_MOUNT_SINCE:
-        _reset_proc_mounts(new, old, (*template, "spec"))
+    if template is None:
+        return new
+    spec = (*template, "spec")
+    if minor < _PROC_MOUNT_SINCE:
+        _reset_proc_mounts(new, old, spec)
+    if minor < _IMAGE_VOLUMES_SINCE and not _uses(old, [(*spec, "volumes", ANY, "image")]):
+        _drop_image_volumes(paths.get(new, spec))
+    policy: Path = (*spec, "containers", ANY, "restartPolicy")
+    if minor == _DROPS_RESTART_POLICY and not _uses(old, [policy]):
+        new = paths.remove(new, policy)
     return new
+
+
+def _drop_image_volumes(spec: Object) -> None:
+    """The whole volume goes, and its mounts with it."""
+    gone = {volume["name"] for volume in spec.get("volumes", ()) if "image" in volume}
+    holders = [(spec, "volumes"), *((c, "volumeMounts") for c in podspecs.containers(spec))]
+    for holder, field in holders if gone else ():
+        if kept := [entry for entry in holder.pop(field, ()) if entry["name"] not in gone]:
+            holder[field] = kept
 
 
 @cache

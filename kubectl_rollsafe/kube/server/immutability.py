@@ -71,7 +71,7 @@ _SCHEDULING: list[Path] = [
     ("spec", "tolerations"),
     ("spec", "schedulingGates"),
 ]
-_HISTORY_LIMIT_MUTABLE_SINCE = 32
+_HISTORY_LIMIT_MUTABLE_SINCE = 33
 _JOB_RESOURCES_MUTABLE_SINCE = 36
 
 

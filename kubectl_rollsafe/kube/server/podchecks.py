@@ -17,6 +17,10 @@ _REQUIRED_IN_VOLUMES = {
     "hostPath": "path",
 }
 _DNS_POLICIES = ("ClusterFirst", "ClusterFirstWithHostNet", "Default", "None")
+# The first minors that accept these by default.
+_ZERO_SLEEP_SINCE = _ANY_SEARCH_SINCE = 33
+_RESTART_POLICY_SINCE = 34
+_MOUNT_OPTION_SINCE = 36
 
 
 def problems(spec: Object, at: Path, minor: int, claims: list[str]) -> Iterator[Problem]:
@@ -39,6 +43,7 @@ def problems(spec: Object, at: Path, minor: int, claims: list[str]) -> Iterator[
                 yield from containerchecks.init_problems(container, where)
     yield from _host_ports(spec, at)
     yield from _settings(spec, at)
+    yield from _too_new(spec, at, minor)
     yield from _tolerations(spec.get("tolerations", []), (*at, "tolerations"))
     yield from _spreading(spec, at)
     yield from containerchecks.identity_problems(spec["securityContext"], (*at, "securityContext"))
@@ -98,6 +103,26 @@ def _settings(spec: Object, at: Path) -> Iterator[Problem]:
             yield (*at, name), "cannot be set when hostUsers is false"
     if spec.get("activeDeadlineSeconds", 1) < 1:
         yield (*at, "activeDeadlineSeconds"), "must be positive"
+
+
+def _too_new(spec: Object, at: Path, minor: int) -> Iterator[Problem]:
+    """Values that a later server takes, in fields that this one has."""
+    found: list[tuple[int, Path]] = []
+    for group in podspecs.CONTAINER_LISTS:
+        for container in spec.get(group) or ():
+            where = (group, Match("name", container["name"]))
+            if group == "containers" and "restartPolicy" in container:
+                found.append((_RESTART_POLICY_SINCE, (*where, "restartPolicy")))
+            for hook in "postStart", "preStop":
+                if objects.dig(container, "lifecycle", hook, "sleep", "seconds") == 0:
+                    found.append((_ZERO_SLEEP_SINCE, (*where, "lifecycle", hook, "sleep")))
+    for position, search in enumerate(objects.dig(spec, "dnsConfig", "searches") or ()):
+        if "_" in search or search == ".":
+            found.append((_ANY_SEARCH_SINCE, ("dnsConfig", "searches", position)))
+    if spec["securityContext"].get("seLinuxChangePolicy") == "MountOption":
+        found.append((_MOUNT_OPTION_SINCE, ("securityContext", "seLinuxChangePolicy")))
+    refused = (path for since, path in found if minor < since)
+    return (((*at, *path), f"has a value that Kubernetes 1.{minor} refuses") for path in refused)
 
 
 def _tolerations(tolerations: list[Object], at: Path) -> Iterator[Problem]:

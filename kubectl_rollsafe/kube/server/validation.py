@@ -23,11 +23,15 @@ _SECRET_KEYS = {
 }
 # Until then a StatefulSet was stored with any pod spec, and its pods failed to be created.
 _STATEFUL_SET_PODS_CHECKED_SINCE = 34
+_SAME_NODE_TRAFFIC_SINCE = 34
 
 
 def problems(obj: Object, minor: int) -> Iterator[Problem]:
     if check := _CHECKS.get(obj["kind"]):
         yield from check(obj)
+    distribution = objects.dig(obj, "spec", "trafficDistribution")
+    if distribution not in (None, "PreferClose") and minor < _SAME_NODE_TRAFFIC_SINCE:
+        yield ("spec", "trafficDistribution"), f"must be PreferClose in Kubernetes 1.{minor}"
     at = podspecs.template_path(obj)
     if at is None:
         return

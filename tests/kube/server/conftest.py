@@ -46,21 +46,21 @@ class Oracle:
         status, real = self.plane.request("POST", self.url(body, named=False) + "?dryRun=All", body)
         drawn = [("metadata", name) for name in ("uid", "creationTimestamp", "generation")]
         ignore = [*drawn, ("metadata", "namespace"), ("status",), *ignore]
-        return self._agree(status, real, lambda: storage.create(body, **self.options), ignore)
+        return self.agree(status, real, lambda: storage.create(body, **self.options), ignore)
 
     def check_update(self, body, ignore=()):
-        live, status, real = self._dry_run("PUT", "", body, None)
-        return self._agree(status, real, lambda: storage.update(live, body, **self.options), ignore)
+        live, status, real = self.dry_run("PUT", "", body, None)
+        return self.agree(status, real, lambda: storage.update(live, body, **self.options), ignore)
 
     def check_apply(self, config, manager, force):
         query = f"&fieldManager={manager}&force={str(force).lower()}"
-        live, status, real = self._dry_run("PATCH", query, config, APPLY)
+        live, status, real = self.dry_run("PATCH", query, config, APPLY)
 
         def ours():
             body = apply.merge(live, config, manager=manager, force=force, **self.options)
             return storage.update(live, body, **self.options)
 
-        result = self._agree(status, real, ours, ())
+        result = self.agree(status, real, ours, ())
         if status == 409:
             assert len(result.causes) == len(real["details"]["causes"]), real["message"]
             assert all(f'"{cause.manager}"' in real["message"] for cause in result.causes)
@@ -68,7 +68,7 @@ class Oracle:
             assert ownership(result) == ownership(real)
         return result
 
-    def _dry_run(self, method, query, body, content_type):
+    def dry_run(self, method, query, body, content_type):
         """Tries again if a controller wrote to the object meanwhile."""
         while True:
             live = self.read(body)
@@ -81,7 +81,7 @@ class Oracle:
             if self.read(body)["metadata"]["resourceVersion"] == version:
                 return live, status, real
 
-    def _agree(self, status, real, model, ignore):
+    def agree(self, status, real, model, ignore):
         try:
             ours = model()
         except RefusedError as refusal:
