@@ -117,3 +117,21 @@ def test_of_init_containers_only_a_sidecar_restarts_for_a_new_image(policy, code
     live = {"apiVersion": "v1", "kind": "Pod"} | pods_of(APP, initContainers=[init])
     edit = {"initContainers": [init | {"image": "init:2"}]}
     assert roll(live, edit) == (Outcome.IN_PLACE, Pods(1), codes)
+
+
+@pytest.mark.parametrize(("written", "minor", "replaced"), [(33, 34, 3), (34, 34, 0), (33, 33, 0)])
+def test_a_revision_from_before_1_34_is_not_gone_back_to(written, minor, replaced):
+    """A new image is staged behind the partition, and then taken back."""
+    status = SETTLED | {"updatedReplicas": 0, "updateRevision": "r2"}
+    staged = NEW | {"updateStrategy": {"rollingUpdate": {"partition": 3}}}
+    first, live = (workload("StatefulSet", status, replicas=3, **spec) for spec in ({}, staged))
+    revisions = [
+        {"metadata": {"name": f"r{n}"}, "revision": n, "data": storage.defaulted(obj, minor=of)}
+        for n, obj, of in ((1, first, written), (2, live, minor))
+    ]
+    labels = {"controller-revision-hash": "r1"}
+    pods = [{"metadata": {"name": f"a-{n}", "labels": labels}} for n in range(3)]
+    live, stored = (storage.defaulted(obj, minor=minor) for obj in (live, first))
+    causes = differences.between(live, stored, gotypes.of(live))
+    change = rollouts.Change(live, stored, causes, pods, revisions)
+    assert rollouts.rule(live)(change).replaced == replaced

@@ -10,6 +10,7 @@ from kubectl_rollsafe.kube.objects import Object
 
 TEMPLATE = ("spec", "template")
 STRATEGY = ("spec", "updateStrategy")
+_MIN_READY = ("spec", "minReadySeconds")
 
 
 @dataclass(frozen=True)
@@ -18,12 +19,14 @@ class Change:
 
     live: Object
     stored: Object
-    # Every difference between the two, bookkeeping aside. Never empty.
+    # Every difference between the two, bookkeeping aside.
     causes: Sequence[Cause]
     # Running or starting pods. Empty also where they were not seen: then the status counts.
     pods: Sequence[Object] = ()
     # ReplicaSets or ControllerRevisions, as far as they were seen.
     revisions: Sequence[Object] = ()
+    # Writes to other objects that give its new pods what they have lacked.
+    supplied: tuple[Cause, ...] = ()
 
     def causes_under(self, *prefixes: paths.Path) -> tuple[Cause, ...]:
         return under(self.causes, prefixes)
@@ -86,10 +89,28 @@ def revision_template(revision: Object) -> Object:
     return objects.without(objects.dig(revision, "data", *TEMPLATE) or {}, "$patch")
 
 
-def repaces(change: Change, strategy: paths.Path) -> bool:
-    """Whether the write alters the pace of rollouts, which can set a stalled one going again."""
-    observed = objects.dig(change.live, "status", "observedGeneration")
-    return bool(observed and change.causes_under(strategy))
+def is_reusable(revision: Object, revisions: Sequence[Object], statefulset: Object) -> bool:
+    """Whether a StatefulSet's controller can go back to this revision.
+
+    Up to 1.33 a template is encoded with a null creationTimestamp. A later controller finds no
+    such bytes, and compares only the newest revision by meaning.
+    """
+
+    def is_old_form(template: Object | None) -> bool:
+        return "creationTimestamp" in (objects.dig(template, "metadata") or {})
+
+    if is_old_form(objects.dig(statefulset, *TEMPLATE)):
+        return True
+    newest = max(other.get("revision") or 0 for other in revisions)
+    return not is_old_form(revision_template(revision)) or revision.get("revision") == newest
+
+
+def releases(change: Change, *pace: paths.Path) -> tuple[Cause, ...]:
+    """What can set a stalled rollout going: another pace, or something that new pods lacked."""
+    if not objects.dig(change.live, "status", "observedGeneration"):
+        return ()
+    was, wait = (objects.dig(obj, *_MIN_READY) or 0 for obj in (change.live, change.stored))
+    return (*change.causes_under(*pace, *([_MIN_READY] if wait < was else [])), *change.supplied)
 
 
 def sets_deadline(change: Change) -> bool:
@@ -114,5 +135,5 @@ def conclude(
     outdated = [state for state in staying if state.outdated]
     replaced = sum(not state.held and (bool(edits) or state.was_held) for state in outdated)
     waiting = sum(state.held for state in outdated) if edits else 0
-    causes = edits or change.causes_under(gate)
+    causes = edits or change.causes_under(gate) or releases(change)
     return Rollout(len(states), replaced, waiting, hold, causes, len(states) - len(staying))

@@ -20,7 +20,7 @@ def roll(change: Change) -> Rollout:
     if not edits and sum(outdated) > sum(_outdated(change, change.live, edited=False)):
         # After a rollback, pods are current by their revision alone, and a respelling ends that.
         edits = change.causes_under(TEMPLATE)
-    was_held = was_held or rules.repaces(change, rules.STRATEGY)
+    was_held = was_held or bool(rules.releases(change, rules.STRATEGY))
     states = [PodState(old, was_held, held) for old in outdated]
     if change.causes_under(*_PLACEMENT):
         hold += ", but a pod on a node that no longer qualifies is deleted at once"

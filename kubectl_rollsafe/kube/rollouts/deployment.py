@@ -12,7 +12,7 @@ def roll(change: Change) -> Rollout:
     edits = rules.meaningful(change.causes_under(TEMPLATE))
     outdated = _outdated(change, edited=bool(edits))
     was_paused, paused = (_is_paused(obj) for obj in (change.live, change.stored))
-    was_held = was_paused or rules.repaces(change, _STRATEGY)
+    was_held = was_paused or bool(rules.releases(change, _STRATEGY))
     states = _pod_states(change, outdated, was_held=was_held, held=paused)
     gate = ("spec", "paused") if was_paused else _STRATEGY
     hold = "the Deployment is paused"

@@ -9,15 +9,18 @@ from kubectl_rollsafe.kube.rollouts.change import TEMPLATE, Change, PodState, Ro
 from kubectl_rollsafe.kube.server import storage, validation
 from kubectl_rollsafe.kube.server.refusals import Problem
 
+_MAX_UNAVAILABLE = (*rules.STRATEGY, "rollingUpdate", "maxUnavailable")
+
 
 def roll(change: Change) -> Rollout:
     edits = change.causes_under(TEMPLATE)
     current = _current_revisions(change, edited=bool(edits))
     before, after = _ordinals(change.live), _ordinals(change.stored)
+    released = bool(rules.releases(change, _MAX_UNAVAILABLE))
     states = {
         ordinal: PodState(
             outdated=revision not in current,
-            was_held=_is_held(change.live, ordinal),
+            was_held=released or _is_held(change.live, ordinal),
             held=_is_held(change.stored, ordinal),
             removed=ordinal not in after,
         )
@@ -83,6 +86,7 @@ def _current_revisions(change: Change, *, edited: bool) -> set[str]:
         objects.name(revision)
         for revision in change.revisions
         if not rules.template_causes(rules.revision_template(revision), change.stored)
+        and rules.is_reusable(revision, change.revisions, change.live)
     }
     return found if edited else found | {_update_revision(change.live)}
 

@@ -28,6 +28,7 @@ _LOCATIONS = {
 class _Revision(NamedTuple):
     hash: str
     template: Object
+    is_reusable: bool = True
 
 
 def check(subject: Subject) -> Iterator[Reading]:
@@ -55,7 +56,7 @@ class _RevisionCheck:
             found = self.subject.around.children(GroupKind("apps", kind), self.subject.live)
         except UndecidedError:
             return None
-        return [self._revision(obj) for obj in sorted(found, key=_sequence, reverse=True)]
+        return [self._revision(obj, found) for obj in sorted(found, key=_sequence, reverse=True)]
 
     def judge(self, reading: Reading) -> Reading:
         live, cluster = self.subject.live, self.subject.around.minor
@@ -96,14 +97,15 @@ class _RevisionCheck:
         counted = {**upcoming, "status": self.subject.live.get("status")}
         return reading.becoming(self._hash(counted, minor), moves)
 
-    def _revision(self, obj: Object) -> _Revision:
+    def _revision(self, obj: Object, every: Sequence[Object]) -> _Revision:
         if self.kind == "Deployment":
             label = ("metadata", "labels", wellknown.TEMPLATE_HASH)
             template = objects.without(revisions.template(obj), *label)
             return _Revision(objects.dig(obj, *label) or "", template)
         label_value = objects.labels(obj).get(wellknown.REVISION_HASH, "")
         name = objects.name(obj) if self.kind == "StatefulSet" else label_value
-        return _Revision(name, rules.revision_template(obj))
+        is_reusable = self.kind != "StatefulSet" or rules.is_reusable(obj, every, self.subject.live)
+        return _Revision(name, rules.revision_template(obj), is_reusable)
 
     def _edits(self, template: Object, workload: Object) -> Sequence[Cause]:
         """The differences for which this controller makes another revision."""
@@ -115,7 +117,8 @@ class _RevisionCheck:
         return rules.meaningful(causes) if self.kind == "Deployment" else causes
 
     def _find(self, workload: Object) -> _Revision | None:
-        same = (r for r in self.revisions or () if not self._edits(r.template, workload))
+        usable = (revision for revision in self.revisions or () if revision.is_reusable)
+        same = (r for r in usable if not self._edits(r.template, workload))
         return next(same, None)
 
     def _stored(self, current: _Revision | None) -> str | None:
