@@ -40,6 +40,9 @@ rules:
       - storage.k8s.io
     resources: ["*"]
     verbs: [get, list]
+  - apiGroups: [argoproj.io, helm.toolkit.fluxcd.io, kustomize.toolkit.fluxcd.io]
+    resources: [applications, helmreleases, kustomizations, rollouts]
+    verbs: [get, list]
   - apiGroups: [operator.example.com]  # Replace with the API groups that your operator reads.
     resources: ["*"]
     verbs: [get, list]

@@ -116,6 +116,6 @@ def _root(
     \b
     Examples:
       kubectl rollsafe inspect -A
-      helm template db ./chart | kubectl rollsafe preview -n db -f -
+      helm upgrade db . -n db --dry-run=server | kubectl rollsafe preview -f -
       kubectl rollsafe rehearse -n logging --crds new/crds -- ./manager
     """

@@ -24,7 +24,10 @@ Targets = Annotated[list[str] | None, typer.Argument(metavar="TYPE[/NAME]", hidd
 Filenames = Annotated[
     list[str] | None,
     typer.Option(
-        "--filename", "-f", metavar="PATH", help="Desired objects: a file, a folder or -."
+        "--filename",
+        "-f",
+        metavar="PATH",
+        help="Manifests or Helm's output: a file, a folder or -.",
     ),
 ]
 ProfileName = Annotated[

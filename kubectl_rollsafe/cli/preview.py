@@ -23,7 +23,8 @@ def command(
     \b
     Examples:
       kubectl rollsafe preview -f rendered.yaml
-      helm template db ./chart | kubectl rollsafe preview -n db -f -
+      helm upgrade db ./chart -n db --dry-run=server -o json |
+        kubectl rollsafe preview -f -
       kubectl rollsafe preview --live before.yaml -f rendered.yaml --write replace
     """
     settings = writer.settings(source)

@@ -23,7 +23,7 @@ FillSections = Annotated[
     typer.Option("--fill-section", metavar="NAME", help="Keep this section of config files."),
 ]
 ShowSecrets = Annotated[
-    bool, typer.Option("--show-secrets", help="Fill sections from live Secrets too.")
+    bool, typer.Option("--show-secrets", help="Fill live Secrets' sections; print a release's.")
 ]
 Form = Annotated[
     Literal["yaml", "json"], typer.Option("--output", "-o", metavar="FORMAT", help="yaml or json.")
@@ -48,6 +48,7 @@ def command(
     \b
     Examples:
       kustomize build . | kubectl rollsafe stabilize -f - | kubectl apply -f -
+      helm upgrade db . -n db --dry-run=server | kubectl rollsafe stabilize -f -
       kubectl rollsafe stabilize -f new.yaml --keep-container exporter
       kubectl rollsafe stabilize -f new.yaml --fill-section hosts
     """
@@ -57,6 +58,8 @@ def command(
     result = (
         run.stabilize(source.open(), documents, settings, asked) if documents else Stabilized(())
     )
+    if not show_secrets:
+        result = run.without_secrets(result, documents)
     if form == "json":
         listed = {"apiVersion": "v1", "kind": "List", "items": result.manifests}
         output.write_data(json.dumps(listed, indent=2) + "\n")

@@ -5,6 +5,7 @@ import json
 import re
 import threading
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, Self
 from urllib.parse import quote, urlencode
 
@@ -35,6 +36,15 @@ PATCH_TYPES = {
     "json": "application/json-patch+json",
     "apply": "application/apply-patch+yaml",
 }
+
+
+@dataclass
+class Validation:
+    """How the server is to check a write, and afterwards the warnings that it gave."""
+
+    # It refuses unknown fields, as it does for kubectl.
+    strict: bool = False
+    warnings: builtins.list[str] = field(default_factory=list)
 
 
 def connect(options: kubeconfig.Options, *, writable: bool = False) -> "Client":
@@ -155,12 +165,14 @@ class Client:
         dry_run: bool,
         field_manager: str | None = None,
         subresource: str | None = None,
+        validation: Validation | None = None,
     ) -> Object:
         namespace = objects.namespace(obj) or self.namespace
         path = _collection(resource, namespace)
         if subresource:
             path = self._path(resource, namespace, objects.name(obj), subresource)
-        return self.request("POST", path, query=_write(dry_run, field_manager), body=obj)
+        query = _write(dry_run, field_manager)
+        return self.request("POST", path, query=query, body=obj, validation=validation)
 
     def replace(
         self,
@@ -170,9 +182,11 @@ class Client:
         dry_run: bool,
         field_manager: str | None = None,
         subresource: str | None = None,
+        validation: Validation | None = None,
     ) -> Object:
         path = self._path(resource, objects.namespace(obj), objects.name(obj), subresource)
-        return self.request("PUT", path, query=_write(dry_run, field_manager), body=obj)
+        query = _write(dry_run, field_manager)
+        return self.request("PUT", path, query=query, body=obj, validation=validation)
 
     def patch(
         self,
@@ -186,12 +200,15 @@ class Client:
         field_manager: str | None = None,
         force: bool = False,
         subresource: str | None = None,
+        validation: Validation | None = None,
     ) -> Object:
         path = self._path(resource, namespace, name, subresource)
         query = _write(dry_run, field_manager)
         query["force"] = "true" if force and patch_type == "apply" else None
         content_type = PATCH_TYPES[patch_type]
-        return self.request("PATCH", path, query=query, body=body, content_type=content_type)
+        return self.request(
+            "PATCH", path, query=query, body=body, content_type=content_type, validation=validation
+        )
 
     def delete(
         self,
@@ -215,8 +232,11 @@ class Client:
         body: Any = None,
         content_type: str | None = None,
         accept: str = _JSON,
+        validation: Validation | None = None,
     ) -> Object:
         given = {key: value for key, value in (query or {}).items() if value not in (None, "")}
+        if validation and validation.strict:
+            given["fieldValidation"] = "Strict"
         # The server ignores the query of a DELETE that has a body.
         dry_run = given.get("dryRun") == "All" and (method != "DELETE" or body is None)
         harmless = method == "GET" or dry_run
@@ -232,6 +252,8 @@ class Client:
         target = f"{path}?{urlencode(given)}" if given else path
         response = self._session.send(method, target, headers, body, harmless=harmless)
         answer = response.json()
+        if validation:
+            validation.warnings = builtins.list(response.warnings)
         if not 200 <= response.status < 300:
             raise status.error(method, path, response.status, answer)
         if answer is None:

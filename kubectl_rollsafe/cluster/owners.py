@@ -94,6 +94,8 @@ def pods(live: Live, workload: Object) -> list[Object]:
         return [workload]
     row = kinds.of(workload)
     parents = _children(live, row.through, workload) if row and row.through else [workload]
+    if row is None and not _children(live, "Pod", workload):
+        parents = _children(live, "ReplicaSet", workload)
     selector = objects.dig(workload, "spec", "selector")
     # All of a Deployment's ReplicaSets are served by one list, under the Deployment's selector.
     found = (_children(live, "Pod", _selecting(parent, selector)) for parent in parents)

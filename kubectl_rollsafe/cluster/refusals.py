@@ -28,11 +28,11 @@ def causes(error: ApiError) -> tuple[Cause, ...]:
         elif "immutable" in message:
             reason = Reason.IMMUTABLE
         note = message.partition("\n")[0]
-        found.append(Cause(_path(detail.get("field") or ""), reason, manager=manager, note=note))
+        found.append(Cause(path(detail.get("field") or ""), reason, manager=manager, note=note))
     return tuple(found)
 
 
-def _path(field: str) -> paths.Path:
+def path(field: str) -> paths.Path:
     try:
         return paths.parse(field)
     except InputError:

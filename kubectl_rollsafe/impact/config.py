@@ -1,60 +1,50 @@
 """What a changed ConfigMap or Secret means for the pods that use it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
 
 from kubectl_rollsafe.errors import UndecidedError
-from kubectl_rollsafe.impact import configdiff, wording
+from kubectl_rollsafe.impact import configdiff, watching, wording
 from kubectl_rollsafe.impact.configdiff import FileChange
 from kubectl_rollsafe.impact.findings import Code
 from kubectl_rollsafe.impact.results import Item
-from kubectl_rollsafe.impact.timeline import ConfigChanged
+from kubectl_rollsafe.impact.timeline import Deleted
 from kubectl_rollsafe.impact.verdicts import ROLLED, Outcome
+from kubectl_rollsafe.impact.watching import Consumers
 from kubectl_rollsafe.kube import objects, podspecs
 from kubectl_rollsafe.kube.objects import Key, Object
-from kubectl_rollsafe.operators import known
-from kubectl_rollsafe.operators.profiles.model import Behaviour, ConfigEffect, ConfigRule
+from kubectl_rollsafe.operators.profiles.model import ConfigEffect
+from kubectl_rollsafe.operators.watchers import ConfigEdit
 
 _NOW = "now, as they restart"
 _RELOAD = "now, as they reload it"
 _LATER = "at their next start"
 
 
-class Consumers(Protocol):
-    """The things that run pods, as a command can see them."""
-
-    def candidates(self, namespace: str) -> Sequence[Object]: ...
-
-    def sees(self, namespace: str) -> bool: ...
-
-    def pod_names(self, workload: Object) -> list[str]: ...
-
-    def behaviour(self, workload: Object) -> Behaviour: ...
-
-    def item(self, workload: Object, known: Item | None) -> Item:
-        """`known`, or else a new item, with the workload's pods in its timeline."""
-
-
 def follow(items: Sequence[Item], consumers: Consumers) -> list[Item]:
     """The items with config findings and with the restarts that watchers cause."""
-    changed = [item for item in items if _is_changed_config(item)]
-    if not changed:
-        return list(items)
     # Objects that do not exist yet may share a generated name, and use no live config.
     unborn = [item for item in items if item.key.name.endswith("-")]
-    tracer = _Tracer(consumers, {i.key: i for i in items if not i.key.name.endswith("-")})
-    files = {item.key: configdiff.between(item.before or {}, item.after or {}) for item in changed}
+    named = {item.key: item for item in items if not item.key.name.endswith("-")}
+    edits = {key: edit for key, item in named.items() if (edit := edit_of(item))}
+    files = {
+        key: configdiff.between(edit.before, edit.after or {})
+        for key, edit in edits.items()
+        if edit.before
+    }
     # Restarts first: they decide when pods meet every change.
-    for item in changed:
-        tracer.restart_watched(item, files[item.key])
-    for item in changed:
-        tracer.items[item.key] = tracer.explained(item, files[item.key])
+    tracer = _Tracer(consumers, named | watching.restarted(named, edits, files, consumers))
+    for key, changed in files.items():
+        tracer.items[key] = tracer.explained(tracer.if_unused(named[key]), changed)
     return [*tracer.items.values(), *unborn]
 
 
-def _is_changed_config(item: Item) -> bool:
-    return item.key.group_kind in podspecs.CONFIG and item.before is not None
+def edit_of(item: Item) -> ConfigEdit | None:
+    """For a ConfigMap or Secret that comes, goes or gets other content."""
+    if item.key.group_kind not in podspecs.CONFIG or not (item.before or item.after):
+        return None
+    edit = ConfigEdit(item.key, item.before, item.after)
+    return edit if edit.files or not (item.before and item.after) else None
 
 
 @dataclass
@@ -62,18 +52,34 @@ class _Tracer:
     consumers: Consumers
     items: dict[Key, Item]
 
-    def restart_watched(self, item: Item, files: Sequence[FileChange]) -> None:
-        config = item.after or item.before or {}
-        for workload in self.consumers.candidates(item.key.namespace) if files else ():
-            form = self._final_form(workload)
-            used = _used_files(form, config, files)
-            watcher = known.config_watcher(
-                form, config, referenced=used is not None, affected=bool(used)
-            )
-            if watcher and item.after and workload["kind"] != "Pod":
-                self._restart(workload, item, used or files, watcher)
-            elif used and _restarts(self.consumers.behaviour(workload).config, used):
-                self._restart(workload, item, used, "its operator")
+    def if_unused(self, item: Item) -> Item:
+        """Config may go if no pod needs it once everything is written."""
+        timeline, namespace = item.timeline, item.key.namespace
+        if item.outcome != Outcome.DELETE or not self.consumers.sees(namespace):
+            return item
+        # Pods get a pull secret through their account too.
+        if "docker" in (item.before or {}).get("type", ""):
+            return item
+        if any(podspecs.names(form, item.key) for form in self._remaining(namespace)):
+            return item
+        unused = (
+            replace(e, is_unused=True) if isinstance(e, Deleted) else e for e in timeline.events
+        )
+        item = item.judged(replace(timeline, events=tuple(unused)))
+        return replace(item, remark="no pod needs it")
+
+    def _remaining(self, namespace: str) -> Iterator[Object]:
+        """Each form of a workload that pods will run."""
+        for workload in self.consumers.candidates(namespace):
+            judged = self.items.get(objects.key(workload))
+            if not (judged and judged.outcome in (*ROLLED, Outcome.DELETE)):
+                yield workload
+            elif judged.outcome in ROLLED:
+                is_partial = judged.pods and judged.pods.replaced < judged.pods.total
+                yield workload if is_partial else self._final_form(workload)
+        yield from (
+            i.after for i in self.items.values() if i.after and i.key.namespace == namespace
+        )
 
     def explained(self, item: Item, files: Sequence[FileChange]) -> Item:
         if not files:
@@ -99,54 +105,19 @@ class _Tracer:
             judged = self.items.get(objects.key(workload))
             replaced = judged is not None and judged.outcome in ROLLED
             form = self._final_form(workload) if replaced else workload
-            used = _used_files(form, item.before or {}, files)
+            used = watching.used_files(form, item.key, files)
             if not used or (judged and judged.outcome == Outcome.DELETE):
                 continue
             rule = self.consumers.behaviour(workload).config
-            reloads = rule.effect == ConfigEffect.RELOAD and len(_covered(rule, used)) == len(used)
+            reloads = rule.effect == ConfigEffect.RELOAD and watching.covered(rule, used) == used
             when = _NOW if replaced else _RELOAD if reloads else _LATER
             names = self.consumers.pod_names(workload)
             timing.setdefault(when, []).extend(names or [f"of {objects.key(workload)}"])
         return timing
 
-    def _restart(
-        self, workload: Object, config: Item, files: Sequence[FileChange], watcher: str
-    ) -> None:
-        key = objects.key(workload)
-        note = f"in {config.key}, which {watcher} watches"
-        causes = tuple(replace(cause, note=note) for file in files for cause in file.causes)
-        item = self.consumers.item(workload, self.items.get(key))
-        item = item.judged(item.timeline.then(ConfigChanged(causes, config.key.kind == "Secret")))
-        if not item.verdict.is_harmless:
-            self.items[key] = item
-
     def _final_form(self, workload: Object) -> Object:
         judged = self.items.get(objects.key(workload))
         return (judged and judged.after) or workload
-
-
-def _used_files(
-    workload: Object, config: Object, files: Sequence[FileChange]
-) -> list[FileChange] | None:
-    """None where the pods do not refer to this object at all."""
-    uses = [
-        use
-        for use in podspecs.config_uses(podspecs.template(workload).get("spec") or {})
-        if (use.kind, use.name) == (config["kind"], objects.name(config))
-    ]
-    used = [file for file in files if any(u.keys is None or file.name in u.keys for u in uses)]
-    return used if uses else None
-
-
-def _covered(rule: ConfigRule, files: Sequence[FileChange]) -> list[FileChange]:
-    return [file for file in files if not rule.files or file.name in rule.files]
-
-
-def _restarts(rule: ConfigRule, files: Sequence[FileChange]) -> bool:
-    return rule.effect == ConfigEffect.RESTART and any(
-        not rule.files or file.changed is None or not file.changed <= set(rule.dynamic_settings)
-        for file in _covered(rule, files)
-    )
 
 
 def _with_losses(item: Item, file: FileChange, users: str) -> Item:

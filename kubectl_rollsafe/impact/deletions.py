@@ -5,7 +5,7 @@ from dataclasses import replace
 from kubectl_rollsafe.impact import changes, edits, podmatch
 from kubectl_rollsafe.impact.timeline import Created, Deleted, Known, Timeline
 from kubectl_rollsafe.impact.verdicts import Outcome, Pods, Verdict
-from kubectl_rollsafe.kube import bookkeeping, gotypes, objects, podspecs
+from kubectl_rollsafe.kube import bookkeeping, objects, podspecs
 from kubectl_rollsafe.kube.causes import IDENTITY, Cause, Reason, under
 from kubectl_rollsafe.kube.objects import Object
 
@@ -23,9 +23,9 @@ def verdict(before: Object, deletion: Deleted, timeline: Timeline) -> Verdict:
     if deletion.orphans:
         return edits.verdict(before, timeline).noting(_AGAIN, deletion.note)
     found = _replaced(before, deletion, successor, timeline)
-    if podspecs.runs_pods(before) and gone.destructive:
+    if gone.destructive and (gone.pods or podspecs.runs_pods(before)):
         found = replace(found, outcome=Outcome.RESTART, pods=gone.pods)
-    elif not gotypes.of(before) and timeline.proof == Known.WRITES:
+    elif edits.may_have_pods(before, timeline) and timeline.proof == Known.WRITES:
         found = found.undecided(edits.left_to_operator("recreating", before)).noting(_AGAIN)
     elif before["kind"] in _HOLDS_DATA:
         # A new ConfigMap or Secret brings its data along; a new claim does not.
@@ -42,7 +42,8 @@ def _gone(before: Object, timeline: Timeline) -> Verdict:
     total = 0 if has_ended and timeline.proof != Known.WRITES else edits.pod_count(before, timeline)
     holds_data = before["kind"] in _HOLDS_DATA or before.get("data") or before.get("binaryData")
     # What hangs on a custom resource, or on a workload that cannot count its pods, is not known.
-    unknowable = not gotypes.of(before) or (total is None and podspecs.runs_pods(before))
+    is_uncounted = total is None and podspecs.runs_pods(before)
+    unknowable = is_uncounted or edits.may_have_pods(before, timeline)
     return Verdict(
         Outcome.DELETE,
         pods=None if total is None else Pods(total, total),

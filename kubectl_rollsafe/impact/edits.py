@@ -1,17 +1,21 @@
 """The judge's rules for an object that stays: what its controller makes of each new state."""
 
 from dataclasses import replace
+from functools import partial
 
 from kubectl_rollsafe.errors import Gap, UndecidedError
 from kubectl_rollsafe.impact import changes, hazards
 from kubectl_rollsafe.impact.findings import Code, Finding
-from kubectl_rollsafe.impact.timeline import ConfigChanged, Known, Timeline
+from kubectl_rollsafe.impact.timeline import ConfigChanged, Known, Supplied, Timeline
 from kubectl_rollsafe.impact.verdicts import ROLLED, Outcome, Pods, Verdict
 from kubectl_rollsafe.kube import gotypes, kinds, objects, podspecs, rollouts
 from kubectl_rollsafe.kube.causes import Cause, RefusedError
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.rollouts import Rollout
-from kubectl_rollsafe.operators import known
+from kubectl_rollsafe.operators import known, workloads
+from kubectl_rollsafe.operators.profiles import catalog
+
+_JOB_RUNS_AGAIN = "The Job is deleted and created again, so it runs again even if it had finished."
 
 
 def verdict(before: Object, timeline: Timeline) -> Verdict:
@@ -52,12 +56,32 @@ def of_rollout(rollout: Rollout, every_change: tuple[Cause, ...]) -> Verdict:
     return found
 
 
+def with_supplies(found: Verdict, timeline: Timeline) -> Verdict:
+    """A rollout that has stalled for lack of something goes on once that is there."""
+    supplied = tuple(cause for event in timeline.each(Supplied) for cause in event.causes)
+    before, after = timeline.before, timeline.after
+    if not (
+        supplied and before and after and found.is_harmless and (rule := rollouts.rule(before))
+    ):
+        return found
+    change = rollouts.Change(
+        before, after, found.causes, timeline.pods, timeline.revisions, supplied
+    )
+    rolled = of_rollout(rule(change), found.causes)
+    if rolled.is_harmless:
+        return found
+    return replace(found, outcome=rolled.outcome, pods=rolled.pods, causes=rolled.causes)
+
+
 def with_watched_config(found: Verdict, timeline: Timeline) -> Verdict:
     """A watcher stamps the template, so a pause or OnDelete holds its restart too."""
     changed, before, after = list(timeline.each(ConfigChanged)), timeline.before, timeline.after
     if not (changed and before and after) or found.outcome in ROLLED:
         return found
-    if at := podspecs.template_path(before):
+    if objects.group_kind(before) == ("batch", "Job"):
+        total = kinds.reported_pods(before)
+        rolled = Verdict(Outcome.RESTART, Pods(total, total), notes=(_JOB_RUNS_AGAIN,))
+    elif at := podspecs.template_path(before):
         stamp = (*at, "metadata", "annotations", "rollsafe/config-changed")
         predicted = replace(timeline, proof=Known.WRITES)
         rolled = _of_state(before, objects.with_value(after, stamp, "true"), predicted)
@@ -81,7 +105,14 @@ def pod_count(obj: Object, timeline: Timeline) -> int | None:
     """None for an object that runs no pods, or does not say how many."""
     if kinds.of(obj):
         return kinds.pod_count(obj)
+    if catalog.workload(obj, timeline.behaviour):
+        return len(timeline.pods) or kinds.pod_count(obj)
     return (len(timeline.pods) or kinds.replicas(obj)) if podspecs.runs_pods(obj) else None
+
+
+def may_have_pods(obj: Object, timeline: Timeline) -> bool:
+    """Whether it is a custom resource that an operator may run pods for."""
+    return not (gotypes.of(obj) or catalog.has_no_pods(obj, timeline.behaviour))
 
 
 def left_to_operator(doing: str, obj: Object) -> Gap:
@@ -102,8 +133,10 @@ def _of_state(before: Object, state: Object, timeline: Timeline) -> Verdict:
     rule = rollouts.rule(before)
     if predicts and podspecs.runs_pods(before):
         rule = known.rollout_rule(timeline.behaviour.rollout) or rule
+    if predicts and not rule and (declared := catalog.workload(before, timeline.behaviour)):
+        rule = partial(workloads.roll, declared)
     if rule is None:
-        is_open = predicts and not gotypes.of(before)
+        is_open = predicts and may_have_pods(before, timeline)
         return found.undecided(left_to_operator("a change to", before)) if is_open else found
     try:
         rollout = rule(rollouts.Change(before, state, causes, timeline.pods, timeline.revisions))

@@ -36,9 +36,13 @@ class Code(StrEnum):
     CONFIG_SECTION_LOST = "config-section-lost", Severity.ERROR
     CONTAINER_RESTART = "container-restart", Severity.ERROR
     EDIT_IGNORED = "edit-ignored", Severity.WARNING
+    FIELD_UNKNOWN = "field-unknown", Severity.WARNING
     HASH_MOVES = "hash-moves", Severity.ERROR
     HASH_PRUNED = "hash-pruned", Severity.ERROR
+    HELM_API_VERSION = "helm-api-version", Severity.WARNING
+    HELM_CRD_SKIPPED = "helm-crd-skipped", Severity.WARNING
     HELM_LOOKUP = "helm-lookup", Severity.INFO
+    MAY_BE_PRUNED = "may-be-pruned", Severity.WARNING
     NOT_SEEN = "not-seen", Severity.WARNING
     OPERATOR_FORBIDDEN = "operator-forbidden", Severity.ERROR
     PODS_DELETED = "pods-deleted", Severity.ERROR
@@ -46,6 +50,7 @@ class Code(StrEnum):
     PREDICTION_MISSED = "prediction-missed", Severity.ERROR
     PREDICTION_UNMET = "prediction-unmet", Severity.WARNING
     RENDER_DIFFERS = "render-differs", Severity.WARNING
+    SERVER_WARNING = "server-warning", Severity.WARNING
     UNSTABLE_RENDER = "unstable-render", Severity.WARNING
     WRITE_REFUSED = "write-refused", Severity.ERROR
 

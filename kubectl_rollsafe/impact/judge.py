@@ -24,6 +24,8 @@ def verdict(timeline: Timeline) -> Verdict:
     for rule in (
         losses.with_pods,
         losses.with_containers,
+        losses.with_adoption,
+        edits.with_supplies,
         edits.with_watched_config,
         loops.with_repetition,
         _with_refusals,

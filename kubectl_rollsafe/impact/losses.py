@@ -5,6 +5,7 @@ from dataclasses import replace
 from kubectl_rollsafe.impact import hazards, wording
 from kubectl_rollsafe.impact.findings import Code
 from kubectl_rollsafe.impact.timeline import (
+    Adopted,
     ContainerRestarted,
     PodDeleted,
     PodRefused,
@@ -37,6 +38,14 @@ def with_containers(found: Verdict, timeline: Timeline) -> Verdict:
     others = (finding for finding in found.findings if finding.code != seen.code)
     outcome = Outcome.IN_PLACE if found.outcome == Outcome.NONE else found.outcome
     return replace(found, outcome=outcome, findings=(*others, seen))
+
+
+def with_adoption(found: Verdict, timeline: Timeline) -> Verdict:
+    for adoption in timeline.each(Adopted):
+        message = f"With these labels {adoption.by} adopts it, and then deletes one of its pods."
+        step = "Leave out a label that the selector asks for."
+        return replace(found, lost=1).finding(Code.PODS_DELETED(message, step))
+    return found
 
 
 def _with_deleted(found: Verdict, timeline: Timeline) -> Verdict:

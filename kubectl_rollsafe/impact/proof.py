@@ -9,6 +9,7 @@ from kubectl_rollsafe.impact.timeline import ConfigChanged, Render, Timeline
 from kubectl_rollsafe.impact.verdicts import Outcome, Pods, Verdict
 from kubectl_rollsafe.kube import gotypes, kinds, objects, podspecs
 from kubectl_rollsafe.kube.causes import Cause, Reason, under
+from kubectl_rollsafe.operators.profiles import catalog
 
 # No operator derives these from a Secret.
 _PLAIN_FIELDS = ("image", "imagePullPolicy", "resources", "replicas", "selector")
@@ -55,7 +56,7 @@ def _with_render(found: Verdict, timeline: Timeline, render: Render) -> Verdict:
 def _is_operators_call(found: Verdict, timeline: Timeline) -> bool:
     """Kubernetes rolls a changed template whatever the operator thinks of it."""
     before = timeline.before or {}
-    if any(timeline.each(ConfigChanged)):
+    if any(timeline.each(ConfigChanged)) or catalog.has_no_pods(before, timeline.behaviour):
         return False
     if objects.group_kind(before) == podspecs.POD or not gotypes.of(before):
         return found.outcome != Outcome.UNKNOWN

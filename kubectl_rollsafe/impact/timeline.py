@@ -91,6 +91,20 @@ class ConfigChanged:
 
 
 @dataclass(frozen=True)
+class Supplied:
+    """Writes to other objects bring what the workload's new pods have lacked."""
+
+    causes: tuple[Cause, ...]
+
+
+@dataclass(frozen=True)
+class Adopted:
+    """A pod gets the labels of a ReplicaSet, which then has one pod too many."""
+
+    by: str
+
+
+@dataclass(frozen=True)
 class WriterRestarted:
     """The events that follow come from a new start of the same writer."""
 
@@ -117,6 +131,8 @@ Event = (
     | PodRefused
     | ContainerRestarted
     | ConfigChanged
+    | Supplied
+    | Adopted
     | WriterRestarted
     | Resaved
     | Repeated

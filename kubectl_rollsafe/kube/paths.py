@@ -82,6 +82,15 @@ def _parsed_step(found: re.Match[str]) -> Step:
     return ANY
 
 
+def from_pointer(pointer: str, value: Any) -> Path:
+    """A JSON pointer's path in this value, which tells a position from a key made of digits."""
+    path: Path = ()
+    for token in pointer.split("/")[1:]:
+        is_position = token.isdecimal() and isinstance(get(value, path), list)
+        path += (int(token) if is_position else token.replace("~1", "/").replace("~0", "~"),)
+    return path or (pointer,)
+
+
 def render(path: Path) -> str:
     return "".join(map(_rendered_step, path)).removeprefix(".")
 

@@ -1,5 +1,6 @@
 """Where pod specs sit in objects, what they refer to, and which of their details have no effect."""
 
+import re
 from collections.abc import Iterator
 from itertools import permutations
 from typing import Any, NamedTuple
@@ -28,6 +29,7 @@ _SAME_WHEN_EMPTY = frozenset(
         "windowsOptions",
     }
 )
+_VOLUME_SECRETS = ("secretRef", "nodePublishSecretRef", "secretName")
 _VERSION_LABELS = frozenset({"helm.sh/chart", "chart", "app.kubernetes.io/version"})
 
 
@@ -38,6 +40,7 @@ class ConfigUse(NamedTuple):
     name: str
     keys: frozenset[str] | None  # None: every key
     mounted: bool
+    optional: bool = False
 
 
 def template_path(obj: Object) -> tuple[str, ...] | None:
@@ -109,7 +112,7 @@ def config_uses(spec: Object) -> Iterator[ConfigUse]:
                 if found := source.get(field):
                     keys = frozenset(item.get("key") for item in found.get("items") or ())
                     name = found.get("name") or found.get("secretName")
-                    yield ConfigUse(kind, name, keys or None, mounted=True)
+                    yield ConfigUse(kind, name, keys or None, True, bool(found.get("optional")))
     for container in containers(spec):
         yield from _environment_uses(container)
 
@@ -119,12 +122,29 @@ def config_keys(workload: Object) -> Iterator[Key]:
         yield Key("", use.kind, objects.namespace(workload), use.name)
 
 
+def names(workload: Object, config: Key) -> bool:
+    """Whether its pods refer to the config, or are told its name so that they can fetch it."""
+    spec = template(workload).get("spec") or {}
+    if config in config_keys(workload):
+        return True
+    references = [*(spec.get("imagePullSecrets") or ())]
+    for source in (s for volume in spec.get("volumes") or () for s in volume.values()):
+        references += [objects.dig(source, field) for field in _VOLUME_SECRETS]
+    told = [
+        r.get("name") if isinstance(r, dict) else r for r in references if config.kind == "Secret"
+    ]
+    for container in containers(spec):
+        told += [*(container.get("command") or ()), *(container.get("args") or ())]
+        told += [variable.get("value") for variable in container.get("env") or ()]
+    return any(config.name in re.split(r"[^-.\w]", str(text)) for text in told if text)
+
+
 def _environment_uses(container: Object) -> Iterator[ConfigUse]:
     for kind, prefix in ("ConfigMap", "configMap"), ("Secret", "secret"):
         for source in container.get("envFrom") or ():
             if found := source.get(f"{prefix}Ref"):
-                yield ConfigUse(kind, found.get("name"), None, mounted=False)
+                yield ConfigUse(kind, found.get("name"), None, False, bool(found.get("optional")))
         for variable in container.get("env") or ():
             if found := objects.dig(variable, "valueFrom", f"{prefix}KeyRef"):
                 keys = frozenset({found.get("key")})
-                yield ConfigUse(kind, found.get("name"), keys, mounted=False)
+                yield ConfigUse(kind, found.get("name"), keys, False, bool(found.get("optional")))

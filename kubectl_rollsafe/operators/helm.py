@@ -1,21 +1,26 @@
-"""Helm's releases: whose an object is, what was last installed, and what Helm adds to a render."""
+"""Helm's rules: whose an object is, what Helm adds to a render, and how it runs hooks."""
 
-import base64
-import json
-import zlib
-from collections.abc import Iterable
-from dataclasses import dataclass
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from kubectl_rollsafe.kube import objects, secrets
+from kubectl_rollsafe.kube import fieldsets, objects
 from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.kube.resources import CRD
+from kubectl_rollsafe.kube.server import apply, migration
+from kubectl_rollsafe.operators import methods
+from kubectl_rollsafe.operators.methods import Hook, Method
+from kubectl_rollsafe.operators.profiles.model import WriteMode
 
 FIELD_MANAGER = "helm"
+HOOK = "helm.sh/hook"
+DELETE_POLICY = "helm.sh/hook-delete-policy"
 
 _NAME = "meta.helm.sh/release-name"
 _NAMESPACE = "meta.helm.sh/release-namespace"
-# A release fits in a 1 MiB Secret, and text compresses far less than this.
-_LARGEST_RELEASE = 128 * 2**20
+_LABELS = {"app.kubernetes.io/managed-by": "Helm"}
+_CRDS_FOLDER = re.compile(r"(?:[^/]+/(?:charts/[^/]+/)*)?crds/(?!templates/)")
 
 
 class ReleaseName(NamedTuple):
@@ -24,9 +29,27 @@ class ReleaseName(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Release:
-    manifest: str
-    server_side: bool
+class Options:
+    """How an upgrade is run. The defaults are those of the command line."""
+
+    tool: str = "Helm"
+    basis: str = "Helm's metadata"
+    manager: str = FIELD_MANAGER
+    # None follows the newest record.
+    server_side: bool | None = None
+    forces_conflicts: bool = False
+    # A client-side release is replaced, and not patched.
+    replaces: bool = False
+    takes_ownership: bool = False
+    runs_hooks: bool = True
+    # What becomes of `crds/`.
+    creates_crds: bool = False
+    updates_crds: bool = False
+    labels: Mapping[str, str] = field(default_factory=dict)
+    annotations: Mapping[str, str] = field(default_factory=dict)
+    # Where the records are, if not in the release's namespace.
+    storage: str | None = None
+    notes: tuple[str, ...] = ()
 
 
 def release_of(obj: Object) -> ReleaseName | None:
@@ -37,57 +60,65 @@ def release_of(obj: Object) -> ReleaseName | None:
     return ReleaseName(found.get(_NAMESPACE) or objects.namespace(obj), found[_NAME])
 
 
-def stamped(desired: Object, release: ReleaseName) -> Object:
-    """The manifest as Helm sends it."""
-    labels = objects.labels(desired) | {"app.kubernetes.io/managed-by": "Helm"}
-    annotations = objects.annotations(desired) | {
-        _NAME: release.name,
-        _NAMESPACE: release.namespace,
-    }
-    metadata = {**desired["metadata"], "labels": labels, "annotations": annotations}
-    return {**desired, "metadata": metadata}
+def is_labelled(obj: Object) -> bool:
+    return _LABELS.items() <= objects.labels(obj).items()
+
+
+def can_adopt(live: Object, release: ReleaseName) -> bool:
+    return is_labelled(live) and _marks(release).items() <= objects.annotations(live).items()
+
+
+def is_applied(live: Object | None, options: Options) -> bool:
+    """Whether managedFields show a server-side release, for when no record does."""
+    return any(apply.is_applier(entry, options.manager) for entry in fieldsets.entries(live or {}))
+
+
+def method(
+    release: ReleaseName | None, options: Options, *, server_side: bool, was_server_side: bool
+) -> Method:
+    """A hook gets no `release`: Helm does not mark those."""
+    patches = WriteMode.REPLACE if options.replaces else WriteMode.CLIENT_APPLY
+    return Method(
+        WriteMode.SERVER_APPLY if server_side else patches,
+        options.basis,
+        options.manager,
+        force=options.forces_conflicts and release is not None,
+        tool=options.tool,
+        by_helm=True,
+        labels={**options.labels, **(_LABELS if release else {})},
+        annotations={**options.annotations, **(_marks(release) if release else {})},
+        takeover=None if was_server_side else migration.updates_of(options.manager),
+        uses_kubectl=False,
+        notes=options.notes,
+    )
 
 
 def hook_events(manifest: Object) -> set[str]:
-    events = objects.annotations(manifest).get("helm.sh/hook") or ""
-    return {event.strip().lower() for event in events.split(",")} - {""}
+    return {event.lower() for event in methods.words(manifest, HOOK)}
 
 
-def runs_on_upgrade(hook: Object) -> bool:
-    return bool(hook_events(hook) & {"pre-upgrade", "post-upgrade"})
+def hook(manifest: Object, options: Options, *, installs: bool, server_side: bool) -> Hook | None:
+    if not (events := hook_events(manifest)):
+        return None
+    action = "install" if installs else "upgrade"
+    policies = {policy.lower() for policy in methods.words(manifest, DELETE_POLICY)}
+    deletes = objects.group_kind(manifest) != CRD
+    return Hook(
+        runs=options.runs_hooks and bool(events & {f"pre-{action}", f"post-{action}"}),
+        is_late=f"post-{action}" in events,
+        deleted_before=deletes and (not policies or "before-hook-creation" in policies),
+        deleted_after=deletes and "hook-succeeded" in policies,
+        applies=server_side,
+    )
 
 
 def is_kept(live: Object) -> bool:
     return objects.annotations(live).get("helm.sh/resource-policy") == "keep"
 
 
-def current(records: Iterable[Object]) -> Release | None:
-    """What an upgrade starts from: the deployed revision's manifest, the newest one's method."""
-    ordered = sorted(records, key=_revision)
-    deployed = [record for record in ordered if objects.labels(record).get("status") == "deployed"]
-    if not ordered:
-        return None
-    base, newest = _decode((deployed or ordered)[-1]), _decode(ordered[-1])
-    if base is None or newest is None or not isinstance(base.get("manifest", ""), str):
-        return None
-    return Release(base.get("manifest", ""), newest.get("apply_method") == "ssa")
+def is_in_crds_folder(template: str | None) -> bool:
+    return bool(_CRDS_FOLDER.match(template or ""))
 
 
-def _revision(record: Object) -> int:
-    version = objects.labels(record).get("version") or ""
-    return int(version) if version.isdecimal() else 0
-
-
-def _decode(record: Object) -> Object | None:
-    """None for a record that is damaged, or whose value a snapshot withheld."""
-    encoded = objects.dig(record, "data", "release") or ""
-    try:
-        packed = base64.b64decode(
-            secrets.decoded(encoded) if secrets.is_secret(record) else encoded
-        )
-        if packed.startswith(b"\x1f\x8b"):
-            packed = zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(packed, _LARGEST_RELEASE)
-        release = json.loads(packed)
-    except (ValueError, RecursionError, zlib.error):
-        return None
-    return release if isinstance(release, dict) else None
+def _marks(release: ReleaseName) -> dict[str, str]:
+    return {_NAME: release.name, _NAMESPACE: release.namespace}

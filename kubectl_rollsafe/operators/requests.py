@@ -1,10 +1,11 @@
 """The request that each write mode sends."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from kubectl_rollsafe.kube import (
     bookkeeping,
+    fieldsets,
     gotypes,
     lastapplied,
     mergepatch,
@@ -14,7 +15,7 @@ from kubectl_rollsafe.kube import (
 )
 from kubectl_rollsafe.kube.causes import Cause, Reason, RefusedError
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.operators import helm
+from kubectl_rollsafe.kube.server.migration import Takeover
 from kubectl_rollsafe.operators.profiles.model import WriteMode
 from kubectl_rollsafe.operators.writers import Writer
 
@@ -28,6 +29,11 @@ class Request:
     body: Object
     manager: str | None = None
     force: bool = False
+    strict: bool = False
+    # For an apply, as in `Method`. There is a takeover only if the object has such a manager.
+    takeover: Takeover | None = None
+    tries_first: bool = False
+    uses_kubectl: bool = True
 
     @property
     def is_empty(self) -> bool:
@@ -37,18 +43,39 @@ class Request:
 
 def build(writer: Writer, live: Object, desired: Object) -> Request:
     """`desired` may be the live object with the operator's edits on it."""
-    if release := writer.history.release:
-        desired = helm.stamped(desired, release)
-    edited = bool(writer.behaviour.sets)
+    method = writer.method
+    desired = method.prepared(desired, live)
+    is_apply = writer.write in (WriteMode.CLIENT_APPLY, WriteMode.SERVER_APPLY)
+    # An operator reads these afresh. A tool sends what the manifest has.
+    if (is_apply or method.strict) and not objects.owner_reference(live):
+        _check_preconditions(live, desired)
+    body = bookkeeping.without_server_fields(desired)
     if writer.write == WriteMode.SERVER_APPLY:
-        body = bookkeeping.without_server_fields(desired)
-        return Request("apply", body, writer.manager, writer.force)
+        takes = method.takeover and any(map(method.takeover, fieldsets.entries(live)))
+        return Request(
+            "apply",
+            body,
+            method.manager,
+            method.force,
+            takeover=method.takeover if takes else None,
+            tries_first=method.tries_first,
+            uses_kubectl=method.uses_kubectl,
+        )
     if writer.write == WriteMode.CLIENT_APPLY:
-        return _client_apply(writer, live, bookkeeping.without_server_fields(desired))
+        return replace(_client_apply(writer, live, body), strict=method.strict)
     if writer.write == WriteMode.MERGE:
-        body = _merge_from(live, desired) if edited else bookkeeping.without_server_fields(desired)
-        return Request("merge", body, writer.manager)
-    return Request(None, bookkeeping.without_server_fields(desired), writer.manager)
+        edited = bool(writer.behaviour.sets)
+        return Request("merge", _merge_from(live, desired) if edited else body, method.manager)
+    return Request(None, body, method.manager, strict=method.strict)
+
+
+def _check_preconditions(live: Object, desired: Object) -> None:
+    for field in "resourceVersion", "uid":
+        held, given = (objects.dig(obj, "metadata", field) for obj in (live, desired))
+        if held and given and held != given:
+            note = "the manifest was saved from an earlier state; leave this field out"
+            cause = Cause(("metadata", field), Reason.CONFLICT, held, given, note=note)
+            raise RefusedError(f"metadata.{field} is not that of the live object", (cause,))
 
 
 def merge_base(writer: Writer, live: Object) -> Object | None:

@@ -4,10 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from kubectl_rollsafe.errors import InputError
-from kubectl_rollsafe.kube import lastapplied, objects, podspecs
+from kubectl_rollsafe.kube import fieldsets, lastapplied, objects, podspecs
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.paths import Path
 from kubectl_rollsafe.operators import authorship, helm, known
+from kubectl_rollsafe.operators.apps import SyncedApp
+from kubectl_rollsafe.operators.methods import Method
 from kubectl_rollsafe.operators.profiles import catalog
 from kubectl_rollsafe.operators.profiles.model import (
     Behaviour,
@@ -19,6 +21,7 @@ from kubectl_rollsafe.operators.profiles.model import (
 
 KUBECTL = "kubectl"
 _KUBECTL_CLIENT_SIDE = "kubectl-client-side-apply"
+_KUBECTL_REPLACE = "kubectl-replace"
 
 
 @dataclass(frozen=True)
@@ -41,23 +44,40 @@ class History:
     release: helm.ReleaseName | None = None
     known: bool = False
     manifest: Object | None = None
-    server_side: bool | None = None
+    # How the deployment tool that it belongs to would write it.
+    methods: tuple[Method, ...] = ()
+    # No other writer need be considered.
+    is_certain: bool = False
+
+    @classmethod
+    def on(cls, live: Object) -> "History":
+        """As far as the object's own marks show."""
+        for kind in known.APPS:
+            if (name := kind.named_on(live)) and isinstance(app := kind(name, {}), SyncedApp):
+                return cls(methods=tuple(app.methods(live, live)), is_certain=True)
+        if release := helm.release_of(live):
+            options = helm.Options()
+            applied = helm.is_applied(live, options)
+            method = helm.method(release, options, server_side=applied, was_server_side=applied)
+            return cls(release, methods=(method,))
+        return cls()
 
 
 @dataclass(frozen=True)
 class Writer:
-    write: WriteMode
+    method: Method
     behaviour: Behaviour
     history: History = field(default_factory=History)
-    manager: str | None = None
-    force: bool = False
-    # Where the write mode came from.
-    basis: str = ""
+
+    @property
+    def write(self) -> WriteMode:
+        return self.method.write
 
     def __str__(self) -> str:
+        method = self.method
         if self.write == WriteMode.SERVER_APPLY:
-            return f"{self.write} as {self.manager}{', forced' if self.force else ''}"
-        return f"Helm's {self.write}" if self.history.release else str(self.write)
+            return f"{self.write} as {method.manager}{', forced' if method.force else ''}"
+        return f"{method.tool}'s {self.write}" if method.tool else str(self.write)
 
 
 def behaviour(profile: Profile | None, overrides: Overrides, obj: Object) -> Behaviour:
@@ -112,76 +132,81 @@ def _located_hashes(profile: Profile | None, obj: Object) -> tuple[StoredHash, .
 
 def plausible(chosen: Behaviour, live: Object, history: History) -> list[Writer]:
     """Every writer that fits the evidence; one if the write mode is given."""
-    traced = list(dict.fromkeys(_traces(live, history))) or _untraced()
+    traced = list(history.methods if history.is_certain else _traces(live, history)) or _untraced()
     if chosen.write is None and chosen.compare != Compare.ALWAYS:
         # Whoever compares first holds a whole render, and a pod cannot take one.
         is_pod = objects.group_kind(live) == podspecs.POD
-        traced = [_Trace(WriteMode.RECREATE if is_pod else WriteMode.REPLACE, "the comparison")]
+        traced = [Method(WriteMode.RECREATE if is_pod else WriteMode.REPLACE, "the comparison")]
     elif chosen.write:
-        fitting = [trace for trace in traced if trace.write == chosen.write and trace.basis]
-        by_helm = history.release is not None
-        manager = helm.FIELD_MANAGER if by_helm else KUBECTL
-        given = fitting or [_Trace(chosen.write, "", manager, by_helm=by_helm)]
-        traced = [replace(trace, basis="", force=False) for trace in given]
-    found = (_writer(trace, chosen, history) for trace in traced)
-    return list({str(writer): writer for writer in found}.values())
+        fitting = [method for method in traced if method.write == chosen.write]
+        usual = next(iter(history.methods), Method(chosen.write, manager=KUBECTL))
+        given = fitting or [replace(usual, write=chosen.write)]
+        traced = [replace(m, basis="", force=m.force and bool(m.tool)) for m in given]
+    found = (_writer(method, chosen, live, history) for method in traced)
+    # Of two that look alike, the first is the better founded.
+    unique: dict[str, Writer] = {}
+    for writer in found:
+        unique.setdefault(str(writer), writer)
+    return list(unique.values())
 
 
-@dataclass(frozen=True)
-class _Trace:
-    write: WriteMode
-    basis: str
-    manager: str | None = None
-    force: bool = False
-    by_helm: bool = False
-
-
-def _writer(trace: _Trace, chosen: Behaviour, history: History) -> Writer:
-    if history.release and not trace.by_helm:
+def _writer(method: Method, chosen: Behaviour, live: Object, history: History) -> Writer:
+    if history.release and not method.by_helm:
         history = History()
-    force = trace.force if chosen.force_conflicts is None else chosen.force_conflicts
-    manager = chosen.field_manager or trace.manager
-    return Writer(trace.write, chosen, history, manager, force, trace.basis)
+    is_kubectl = method.write == WriteMode.CLIENT_APPLY and not method.tool
+    method = replace(
+        method,
+        force=method.force if chosen.force_conflicts is None else chosen.force_conflicts,
+        manager=chosen.field_manager or method.manager,
+        strict=method.strict or (is_kubectl and not objects.owner_reference(live)),
+    )
+    return Writer(method, chosen, history)
 
 
-def _untraced() -> list[_Trace]:
+def _untraced() -> list[Method]:
     basis = "a guess: nothing shows how it was written"
     return [
-        _Trace(write, basis)
+        Method(write, basis)
         for write in (WriteMode.CLIENT_APPLY, WriteMode.REPLACE, WriteMode.MERGE)
     ]
 
 
-def _traces(live: Object, history: History) -> Iterator[_Trace]:
+def _traces(live: Object, history: History) -> Iterator[Method]:
+    yield from history.methods
     authors = authorship.principals(live)
     appliers = [entry["manager"] for entry in authors if entry.get("operation") == "Apply"]
-    if history.release:
-        applied = helm.FIELD_MANAGER in appliers
-        server_side = applied if history.server_side is None else history.server_side
-        write = WriteMode.SERVER_APPLY if server_side else WriteMode.CLIENT_APPLY
-        yield _Trace(write, "Helm's metadata", helm.FIELD_MANAGER, by_helm=True)
-        appliers = [manager for manager in appliers if manager != helm.FIELD_MANAGER]
+    appliers = [m for m in appliers if all(m != method.manager for method in history.methods)]
     for manager in appliers:
-        yield _Trace(WriteMode.SERVER_APPLY, "managedFields", manager)
+        yield Method(WriteMode.SERVER_APPLY, "managedFields", manager)
         if manager != KUBECTL:  # controllers are advised to force
-            yield _Trace(WriteMode.SERVER_APPLY, "managedFields", manager, force=True)
+            yield Method(WriteMode.SERVER_APPLY, "managedFields", manager, force=True)
     # kubectl keeps the annotation up to date after a move to server-side apply.
     if _has_own_record(live) and KUBECTL not in appliers:
-        yield _Trace(WriteMode.CLIENT_APPLY, "the last-applied annotation")
+        yield Method(WriteMode.CLIENT_APPLY, "the last-applied annotation")
     elif history.known and not history.release and not appliers:
-        yield _Trace(WriteMode.CLIENT_APPLY, "--previous")
+        yield Method(WriteMode.CLIENT_APPLY, "--previous")
     elif not history.release:
         yield from _updaters(authors)
+    if not history.release and _was_replaced(live):
+        yield Method(WriteMode.REPLACE, "managedFields", strict=True)
 
 
-def _updaters(authors: list[Object]) -> Iterator[_Trace]:
+def _was_replaced(live: Object) -> bool:
+    """A replace owns only what it has changed, but it also drops the record of an apply."""
+    managers = {entry.get("manager") for entry in fieldsets.entries(live)}
+    recorded = lastapplied.ANNOTATION in objects.annotations(live)
+    return not recorded and not managers.isdisjoint({_KUBECTL_REPLACE, _KUBECTL_CLIENT_SIDE})
+
+
+def _updaters(authors: list[Object]) -> Iterator[Method]:
     for entry in authors:
         if entry.get("operation") == "Update":
             applies = entry["manager"] == _KUBECTL_CLIENT_SIDE
             modes = (WriteMode.CLIENT_APPLY,) if applies else (WriteMode.REPLACE, WriteMode.MERGE)
-            yield from (_Trace(write, "managedFields") for write in modes)
+            strict = entry["manager"] == _KUBECTL_REPLACE
+            yield from (Method(write, "managedFields", strict=strict) for write in modes)
             if entry["manager"] == "kubectl-create":
-                yield _Trace(WriteMode.CLIENT_APPLY, "managedFields")
+                yield Method(WriteMode.CLIENT_APPLY, "managedFields")
 
 
 def _has_own_record(live: Object) -> bool:

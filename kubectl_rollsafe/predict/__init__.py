@@ -7,8 +7,14 @@ Outcomes are the judge's, in `impact`, and do not belong here.
     reconcile      an existing object, by way of attempt, store, dryrun and recreation
     noop           when a dry-run could only confirm that nothing changes
     new            an object that does not exist yet
-    releases       Helm's merge base, and what an upgrade deletes
-    hooks          Helm's hooks
+    served         whether a kind is served in a version
+    apps           the GitOps app of each object, and what it prunes
+    releases       the Helm release of each object, and its record
+    helmrules      what Helm refuses, leaves out and deletes
+    hooks          hooks, of Helm or of an app
+    ownership      garbage collection and adoption after a write
+    references     the workloads that run another object's template
+    stalled        the rollouts that a write sets going
     consumers      the workloads that use changed config
     operatorchart  what an operator's own chart leaves out
     storedhashes   a live object's hashes

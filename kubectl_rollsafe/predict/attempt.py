@@ -9,11 +9,11 @@ from kubectl_rollsafe.errors import UndecidedError
 from kubectl_rollsafe.impact import changes
 from kubectl_rollsafe.impact.results import Evidence, Item, Patch
 from kubectl_rollsafe.impact.timeline import Event, Refused, Stored
-from kubectl_rollsafe.kube import lastapplied, objects
+from kubectl_rollsafe.kube import gotypes, lastapplied, objects
 from kubectl_rollsafe.kube.causes import RefusedError, under
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.resources import Resource
-from kubectl_rollsafe.kube.server import storage
+from kubectl_rollsafe.kube.server import storage, unknown
 from kubectl_rollsafe.operators import comparisons, requests, triggers
 from kubectl_rollsafe.operators.attribution import Intent
 from kubectl_rollsafe.operators.comparisons import Decision
@@ -70,7 +70,7 @@ class Attempt:
     def write(self, item: Item, decision: Decision) -> Item:
         """Sends the request, and has the judge say what follows from the answer."""
         try:
-            request = requests.build(self.writer, self.current, decision.update)
+            request = requests.build(self.writer, self.current, self._decoded(decision.update))
         except RefusedError as refusal:
             return self._refused(item, refusal)
         if request.patch_type:
@@ -81,7 +81,7 @@ class Attempt:
         if request.is_empty or (noop and noop.fits(self.resource, self.current, request)):
             return self.after(item)
         stored = self.store.update(self.resource, self.current, request)
-        item = replace(item, evidence=stored.evidence).noting(stored.note)
+        item = stored.shown_on(item)
         if stored.refusal:
             item = replace(item, patch=item.patch or self._equivalent(request.body))
             return self._refused(item, stored.refusal)
@@ -92,6 +92,12 @@ class Attempt:
 
     def intent(self, decision: Decision) -> Intent:
         return Intent(self.render.obj, decision.record or self._merge_base(), self.live.minor)
+
+    def _decoded(self, manifest: Object) -> Object:
+        """A tool's own types may be newer than the server, so it drops what both lack."""
+        if not (self.writer.method.is_typed and self.live.minor in gotypes.MINORS):
+            return manifest
+        return unknown.dropped(manifest, unknown.beyond_table(manifest, self.current, None))
 
     def _written(self, item: Item, answer: Answer, decision: Decision) -> Item:
         current, after = self.current, answer.obj or {}

@@ -9,8 +9,8 @@ from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.errors import Gap, UndecidedError
 from kubectl_rollsafe.impact import config
 from kubectl_rollsafe.impact.results import Evidence, Item
-from kubectl_rollsafe.kube import kinds, objects, podspecs
-from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.kube import kinds, objects, podspecs, selectors
+from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
 from kubectl_rollsafe.operators.profiles.model import Behaviour
 from kubectl_rollsafe.predict import timelines
@@ -47,6 +47,24 @@ class Consumers:
             self._found[namespace] = self._search(namespace)
         return self._found[namespace]
 
+    def jobs(self, namespace: str) -> Sequence[Object]:
+        with suppress(UndecidedError):
+            return self._live.list(self._live.builtin("Job"), namespace)
+        return ()
+
+    def get(self, key: Key) -> Object | None:
+        return self._live.get(self._live.builtin(key.kind), key.namespace, key.name)
+
+    def everywhere(self, kind: str, labels: str | None = None) -> Sequence[Object]:
+        resource, selector = self._live.builtin(kind), selectors.parse(labels) if labels else None
+        with suppress(UndecidedError):
+            return self._live.list(resource, None, selector, _unmanaged)
+        found: list[Object] = []
+        for namespace in self._found:
+            with suppress(UndecidedError):
+                found += self._live.list(resource, namespace, selector)
+        return found
+
     def pod_names(self, workload: Object) -> list[str]:
         return [objects.name(pod) for pod in owners.pods(self._live, workload)]
 
@@ -81,3 +99,7 @@ class Consumers:
                 runner = owners.runner(self._live, pod)
                 found.setdefault(objects.key(runner), runner)
         return list(found.values())
+
+
+def _unmanaged(obj: Object) -> Object:
+    return objects.without(obj, "metadata", "managedFields")

@@ -9,14 +9,15 @@ from typing import TYPE_CHECKING
 
 from kubectl_rollsafe.cluster import refusals, status
 from kubectl_rollsafe.errors import UndecidedError
-from kubectl_rollsafe.kube import objects
+from kubectl_rollsafe.kube import objects, paths
 from kubectl_rollsafe.kube.causes import RefusedError
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.resources import Resource
+from kubectl_rollsafe.kube.server import unknown
 from kubectl_rollsafe.operators.requests import Request
 
 if TYPE_CHECKING:
-    from kubectl_rollsafe.cluster.api import Client as Client
+    from kubectl_rollsafe.cluster.api import Client, Validation
 
 _RACES = 3
 # These are about who asks, and the operator is someone else.
@@ -37,11 +38,17 @@ class UnavailableError(UndecidedError):
         self.inherent = inherent
 
 
-def update(client: Client, resource: Resource, current: Object, request: Request) -> Object:
+def update(
+    client: Client,
+    resource: Resource,
+    current: Object,
+    request: Request,
+    validation: Validation | None = None,
+) -> Object:
     namespace, name = objects.namespace(current), objects.name(current)
     with interpreted(resource):
         if request.patch_type is None:
-            return _replace(client, resource, current, request)
+            return _replace(client, resource, current, request, validation)
         return client.patch(
             resource,
             namespace,
@@ -51,16 +58,25 @@ def update(client: Client, resource: Resource, current: Object, request: Request
             dry_run=True,
             field_manager=request.manager,
             force=request.force,
+            validation=validation,
         )
 
 
-def _replace(client: Client, resource: Resource, current: Object, request: Request) -> Object:
+def _replace(
+    client: Client,
+    resource: Resource,
+    current: Object,
+    request: Request,
+    validation: Validation | None,
+) -> Object:
     """A status update may overtake our read, which is no fault of the write."""
     for remaining in reversed(range(_RACES)):
         identity = {key: current["metadata"].get(key) for key in ("name", "resourceVersion")}
         body = {**request.body, "metadata": request.body["metadata"] | identity}
         try:
-            return client.replace(resource, body, dry_run=True, field_manager=request.manager)
+            return client.replace(
+                resource, body, dry_run=True, field_manager=request.manager, validation=validation
+            )
         except status.ConflictError:
             fresh = client.get(resource, objects.namespace(current), objects.name(current))
             current = fresh or current
@@ -69,14 +85,21 @@ def _replace(client: Client, resource: Resource, current: Object, request: Reque
     raise UnavailableError("the object kept changing", "Run again when it has settled.")
 
 
-def create(client: Client, resource: Resource, body: Object, *, beside_original: bool) -> Object:
+def create(
+    client: Client,
+    resource: Resource,
+    body: Object,
+    validation: Validation,
+    *,
+    beside_original: bool,
+) -> Object:
     name = objects.name(body)
     if beside_original and name:
         metadata = objects.without(body["metadata"], "name") | {"generateName": f"{name}-"}
         body = {**body, "metadata": metadata}
     try:
         with interpreted(resource):
-            return client.create(resource, body, dry_run=True)
+            return client.create(resource, body, dry_run=True, validation=validation)
     except RefusedError as refusal:
         obstacle = _CIRCUMSTANCE if beside_original else _NOT_THERE_YET
         if found := obstacle.search(str(refusal)):
@@ -100,7 +123,16 @@ def interpreted(resource: Resource) -> Iterator[None]:
             ) from error
         if _NOT_THERE_YET.search(error.message):
             raise RefusedError(error.message) from error
+        if "strict decoding error" in error.message and (fields := _unknown_fields(error)):
+            # The server's own message repeats the whole patch.
+            names = ", ".join(map(paths.render, fields))
+            raise RefusedError(f"unknown field {names}", tuple(unknown.causes(fields))) from error
         if not refusals.is_refusal(error):
             step = "Run again once the API server and its webhooks answer."
             raise UndecidedError(f"the server dry-run failed: {error.message}", step) from error
         raise RefusedError(error.message, refusals.causes(error)) from error
+
+
+def _unknown_fields(error: status.ApiError) -> list[paths.Path]:
+    named = re.findall(r'unknown field "([^"]+)"', error.message.rpartition("strict decoding")[2])
+    return list(map(refusals.path, named))

@@ -1,29 +1,73 @@
-"""Helm's hooks, which an upgrade either leaves alone or deletes and creates again."""
+"""Hooks, which a deployment tool leaves alone, or deletes and creates apart from the rest."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from kubectl_rollsafe.impact.results import Item
-from kubectl_rollsafe.impact.timeline import Known, Timeline
+from kubectl_rollsafe.cluster.live import Live
+from kubectl_rollsafe.impact.results import Evidence, Item
+from kubectl_rollsafe.impact.timeline import Deleted, Refused
+from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.kube import objects, podspecs
 from kubectl_rollsafe.kube.causes import IDENTITY
-from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.kube.objects import Key, Object
+from kubectl_rollsafe.operators import helm
+from kubectl_rollsafe.operators.methods import Hook
+from kubectl_rollsafe.operators.profiles.model import WriteMode
+from kubectl_rollsafe.predict import timelines
+from kubectl_rollsafe.predict.pairing import Pair
 
 
-def skipped(hook: Object) -> Item:
-    item = Item.about(hook, remark="hook, not run by an upgrade")
-    item = item.judged(Timeline(None, proof=Known.WRITES))
-    return item.noting("Helm does not run this hook in an upgrade.")
+def one_per_object(pairs: Sequence[Pair]) -> list[Pair]:
+    """A hook may share its name with another manifest. One pair then stands for both."""
+    found: dict[Key | int, Pair] = {}
+    for position, pair in enumerate(pairs):
+        key = objects.key(pair.desired) if objects.name(pair.desired) else position
+        found[key] = _combined(found[key], pair) if key in found else pair
+    return list(found.values())
 
 
-def is_spent(hook: Object, live: Object | None) -> bool:
-    """A task's earlier run has ended, or Helm would not have finished. Nothing is lost with it."""
-    if objects.group_kind(hook) == podspecs.POD:
-        return live is not None and not podspecs.is_active(live)
-    is_job = objects.group_kind(hook) == ("batch", "Job")
+def _combined(*both: Pair) -> Pair:
+    first, second = sorted(both, key=lambda pair: bool(helm.hook_events(pair.desired)))
+    if not (second.hook and second.hook.runs):
+        return first
+    if first.hook or second.hook.is_late or not second.hook.deleted_before:
+        return first if first.hook and first.hook.runs and first.hook.is_late else second
+    # The hook takes the object's place, and the ordinary manifest is then written over it.
+    return replace(first, hook=replace(second.hook, deleted_after=False))
+
+
+def item_for(
+    live: Live,
+    pair: Pair,
+    hook: Hook,
+    create: Callable[[Pair], Item],
+    write: Callable[[Pair, WriteMode | None], Item],
+) -> Item:
+    if not hook.runs:
+        return timelines.untouched(pair.desired, "hook, not run by an upgrade")
+    if pair.live is None or (hook.deleted_before and _is_spent(pair.live)):
+        return _rerun(create(pair))
+    start = timelines.start(live, pair.live)
+    if not (hook.deleted_before or hook.applies):
+        message = "the hook already exists, and its delete policy lacks before-hook-creation"
+        item = Item.about(pair.live, evidence=Evidence.CLIENT, remark="hook, already exists")
+        return item.judged(start.then(Refused(message)))
+    item = _rerun(write(pair, WriteMode.RECREATE)) if hook.deleted_before else write(pair, None)
+    if not hook.deleted_after or item.outcome == Outcome.REJECTED:
+        return item
+    gone = Deleted(note="Its delete policy removes this hook once it has run.")
+    return replace(item.judged(start.then(gone)), remark="hook, deleted once it has run")
+
+
+def _is_spent(live: Object) -> bool:
+    """A task's earlier run has ended, so nothing is lost with it."""
+    if objects.group_kind(live) == podspecs.POD:
+        return not podspecs.is_active(live)
+    is_job = objects.group_kind(live) == ("batch", "Job")
     return is_job and not objects.dig(live, "status", "active")
 
 
-def rerun(item: Item) -> Item:
+def _rerun(item: Item) -> Item:
     """That a hook is made anew is no news, so only what else changes remains a cause."""
     causes = (cause for cause in item.causes if cause.path != IDENTITY)
     return replace(item.explained(*causes), remark="hook, made anew by every upgrade")

@@ -8,6 +8,9 @@ from kubectl_rollsafe.impact.results import Evidence, Item
 from kubectl_rollsafe.impact.timeline import Created, Known, Refused, Timeline
 from kubectl_rollsafe.kube import bookkeeping, objects
 from kubectl_rollsafe.kube.causes import Cause, Reason
+from kubectl_rollsafe.operators import writers
+from kubectl_rollsafe.operators.writers import History, Overrides
+from kubectl_rollsafe.predict import served
 from kubectl_rollsafe.predict.pairing import Pair
 from kubectl_rollsafe.predict.store import Store
 
@@ -26,12 +29,24 @@ def doubt(pairs: Sequence[Pair]) -> UndecidedError | None:
     )
 
 
-def item_for(store: Store, pair: Pair, doubted: UndecidedError | None, *, allow_new: bool) -> Item:
+def is_strict(pair: Pair, history: History, overrides: Overrides) -> bool:
+    """Whether unknown fields are refused, as they are for kubectl and in a server-side apply."""
+    behaviour = writers.behaviour(pair.profile, replace(overrides, compare=None), pair.desired)
+    given = replace(history, is_certain=bool(history.methods))
+    return writers.plausible(behaviour, pair.desired, given)[0].method.refuses_unknown
+
+
+def item_for(
+    store: Store, pair: Pair, doubted: UndecidedError | None, *, allow_new: bool, strict: bool
+) -> Item:
     desired, start = pair.desired, Timeline(None, proof=Known.WRITES)
     item = Item.about(desired, profile=pair.profile.name if pair.profile else None)
-    if _is_retired(store, pair):
+    if _is_refused_kind(store, pair):
         cause = Cause(("apiVersion",), Reason.INVALID, after=desired["apiVersion"])
-        refused = Refused(f"the server does not serve {desired['apiVersion']}", (cause,))
+        kind = f"{desired['kind']} in {desired['apiVersion']}"
+        refused = Refused(
+            f"the server does not serve {kind}, and -f installs no such CRD", (cause,)
+        )
         return replace(item, evidence=Evidence.SERVER).judged(start.then(refused))
     unseen = pair.unseen or _unserved(store, pair)
     # --allow-new vouches for what files lack, but not for what a cluster refuses to show.
@@ -44,22 +59,22 @@ def item_for(store: Store, pair: Pair, doubted: UndecidedError | None, *, allow_
     if pair.resource is None:
         return item
     try:
-        answer = store.create(pair.resource, body, beside_original=pair.live is not None)
+        answer = store.create(
+            pair.resource, body, beside_original=pair.live is not None, strict=strict
+        )
     except UndecidedError as error:
         return item.undecided(error)
-    item = replace(item, evidence=answer.evidence).noting(answer.note)
+    item = answer.shown_on(item)
     if refusal := answer.refusal:
         return item.judged(start.then(Refused(str(refusal), refusal.causes)))
     return item
 
 
-def _is_retired(store: Store, pair: Pair) -> bool:
-    """The cluster has the kind, but not in this version."""
-    kind, client = objects.group_kind(pair.desired), store.live.client
-    if pair.resource or client is None or kind in store.coming:
+def _is_refused_kind(store: Store, pair: Pair) -> bool:
+    if pair.resource or store.live.client is None:
         return False
-    answering = pair.desired["apiVersion"] not in client.undiscovered
-    return answering and store.live.resource_for(kind) is not None
+    is_coming = objects.group_kind(pair.desired) in store.coming
+    return not is_coming and served.is_missing(store.live, pair.desired)
 
 
 def _unserved(store: Store, pair: Pair) -> UndecidedError | None:
@@ -74,6 +89,4 @@ def _unserved(store: Store, pair: Pair) -> UndecidedError | None:
     if kind in store.coming and store.live.resource_for(kind):
         reason = f"its live form cannot be read as {pair.desired['apiVersion']} yet"
         return UndecidedError(reason, "Upgrade the CRD first, and run again.")
-    if kind in store.coming:
-        return None
-    return UndecidedError(f"the cluster does not serve {kind}", "Add its CRD to -f, or install it.")
+    return None

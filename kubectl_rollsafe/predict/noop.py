@@ -33,7 +33,7 @@ class NoopCheck:
         self._live = live
 
     def fits(self, resource: Resource, current: Object, request: Request) -> bool:
-        if request.patch_type != "apply" or resource.group_kind not in _PLAIN:
+        if request.patch_type != "apply" or request.takeover or resource.group_kind not in _PLAIN:
             return False
         if any(webhooks.covers(rule, resource) for rule in self._rules):
             return False

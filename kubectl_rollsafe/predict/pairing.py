@@ -1,20 +1,26 @@
 """Which live object each desired one is."""
 
-from collections.abc import Sequence
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from kubectl_rollsafe.cluster import concurrency
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.errors import InputError, UndecidedError
-from kubectl_rollsafe.files.manifests import Document
+from kubectl_rollsafe.files.manifests import Document, HelmRelease
 from kubectl_rollsafe.kube import objects, resources, secrets
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.kube.resources import CRD, Resource
-from kubectl_rollsafe.operators import renders, writers
+from kubectl_rollsafe.operators import helm, renders, writers
+from kubectl_rollsafe.operators.methods import Hook
 from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
 from kubectl_rollsafe.operators.profiles.model import Profile
 from kubectl_rollsafe.operators.renders import Render
 from kubectl_rollsafe.predict.settings import Settings
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -30,10 +36,20 @@ class Pair:
     unseen: UndecidedError | None = None
     # A hash that is not stored yet, to judge as if it were.
     assumed_hash: str | None = None
+    # As on its `Document`.
+    release: HelmRelease | None = None
+    template: str | None = None
+    hook: Hook | None = None
 
     @property
     def desired(self) -> Object:
         return self.render.obj
+
+    @property
+    def source(self) -> tuple[str, str]:
+        """Its file, or else its chart. Manifests that share that were rendered together."""
+        file = re.sub(r":\d+( items\[\d+\])?$", "", self.origin)
+        return ("", self.template.partition("/")[0]) if self.template else (file, "")
 
 
 def pair(
@@ -45,7 +61,9 @@ def pair(
         placed = [p for p in placed if settings.selector.matches(objects.labels(p.desired))]
     if not placed:
         raise InputError(f"-f has no objects{' that match the selector' if documents else ''}")
-    _check_namespace(placed, settings.namespace)
+    if settings.namespace:
+        _check_render(documents, settings.namespace, {"default", live.namespace})
+        _check_namespace(placed, settings.namespace)
     named = concurrency.each(live, lambda one: find(live, one), placed)
     forms = [[obj for obj in (one.live, one.desired) if obj] for one in named]
     profiles = ProfileResolver.among((obj for both in forms for obj in both), settings.profile)
@@ -72,10 +90,24 @@ def place(live: Live, documents: Sequence[Document], namespace: str | None) -> l
         if known and not known.namespaced:
             obj = objects.without(obj, "metadata", "namespace")
         elif not objects.namespace(obj):
-            home = namespace or _home(live, obj)
+            home = document.release.namespace if document.release else namespace or _home(live, obj)
             obj = objects.with_value(obj, ("metadata", "namespace"), home)
-        placed.append(Pair(document.origin, replace(render, obj=obj), resource))
+        placed.append(
+            Pair(
+                document.origin,
+                replace(render, obj=obj),
+                resource,
+                release=document.release,
+                template=document.template,
+            )
+        )
     return placed
+
+
+def prevailing(votes: Iterable[tuple[Pair, T]]) -> dict[tuple[str, str], T]:
+    """For each source, what most of its manifests have."""
+    counted = Counter((one.source, value) for one, value in votes)
+    return dict(vote for vote, _ in reversed(counted.most_common()))
 
 
 def find(live: Live, one: Pair) -> Pair:
@@ -101,14 +133,29 @@ def _home(live: Live, obj: Object) -> str:
     return next(iter(choices), "default")
 
 
-def _check_namespace(placed: Sequence[Pair], namespace: str | None) -> None:
+def _check_render(documents: Sequence[Document], namespace: str, usual: set[str | None]) -> None:
+    """Helm was not told the namespace if it has used one of the `usual` ones in its place."""
+    rendered = [d for d in documents if d.template and not d.release]
+    homes = {objects.namespace(document.obj): document for document in reversed(rendered)}
+    wrong = [] if namespace in homes else [(home, d) for home, d in homes.items() if home in usual]
+    wrong += [(d.release.namespace, d) for d in documents if d.release]
+    for home, document in wrong:
+        if home != namespace:
+            raise InputError(
+                f"{document.origin}: Helm rendered this for namespace {home}; "
+                f"add `-n {namespace}` to the Helm command"
+            )
+
+
+def _check_namespace(placed: Sequence[Pair], namespace: str) -> None:
     """A chart may put a few objects elsewhere, but not all of them."""
-    homes = {objects.namespace(one.desired): one for one in reversed(placed)}
+    homes = {objects.namespace(one.desired): one for one in reversed(placed) if not one.release}
     homes.pop("", None)
-    if namespace and homes and namespace not in homes:
+    if homes and namespace not in homes:
         home, first = homes.popitem()
         raise InputError(
-            f"{first.origin}: the object is in namespace {home}, and none in -f is in {namespace}"
+            f"{first.origin}: the object is in namespace {home}, and none in -f is in "
+            f"{namespace}; add `-n {namespace}` to the command that renders it, or pass `-n {home}`"
         )
 
 
@@ -152,6 +199,8 @@ def _check_unique(pairs: Sequence[Pair]) -> None:
     origins: dict[Key, str] = {}
     for one in pairs:
         key = objects.key(one.live or one.desired)
+        if helm.hook_events(one.desired):
+            continue  # a hook is no part of the release, so it may share a name
         if key.name and key in origins:
             raise InputError(f"{one.origin}: {key} is already defined at {origins[key]}")
         origins[key] = one.origin

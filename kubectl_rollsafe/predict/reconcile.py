@@ -8,9 +8,10 @@ from kubectl_rollsafe.impact.findings import Code, Finding
 from kubectl_rollsafe.impact.results import Alternative, Evidence, Item, Patch
 from kubectl_rollsafe.impact.timeline import Refused
 from kubectl_rollsafe.impact.verdicts import Outcome
-from kubectl_rollsafe.kube import gotypes, lastapplied, objects, paths, roundtrip
+from kubectl_rollsafe.kube import gotypes, kinds, lastapplied, objects, paths, roundtrip
 from kubectl_rollsafe.kube.causes import Cause, Reason
 from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.kube.server import unknown
 from kubectl_rollsafe.operators import writers
 from kubectl_rollsafe.operators.comparisons import Decision
 from kubectl_rollsafe.operators.profiles.model import UNMODELLED, Compare, Profile, WriteMode
@@ -48,8 +49,9 @@ def item_for(
         for other, item in judged
         if item.outcome and item.severity_key[:2] != worst.severity_key[:2]
     )
+    basis = writer.method.basis
     return replace(worst, alternatives=others).noting(
-        writer.basis and f"Assumed {writer}, from {writer.basis}."
+        basis and f"Assumed {writer}, from {basis}.", *writer.method.notes
     )
 
 
@@ -78,13 +80,31 @@ def _act(attempt: Attempt, item: Item, decision: Decision) -> Item:
         item = replace(item, patch=Patch(kind, False, decision.patch))
     if not decision.acts:
         return attempt.after(item)
+    if attempt.writer.method.skips_unchanged and _is_in_sync(attempt, item, decision):
+        return attempt.after(item)
     if attempt.writer.write == WriteMode.RECREATE:
         return recreation.item_for(attempt, item, decision)
     written = attempt.write(item, decision)
     if written.outcome == Outcome.REJECTED and attempt.behaviour.recreate_on_refusal:
         refused = replace(written, own_notes=("The write is refused, so the operator deletes it.",))
         return recreation.item_for(attempt, refused, decision)
+    if attempt.writer.method.recreates and _is_invalid(written):
+        note = f"The write is refused, so {attempt.writer.method.tool} deletes it."
+        return recreation.item_for(attempt, replace(written, own_notes=(note,)), decision)
     return written
+
+
+def _is_in_sync(attempt: Attempt, item: Item, decision: Decision) -> bool:
+    method = replace(attempt.writer.method, write=WriteMode.CLIENT_APPLY)
+    applying = replace(attempt, writer=replace(attempt.writer, method=method))
+    return applying.write(item, decision).outcome == Outcome.NONE
+
+
+def _is_invalid(item: Item) -> bool:
+    """As against a denial, or a manifest that does not fit the schema."""
+    if item.outcome != Outcome.REJECTED or any(map(unknown.is_cause, item.causes)):
+        return False
+    return bool(item.causes) or any("immutable" in note for note in item.notes)
 
 
 def _with_record_findings(attempt: Attempt, item: Item, decision: Decision) -> Item:
@@ -132,7 +152,7 @@ def _within_knowledge(attempt: Attempt, item: Item) -> Item:
     """Tells the judge where the prediction rests on something that we have not seen."""
     behaviour, history = attempt.behaviour, attempt.writer.history
     timeline, what = item.timeline, str(item.key)
-    if behaviour.rollout == UNMODELLED:
+    if behaviour.rollout == UNMODELLED and not _is_own_render(attempt, item):
         reason = f"how {item.profile} decides to restart pods is not modelled"
         timeline = replace(timeline, unmodelled=Gap(what, reason, hazards.REHEARSE))
     merges = attempt.writer.write == WriteMode.CLIENT_APPLY and behaviour.compare == Compare.ALWAYS
@@ -140,3 +160,10 @@ def _within_knowledge(attempt: Attempt, item: Item) -> Item:
         reason = "Helm removes what its last release had and this one lacks, and that was not seen"
         timeline = timeline.lacking(Gap(what, reason, "Pass `helm get manifest` as --previous."))
     return item if timeline is item.timeline else item.judged(timeline)
+
+
+def _is_own_render(attempt: Attempt, item: Item) -> bool:
+    """A rehearsal saved what the operator makes, it is what is live, and Kubernetes rolls it."""
+    current, row = attempt.current, kinds.of(attempt.current)
+    rolls = row is not None and row.revisions is not None and not kinds.is_on_delete(current)
+    return attempt.render.defaulted and item.outcome == Outcome.NONE and rolls

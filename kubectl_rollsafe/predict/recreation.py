@@ -24,7 +24,7 @@ def item_for(attempt: Attempt, item: Item, decision: Decision) -> Item:
     """`item` carries the refusal's causes, if a refusal led here."""
     current = attempt.current
     born = replacement.successor(attempt, decision)
-    item = replace(item, evidence=born.evidence).noting(born.note)
+    item = born.shown_on(item)
     if born.obj is None:
         refusal = Refused(str(born.refusal), born.refusal.causes if born.refusal else ())
         deleted = Deleted(note="It is deleted, and its replacement is refused.")
@@ -33,7 +33,8 @@ def item_for(attempt: Attempt, item: Item, decision: Decision) -> Item:
     reasons = attribution.attribute(_reasons(attempt, item, decision, born.obj), current, intent)
     start = replace(timelines.start(attempt.live, current, attempt.behaviour), intent=intent)
     item = item.judged(start.then(Deleted(reasons=reasons), Created(born.obj)))
-    if item.outcome != Outcome.RESTART:
+    # A deployment tool goes by the manifest, which the new object fits.
+    if item.outcome != Outcome.RESTART or attempt.writer.method.tool:
         return item
     pruned = _prunes_hash(attempt, decision)
     item = item.finding(pruned) if pruned else item

@@ -1,126 +1,170 @@
-"""What was installed last: Helm's release record, or the manifests given as --previous."""
+"""Which Helm release each desired object belongs to, and what that release has installed."""
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from itertools import groupby
 
 from kubectl_rollsafe.cluster.live import Live
-from kubectl_rollsafe.errors import Gap, InputError, UndecidedError
+from kubectl_rollsafe.errors import InputError, UndecidedError
 from kubectl_rollsafe.files import manifests
-from kubectl_rollsafe.impact.findings import Code
-from kubectl_rollsafe.impact.results import Evidence, Item
-from kubectl_rollsafe.impact.timeline import Deleted
-from kubectl_rollsafe.kube import objects, secrets, selectors
-from kubectl_rollsafe.kube.objects import Key
-from kubectl_rollsafe.kube.resources import Resource
-from kubectl_rollsafe.operators import helm
+from kubectl_rollsafe.kube import objects
+from kubectl_rollsafe.kube.objects import Key, Object
+from kubectl_rollsafe.operators import helm, helmrecords
+from kubectl_rollsafe.operators.apps import HelmApp
+from kubectl_rollsafe.operators.helm import Options, ReleaseName
+from kubectl_rollsafe.operators.methods import Hook
 from kubectl_rollsafe.operators.writers import History
-from kubectl_rollsafe.predict import pairing, timelines
+from kubectl_rollsafe.predict import pairing
+from kubectl_rollsafe.predict.apps import Apps
 from kubectl_rollsafe.predict.pairing import Pair
 from kubectl_rollsafe.predict.settings import Settings
 
 
 @dataclass(frozen=True)
-class _Installed:
-    members: dict[Key, Pair] = field(default_factory=dict)
-    known: bool = False
-    server_side: bool | None = None
+class Upgrade:
+    """One release, as it is installed and as it is about to be written."""
+
+    name: ReleaseName
+    options: Options
+    # None where it could not be read.
+    record: helmrecords.Release | None
+    # The installed manifest.
+    members: dict[Key, Pair]
+    # None for a plain render.
+    output: manifests.HelmRelease | None
+    server_side: bool
+
+    @property
+    def installs(self) -> bool:
+        return bool(self.output and self.output.is_install)
 
 
 class Releases:
-    def __init__(self, live: Live, pairs: Sequence[Pair], settings: Settings) -> None:
-        self._live, self._settings = live, settings
-        self._wanted = {objects.key(pair.live or pair.desired) for pair in pairs}
-        names = {helm.release_of(pair.live) for pair in pairs if pair.live}
-        self._releases = {name: self._read(name) for name in names if name}
-        self._given = _Installed()
+    def __init__(self, live: Live, pairs: Sequence[Pair], settings: Settings, apps: Apps) -> None:
+        self._live, self._apps = live, apps
+        self._pairs = [pair for pair in pairs if not apps.syncing(pair)]
+        marked = [(pair, name) for pair in self._pairs if (name := _named(pair))]
+        self._found = {name: self._read(name, own) for name, own in _grouped(marked).items()}
+        rendered = [(pair, name) for pair, name in marked if _is_rendered(pair)]
+        # An object of another release may be in the render by mistake, so the chart counts first.
+        self._by_source = pairing.prevailing(rendered) | pairing.prevailing(
+            [(pair, name) for pair, name in rendered if self._is_of_chart(pair, name)]
+        )
+        chosen = (self.of(pair) for pair in self._pairs)
+        self.upgrades = list({upgrade.name: upgrade for upgrade in chosen if upgrade}.values())
+        # The manifests given as --previous.
+        self.previous: dict[Key, Pair] | None = None
         if settings.previous is not None:
-            homes = {name.namespace for name in self._releases}
+            homes = {upgrade.name.namespace for upgrade in self.upgrades}
             home = settings.namespace or (homes.pop() if len(homes) == 1 else None)
-            self._given = _Installed(self._members(settings.previous, home), known=True)
+            self.previous = self._members(settings.previous, home)
 
-    @property
-    def has_helm(self) -> bool:
-        return bool(self._releases)
+    def of(self, pair: Pair) -> Upgrade | None:
+        if not self._found or self._apps.syncing(pair):
+            return None
+        name = _named(pair)
+        says_so = pair.release or (name and name.name in _instances(pair.desired))
+        if _is_rendered(pair) and not says_so:
+            name = self._by_source.get(pair.source, name)
+        if name is None and helm.hook_events(pair.desired):
+            name = next(iter(self._found))
+        return self._found[name] if name else None
+
+    def hook(self, pair: Pair) -> Hook | None:
+        upgrade = self.of(pair)
+        if upgrade is None:
+            return None
+        return helm.hook(
+            pair.desired,
+            upgrade.options,
+            installs=upgrade.installs,
+            server_side=upgrade.server_side,
+        )
 
     def history(self, pair: Pair) -> History:
-        name = helm.release_of(pair.live) if pair.live else None
-        release = self._releases.get(name, _Installed()) if name else _Installed()
-        key = objects.key(pair.desired)
+        upgrade, key = self.of(pair), objects.key(pair.desired)
         # A --previous that lacks the object may be partial, so it proves nothing about it.
-        installed = self._given if key in self._given.members else release
-        member = installed.members.get(key)
-        return History(
-            name, installed.known, member.desired if member else None, release.server_side
+        given = (self.previous or {}).get(key)
+        if upgrade is None:
+            return History(known=given is not None, manifest=given.desired if given else None)
+        member, record = given or upgrade.members.get(key), upgrade.record
+        method = helm.method(
+            None if helm.hook_events(pair.desired) else upgrade.name,
+            upgrade.options,
+            server_side=upgrade.server_side,
+            was_server_side=bool(record and record.was_server_side),
         )
+        known = bool(given or record or upgrade.installs)
+        is_certain = bool(upgrade.output or self._apps.of(pair))
+        manifest = member.desired if member else None
+        return History(upgrade.name, known, manifest, (method,), is_certain)
 
-    def departures(self) -> list[Item]:
-        """What the last release had and this one lacks."""
-        sources = [self._given] if self._given.known else self._releases.values()
-        selector = self._settings.selector or selectors.Selector()
-        gone = (
-            pairing.find(self._live, member)
-            for source in sources
-            for key, member in source.members.items()
-            if key not in self._wanted and selector.matches(objects.labels(member.desired))
-        )
-        return [item for member in gone if (item := self._departure(member))]
+    def _is_of_chart(self, pair: Pair, name: ReleaseName) -> bool:
+        record = self._found[name].record
+        return bool(record and (pair.template or "").startswith(f"{record.chart}/"))
 
-    def unseen(self) -> list[Gap]:
-        return [
-            Gap(
-                f"Helm release {name.name} in namespace {name.namespace}",
-                "its record could not be read, so objects that the upgrade deletes are not listed",
-                "Pass the output of `helm get manifest` as --previous. The record is a Secret: "
-                "it takes the right to list those, or a snapshot taken --with-secrets.",
-            )
-            for name, release in sorted(self._releases.items())
-            if not (release.known or self._given.known)
-        ]
+    def _read(self, name: ReleaseName, pairs: Sequence[Pair]) -> Upgrade:
+        apps = (app for pair in pairs if isinstance(app := self._apps.of(pair), HelmApp))
+        options = next((app.options() for app in apps), Options())
+        output = next((pair.release for pair in pairs if pair.release), None)
+        record, members = None, {}
+        with suppress(InputError):
+            if not (output and output.is_install) and (found := self._record(name, options)):
+                documents = manifests.from_text(found.manifest, f"release {name.name}")
+                record, members = found, self._members(documents, name.namespace)
+        # Helm's output speaks for the command line, and a controller has its own Helm.
+        stated = output.server_side if output and options == Options() else options.server_side
+        applied = any(helm.is_applied(pair.live, options) for pair in pairs)
+        followed = bool(record.server_side) if record else applied
+        server_side = followed if stated is None else stated
+        return Upgrade(name, options, record, members, output, server_side)
 
-    def _departure(self, member: Pair) -> Item | None:
-        item = Item.about(member.desired, evidence=Evidence.CLIENT)
-        item = item.noting("It is in the installed release, and not in -f.")
-        if member.unseen or (member.resource is None and self._live.client is None):
-            # The files do not show it, so the release's own word for it stands.
-            return item.judged(timelines.start(self._live, member.desired).then(Deleted()))
-        if member.live is None or helm.is_kept(member.live):
-            return None
-        return item.judged(timelines.start(self._live, member.live).then(Deleted()))
-
-    def _read(self, name: helm.ReleaseName) -> _Installed:
-        selector = selectors.from_spec({"matchLabels": {"owner": "helm", "name": name.name}})
-        for kind in secrets.SECRET.kind, "ConfigMap":
-            with suppress(UndecidedError, InputError):
-                records = self._live.list(self._live.builtin(kind), name.namespace, selector)
-                if release := helm.current(records):
-                    documents = manifests.from_text(release.manifest, f"release {name.name}")
-                    members = self._members(documents, name.namespace)
-                    return _Installed(members, known=True, server_side=release.server_side)
-        return _Installed()
+    def _record(self, name: ReleaseName, options: Options) -> helmrecords.Release | None:
+        """A controller may keep the records in another namespace than the objects."""
+        for namespace in options.storage or name.namespace, None:
+            for resource in map(self._live.builtin, ("Secret", "ConfigMap")):
+                with suppress(UndecidedError):
+                    listed = self._live.list(resource, namespace, helmrecords.selector(name))
+                    for _, own in groupby(sorted(listed, key=objects.key), objects.namespace):
+                        if release := helmrecords.current(own, name):
+                            return release
+        return None
 
     def _members(
         self, documents: Sequence[manifests.Document], home: str | None
     ) -> dict[Key, Pair]:
-        placed = pairing.place(self._live, documents, home)
+        def typed(one: Pair) -> Pair:
+            """An old release may name an API version that is no longer served."""
+            kind = objects.group_kind(one.desired)
+            return replace(one, resource=one.resource or self._live.resource_for(kind))
+
         return {
-            objects.key(one.desired): replace(one, resource=one.resource or self._any_version(one))
-            for one in placed
-            if not helm.hook_events(one.desired)
+            objects.key(one.desired): typed(one)
+            for one in pairing.place(self._live, documents, home)
+            if not (helm.hook_events(one.desired) or helm.is_in_crds_folder(one.template))
         }
 
-    def _any_version(self, one: Pair) -> Resource | None:
-        """An old release may name an API version that is no longer served."""
-        return self._live.resource_for(objects.group_kind(one.desired))
+
+def _named(pair: Pair) -> ReleaseName | None:
+    if pair.release:
+        return ReleaseName(pair.release.namespace, pair.release.name)
+    return helm.release_of(pair.live) if pair.live else None
 
 
-def with_lookup_hint(item: Item) -> Item:
-    """A chart's generated password is drawn afresh by a render that cannot see the cluster."""
-    if item.key.group_kind != secrets.SECRET or not (item.before and item.after):
-        return item
-    old, new = secrets.values(item.before), secrets.values(item.after)
-    if not helm.release_of(item.before) or all(new.get(k, v) == v for k, v in old.items()):
-        return item
-    message = "A plain render draws a new value where the chart would keep the old one by lookup."
-    step = "If you did not change it, render with `helm template --dry-run=server`."
-    return item.finding(Code.HELM_LOOKUP(message, step))
+def _grouped(marked: Sequence[tuple[Pair, ReleaseName]]) -> dict[ReleaseName, list[Pair]]:
+    groups: dict[ReleaseName, list[Pair]] = {}
+    for pair, name in marked:
+        groups.setdefault(name, []).append(pair)
+    return groups
+
+
+def _is_rendered(pair: Pair) -> bool:
+    """Whether the manifest itself shows that it comes from a chart."""
+    from_chart = pair.release or pair.template or helm.is_labelled(pair.desired)
+    return bool(from_chart) and not objects.owner_reference(pair.desired)
+
+
+def _instances(manifest: Object) -> set[str | None]:
+    """By convention, a chart labels its objects with the release's name."""
+    return set(map(objects.labels(manifest).get, ("app.kubernetes.io/instance", "release")))

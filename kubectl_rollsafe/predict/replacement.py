@@ -27,7 +27,10 @@ def successor(attempt: Attempt, decision: Decision) -> Answer:
     current, body = attempt.current, bookkeeping.without_server_fields(decision.fresh)
     # An operator's record need not name the namespace, which its request has in the URL.
     body = paths.graft(body, current, ("metadata", "namespace"))
-    born = attempt.store.create(attempt.resource, body, beside_original=True)
+    method = attempt.writer.method
+    body = method.prepared(body, current)
+    strict = method.refuses_unknown
+    born = attempt.store.create(attempt.resource, body, beside_original=True, strict=strict)
     if born.obj is None:
         return born
     obj = podmatch.in_place_of(born.obj, current)

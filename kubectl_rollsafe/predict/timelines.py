@@ -13,6 +13,7 @@ from kubectl_rollsafe.impact.timeline import Created, Known, Timeline
 from kubectl_rollsafe.kube import kinds, objects, podspecs
 from kubectl_rollsafe.kube.causes import Cause, Reason, under
 from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.operators.profiles import catalog
 from kubectl_rollsafe.operators.profiles.model import Behaviour, Holder, Profile, StoredHash
 
 
@@ -22,10 +23,15 @@ def start(live: Live, obj: Object, behaviour: Behaviour | None = None) -> Timeli
     return timeline if kinds.of(obj) else with_pods(live, timeline)
 
 
+def untouched(manifest: Object, remark: str) -> Item:
+    """For a manifest that its writer does not send."""
+    return Item.about(manifest, remark=remark).judged(Timeline(None, proof=Known.WRITES))
+
+
 def with_pods(live: Live, timeline: Timeline) -> Timeline:
     """With the pods and revisions that a rollout rule needs."""
     obj = timeline.before
-    if obj is None or timeline.pods or not podspecs.runs_pods(obj):
+    if obj is None or timeline.pods or not catalog.runs_pods(obj, timeline.behaviour):
         return timeline
     if live.client and _is_settled_deployment(obj):
         return timeline  # the cluster's word in the status saves listing them

@@ -12,7 +12,9 @@ TASK = {"containers": [{"name": "migrate", "image": "app:1"}], "restartPolicy": 
 
 
 def installed(obj):
-    return helm.stamped(placed(obj), helm.ReleaseName("prod", "web"))
+    release = helm.ReleaseName("prod", "web")
+    method = helm.method(release, helm.Options(), server_side=False, was_server_side=False)
+    return method.prepared(placed(obj))
 
 
 def hook(api_version, kind, **fields):

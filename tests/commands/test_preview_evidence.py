@@ -4,7 +4,15 @@ import pytest
 
 from kubectl_rollsafe.kube import objects
 from tests.support import cli
-from tests.support.builders import applied, config_map, custom, placed, workload
+from tests.support.builders import (
+    annotated,
+    applied,
+    config_map,
+    custom,
+    mounting,
+    placed,
+    workload,
+)
 from tests.support.plane import definition
 
 WEB = workload()
@@ -77,9 +85,26 @@ def rbac(resource, verb):
     ],
 )
 def test_an_operators_own_chart_does_not_cover_its_workloads(preview, chart, code):
-    answer = preview(map(applied, chart), chart)
-    assert answer.code == code
-    assert any("not covered" in gap["reason"] for gap in answer.report["unseen"]) == (code == 3)
+    live, (first, *rest) = list(map(applied, chart)), chart
+    assert preview(live, chart).code == 0
+    upgraded = objects.with_value(first, ("spec", "template", "spec", "hostname"), "new")
+    unseen = preview(live, [upgraded, *rest]).report["unseen"]
+    assert any("not covered" in gap["reason"] for gap in unseen) == (code == 3)
+
+
+@pytest.mark.parametrize(("name", "code"), [("mounted", 3), ("fetched", 3), ("of-web", 0)])
+def test_an_operators_config_is_part_of_it(preview, name, code):
+    configs = {name: config_map({"a": "1"}, name) for name in ("mounted", "fetched", "of-web")}
+    workloads = [mounting(configs["mounted"], name="db-operator"), mounting(configs["of-web"])]
+    edited = configs | {name: config_map({"a": "2"}, name)}
+    live = map(applied, [*workloads, *configs.values()])
+    assert preview(live, [*workloads, *edited.values()]).code == code
+
+
+def test_an_operator_that_only_gets_a_label_restarts_and_is_covered(preview):
+    old = workload(name="db-operator")
+    answer = preview([applied(old)], [annotated(old, {"chart": "2"}, "spec", "template")])
+    assert (answer.item()["outcome"], answer.report["unseen"]) == ("restart", [])
 
 
 def test_a_new_schema_does_not_cover_its_resources(preview):

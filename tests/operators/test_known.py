@@ -8,12 +8,12 @@ from tests.support import cli
 
 PACKAGE = cli.ROOT / "kubectl_rollsafe"
 VENDORS = re.compile(
-    r"banzai|cloudnative|cnpg|\beck\b|elastic|instanceset|kafka|koperator|kubeblocks|kustomize"
+    r"argo|flux|kruise|banzai|cloudnative|cnpg|\beck\b|elastic|instanceset|kafka|koperator|kubeblocks|kustomize"
     r"|openstack|prometheus|rabbitmq|reloader|stakater|strimzi|vector|\bwave\b|ydb|zalando",
     re.IGNORECASE,
 )
 # Which annotations of a Secret may be shown is decided below the operators' layer.
-EXCEPTIONS = {"kube/secrets.py": ["reloader", "stakater"]}
+EXCEPTIONS = {"kube/secrets.py": ["argo", "argo", "reloader", "stakater"]}
 
 
 def test_shared_code_names_no_vendor():

@@ -147,7 +147,7 @@ class _Inspector:
     def _workload(self, item: Item, obj: Object, behaviour: Behaviour) -> Item:
         item = replace(item, verdict=Verdict(pods=Pods(self.census.pods(obj))))
         if behaviour.rollout != UNMODELLED:
-            history = History(helm.release_of(obj))
+            history = History.on(obj)
             modes = {writer.write for writer in writers.plausible(behaviour, obj, history)}
             write = modes.pop() if len(modes) == 1 else None
             item = replace(item, compare=behaviour.compare, write=write)

@@ -9,7 +9,7 @@ from kubectl_rollsafe.commands.stabilize import sections, templates
 from kubectl_rollsafe.commands.stabilize.templates import Draft
 from kubectl_rollsafe.files.manifests import Document
 from kubectl_rollsafe.impact.results import Item, Report
-from kubectl_rollsafe.kube import objects, podspecs
+from kubectl_rollsafe.kube import objects, podspecs, secrets
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.operators import helm, writers
 from kubectl_rollsafe.operators.fixes import Fix
@@ -67,6 +67,16 @@ def stabilize(
         changes.append(_change(live, pair, draft))
     remaining = replace(pipeline, pairs=pairs).report()
     return Stabilized(printed, changes, remaining, _unknown_containers(pairs, options))
+
+
+def without_secrets(result: Stabilized, documents: Sequence[Document]) -> Stabilized:
+    """Helm's dry run has looked up live values, which nobody asked to have printed."""
+    hidden = [d.release is not None and secrets.is_secret(d.obj) for d in documents]
+    if not any(hidden):
+        return result
+    shown = [obj for obj, hide in zip(result.manifests, hidden, strict=True) if not hide]
+    note = "The release's Secrets are left out of the output. --show-secrets prints them."
+    return replace(result, manifests=shown, notes=(*result.notes, note))
 
 
 def _is_subject(obj: Object, settings: Settings) -> bool:

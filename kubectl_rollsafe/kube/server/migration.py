@@ -1,9 +1,10 @@
-"""What `kubectl apply --server-side` does after its apply, to an object once applied client-side.
+"""An applier's takeover of other managers' fields, as in a move to server-side apply.
 
-The apply alone removes nothing, for the old fields belong to the client-side manager. So kubectl
-hands that manager's fields to its own and applies a second time. It skips this in a dry run, and
-`kubectl diff --server-side` therefore misses the removals.
+An apply alone removes no field that another manager owns. So a client rewrites managedFields, and
+its apply then removes what its manifest lacks. No dry run shows that, not even `kubectl diff`.
 """
+
+from collections.abc import Callable
 
 from kubectl_rollsafe.kube import fieldsets, lastapplied, objects
 from kubectl_rollsafe.kube.causes import RefusedError
@@ -11,6 +12,34 @@ from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.server import apply, storage
 
 _RECORD = ("f:metadata", "f:annotations", f"f:{lastapplied.ANNOTATION}")
+
+# Whether an applier takes over the fields of this managedFields entry.
+Takeover = Callable[[Object], bool]
+
+
+def updates_of(*managers: str) -> Takeover:
+    return lambda entry: _is_update(entry) and entry.get("manager") in managers
+
+
+def handed_over(obj: Object, manager: str, takes: Takeover) -> Object:
+    """The object with those entries merged into the applier's; itself if there are none."""
+    entries = fieldsets.entries(obj)
+    if not any(map(takes, entries)):
+        return obj
+    kept, taken = [], set()
+    for entry in entries:
+        if not takes(entry) and not apply.is_applier(entry, manager):
+            kept.append(entry)
+        elif entry.get("apiVersion") == obj.get("apiVersion"):
+            taken |= fieldsets.decode(entry)
+    return _with_entries(obj, *kept, _applier(manager, taken, obj))
+
+
+def reapplied(
+    obj: Object, config: Object, *, manager: str, minor: int | None, crd: Object | None
+) -> Object:
+    body = apply.merge(obj, config, manager=manager, force=True, minor=minor, crd=crd)
+    return storage.update(obj, body, minor=minor, crd=crd)
 
 
 def finish(
@@ -28,31 +57,24 @@ def finish(
     """
     if lastapplied.ANNOTATION not in objects.annotations(stored):
         return stored
-    entries = fieldsets.entries(stored)
-    recorders = [entry for entry in entries if _RECORD in fieldsets.decode(entry)]
-    client_side = {entry.get("manager") for entry in recorders if _is_update(entry)}
-    if not client_side:
+    recorders = [e for e in fieldsets.entries(stored) if _RECORD in fieldsets.decode(e)]
+    client_side = (entry.get("manager", "") for entry in recorders if _is_update(entry))
+    migrated = handed_over(stored, manager, updates_of(*client_side))
+    if migrated is stored:
         return stored
-
-    kept, taken = [], set()
-    for entry in entries:
-        migrates = _is_update(entry) and entry.get("manager") in client_side
-        if not migrates and not apply.is_applier(entry, manager):
-            kept.append(entry)
-        elif entry.get("apiVersion") == stored.get("apiVersion"):
-            taken |= fieldsets.decode(entry)
-    kept.append(_applier(manager, taken, stored))
     # Under another manager's name the server would not keep the record up, so it goes too.
     if manager == apply.KUBECTL and all(entry.get("operation") != "Apply" for entry in recorders):
-        kept.append(_applier("kubectl-last-applied", {_RECORD}, stored))
-
-    migrated = objects.with_value(stored, ("metadata", "managedFields"), kept)
+        keeper = _applier("kubectl-last-applied", {_RECORD}, stored)
+        migrated = _with_entries(migrated, *fieldsets.entries(migrated), keeper)
     try:
-        body = apply.merge(migrated, config, manager=manager, force=True, minor=minor, crd=crd)
-        return storage.update(migrated, body, minor=minor, crd=crd)
+        return reapplied(migrated, config, manager=manager, minor=minor, crd=crd)
     except RefusedError:
         # kubectl only warns, and the first apply stands.
         return migrated
+
+
+def _with_entries(obj: Object, *entries: Object) -> Object:
+    return objects.with_value(obj, ("metadata", "managedFields"), list(entries))
 
 
 def _is_update(entry: Object) -> bool:

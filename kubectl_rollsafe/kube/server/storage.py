@@ -44,6 +44,12 @@ def defaulted(obj: Object, *, minor: int | None = None, crd: Object | None = Non
     return schemas.conform(decoded, schema) if schema else decoded
 
 
+def defaulted_template(template: Object) -> Object:
+    """A pod template with the defaults that the server gives one of its own."""
+    decoded: Object = _decoded(template, gotypes.named("PodTemplateSpec"))
+    return decoded
+
+
 def _decoded(value: Any, gotype: GoType, *at: str) -> Any:
     try:
         decoded = roundtrip.through(value, gotype)

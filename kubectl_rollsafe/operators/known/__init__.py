@@ -5,8 +5,9 @@ profile can say, and a mechanism that several operators share, does not belong h
 """
 
 from kubectl_rollsafe.kube import rollouts
-from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.operators.known import (
+    argocd,
+    flux,
     kubeblocks,
     kustomize,
     openstack,
@@ -18,12 +19,13 @@ from kubectl_rollsafe.operators.known import (
 from kubectl_rollsafe.operators.known.banzaicloud import DEFAULT_RECORD_ANNOTATION
 
 __all__ = [
+    "APPS",
     "CHECKS",
+    "CONFIG_WATCHERS",
     "CUSTOM_KINDS",
     "DEFAULT_RECORD_ANNOTATION",
     "RECIPES",
     "ROLLOUT_RULES",
-    "config_watcher",
     "rollout_rule",
 ]
 
@@ -36,10 +38,14 @@ _VENDORS = (
     reloader.VENDOR,
     wave.VENDOR,
     kustomize.VENDOR,
+    argocd.VENDOR,
+    flux.VENDOR,
 )
 
 RECIPES = {name: recipe for vendor in _VENDORS for name, recipe in vendor.recipes.items()}
 CHECKS = tuple(check for vendor in _VENDORS for check in vendor.checks)
+APPS = tuple(app for vendor in _VENDORS for app in vendor.apps)
+CONFIG_WATCHERS = {name: watch for v in _VENDORS for name, watch in v.config_watchers.items()}
 CUSTOM_KINDS = tuple(kind for vendor in _VENDORS for kind in vendor.custom_kinds)
 ROLLOUT_RULES = {name: rule for vendor in _VENDORS for name, rule in vendor.rollout_rules.items()}
 
@@ -47,17 +53,3 @@ ROLLOUT_RULES = {name: rule for vendor in _VENDORS for name, rule in vendor.roll
 def rollout_rule(name: str) -> rollouts.Rule | None:
     """The rule of a profile's `rollout`. None for `kubernetes` and `unmodelled`."""
     return ROLLOUT_RULES.get(name)
-
-
-def config_watcher(
-    workload: Object, config: Object, *, referenced: bool, affected: bool
-) -> str | None:
-    """Who restarts the workload for a change to `config`, going by its annotations.
-
-    `referenced` is whether the pods refer to it, and `affected` whether to a key that changes.
-    """
-    for vendor in _VENDORS:
-        for name, watches in vendor.config_watchers.items():
-            if watches(workload, config, referenced=referenced, affected=affected):
-                return name
-    return None

@@ -2,28 +2,18 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Protocol
 
 from kubectl_rollsafe.kube import rollouts
 from kubectl_rollsafe.kube.causes import Cause
 from kubectl_rollsafe.kube.objects import GroupKind, Object
+from kubectl_rollsafe.operators.apps import App
 from kubectl_rollsafe.operators.hashes.readings import Reading
 from kubectl_rollsafe.operators.hashes.subjects import Subject
 from kubectl_rollsafe.operators.profiles.model import StoredHash
+from kubectl_rollsafe.operators.watchers import Watch
 
 # Yields the stored hashes of an object that it recognises, and nothing for any other.
 Check = Callable[[Subject], Iterable[Reading]]
-
-
-class Watches(Protocol):
-    """Whether a controller rolls the workload for a change to a ConfigMap or Secret.
-
-    `referenced` is whether the pods refer to it, and `affected` whether to a key that changes.
-    """
-
-    def __call__(
-        self, workload: Object, config: Object, *, referenced: bool, affected: bool
-    ) -> bool: ...
 
 
 @dataclass(frozen=True)
@@ -59,4 +49,5 @@ class Vendor:
     # By the name that a profile's `rollout` gives.
     rollout_rules: Mapping[str, rollouts.Rule] = field(default_factory=dict)
     # By the name that a report shows.
-    config_watchers: Mapping[str, Watches] = field(default_factory=dict)
+    config_watchers: Mapping[str, Watch] = field(default_factory=dict)
+    apps: tuple[type[App], ...] = ()

@@ -9,9 +9,10 @@ from typing import Any
 import yaml
 
 from kubectl_rollsafe.fields import Field
+from kubectl_rollsafe.kube import objects, podspecs
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.operators.profiles import parsing
-from kubectl_rollsafe.operators.profiles.model import Behaviour, Profile, Traits
+from kubectl_rollsafe.operators.profiles.model import Behaviour, Profile, Traits, Workload
 
 
 @functools.cache
@@ -33,6 +34,35 @@ def from_document(document: Any, origin: str) -> Profile:
 def detect(obj: Object) -> Profile | None:
     traits = Traits.of(obj)
     return next((p for p in builtin().values() if p.name == p.family and p.fits(traits)), None)
+
+
+def workload(obj: Object, behaviour: Behaviour | None = None) -> Workload | None:
+    """What its own profile, or else any built-in one, says of its kind."""
+    return next((b.workload for b in _about_kind(obj, behaviour) if b.workload), None)
+
+
+def runs_pods(obj: Object, behaviour: Behaviour) -> bool:
+    return podspecs.runs_pods(obj) or workload(obj, behaviour) is not None
+
+
+def has_no_pods(obj: Object, behaviour: Behaviour) -> bool:
+    """Whether a profile declares that. Any other custom resource may have some."""
+    return not all(declared.runs_pods for declared in _about_kind(obj, behaviour))
+
+
+def _about_kind(obj: Object, own: Behaviour | None) -> list[Behaviour]:
+    kind = objects.group_kind(obj)
+    declared = _by_kind().get(str(kind), []) if kind.group else []
+    return [own, *declared] if own else declared
+
+
+@functools.cache
+def _by_kind() -> dict[str, list[Behaviour]]:
+    found: dict[str, list[Behaviour]] = {}
+    for profile in builtin().values():
+        for kind, behaviour in profile.kinds.items():
+            found.setdefault(kind, []).append(behaviour)
+    return found
 
 
 @dataclass(frozen=True)

@@ -76,6 +76,26 @@ class Triggers:
 
 
 @dataclass(frozen=True)
+class Workload:
+    """When a custom kind with `spec.template` and `spec.replicas` replaces its pods."""
+
+    # The template's `meaning`, as a Deployment does, or its `bytes`, as a StatefulSet does.
+    compares: str
+    # A reference to the object whose template it runs in place of its own.
+    template_from: Path | None = None
+    # A time. Pods from before it are evicted.
+    restart_at: Path | None = None
+    # Each of these has a path for every API version that places it differently.
+    paused: tuple[Path, ...] = ()
+    partition: tuple[Path, ...] = ()
+    # OnDelete, InPlaceIfPossible and InPlaceOnly have a meaning here.
+    policy: tuple[Path, ...] = ()
+    # A change to these can set an unfinished rollout going.
+    pace: tuple[Path, ...] = ()
+    unmodelled: tuple[Path, ...] = ()
+
+
+@dataclass(frozen=True)
 class Behaviour:
     """How an operator treats one kind of object."""
 
@@ -96,6 +116,9 @@ class Behaviour:
     recreate_on_refusal: bool = False
     recreate_when: Triggers = Triggers()
     rollout: str = KUBERNETES
+    # These two are facts about a kind, whoever writes it: ask `catalog` for them.
+    workload: Workload | None = None
+    runs_pods: bool = True
     defaults: tuple[tuple[Path, Any], ...] = ()
     legacy_containers: tuple[str, ...] = ()
     sections: tuple[str, ...] = ()

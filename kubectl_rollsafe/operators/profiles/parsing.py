@@ -146,6 +146,16 @@ _BEHAVIOUR: dict[str, _Read] = {
         settledState=Field.word,
     ),
     "rollout": _choice([model.KUBERNETES, *known.ROLLOUT_RULES, model.UNMODELLED]),
+    "workload": _record(
+        model.Workload,
+        compares=_choice(["meaning", "bytes"]),
+        templateFrom=Field.field_path,
+        restartAt=Field.field_path,
+        **dict.fromkeys(
+            ("paused", "partition", "policy", "pace", "unmodelled"), _list(Field.field_path)
+        ),
+    ),
+    "runsPods": Field.flag,
     "defaults": _defaults,
     "legacyContainers": _list(Field.word),
     "sections": _list(Field.word),

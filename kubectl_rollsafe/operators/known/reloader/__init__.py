@@ -7,5 +7,5 @@ from kubectl_rollsafe.operators.known.vendor import Recipe, Vendor
 VENDOR = Vendor(
     recipes={"reloader": Recipe(contents.KINDS, lambda obj, _: hashes.digest(obj))},
     checks=(checks.check,),
-    config_watchers={"Reloader": watching.watches},
+    config_watchers={"Reloader": watching.Reloader},
 )

@@ -1,37 +1,135 @@
-"""The annotations by which a workload asks Reloader to roll it when a config changes."""
+"""Which workloads Reloader restarts when a ConfigMap or Secret changes."""
 
 import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
-from kubectl_rollsafe.kube import objects, podspecs
-from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.errors import InputError, UndecidedError
+from kubectl_rollsafe.kube import kinds, objects, podspecs, selectors
+from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
+from kubectl_rollsafe.operators.known.reloader import settings
+from kubectl_rollsafe.operators.known.reloader.settings import Settings
+from kubectl_rollsafe.operators.watchers import Cluster, ConfigEdit, Trigger
 
 _RELOADER = "reloader.stakater.com"
+_ROLLOUT = GroupKind("argoproj.io", "Rollout")
 
 
-def watches(workload: Object, config: Object, *, referenced: bool, affected: bool) -> bool:
-    """It hashes the whole config, so which keys the pods use does not matter."""
-    marks = objects.annotations(podspecs.template(workload)) | objects.annotations(workload)
-    kind, name, own = config["kind"].lower(), objects.name(config), objects.annotations(config)
-    excluded = _names(marks.get(f"{kind}s.exclude.{_RELOADER}/reload"))
-    if own.get(f"{_RELOADER}/ignore") == "true" or name in excluded:
-        return False
-    if any(_fits(pattern, name) for pattern in _names(marks.get(f"{kind}.{_RELOADER}/reload"))):
+@dataclass(frozen=True)
+class Reloader:
+    cluster: Cluster
+    edits: Mapping[Key, ConfigEdit]
+
+    def outsiders(self) -> Sequence[Object]:
+        return ()
+
+    def triggers(self, before: Object, after: Object) -> Iterator[Trigger]:
+        """Config and workload are written in a race, so either form of the workload counts."""
+        forms = [before] if after is before else [before, after]
+        referenced = [set(_referenced(form)) for form in forms]
+        for flags, edits in self._noticed:
+            for edit in edits.get(objects.namespace(before), ()) if _handles(flags, before) else ():
+                asks = zip(forms, (edit.key in keys for keys in referenced), strict=True)
+                if any(_reloads(flags, form, edit, is_used=is_used) for form, is_used in asks):
+                    yield Trigger(edit)
+
+    @cached_property
+    def _noticed(self) -> list[tuple[Settings, dict[str, list[ConfigEdit]]]]:
+        """For each Reloader, the edits that it acts on, by namespace."""
+        found = []
+        for flags in settings.installed(self.cluster) if self.edits else ():
+            edits: dict[str, list[ConfigEdit]] = {}
+            for edit in self.edits.values():
+                if _notices(flags, edit) and self._watches(flags, edit.key.namespace):
+                    edits.setdefault(edit.key.namespace, []).append(edit)
+            found.append((flags, edits))
+        return found
+
+    def _watches(self, flags: Settings, namespace: str) -> bool:
+        if flags.namespace:
+            return namespace == flags.namespace
+        if namespace in flags.listed("namespaces-to-ignore"):
+            return False
+        if not (terms := flags.listed("namespace-selector")):
+            return True
+        try:
+            return _selects(terms, self.cluster.get(Key("", "Namespace", "", namespace)) or {})
+        except UndecidedError:
+            return True
+
+
+def _notices(flags: Settings, edit: ConfigEdit) -> bool:
+    config = edit.after or edit.before or {}
+    if not (edit.before and edit.after):
+        is_wanted = flags.is_on("reload-on-create" if edit.after else "reload-on-delete")
+    else:
+        is_wanted = True
+    return (
+        is_wanted
+        and not flags.flags.get("webhook-url")
+        and f"{edit.key.kind.lower()}s" not in map(str.lower, flags.listed("resources-to-ignore"))
+        and _selects(flags.listed("resource-label-selector"), config)
+        and objects.annotations(config).get(f"{_RELOADER}/ignore") != "true"
+    )
+
+
+def _selects(terms: list[str], obj: Object) -> bool:
+    """A term may also be `key:value`, or `key:*`."""
+    text = ",".join(term.removesuffix(":*").replace(":", "=") for term in terms)
+    try:
+        return selectors.parse(text).matches(objects.labels(obj))
+    except InputError:
         return True
-    automatic = any(_is_true(marks.get(f"{p}{_RELOADER}/auto")) for p in ("", f"{kind}."))
-    searched = marks.get(f"{_RELOADER}/search") == own.get(f"{_RELOADER}/match") == "true"
-    return referenced and (automatic or searched)
 
 
-def _names(listed: str | None) -> list[str]:
-    return [name.strip() for name in (listed or "").split(",") if name.strip()]
+def _handles(flags: Settings, workload: Object) -> bool:
+    row = kinds.of(workload)
+    if row is None:
+        return objects.group_kind(workload) == _ROLLOUT and flags.is_on("is-Argo-Rollouts")
+    if row.is_task:
+        return f"{row.kind.lower()}s" not in flags.listed("ignored-workload-types")
+    return row.revisions is not None
 
 
-def _is_true(value: str | None) -> bool:
-    return value in ("1", "t", "T", "true", "True", "TRUE")
+def _reloads(flags: Settings, workload: Object, edit: ConfigEdit, *, is_used: bool) -> bool:
+    kind, name, own = edit.key.kind.lower(), edit.key.name, objects.annotations(workload)
+    keys = [
+        flags.flags.get(f"{kind}-annotation", f"{kind}.{_RELOADER}/reload"),
+        flags.flags.get("auto-search-annotation", f"{_RELOADER}/search"),
+        flags.flags.get("auto-annotation", f"{_RELOADER}/auto"),
+        flags.flags.get(f"{kind}-auto-annotation", f"{kind}.{_RELOADER}/auto"),
+    ]
+    marks = own if own.keys() & keys else objects.annotations(podspecs.template(workload))
+    patterns, search, *automatic = (marks.get(key) or "" for key in keys)
+    if name in _names(own.get(f"{kind}s.exclude.{_RELOADER}/reload") or ""):
+        return False
+    if any(_fits(pattern, name) for pattern in _names(patterns)):
+        return True
+    match = flags.flags.get("search-match-annotation", f"{_RELOADER}/match")
+    is_found = search == objects.annotations(edit.after or edit.before or {}).get(match) == "true"
+    by_default = not any(automatic) and flags.is_on("auto-reload-all")
+    return is_used and (is_found or by_default or any(map(settings.is_true, automatic)))
+
+
+def _referenced(workload: Object) -> Iterator[Key]:
+    """A volume counts only if a container mounts it."""
+    spec = podspecs.template(workload).get("spec") or {}
+    mounted = {
+        m.get("name") for c in podspecs.containers(spec) for m in c.get("volumeMounts") or ()
+    }
+    volumes = [volume for volume in spec.get("volumes") or () if volume.get("name") in mounted]
+    for use in podspecs.config_uses(spec | {"volumes": volumes}):
+        yield Key("", use.kind, objects.namespace(workload), use.name)
+
+
+def _names(listed: str) -> list[str]:
+    return [name.strip() for name in listed.split(",") if name.strip()]
 
 
 def _fits(pattern: str, name: str) -> bool:
     try:
-        return re.fullmatch(pattern, name) is not None
+        # It adds no group, so each anchor binds to one side of a `|`.
+        return re.search(f"^{pattern}$", name) is not None
     except re.error:
-        return pattern == name
+        return False

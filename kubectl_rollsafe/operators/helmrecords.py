@@ -1,0 +1,96 @@
+"""Helm's records of a release: what is installed, and what its templates depend on."""
+
+import base64
+import json
+import re
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from kubectl_rollsafe.kube import objects, secrets, selectors
+from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.operators.helm import ReleaseName
+
+# A release fits in a 1 MiB Secret, and text compresses far less than this.
+_LARGEST_RELEASE = 128 * 2**20
+_ACTION = re.compile(r"\{\{(?:-?\s*/\*.*?\*/|(.*?)\}\})", re.DOTALL)
+# `helm template` renders the first as in an install, and the others without a cluster.
+_OF_UPGRADE = re.compile(r"""(?:\.|Release"? ")(Revision|IsInstall|IsUpgrade)\b""")
+_OF_CLUSTER = re.compile(r"\.Capabilities\b|(?<![\w.$\"-])lookup(?=\s)")
+
+
+@dataclass(frozen=True)
+class Release:
+    """What an upgrade starts from."""
+
+    manifest: str = ""
+    # How the newest revision was applied, and how the one that `manifest` is from.
+    server_side: bool | None = None
+    was_server_side: bool = False
+    # The record of an operation that has not ended.
+    pending: Object | None = None
+    chart: str = ""
+    # The chart, and the values, which `tpl` may render too. Subcharts are not recorded.
+    upgrade_inputs: tuple[str, ...] = ()
+    cluster_inputs: tuple[str, ...] = ()
+    has_subcharts: bool = False
+
+
+def selector(name: ReleaseName) -> selectors.Selector:
+    return selectors.from_spec({"matchLabels": {"owner": "helm", "name": name.name}})
+
+
+def current(records: Iterable[Object], name: ReleaseName) -> Release | None:
+    """The deployed revision's manifest, and the newest one's method. None if they are not there."""
+    ordered = sorted(records, key=_revision)
+    if not ordered:
+        return None
+    deployed = [record for record in ordered if _status(record) == "deployed"]
+    base, newest = _decode((deployed or ordered)[-1]), _decode(ordered[-1])
+    if base is None or newest is None or not isinstance(base.get("manifest", ""), str):
+        return None
+    if base.get("namespace", name.namespace) != name.namespace:
+        return None
+    actions = "\n".join(a for text in _templates(base) for a in _ACTION.findall(text))
+    return Release(
+        base.get("manifest", ""),
+        server_side=newest.get("apply_method") == "ssa",
+        was_server_side=base.get("apply_method") == "ssa",
+        pending=ordered[-1] if _status(ordered[-1]).startswith("pending-") else None,
+        chart=str(objects.dig(base, "chart", "metadata", "name")),
+        upgrade_inputs=tuple(sorted({f".Release.{x}" for x in _OF_UPGRADE.findall(actions)})),
+        cluster_inputs=tuple(sorted(set(_OF_CLUSTER.findall(actions)))),
+        has_subcharts=bool(objects.dig(base, "chart", "metadata", "dependencies")),
+    )
+
+
+def _templates(release: Object) -> Iterator[str]:
+    files = objects.dig(release, "chart", "templates")
+    for file in files if isinstance(files, list) else ():
+        if not str(objects.dig(file, "name")).endswith("NOTES.txt"):
+            yield secrets.decoded(objects.dig(file, "data")).decode(errors="replace")
+    yield json.dumps([release.get("config"), objects.dig(release, "chart", "values")])
+
+
+def _status(record: Object) -> str:
+    return objects.labels(record).get("status") or ""
+
+
+def _revision(record: Object) -> int:
+    version = objects.labels(record).get("version") or ""
+    return int(version) if version.isdecimal() else 0
+
+
+def _decode(record: Object) -> Object | None:
+    """None for a record that is damaged, or whose value a snapshot withheld."""
+    encoded = objects.dig(record, "data", "release") or ""
+    try:
+        packed = base64.b64decode(
+            secrets.decoded(encoded) if secrets.is_secret(record) else encoded
+        )
+        if packed.startswith(b"\x1f\x8b"):
+            packed = zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(packed, _LARGEST_RELEASE)
+        release = json.loads(packed)
+    except (ValueError, RecursionError, zlib.error):
+        return None
+    return release if isinstance(release, dict) else None

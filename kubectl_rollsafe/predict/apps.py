@@ -1,0 +1,148 @@
+"""Which GitOps app each desired object belongs to, and what those apps prune."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from kubectl_rollsafe.cluster.live import Live
+from kubectl_rollsafe.errors import UndecidedError
+from kubectl_rollsafe.impact import config
+from kubectl_rollsafe.impact.findings import Code
+from kubectl_rollsafe.impact.results import Evidence, Item
+from kubectl_rollsafe.impact.timeline import Deleted
+from kubectl_rollsafe.kube import kinds, objects
+from kubectl_rollsafe.kube.objects import Key
+from kubectl_rollsafe.kube.selectors import Selector
+from kubectl_rollsafe.operators import known
+from kubectl_rollsafe.operators.apps import App, AppName, SyncedApp
+from kubectl_rollsafe.operators.watchers import ConfigEdit
+from kubectl_rollsafe.predict import pairing, timelines
+from kubectl_rollsafe.predict.pairing import Pair
+
+_Mark = tuple[type[App], AppName]
+# Where to look for an app's objects when its own list of them cannot be read.
+_SEARCHED = (
+    *(*kinds.ROLLING, "CronJob", "Job", "Service"),
+    *("ConfigMap", "Secret", "ServiceAccount", "PersistentVolumeClaim"),
+)
+
+
+class Apps:
+    def __init__(self, live: Live, pairs: Sequence[Pair]) -> None:
+        self._live, self._pairs = live, pairs
+        marks = [(pair, mark) for pair in pairs if (mark := _mark_of(pair))]
+        self._apps = {mark: self._read(*mark) for mark in dict.fromkeys(m for _, m in marks)}
+        self._by_source = pairing.prevailing(marks)
+
+    def of(self, pair: Pair) -> App | None:
+        """An object without marks goes with those around it."""
+        if mark := _mark_of(pair):
+            return self._apps[mark]
+        if not self._apps or objects.owner_reference(pair.live or pair.desired):
+            return None
+        if pair.source in self._by_source:
+            return self._apps[self._by_source[pair.source]]
+        return next(iter(self._apps.values())) if len(self._apps) == 1 else None
+
+    def syncing(self, pair: Pair) -> SyncedApp | None:
+        """Helm's own output shows that Helm writes, whoever else has."""
+        app = None if pair.release else self.of(pair)
+        return app if isinstance(app, SyncedApp) else None
+
+    def is_marked(self, pair: Pair) -> bool:
+        return _mark_of(pair) is not None
+
+    def pruned(self, pairs: Sequence[Pair], selector: Selector | None) -> Iterator[Item]:
+        """What the apps track and the manifests lack."""
+        written = (pair for pair in pairs if pair.hook is None or pair.hook.runs)
+        wanted = {objects.key(pair.live or pair.desired) for pair in written}
+        syncing = {(type(a), a.name): a for pair in self._pairs if (a := self.syncing(pair))}
+        for app in syncing.values():
+            members = app.members()
+            for key in self._search(app) if members is None else members:
+                if key not in wanted and (item := self._departure(app, key, selector)):
+                    yield item
+
+    def _departure(self, app: SyncedApp, key: Key, selector: Selector | None) -> Item | None:
+        resource = self._live.resource_for(key.group_kind)
+        metadata = {"namespace": key.namespace, "name": key.name}
+        version = resource.api_version if resource else f"{key.group}/v1"
+        stub = {"apiVersion": version, "kind": key.kind, "metadata": metadata}
+        try:
+            if resource is None and self._live.client is None:
+                raise UndecidedError(f"--live holds no {key.group_kind}", "Add them to --live.")
+            obj = resource and self._live.get(resource, key.namespace, key.name)
+        except UndecidedError as error:
+            item = Item.about(stub).noting(f"{app} tracks it, and -f lacks it.")
+            return None if app.prunes(stub) is False else item.undecided(error)
+        if not obj or app.named_on(obj) != app.name or (prunes := app.prunes(obj)) is False:
+            return None
+        if selector and not selector.matches(objects.labels(obj)):
+            return None
+        item, start = Item.about(obj, evidence=Evidence.CLIENT), timelines.start(self._live, obj)
+        if prunes:
+            return item.judged(start.then(Deleted(note=f"{app} prunes it, since -f lacks it.")))
+        message = f"{app} tracks it and -f lacks it, so a sync that prunes deletes it."
+        if not app.resource:
+            message += f" Whether it prunes is unknown: the {app.KIND.kind} could not be read."
+        step = "Pass the app's whole render, or check that this object is meant to go."
+        return item.judged(start).finding(Code.MAY_BE_PRUNED(message, step))
+
+    def _search(self, app: SyncedApp) -> Iterator[Key]:
+        own = [pair for pair in self._pairs if self.syncing(pair) is app]
+        resources = {pair.resource.group_kind: pair.resource for pair in own if pair.resource}
+        resources |= {r.group_kind: r for r in map(self._live.builtin, _SEARCHED)}
+        for namespace in sorted({objects.namespace(pair.desired) for pair in own} - {""}):
+            for resource in (r for r in resources.values() if r.namespaced):
+                with suppress(UndecidedError):
+                    listed = self._live.list(resource, namespace)
+                    yield from (objects.key(o) for o in listed if app.named_on(o) == app.name)
+
+    def _read(self, kind: type[App], name: AppName) -> App:
+        resource = self._live.resource_for(kind.KIND)
+        if resource is None:
+            return kind(name, {})
+        with suppress(UndecidedError):
+            if found := self._live.get(resource, name.namespace or kind.HOME, name.name):
+                return kind(name, found)
+        with suppress(UndecidedError):
+            listed = () if name.namespace else self._live.list(resource, None)
+            if len(named := [obj for obj in listed if objects.name(obj) == name.name]) == 1:
+                return kind(name, named[0])
+        return kind(name, {})
+
+
+def with_inputs(live: Live, item: Item) -> Item:
+    """A change to what an app renders from upgrades objects that are not in `-f`."""
+    edit = config.edit_of(item)
+    if edit is None:
+        return item
+    for kind in known.APPS:
+        try:
+            fed = [app for app in _readers(live, kind, item.key.namespace) if _reads(app, edit)]
+        except UndecidedError as error:
+            reason = f"a {kind.KIND.kind} may take values from it, and {error}"
+            return item.undecided(UndecidedError(reason, error.next_step))
+        if fed:
+            reason = f"{fed[0]} takes values from it, and what it then writes was not seen"
+            step = "Preview that render with the new values, then approve this with --accept."
+            return item.undecided(UndecidedError(reason, step))
+    return item
+
+
+def _readers(live: Live, kind: type[App], namespace: str) -> list[App]:
+    resource = live.resource_for(kind.KIND) if kind.HAS_INPUTS else None
+    listed = live.list(resource, namespace) if resource else ()
+    return [kind(AppName(namespace, objects.name(obj)), obj) for obj in listed]
+
+
+def _reads(app: App, edit: ConfigEdit) -> bool:
+    return any(key == edit.key and file in (None, *edit.files) for key, file in app.inputs())
+
+
+def _mark_of(pair: Pair) -> _Mark | None:
+    """The render has marks too, if it comes from the tool's own command line."""
+    for obj in filter(None, (pair.live, pair.desired)):
+        for kind in known.APPS:
+            if name := kind.named_on(obj):
+                return kind, name
+    return None

@@ -1,0 +1,174 @@
+"""What a Helm upgrade refuses, leaves out and deletes, and what a plain render cannot show."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from kubectl_rollsafe.cluster.live import Live
+from kubectl_rollsafe.errors import Gap
+from kubectl_rollsafe.impact import wording
+from kubectl_rollsafe.impact.findings import Code
+from kubectl_rollsafe.impact.results import Evidence, Item
+from kubectl_rollsafe.impact.timeline import Deleted, Known, Refused, Timeline
+from kubectl_rollsafe.impact.verdicts import Outcome
+from kubectl_rollsafe.kube import objects, podspecs, secrets
+from kubectl_rollsafe.kube.causes import Cause, Reason
+from kubectl_rollsafe.kube.objects import Key
+from kubectl_rollsafe.kube.selectors import Selector
+from kubectl_rollsafe.operators import helm
+from kubectl_rollsafe.operators.profiles.model import WriteMode
+from kubectl_rollsafe.predict import pairing, served, timelines
+from kubectl_rollsafe.predict.pairing import Pair
+from kubectl_rollsafe.predict.releases import Releases, Upgrade
+
+_DRY_RUN = "Pipe in `helm upgrade NAME CHART -n NAMESPACE --dry-run=server -o json` instead."
+
+
+def refusal(upgrade: Upgrade, pair: Pair, write: WriteMode | None) -> Refused | None:
+    """Helm's own reason to stop at this object, before the server is asked."""
+    if pair.hook or pair.live is None or helm.is_in_crds_folder(pair.template):
+        return None
+    if write == WriteMode.REPLACE and upgrade.server_side:
+        return Refused("Helm cannot use --force-replace on a release that is applied server-side")
+    member = upgrade.members.get(objects.key(pair.desired))
+    is_member = member and member.desired["apiVersion"] == pair.desired["apiVersion"]
+    # Helm's dry run has made this check, or has been told to take ownership.
+    if is_member or upgrade.output or upgrade.options.takes_ownership:
+        return None
+    other = helm.release_of(pair.live)
+    may_be_member = upgrade.record is None and other == upgrade.name
+    if may_be_member or helm.can_adopt(pair.live, upgrade.name):
+        return None
+    whose = f"belongs to release {other.name}" if other else "lacks Helm's label and annotations"
+    note = f"it {whose}; `helm upgrade --take-ownership` would adopt it"
+    cause = Cause(("metadata", "annotations"), Reason.INVALID, note=note)
+    return Refused(f"Helm does not import it into release {upgrade.name.name}", (cause,))
+
+
+def leaves_out(upgrade: Upgrade, pair: Pair) -> bool:
+    """Only an install writes `crds/`."""
+    writes = upgrade.options.updates_crds if pair.live else upgrade.options.creates_crds
+    return helm.is_in_crds_folder(pair.template) and not writes
+
+
+def left_out(pair: Pair, if_written: Item) -> Item:
+    item = timelines.untouched(pair.desired, "in crds/, which an upgrade does not write")
+    if if_written.outcome == Outcome.NONE:
+        return item
+    state = "keeps its old form" if pair.live else "is not created"
+    message = f"Helm writes crds/ only in an install, so this CRD {state}."
+    step = "Apply it before the upgrade: `helm show crds CHART | kubectl apply --server-side -f -`."
+    return item.finding(Code.HELM_CRD_SKIPPED(message, step))
+
+
+def qualified(upgrade: Upgrade, pair: Pair, item: Item) -> Item:
+    """The item with what the kind of input, and Helm's versions, leave open."""
+    member = upgrade.members.get(objects.key(pair.desired))
+    if member and member.desired["apiVersion"] != pair.desired["apiVersion"]:
+        message = "Its apiVersion changes, and Helm 4.0.0 to 4.1.0 then delete the object."
+        item = item.finding(Code.HELM_API_VERSION(message, "Use Helm 3, or 4.1.1 or later."))
+    if upgrade.output:
+        return item
+    gap = _render_gap(upgrade)
+    if gap and pair.live and not pair.hook and podspecs.runs_pods(pair.live):
+        return item.judged(item.timeline.lacking(gap))
+    return _with_lookup_hint(item)
+
+
+def refusals(live: Live, upgrade: Upgrade) -> Iterator[Item]:
+    """What in the records stops every upgrade."""
+    if record := upgrade.record and upgrade.record.pending:
+        status = objects.labels(record)["status"]
+        message = (
+            f"Helm starts no upgrade while release {upgrade.name.name} is {status}. "
+            "If nothing is running, `helm rollback` ends that."
+        )
+        yield _refused(Item.about(record, remark=f"the release is {status}"), Refused(message))
+    for member in upgrade.members.values():
+        if served.is_missing(live, member.desired):
+            version = member.desired["apiVersion"]
+            note = "the installed manifest has this version, and the server no longer serves it"
+            message = "Helm cannot read its own record; the mapkubeapis plugin rewrites it"
+            cause = Cause(("apiVersion",), Reason.INVALID, before=version, note=note)
+            yield _refused(Item.about(member.desired), Refused(message, (cause,)))
+
+
+def departures(
+    live: Live, releases: Releases, pairs: Sequence[Pair], selector: Selector | None
+) -> Iterator[Item]:
+    """What the last release had and this one lacks. A hook is not part of a release."""
+    wanted = {
+        objects.key(pair.live or pair.desired)
+        for pair in pairs
+        if pair.hook is None or (pair.hook.runs and pair.hook.is_late)
+    }
+    installed: dict[Key, Pair] = {}
+    for members in *(upgrade.members for upgrade in releases.upgrades), releases.previous or {}:
+        installed |= members
+    hooks = {objects.key(pair.desired) for pair in pairs if pair.hook}
+    for key, member in installed.items():
+        if key in wanted or (selector and not selector.matches(objects.labels(member.desired))):
+            continue
+        why = "is now a hook, which Helm does not count" if key in hooks else "not in -f"
+        deleted = Deleted(note=f"It is in the installed release, and {why}.")
+        member = pairing.find(live, member)
+        # Where the files do not show it, the release's own word for it stands.
+        is_unseen = member.unseen or (member.resource is None and live.client is None)
+        gone = member.desired if is_unseen else member.live
+        if gone and not helm.is_kept(gone):
+            item = Item.about(member.desired, evidence=Evidence.CLIENT)
+            yield item.judged(timelines.start(live, gone).then(deleted))
+
+
+def gaps(releases: Releases) -> Iterator[Gap]:
+    for upgrade in releases.upgrades:
+        if gap := _render_gap(upgrade):
+            yield gap
+        if not (upgrade.record or upgrade.installs or releases.previous is not None):
+            yield Gap(
+                _title(upgrade),
+                "its record could not be read, so objects that the upgrade deletes are not listed",
+                "Pass the output of `helm get manifest` as --previous. The record is a Secret: "
+                "it takes the right to list those, or a snapshot taken --with-secrets.",
+            )
+
+
+def notes(upgrade: Upgrade) -> Iterator[str]:
+    output, record, name = upgrade.output, upgrade.record, upgrade.name.name
+    if output and not output.status.startswith("pending-"):
+        yield f"-f is no dry run: revision {output.revision} of {name} has been written already."
+    if output and output.server_side is None and not upgrade.server_side:
+        yield "Helm's text output does not show --server-side. If you pass that, use -o json."
+    if output or record is None:
+        return
+    if record.cluster_inputs:
+        used = " and ".join(record.cluster_inputs)
+        yield f"The chart of {name} uses {used}, which a plain render has to guess. {_DRY_RUN}"
+    elif record.has_subcharts:
+        yield f"Helm does not record the subcharts of {name}, so they were not checked. {_DRY_RUN}"
+
+
+def _render_gap(upgrade: Upgrade) -> Gap | None:
+    if upgrade.output or not (used := upgrade.record and upgrade.record.upgrade_inputs):
+        return None
+    reason = f"the chart uses {wording.listed(used)}, which `helm template` renders as an install"
+    return Gap(_title(upgrade), reason, _DRY_RUN)
+
+
+def _title(upgrade: Upgrade) -> str:
+    return f"Helm release {upgrade.name.name} in namespace {upgrade.name.namespace}"
+
+
+def _refused(item: Item, refused: Refused) -> Item:
+    item = replace(item, evidence=Evidence.CLIENT)
+    return item.judged(Timeline(None, (refused,), proof=Known.WRITES))
+
+
+def _with_lookup_hint(item: Item) -> Item:
+    """A chart's generated password is drawn afresh by a render that cannot see the cluster."""
+    if item.key.group_kind != secrets.SECRET or not (item.before and item.after):
+        return item
+    old, new = secrets.values(item.before), secrets.values(item.after)
+    if all(new.get(k, v) == v for k, v in old.items()):
+        return item
+    message = "A plain render draws a new value where the chart would keep the old one by lookup."
+    return item.finding(Code.HELM_LOOKUP(message, f"If you did not change it: {_DRY_RUN}"))

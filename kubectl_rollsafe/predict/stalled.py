@@ -1,0 +1,90 @@
+"""Rollouts that wait for something which the manifests bring along."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from kubectl_rollsafe.cluster.live import Live
+from kubectl_rollsafe.errors import UndecidedError
+from kubectl_rollsafe.impact import config
+from kubectl_rollsafe.impact.results import Item
+from kubectl_rollsafe.impact.timeline import Supplied
+from kubectl_rollsafe.impact.verdicts import Outcome
+from kubectl_rollsafe.kube import kinds, objects, podspecs
+from kubectl_rollsafe.kube.causes import Cause, Reason
+from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
+from kubectl_rollsafe.predict.consumers import Consumers
+
+_SPEC = ("spec", "template", "spec")
+_NAMED_IN = {
+    "ServiceAccount": "serviceAccountName",
+    "PriorityClass": "priorityClassName",
+    "RuntimeClass": "runtimeClassName",
+}
+_LIMITS = ("ResourceQuota", "LimitRange")
+_KINDS = (*_NAMED_IN, *_LIMITS, "ConfigMap", "Secret", "PersistentVolumeClaim")
+
+
+def follow(live: Live, items: Sequence[Item], profiles: ProfileResolver) -> list[Item]:
+    """The items, with a restart for each workload whose new pods can start at last."""
+    writes = [item for item in items if item.key.kind in _KINDS and _may_supply(item)]
+    known, consumers = {item.key: item for item in items}, Consumers(live, profiles)
+    namespaces = {item.key.namespace for item in (items if writes else ())} - {""}
+    released = {}
+    for workload in (w for namespace in sorted(namespaces) for w in _unfinished(live, namespace)):
+        causes = [cause for write in writes for cause in _supplied(write, workload)]
+        if causes:
+            item = consumers.item(workload, known.get(key := objects.key(workload)))
+            item = item.judged(item.timeline.then(Supplied(tuple(causes))))
+            if not item.verdict.is_harmless:
+                released[key] = item
+    return [*(released.pop(item.key, item) for item in items), *released.values()]
+
+
+def _may_supply(item: Item) -> bool:
+    if item.key.kind in _LIMITS:
+        return item.outcome in (Outcome.IN_PLACE, Outcome.DELETE)
+    return item.outcome == Outcome.CREATE or bool(_new_keys(item))
+
+
+def _new_keys(item: Item) -> set[str]:
+    edit = config.edit_of(item)
+    return edit.added if edit else set()
+
+
+def _unfinished(live: Live, namespace: str) -> Iterator[Object]:
+    for kind in kinds.ROLLING:
+        with suppress(UndecidedError):
+            yield from filter(kinds.outdated_pods, live.list(live.builtin(kind), namespace))
+
+
+def _supplied(write: Item, workload: Object) -> Iterator[Cause]:
+    kind, name = write.key.kind, write.key.name
+    if write.key.namespace not in ("", objects.namespace(workload)):
+        return
+    spec = podspecs.template(workload).get("spec") or {}
+    if kind in _NAMED_IN:
+        needs = spec.get(_NAMED_IN[kind]) == name
+    elif kind in _LIMITS:
+        needs = _lacks_pods(workload)
+    elif kind == "PersistentVolumeClaim":
+        claims = (objects.dig(v, "persistentVolumeClaim") for v in spec.get("volumes") or ())
+        needs = any(claim and claim.get("claimName") == name for claim in claims)
+    else:
+        needs = any(
+            write.outcome == Outcome.CREATE or _new_keys(write).intersection(use.keys or ())
+            for use in podspecs.config_uses(spec)
+            if (use.kind, use.name) == (kind, name) and not use.optional
+        )
+    if needs:
+        at = (*_SPEC, _NAMED_IN[kind]) if kind in _NAMED_IN else _SPEC
+        yield Cause(
+            at, Reason.CHANGED, note=f"its rollout has waited for this write to {write.key}"
+        )
+
+
+def _lacks_pods(workload: Object) -> bool:
+    """Whether its controller may have been refused a pod."""
+    conditions = objects.dig(workload, "status", "conditions") or ()
+    refused = any(condition.get("type") == "ReplicaFailure" for condition in conditions)
+    return refused or kinds.reported_pods(workload) < kinds.replicas(workload)
