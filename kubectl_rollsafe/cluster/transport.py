@@ -120,12 +120,6 @@ class Pool:
         retry_after = response.headers.get("Retry-After", "")
         return Response(response.status, retry_after, b"".join(blocks), said)
 
-
-def _warnings(header: str) -> list[str]:
-    """The server sends each as `299 - "text"`, in UTF-8."""
-    texts = re.findall(r'299 \S+ "((?:[^"\\]|\\.)*)"', header)
-    return [re.sub(r"\\(.)", r"\1", t).encode("latin-1").decode(errors="replace") for t in texts]
-
     def lines(self, request: HttpRequest) -> Iterator[bytes]:
         """The whole lines of a successful answer as they come, until it ends or breaks off."""
         with suppress(urllib3.exceptions.HTTPError, OSError, ApiException):
@@ -134,6 +128,12 @@ def _warnings(header: str) -> list[str]:
             with closing(response):
                 if response.status == 200:
                     yield from (line for line in response if line.endswith(b"\n"))
+
+
+def _warnings(header: str) -> list[str]:
+    """The server sends each as `299 - "text"`, in UTF-8."""
+    texts = re.findall(r'299 \S+ "((?:[^"\\]|\\.)*)"', header)
+    return [re.sub(r"\\(.)", r"\1", t).encode("latin-1").decode(errors="replace") for t in texts]
 
 
 def _payload(request: HttpRequest) -> dict[str, Any]:
