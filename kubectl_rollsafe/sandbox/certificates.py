@@ -18,7 +18,7 @@ _LIFETIME = timedelta(days=365)
 
 
 def supplied(
-    stored: Mapping[Key, Object], wanted: Iterable[ServingCertificate]
+    stored: Mapping[Key, Object], wanted: Iterable[ServingCertificate], live: Mapping[Key, Object]
 ) -> dict[Key, Object]:
     """The objects with a Secret for each certificate, and with that in each `caBundle`."""
     found = dict(stored)
@@ -27,11 +27,13 @@ def supplied(
             certificate, key = _self_signed(each.names)
         except ValueError:
             raise InputError(f"the certificate for {each.secret} has an invalid DNS name") from None
+        # A Secret's type cannot be changed.
+        present = stored.get(each.secret) or live.get(each.secret) or {}
         found[each.secret] = {
             "apiVersion": "v1",
             "kind": "Secret",
             "metadata": {"name": each.secret.name, "namespace": each.secret.namespace},
-            "type": stored.get(each.secret, {}).get("type") or "kubernetes.io/tls",
+            "type": present.get("type") or "kubernetes.io/tls",
             "data": {"ca.crt": certificate, "tls.crt": certificate, "tls.key": key},
         }
         for holder in found.keys() & set(each.trusting):

@@ -89,7 +89,7 @@ def prepare(live: Live, source: Snapshot, shipped: Shipped, runtime: PodRuntime)
     running = operators.find(release, everything, shipped.run)
     wanted = [*certmanager.certificates(release, cluster), *(bundle.certificates if bundle else ())]
     wanted += _withheld_certificates(running, release, everything, wanted)
-    stored = certificates.supplied(final | {key: release[key] for key in running}, wanted)
+    stored = certificates.supplied(final | {key: release[key] for key in running}, wanted, cluster)
     workloads = _runnable(running, everything, shipped)
     deleted += [key for key in running if key not in final]
     defined = {resources.from_crd(o).group_kind for k, o in release.items() if k.group_kind == CRD}
