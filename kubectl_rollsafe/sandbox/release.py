@@ -4,6 +4,7 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from types import MappingProxyType
 
 from kubectl_rollsafe.errors import SandboxError
 from kubectl_rollsafe.kube import objects, resources
@@ -30,6 +31,7 @@ class ReleaseSandbox(Sandbox):
     """
 
     _installed: Operators | None = None
+    _refused: Mapping[Key, Object] = MappingProxyType({})
 
     @property
     def _operators(self) -> Operators:
@@ -53,6 +55,7 @@ class ReleaseSandbox(Sandbox):
             for obj in installer.unconverted.values():
                 self._mirror.note(obj)
             self._kinds |= self._mirror.kinds()
+            self._refused = installer.refused
             self._installed = Operators(installation, self._plane, self._store, self._mirror)
         return Installed(installer.refused, state)
 
@@ -172,7 +175,7 @@ class ReleaseSandbox(Sandbox):
         # A missing right is the likelier cause, and the caller's to report.
         if obstacle.want == Want.CONTAINER or record.forbidden:
             return Ending.TIMED_OUT
-        raise operators.error(obstacle)
+        raise operators.error(obstacle, self._refused)
 
     def _once_ready(self, record: Recorder, settle: float, timeout: float) -> Ending | None:
         if self._operators.are_ready:

@@ -3,14 +3,15 @@
 import ipaddress
 import socket
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import partial
 from typing import NamedTuple
 
 from kubectl_rollsafe.errors import SandboxError
-from kubectl_rollsafe.kube import objects, secrets
-from kubectl_rollsafe.kube.objects import Key
+from kubectl_rollsafe.kube import objects, podspecs, secrets
+from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.sandbox import loading, relay
 from kubectl_rollsafe.sandbox.controlplane import ControlPlane
 from kubectl_rollsafe.sandbox.mirror import Mirror
@@ -149,9 +150,16 @@ class Operators:
         taken = [operator.take_calls() for operator in self._all]
         return {call for calls, _ in taken for call in calls}, all(whole for _, whole in taken)
 
-    def error(self, obstacle: Obstacle) -> SandboxError:
+    def error(self, obstacle: Obstacle, refused: Mapping[Key, Object]) -> SandboxError:
         """For a missing object or a webhook, once the wait for it is over."""
-        key = obstacle.operator.key
+        key, pod = obstacle.operator.key, obstacle.operator.pod
+        for needed in podspecs.config_keys(pod.obj) if pod else ():
+            if status := refused.get(needed):
+                said = status["message"][:_QUOTED_CHARACTERS]
+                return SandboxError(
+                    f"the API server refuses {needed}, which {key} needs: {said}; "
+                    "correct it in the release"
+                )
         if obstacle.want == Want.OBJECT:
             return SandboxError(
                 f"{obstacle.reason} is missing in namespace {key.namespace}, so {key} cannot "
