@@ -77,6 +77,7 @@ class ReportDetails(TypedDict, total=False):
     coverage: Object
     operator: OperatorDetails | None
     sandbox: Object
+    suggestedProfile: str
     # snapshot
     file: str
     objects: int

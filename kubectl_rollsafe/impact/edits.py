@@ -12,7 +12,7 @@ from kubectl_rollsafe.kube import gotypes, kinds, objects, podspecs, rollouts
 from kubectl_rollsafe.kube.causes import Cause, RefusedError
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.rollouts import Rollout
-from kubectl_rollsafe.operators import known, workloads
+from kubectl_rollsafe.operators import known, podrecords, workloads
 from kubectl_rollsafe.operators.profiles import catalog
 
 _JOB_RUNS_AGAIN = "The Job is deleted and created again, so it runs again even if it had finished."
@@ -135,6 +135,9 @@ def _of_state(before: Object, state: Object, timeline: Timeline) -> Verdict:
         rule = known.rollout_rule(timeline.behaviour.rollout) or rule
     if predicts and not rule and (declared := catalog.workload(before, timeline.behaviour)):
         rule = partial(workloads.roll, declared)
+    record, held_at = timeline.behaviour.pod_record, timeline.behaviour.holds_pods
+    if predicts and record and held_at:
+        rule = partial(podrecords.roll, record, held_at)
     if rule is None:
         is_open = predicts and may_have_pods(before, timeline)
         return found.undecided(left_to_operator("a change to", before)) if is_open else found
@@ -145,6 +148,12 @@ def _of_state(before: Object, state: Object, timeline: Timeline) -> Verdict:
     except RefusedError as refusal:
         found = replace(found, outcome=Outcome.REJECTED, pods=unchanged.pods, causes=refusal.causes)
         return found.noting(f"Refused: {refusal}")
+    if timeline.behaviour.deletes_outdated and kinds.is_on_delete(state) and rollout.waiting:
+        notes = (
+            *rollout.notes,
+            "The strategy is OnDelete, and the operator deletes outdated pods.",
+        )
+        rollout = replace(rollout, replaced=rollout.waiting, waiting=0, notes=notes)
     return replace(of_rollout(rollout, causes), before=old, after=new)
 
 

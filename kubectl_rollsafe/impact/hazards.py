@@ -7,7 +7,9 @@ from kubectl_rollsafe.impact.findings import Code, Finding, Severity
 from kubectl_rollsafe.kube import kinds, paths
 from kubectl_rollsafe.kube.causes import Cause
 from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.operators import podrecords
 from kubectl_rollsafe.operators.profiles.model import Behaviour, WriteMode
+from kubectl_rollsafe.operators.profiles.restarts import Content, PodRecord
 
 REHEARSE = "Run the new operator on a copy of the cluster: `kubectl rollsafe rehearse`."
 
@@ -42,6 +44,19 @@ def record_corrupt(annotation: str, problem: str, write: WriteMode | None) -> Fi
         f"{annotation} cannot be used ({problem}), so {effect}.",
         "Replace it: `kubectl rollsafe backfill --overwrite -f` with the running version's render.",
     )
+
+
+def pod_record(record: PodRecord, pod: Object) -> Finding | None:
+    """For a pod whose record is missing or corrupt."""
+    if podrecords.read(record, pod) is not None:
+        return None
+    place, effect = paths.render(record.path), f"so the operator {podrecords.consequence(record)}"
+    step = "Let the operator replace the pod before the upgrade, so that it gets a record."
+    severity = Severity.WARNING if record.without_record else Severity.ERROR
+    if paths.get(pod, record.path):
+        return Code.LAST_APPLIED_CORRUPT(f"{place} cannot be read, {effect}.", step, severity)
+    code = Code.HASH_MISSING if record.holds == Content.VALUE else Code.LAST_APPLIED_MISSING
+    return code(f"The pod has no {place}, {effect}.", step, severity)
 
 
 def rollout_pending(workload: Object) -> list[Finding]:

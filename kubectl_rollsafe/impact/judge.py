@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from kubectl_rollsafe.impact import deletions, edits, loops, losses, proof, resaves
+from kubectl_rollsafe.impact import deletions, edits, loops, losses, proof, resaves, restarts
 from kubectl_rollsafe.impact.findings import Code
 from kubectl_rollsafe.impact.timeline import Deleted, Refused, Resaved, Timeline
 from kubectl_rollsafe.impact.verdicts import ROLLED, Outcome, Verdict
@@ -27,6 +27,8 @@ def verdict(timeline: Timeline) -> Verdict:
         losses.with_adoption,
         edits.with_supplies,
         edits.with_watched_config,
+        restarts.by_record,
+        restarts.by_state,
         loops.with_repetition,
         _with_refusals,
         proof.required,

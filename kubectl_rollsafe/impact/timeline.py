@@ -10,7 +10,8 @@ from typing import TypeVar
 
 from kubectl_rollsafe.errors import Gap
 from kubectl_rollsafe.kube.causes import Cause
-from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.kube.objects import Key, Object
+from kubectl_rollsafe.kube.paths import Path
 from kubectl_rollsafe.operators.attribution import Intent
 from kubectl_rollsafe.operators.profiles.model import Behaviour
 
@@ -105,6 +106,25 @@ class Adopted:
 
 
 @dataclass(frozen=True)
+class Wanted:
+    """The operator would now make the pod like this, and replaces it if their records differ."""
+
+    obj: Object
+    owner: Object | None
+    # What it wanted until now, where an object holds whole pods.
+    earlier: Object | None = None
+
+
+@dataclass(frozen=True)
+class RestartAnnounced:
+    """The operator sets the state in which it replaces pods, `on` a pod or on the owner."""
+
+    on: Key
+    path: Path
+    state: str
+
+
+@dataclass(frozen=True)
 class WriterRestarted:
     """The events that follow come from a new start of the same writer."""
 
@@ -133,6 +153,8 @@ Event = (
     | ConfigChanged
     | Supplied
     | Adopted
+    | Wanted
+    | RestartAnnounced
     | WriterRestarted
     | Resaved
     | Repeated

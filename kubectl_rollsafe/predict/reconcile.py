@@ -38,6 +38,9 @@ def item_for(
         reason = f"the live object is {current['apiVersion']}, and only a server can convert it"
         step = f"Save it as {pair.desired['apiVersion']}, or run against the cluster."
         return about.undecided(UndecidedError(reason, step))
+    if behaviour.pod_record and behaviour.compare == Compare.ALWAYS and current["kind"] == "Pod":
+        about = replace(about, evidence=Evidence.CLIENT)
+        return about.judged(timelines.wanting(store.live, about.timeline, pair.render.obj))
     attempts = (
         Attempt(store, resource, current, pair.render, writer, pair.assumed_hash)
         for writer in writers.plausible(behaviour, current, history)

@@ -9,8 +9,8 @@ from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.errors import UndecidedError
 from kubectl_rollsafe.impact import podmatch
 from kubectl_rollsafe.impact.results import Evidence, Item
-from kubectl_rollsafe.impact.timeline import Created, Known, Timeline
-from kubectl_rollsafe.kube import kinds, objects, podspecs
+from kubectl_rollsafe.impact.timeline import Created, Known, Stored, Timeline, Wanted
+from kubectl_rollsafe.kube import kinds, objects, paths, podspecs
 from kubectl_rollsafe.kube.causes import Cause, Reason, under
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.operators.profiles import catalog
@@ -31,11 +31,27 @@ def untouched(manifest: Object, remark: str) -> Item:
 def with_pods(live: Live, timeline: Timeline) -> Timeline:
     """With the pods and revisions that a rollout rule needs."""
     obj = timeline.before
+    if obj and timeline.behaviour.holds_pods:
+        return replace(timeline, pods=owners.pods(live, obj))
     if obj is None or timeline.pods or not catalog.runs_pods(obj, timeline.behaviour):
         return timeline
     if live.client and _is_settled_deployment(obj):
         return timeline  # the cluster's word in the status saves listing them
     return replace(timeline, pods=owners.pods(live, obj), revisions=owners.revisions(live, obj))
+
+
+def wanting(live: Live, timeline: Timeline, render: Object) -> Timeline:
+    """For a pod whose operator goes by a record. It patches labels and annotations in place."""
+    pod, record, owner = timeline.before or {}, timeline.behaviour.pod_record, None
+    with suppress(UndecidedError):
+        owner = live.owner(pod)
+    patched = pod
+    for field in "labels", "annotations":
+        if marks := objects.dig(render, "metadata", field):
+            own = objects.dig(pod, "metadata", field) or {}
+            patched = objects.with_value(patched, ("metadata", field), own | marks)
+    patched = paths.graft(patched, pod, record.path if record else ())
+    return timeline.then(Stored(patched), Wanted(render, owner))
 
 
 def item(

@@ -8,12 +8,21 @@ from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.report import outcomes
 from kubectl_rollsafe.report.page import Line, Page, Section, Style, counted
 
+_CHECK_FIRST = (
+    "First check, in the operator's source or manual, that it restarts pods only when their "
+    "template changes: never for a config file, a certificate or the database's answer. If so, "
+    "save these lines and pass the file with --profile."
+)
+
 
 def page(report: Report, wide: bool) -> Page:
     usual = outcomes.page(report, wide)
     operator = report.details["operator"]
     log = [Line(line, Style.LITERAL) for line in operator["log"]] if operator else []
     ending = [Section("The end of the operator's log", log)] if log else []
+    if profile := report.details.get("suggestedProfile"):
+        lines = [Line(line, Style.LITERAL) for line in profile.splitlines()]
+        ending.append(Section("A profile that would settle this", [Line(_CHECK_FIRST), *lines]))
     return replace(usual, sections=[*usual.sections, *ending])
 
 

@@ -9,6 +9,7 @@ from kubectl_rollsafe.kube import kinds, objects
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.resources import Resource
 from kubectl_rollsafe.operators.hashes import checks
+from kubectl_rollsafe.operators.profiles import catalog
 from kubectl_rollsafe.operators.profiles.model import Profile
 
 # Secrets are only listed when asked for by name.
@@ -21,6 +22,8 @@ def in_scope(live: Live, scope: Scope, profile: Profile | None) -> Found:
 
 def _resources(live: Live, profile: Profile | None) -> Sequence[Resource]:
     declared = {kind for kind, own in profile.kinds.items() if own.hashes} if profile else set()
+    profiles = [*catalog.builtin().values(), *filter(None, [profile])]
+    declared |= {kind for p in profiles for kind, own in p.kinds.items() if own.holds_pods}
     custom = [
         resource
         for resource in live.resources()

@@ -7,7 +7,7 @@ from kubectl_rollsafe.cluster import concurrency, owners
 from kubectl_rollsafe.cluster.listing import Listing
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.cluster.scope import Scope
-from kubectl_rollsafe.commands.inspect import records, resave, templates
+from kubectl_rollsafe.commands.inspect import records, resave, restarts, templates
 from kubectl_rollsafe.commands.inspect.census import Census
 from kubectl_rollsafe.commands.inspect.history import Revisions
 from kubectl_rollsafe.errors import Gap
@@ -33,6 +33,8 @@ def inspect(live: Live, scope: Scope, chosen: Profile | None, *, fields: bool) -
     found, unseen = Listing(live, _resources(live, chosen), census.shrunk).in_scope(scope)
     named = [obj for obj in found if _is_named(obj, scope)]
     subjects = _subjects(live, found, named)
+    detected = ProfileResolver(chosen)
+    subjects |= {objects.key(o): o for o in found if detected.behaviour(o).every_release}
     lineages = dict(
         zip(
             subjects,
@@ -65,7 +67,8 @@ def _resources(live: Live, chosen: Profile | None) -> list[Resource]:
 
     def has_rule(resource: Resource) -> bool:
         example = {"apiVersion": resource.api_version, "kind": resource.kind}
-        return any(known.rollout_rule(p.behaviour(example).rollout) for p in profiles)
+        behaviours = [profile.behaviour(example) for profile in profiles]
+        return any(known.rollout_rule(b.rollout) or b.every_release for b in behaviours)
 
     return [*map(live.builtin, (*_WORKLOADS, "Pod")), *filter(has_rule, live.resources())]
 
@@ -133,6 +136,7 @@ class _Inspector:
         item = item.detailed(managers=_managers(obj), record=None, pause=pause)
         if podspecs.runs_pods(obj):
             item = self._workload(item, obj, behaviour)
+        item = item.finding(*restarts.findings(self.live, obj, behaviour))
         readings = storedhashes.read(self.live, obj, behaviour, revisions=False)
         item = storedhashes.attached(item, readings).finding(*storedhashes.findings(readings))
         hashed = next((reading.location for reading in readings if reading.stored), None)

@@ -11,6 +11,8 @@ subjects     the workloads that are asked about
 events       the audit log, as each object's events
 refusals     which refused requests count
 probe        which objects to delete for a render, and the renders
+decisions    records and states that show which pods the operator means to replace
+suggestion   the profile that would settle an unanswered call
 gaps         why a harmless answer would not be safe
 readiness    whether an owner's status got worse
 items        an item for each subject and each changed object

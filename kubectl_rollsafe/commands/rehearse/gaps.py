@@ -7,7 +7,7 @@ from kubectl_rollsafe.cluster import owners
 from kubectl_rollsafe.commands.rehearse import events, readiness
 from kubectl_rollsafe.commands.rehearse.recording import Recording
 from kubectl_rollsafe.errors import Gap
-from kubectl_rollsafe.impact import wording
+from kubectl_rollsafe.impact import config, wording
 from kubectl_rollsafe.kube import differences, gotypes, kinds, objects, paths, podspecs, secrets
 from kubectl_rollsafe.kube.causes import Reason
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
@@ -44,11 +44,21 @@ class Gaps:
         for run in filter(None, (recording.runs[0], recording.resave)):
             if not run.complete:
                 return [*_of_ending(key, run), *found]
-        found += [*self._of_calls(key, behaviour), *self._of_owners(key)]
+        if behaviour.restarts_by and rendered:
+            return [*found, *self._of_config(key, behaviour)]
         if key in recording.probed and recording.probe and not rendered:
-            reason = "the operator did not restore it when it was deleted from the copy"
-            found += _of_ending(key, recording.probe) or [Gap(str(key), reason, _READ_THE_LOG)]
-        return found
+            found += _of_ending(key, recording.probe) or [self._unrestored(key)]
+        return [*found, *self._of_calls(key, behaviour), *self._of_owners(key)]
+
+    def unanswered(self, key: Key, behaviour: Behaviour) -> list[Call]:
+        """The calls to the workload's pods or Services that may decide something."""
+        return [
+            call
+            for run in self._recording.evidence
+            for call in run.calls
+            if not {call.port, call.via} & set(behaviour.harmless_calls)
+            and self._reaches(call, key)
+        ]
 
     def of_controllers(self, key: Key) -> list[Gap]:
         """Edits whose effect only Kubernetes' own controllers would show."""
@@ -139,14 +149,29 @@ class Gaps:
             reason = "the copy lacks its pods or its revisions, which a new controller compares"
             yield Gap(str(key), reason, "Rehearse on the cluster, or on a snapshot of it.")
 
+    def _unrestored(self, key: Key) -> Gap:
+        reason = "the operator did not restore it when it was deleted from the copy"
+        runs = self._recording.every_run
+        calls = {call for run in runs for call in run.calls if call.key.namespace == key.namespace}
+        if not calls:
+            return Gap(str(key), reason, _READ_THE_LOG)
+        tried = wording.listed(sorted(set(map(_described, calls))), 2)
+        return Gap(
+            str(key),
+            f"{reason}. It may reach this workload only after its database answers, and nothing "
+            f"does in a rehearsal: it tried {tried}",
+            f"Leave it out with -l, or {_APPROVE}.",
+        )
+
+    def _of_config(self, key: Key, behaviour: Behaviour) -> Iterator[Gap]:
+        """An operator that stopped at an unanswered call may not have come to this config."""
+        for used, files in self._recording.rewritten_config(key).items():
+            if config.restarts(behaviour.config, files):
+                reason = f"the operator rewrote {used} in restoring it, and restarts pods for that"
+                yield Gap(str(key), reason, f"Expect a restart, or {_APPROVE}.")
+
     def _of_calls(self, key: Key, behaviour: Behaviour) -> Iterator[Gap]:
-        calls = [
-            call
-            for run in self._recording.evidence
-            for call in run.calls
-            if not {call.port, call.via} & set(behaviour.harmless_calls)
-            and self._reaches(call, key)
-        ]
+        calls = self.unanswered(key, behaviour)
         if self._recording.is_isolated and not self._recording.runs[0].calls_watched:
             reason = "the operator's connections could not all be watched"
             yield Gap(

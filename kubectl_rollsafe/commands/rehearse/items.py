@@ -1,10 +1,10 @@
 """An item for every subject, and for every other object that changed in the rehearsal."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from kubectl_rollsafe.cluster import owners, podowners
-from kubectl_rollsafe.commands.rehearse import events, probe, writes
+from kubectl_rollsafe.commands.rehearse import decisions, events, probe, suggestion, writes
 from kubectl_rollsafe.commands.rehearse.gaps import Gaps
 from kubectl_rollsafe.commands.rehearse.recording import Recording
 from kubectl_rollsafe.commands.rehearse.subjects import Subjects
@@ -27,6 +27,8 @@ from kubectl_rollsafe.kube import gotypes, kinds, objects, podspecs, secrets
 from kubectl_rollsafe.kube.objects import Key
 from kubectl_rollsafe.operators.attribution import Intent
 from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
+from kubectl_rollsafe.operators.profiles.model import Behaviour
+from kubectl_rollsafe.operators.profiles.restarts import RestartRule
 from kubectl_rollsafe.predict import timelines
 
 _UNDER_WAY = "a rollout was under way in the copy, and hides what the new controller does"
@@ -56,17 +58,33 @@ class Items:
         found = {item.key: item for item in (*map(self._subject, self.subjects.asked), *changed)}
         return list(({item.key: item for item in self._dormant_config()} | found).values())
 
+    def suggested_profile(self, items: Sequence[Item]) -> str | None:
+        """For the workloads that are `unknown` only because nothing answered the operator."""
+        rule = Behaviour(restarts_by=RestartRule())
+        return suggestion.profile(
+            [
+                item.timeline.before or {}
+                for item in items
+                if item.outcome == Outcome.UNKNOWN and item.key in self.renders and not item.profile
+                if self.gaps.unanswered(item.key, item.timeline.behaviour)
+                and not self.gaps.of_subject(item.key, rule, rendered=True)
+            ]
+        )
+
     def _subject(self, key: Key) -> Item:
         item, render = self._start(key), self.renders.get(key)
-        gaps = self.gaps.of_subject(key, item.timeline.behaviour, rendered=render is not None)
         # With no operator, the proof is that the controller has reconciled it.
-        proof = render if self._recording.runs else Known.EFFECTS
-        item = self._judged(item, replace(item.timeline, proof=proof).lacking(*gaps))
+        timeline = item.timeline
+        if self._recording.runs:
+            timeline = decisions.with_proof(timeline, self._recording, self.profiles, render)
+        is_rendered = timeline.proof is not None
+        gaps = self.gaps.of_subject(key, timeline.behaviour, rendered=is_rendered)
+        item = self._judged(item, timeline.lacking(*gaps))
         if item.outcome == Outcome.UNKNOWN:
             return item.detailed(reached=Reached.NONE)
         if not self._recording.runs:
             return item.detailed(reached=Reached.RECONCILED)
-        return item.detailed(reached=Reached.RESTORED if render else Reached.WRITTEN)
+        return item.detailed(reached=Reached.RESTORED if is_rendered else Reached.WRITTEN)
 
     def _other(self, key: Key) -> Item | None:
         item = self._start(key)
@@ -140,15 +158,11 @@ class Items:
     def _dormant_config(self) -> Iterator[Item]:
         """Config that the operator rewrote only while it restored a workload."""
         recording = self._recording
-        start, end = recording.start.index, recording.end.index
-        used = {k for key in recording.probed for k in podspecs.config_keys(start[key])}
-        probed = recording.probe.state if recording.probe else {}
-        for key in sorted(used & start.keys() & end.keys() & probed.keys()):
-            if end[key].get("data") != probed[key].get("data"):
-                message = "The operator leaves it alone, but rewrote it in restoring a workload."
-                step = "Expect it to change at the next full reconcile."
-                item = self._start(key)
-                yield item.judged(item.timeline).finding(Code.RENDER_DIFFERS(message, step))
+        rewritten = {key for each in recording.probed for key in recording.rewritten_config(each)}
+        for item in map(self._start, sorted(rewritten)):
+            message = "The operator leaves it alone, but rewrote it in restoring a workload."
+            step = "Expect it to change at the next full reconcile."
+            yield item.judged(item.timeline).finding(Code.RENDER_DIFFERS(message, step))
 
 
 def _as_version(event: Event, api_version: str) -> Event:

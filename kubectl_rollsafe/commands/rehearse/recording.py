@@ -9,7 +9,9 @@ from functools import cached_property
 from kubectl_rollsafe.cluster import podowners
 from kubectl_rollsafe.cluster.live.local import LocalLive
 from kubectl_rollsafe.files.snapshots import Header, Snapshot
-from kubectl_rollsafe.kube import objects, paths, secrets
+from kubectl_rollsafe.impact import configdiff
+from kubectl_rollsafe.impact.configdiff import FileChange
+from kubectl_rollsafe.kube import objects, paths, podspecs, secrets
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.kube.resources import CRD
 from kubectl_rollsafe.sandbox.copying import Copy
@@ -84,6 +86,13 @@ class Recording:
             if request.actor == Actor.OPERATOR:
                 found.setdefault(request.key, []).append(request)
         return found
+
+    def rewritten_config(self, workload: Key) -> dict[Key, list[FileChange]]:
+        """The workload's config that the operator changed only in the probe."""
+        start, end, last = self.start.index, self.end.index, self.after_probe.index
+        used = (k for k in podspecs.config_keys(start[workload]) if k in start)
+        found = {k: configdiff.between(end[k], last[k]) for k in used if k in end and k in last}
+        return {key: files for key, files in found.items() if files}
 
     def then(self, run: Run) -> "Recording":
         return replace(self, runs=(*self.runs, run))

@@ -120,6 +120,9 @@ def _concluded(
     if release:
         shown, unseen = findings.merged(release, recording, shown), [*unseen, *release.unseen]
         notes += findings.notes(release, recording, source.objects, found.subjects.asked)
+    notes += found.profiles.limits(item.profile for item in shown)
+    if suggested := found.suggested_profile(shown):
+        details["suggestedProfile"] = suggested
     report = Report(
         "Rehearsal",
         source.header.source,

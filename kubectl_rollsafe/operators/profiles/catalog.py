@@ -87,6 +87,15 @@ class ProfileResolver:
         profile = self.pick(obj)
         return profile.behaviour(obj) if profile else Behaviour()
 
+    def limits(self, names: Iterable[str | None]) -> list[str]:
+        """For a report: what can restart these operators' pods without our seeing it."""
+        known = builtin() | ({self.chosen.name: self.chosen} if self.chosen else {})
+        return [
+            f"With {name}, no rehearsal or preview sees {what}."
+            for name in sorted(known.keys() & set(names))
+            for what in known[name].cannot_see
+        ]
+
     def siblings(self, profile: Profile | None) -> list[Profile]:
         """Other versions of a detected operator, which its objects cannot tell apart."""
         if profile is None or profile is self.chosen:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from kubectl_rollsafe.kube import objects, paths, podspecs
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.paths import Path
+from kubectl_rollsafe.operators.profiles.restarts import EveryRelease, PodRecord, RestartRule
 
 # The values of `rollout` that need no vendor's code. `known.rollout_rule` has the others.
 KUBERNETES = "kubernetes"
@@ -123,6 +124,12 @@ class Behaviour:
     legacy_containers: tuple[str, ...] = ()
     sections: tuple[str, ...] = ()
     config: ConfigRule = ConfigRule()
+    # With it, a fresh render settles the question, whatever the database would have answered.
+    restarts_by: RestartRule | None = None
+    deletes_outdated: bool = False
+    holds_pods: Path | None = None
+    every_release: EveryRelease | None = None
+    unready_in_probe: bool = False
     # Template annotations that are left out when a fresh render is compared.
     restart_stamps: tuple[str, ...] = ()
     # Ports and pod subresources. An unanswered call to one of them decides nothing.
@@ -131,6 +138,10 @@ class Behaviour:
     @property
     def keeps_record(self) -> bool:
         return self.compare in (Compare.THREE_WAY, Compare.INTENT)
+
+    @property
+    def pod_record(self) -> PodRecord | None:
+        return self.restarts_by.record if self.restarts_by else None
 
     @property
     def deciding_hash(self) -> StoredHash | None:
@@ -183,6 +194,8 @@ class Profile:
     pause: Mapping[str, str] = field(default_factory=dict)
     default: Behaviour = Behaviour()
     kinds: Mapping[str, Behaviour] = field(default_factory=dict)
+    # What can restart its pods and shows in no object.
+    cannot_see: tuple[str, ...] = ()
 
     def matches(self, obj: Object) -> bool:
         return self.fits(Traits.of(obj))

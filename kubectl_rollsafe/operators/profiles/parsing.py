@@ -11,7 +11,7 @@ from kubectl_rollsafe.kube import mergepatch, objects, paths
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.operators import known, objectmatcher
 from kubectl_rollsafe.operators.hashes import recipes
-from kubectl_rollsafe.operators.profiles import model
+from kubectl_rollsafe.operators.profiles import model, restarts
 from kubectl_rollsafe.operators.profiles.model import Behaviour, Compare, Profile
 
 _POD_CALLS = ("exec", "attach", "portforward", "log", "proxy")
@@ -32,7 +32,7 @@ def parse(document: Field, bases: Mapping[str, Object]) -> Profile:
         kind: _behaviour(replace(field, value=shared | field.mapping()))
         for kind, field in values.get("kinds", {}).items()
     }
-    head = {k: values[k] for k in ("description", "match", "pause") if k in values}
+    head = {k: values[k] for k in ("description", "match", "pause", "cannot_see") if k in values}
     default = _behaviour(replace(document, value=shared))
     return Profile(name, family, default=default, kinds=kinds, **head)
 
@@ -44,6 +44,8 @@ def _behaviour(field: Field) -> Behaviour:
     deciding = behaviour.deciding_hash
     if behaviour.compare == Compare.HASH and not (deciding and deciding.recipe):
         raise field["hashes"].error("must start with one that has a recipe, to compare by")
+    if behaviour.holds_pods and not behaviour.pod_record:
+        raise field["holdsPods"].error("needs a restartsBy with a record, to compare its pods by")
     return behaviour
 
 
@@ -95,13 +97,50 @@ def _call(field: Field) -> int | str:
     raise field.error(f"cannot be {field.value!r}; valid choices: {choices}")
 
 
-def _defaults(field: Field) -> tuple[tuple[paths.Path, Any], ...]:
+def _restart_rule(field: Field) -> restarts.RestartRule:
+    if not isinstance(field.value, dict):
+        if field.value != "template":
+            raise field.error("must be template, or a map with record, ownerState or podState")
+        return restarts.RestartRule()
+    rule: restarts.RestartRule = _RESTART_RULE(field)
+    if len(field.value) > 1:
+        raise field.error(f"has {' and '.join(field.value)}; keep the one that decides")
+    has_fields = {"fields", "unordered", "exceptions"} & set(field.value.get("record", ()))
+    if rule.record and rule.record.holds == restarts.Content.VALUE and has_fields:
+        raise field["record"]["holds"].error("must be pod-spec or pod, for it to have fields")
+    return rule
+
+
+def _path_values(field: Field) -> tuple[tuple[paths.Path, Any], ...]:
     return tuple(
         (replace(member, value=key).field_path(), member.value)
         for key, member in field.members().items()
     )
 
 
+_RESTART_STATE = _record(restarts.RestartState, path=Field.field_path, values=_list(Field.word))
+_RESTART_RULE = _record(
+    restarts.RestartRule,
+    record=_record(
+        restarts.PodRecord,
+        path=Field.field_path,
+        holds=_choice(list(restarts.Content)),
+        fields=_list(Field.field_path),
+        unordered=_list(Field.field_path),
+        exceptions=_list(
+            _record(
+                restarts.RecordException,
+                ignore=_list(Field.field_path),
+                butFor=_list(Field.field_path),
+                whenOwner=_path_values,
+            )
+        ),
+        also=_list(Field.field_path),
+        withoutRecord=Field.word,
+    ),
+    ownerState=_RESTART_STATE,
+    podState=_RESTART_STATE,
+)
 _HEAD: dict[str, _Read] = {
     "apiVersion": Field.word,
     "kind": Field.word,
@@ -112,6 +151,7 @@ _HEAD: dict[str, _Read] = {
         _record(model.Matcher, labels=_map(Field.word), owner=Field.word, kind=Field.word)
     ),
     "pause": _map(Field.word),
+    "cannotSee": _list(Field.word),
     "kinds": Field.members,
 }
 _BEHAVIOUR: dict[str, _Read] = {
@@ -156,9 +196,16 @@ _BEHAVIOUR: dict[str, _Read] = {
         ),
     ),
     "runsPods": Field.flag,
-    "defaults": _defaults,
+    "defaults": _path_values,
     "legacyContainers": _list(Field.word),
     "sections": _list(Field.word),
+    "restartsBy": _restart_rule,
+    "deletesOutdated": Field.flag,
+    "holdsPods": Field.field_path,
+    "everyRelease": _record(
+        restarts.EveryRelease, because=Field.word, avoid=Field.word, unless=_path_values
+    ),
+    "unreadyInProbe": Field.flag,
     "restartStamps": _list(Field.word),
     "harmlessCalls": _list(_call),
     "config": _record(

@@ -4,7 +4,7 @@ A check recognises its own objects. Only the hashes that a profile declares need
 """
 
 from kubectl_rollsafe.operators import known
-from kubectl_rollsafe.operators.hashes.checks import declared, workloads
+from kubectl_rollsafe.operators.hashes.checks import declared, recorded, workloads
 from kubectl_rollsafe.operators.hashes.readings import Reading, State
 from kubectl_rollsafe.operators.hashes.subjects import Desired, Reader, Subject
 from kubectl_rollsafe.operators.known import CUSTOM_KINDS
@@ -14,7 +14,7 @@ __all__ = ["CUSTOM_KINDS", "Desired", "Reader", "Reading", "State", "Subject", "
 
 def read(subject: Subject, *, revisions: bool = True) -> list[Reading]:
     """`revisions` are those of Kubernetes' own workloads, by far the slowest to recompute."""
-    checks = [declared.check, *known.CHECKS]
+    checks = [recorded.check, declared.check, *known.CHECKS]
     if revisions:
         checks.insert(0, workloads.check)
     found: dict[tuple[str | None, str | None], Reading] = {}

@@ -18,7 +18,7 @@ def check(subject: Subject) -> Iterator[Reading]:
         reading = Reading(
             place.recipe,
             readings.location(place.path, holder),
-            decides=deciding or None,
+            decides=deciding or (False if subject.behaviour.restarts_by else None),
             expected=place.recipe is not None,
         )
         now, then = partial(_judge, subject, place), partial(_predict, subject, place)

@@ -14,7 +14,7 @@ match:
   - kind: ElasticMapsServer.maps.k8s.elastic.co
   - kind: PackageRegistry.packageregistry.k8s.elastic.co
   - kind: AutoOpsAgentPolicy.autoops.k8s.elastic.co
-# The gentler pause-orchestration annotation is ignored by releases from before April 2026.
+# This is deprecated, but the gentler pause-orchestration annotation needs 3.5.0.
 pause:
   Elasticsearch.elasticsearch.k8s.elastic.co: >-
     kubectl -n {namespace} annotate elasticsearches.elasticsearch.k8s.elastic.co {name}
@@ -47,12 +47,36 @@ pause:
     kubectl -n {namespace} annotate autoopsagentpolicies.autoops.k8s.elastic.co {name}
     eck.k8s.elastic.co/managed=false --overwrite
 
-# Elasticsearch's StatefulSets are OnDelete: it deletes the pods itself, as cluster health allows.
-rollout: unmodelled
-# The template's config-hash covers these.
+cannotSee:
+  - how long cluster health holds a restart back
+
+kinds:
+  StatefulSet: &workload
+    write: replace
+    merges: [metadata.labels, metadata.annotations]
+  Deployment: *workload
+  DaemonSet: *workload
+restartsBy: template
+# Elasticsearch's StatefulSets are OnDelete.
+deletesOutdated: true
+# The template's config-hash covers these. The last five are Elasticsearch's scripts.
 config:
   effect: restart
-  files: [elasticsearch.yml, kibana.yml, enterprise-search.yml, beat.yml, agent.yml, logstash.yml]
+  files:
+    - elasticsearch.yml
+    - kibana.yml
+    - apm-server.yml
+    - enterprise-search.yml
+    - beat.yml
+    - agent.yml
+    - elastic-agent.yml
+    - logstash.yml
+    - elastic-maps-server.yml
+    - pre-stop-hook-script.sh
+    - prepare-fs.sh
+    - readiness-port-script.sh
+    - readiness-probe-script.sh
+    - suspend.sh
 hashes:
   - path: metadata.labels["common.k8s.elastic.co/template-hash"]
   - path: spec.template.metadata.annotations["elasticsearch.k8s.elastic.co/config-hash"]
@@ -61,3 +85,7 @@ hashes:
   - path: spec.template.metadata.annotations["enterprisesearch.k8s.elastic.co/config-hash"]
   - path: spec.template.metadata.annotations["beat.k8s.elastic.co/config-hash"]
   - path: spec.template.metadata.annotations["agent.k8s.elastic.co/config-hash"]
+  - path: spec.template.metadata.annotations["logstash.k8s.elastic.co/config-hash"]
+  - path: spec.template.metadata.annotations["maps.k8s.elastic.co/config-hash"]
+  - path: spec.template.metadata.annotations["packageregistry.k8s.elastic.co/config-hash"]
+  - path: spec.template.metadata.annotations["autoops.k8s.elastic.co/config-hash"]

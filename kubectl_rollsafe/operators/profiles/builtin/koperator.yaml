@@ -5,7 +5,11 @@ description: adobe/koperator, 8fb30f4d
 match:
   - owner: KafkaCluster.kafka.banzaicloud.io
   - labels: {kafka_cr: "*"}
+cannotSee:
+  - a restart that waits for Kafka's answer to the cluster-wide settings, or for Cruise Control
 
+restartsBy:
+  ownerState: {path: status.state, values: [ClusterRollingUpgrading]}
 compare: three-way
 annotation: banzaicloud.com/last-applied
 write: replace

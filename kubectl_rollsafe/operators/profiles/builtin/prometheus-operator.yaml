@@ -26,8 +26,14 @@ pause:
     kubectl -n {namespace} patch thanosrulers.monitoring.coreos.com {name}
     --type=merge -p '{"spec":{"paused":true}}'
 
-# It writes a StatefulSet only when this hash of its own inputs and settings moves, and deletes
-# the StatefulSet if that write is refused.
-rollout: unmodelled
+# It writes a StatefulSet only when the hash below, of its own inputs and settings, moves. We
+# cannot compute that, so a preview takes the write for certain.
+restartsBy: template
+kinds:
+  StatefulSet:
+    write: replace
+    merges: [metadata.labels, metadata.annotations]
+    keepIfUnset: ['spec.template.metadata.annotations["kubectl.kubernetes.io/restartedAt"]']
+    recreateOnRefusal: true
 hashes:
   - path: metadata.annotations.prometheus-operator-input-hash

@@ -12,8 +12,21 @@ pause:
     kubectl -n {namespace} label rabbitmqclusters.rabbitmq.com {name}
     rabbitmq.com/pauseReconciliation=true --overwrite
 
-# It stores no hash. It keeps the template's annotations, and recreates the StatefulSet to resize.
-rollout: unmodelled
+cannotSee:
+  - a node that stops because the new release enables a plugin or a feature flag
+
+# It stores no hash, and lays its render over the object that it has read.
+restartsBy: template
+kinds:
+  StatefulSet:
+    write: replace
+    sets:
+      - metadata.labels
+      - spec.replicas
+      - spec.updateStrategy
+      - spec.template.metadata.labels
+      - spec.template.spec
+    merges: [metadata.annotations, spec.template.metadata.annotations]
 restartStamps: [rabbitmq.com/lastRestartAt]
 # At every reconcile it asks the management API, plain or over TLS, and goes on without an answer.
 harmlessCalls: [15672, 15671]
@@ -26,3 +39,4 @@ config:
     - advanced.config
     - rabbitmq-env.conf
     - erl_inetrc
+  dynamicSettings: [cluster_formation.target_cluster_size_hint]

@@ -36,15 +36,38 @@ pause:
     -o 'jsonpath={.metadata.labels.strimzi\.io/cluster}')"
     strimzi.io/pause-reconciliation=true --overwrite
 
-# It rolls pods itself, going by certificates and the brokers' running config as well.
-rollout: unmodelled
-# At worst: it changes some broker settings without a restart.
+cannotSee:
+  - Kafka settings that were changed at run time
+  - a certificate that falls due for renewal after the rehearsal
+
+restartsBy:
+  record:
+    path: metadata.annotations["strimzi.io/revision"]
+    # From 1.1.0, resources are hashed apart.
+    also: ['metadata.annotations["strimzi.io/resource-revision"]']
+# The revision does not cover server.config: it asks the running node, and restarts it for any
+# read-only setting that differs. This is the worst case, in which every setting is read-only.
 config:
   effect: restart
-  files: [server.config, kafka-connect.properties, application.properties]
+  files:
+    - server.config
+    - kafka-connect.properties
+    - application.properties
+    - cruisecontrol.properties
+    - capacity.json
 hashes:
-  - path: metadata.annotations["strimzi.io/revision"]
   - path: metadata.annotations["strimzi.io/resource-revision"]
   - path: metadata.annotations["strimzi.io/configuration-hash"]
   - path: metadata.annotations["strimzi.io/server-cert-hash"]
   - path: metadata.annotations["strimzi.io/auth-hash"]
+kinds:
+  Deployment:
+    write: replace
+  StrimziPodSet.core.strimzi.io:
+    write: replace
+    holdsPods: spec.pods
+  Kafka.kafka.strimzi.io:
+    everyRelease:
+      because: the default Kafka image has the operator's version in its tag
+      avoid: Pin spec.kafka.image, and move it when you choose to.
+      unless: {spec.kafka.image: "*"}

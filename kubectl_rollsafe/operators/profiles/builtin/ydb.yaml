@@ -16,6 +16,13 @@ pause:
   Database.ydb.tech: >-
     kubectl -n {namespace} patch databases.ydb.tech {name} --type=merge
     -p '{"spec":{"operatorSync":false}}'
+  # A paused Storage or Database does not pass the flag on to its node sets.
+  StorageNodeSet.ydb.tech: >-
+    kubectl -n {namespace} patch storagenodesets.ydb.tech {name} --type=merge
+    -p '{"spec":{"operatorSync":false}}'
+  DatabaseNodeSet.ydb.tech: >-
+    kubectl -n {namespace} patch databasenodesets.ydb.tech {name} --type=merge
+    -p '{"spec":{"operatorSync":false}}'
 
 compare: three-way
 annotation: ydb.tech/last-applied

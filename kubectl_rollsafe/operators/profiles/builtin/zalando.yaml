@@ -15,7 +15,17 @@ pause:
     kubectl -n {namespace} annotate postgresqls.acid.zalan.do {name}
     acid.zalan.do/controller=paused --overwrite
 
-# It compares field by field, marks the pods of an OnDelete set, and then deletes them itself.
-rollout: unmodelled
-# At every sync it asks Patroni and Postgres. It writes the StatefulSet before either.
-harmlessCalls: [8008, 5432]
+cannotSee:
+  - a restart of Postgres inside its pod, which it asks Patroni for when a parameter changes
+
+# It compares field by field, and a few template changes pass without a restart. This takes each
+# for one. It also marks pods when it rotates a password.
+kinds:
+  StatefulSet:
+    write: replace
+    merges: [metadata.annotations]
+restartsBy:
+  podState:
+    path: metadata.annotations.zalando-postgres-operator-rolling-update-required
+    values: ["true"]
+deletesOutdated: true
