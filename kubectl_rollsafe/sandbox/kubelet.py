@@ -30,7 +30,7 @@ class Kubelet:
         self._addresses = addresses
         self._ready_for = ready_for
 
-    def tend(self, pod: Object) -> None:
+    def tend(self, pod: Object, *, ready: bool = True) -> None:
         """Takes the pod one step on."""
         metadata, spec = pod["metadata"], pod["spec"]
         if metadata.get("deletionTimestamp"):
@@ -46,6 +46,7 @@ class Kubelet:
                 }
                 self._api.create(_PODS, binding, subresource="binding", dry_run=False)
         elif status := self._next_status(pod):
+            status = status if ready else _unready(status)
             reactions.report(self._api, pod, status, guard="resourceVersion")
 
     def finish(self, pod: Object) -> None:
@@ -93,6 +94,16 @@ def _started(spec: Object, address: str, ready_for: float) -> Object:
         "initContainerStatuses": [_initialized(c) for c in spec.get("initContainers") or []],
         "containerStatuses": [_running(c["name"], c.get("image")) for c in spec["containers"]],
     }
+
+
+def _unready(status: Object) -> Object:
+    status = objects.clone(status)
+    for container in status["containerStatuses"]:
+        container["ready"] = False
+    for condition in status.get("conditions", ()):
+        if condition["type"] in ("ContainersReady", "Ready"):
+            condition["status"] = "False"
+    return status
 
 
 def _running(name: str, image: str | None, restarts: int = 0) -> Object:

@@ -104,12 +104,12 @@ class ReleaseSandbox(Sandbox):
                     )
             return replace(self._watch(record, settle, timeout, frozenset()), saved=saved)
 
-    def remove(self, keys: Sequence[Key]) -> None:
+    def remove(self, keys: Sequence[Key], unready: Sequence[Object] = ()) -> None:
         """Stops the operators first."""
         with self._step():
             state = self._state() | self._store.read(self._mirror.kinds() - self._kinds)
             self._stop(self._recorder())
-            self._take_out(keys, state)
+            self._take_out(keys, state, unready)
 
     def close(self) -> None:
         if self._installed:

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
+from kubectl_rollsafe.cluster import podowners
 from kubectl_rollsafe.errors import ClusterError
 from kubectl_rollsafe.kube import objects, podspecs
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
@@ -59,6 +60,7 @@ class Sandbox:
         self._relay_port = 0
         self._before_first_run: list[Callable[[], None]] = []
         self._removed: dict[Key, Object] = {}
+        self._unready: set[tuple[str, ...]] = set()
         self._stuck: set[tuple[str, int]] = set()
 
     def load(self, copy: Copy) -> Loaded:
@@ -129,10 +131,13 @@ class Sandbox:
             run = self._summary(record, ending, ended, calls, operator.tail(LOG_LINES))
             return replace(run, exit_code=exit_code)
 
-    def remove(self, keys: Sequence[Key]) -> None:
-        """Deletes them, in order and past finalizers, and leaves what they own in place."""
+    def remove(self, keys: Sequence[Key], unready: Sequence[Object] = ()) -> None:
+        """Deletes them, in order and past finalizers, and leaves what they own in place.
+
+        From now on, a new pod with the same owner as one of the `unready` pods is never ready.
+        """
         with self._step():
-            self._take_out(keys, self._store.read(self._kinds | self._mirror.kinds()))
+            self._take_out(keys, self._store.read(self._kinds | self._mirror.kinds()), unready)
 
     def close(self) -> None:
         self._plane.stop()
@@ -148,7 +153,9 @@ class Sandbox:
 
     def _start_helpers(self, served: Sequence[Object]) -> None:
         plane = self._plane
-        stand_ins = standins.StandIns(plane.client(STAND_IN), served, isolated=self._isolated)
+        stand_ins = standins.StandIns(
+            plane.client(STAND_IN), served, self._unready, isolated=self._isolated
+        )
         plane.threads += stand_ins.start()
         self._before_first_run.append(lambda: plane.threads.append(stand_ins.start_jobs()))
         listener = socket.create_server(("127.0.0.1", 0))
@@ -220,7 +227,10 @@ class Sandbox:
     def _state(self) -> dict[Key, Object]:
         return self._store.read(self._kinds)
 
-    def _take_out(self, keys: Sequence[Key], state: Mapping[Key, Object]) -> None:
+    def _take_out(
+        self, keys: Sequence[Key], state: Mapping[Key, Object], unready: Sequence[Object]
+    ) -> None:
+        self._unready.update(map(podowners.place, unready))
         doomed = {key: state[key] for key in keys if key in state}
         for orphan in removal.remove(self._store, list(doomed.values()), state.values()):
             self._mirror.note(orphan)

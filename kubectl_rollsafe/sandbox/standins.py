@@ -5,10 +5,11 @@ A copied pod or claim is left as it is until someone deletes or resizes it.
 
 import ipaddress
 import threading
-from collections.abc import Collection
+from collections.abc import Collection, Container
 from contextlib import suppress
 from typing import Any
 
+from kubectl_rollsafe.cluster import podowners
 from kubectl_rollsafe.cluster.api import Client
 from kubectl_rollsafe.errors import ClusterError
 from kubectl_rollsafe.kube import objects, podspecs
@@ -27,8 +28,17 @@ _ISOLATED_PODS = ipaddress.IPv4Network("198.18.0.0/16")
 
 
 class StandIns:
-    def __init__(self, api: Client, copy: Collection[Object], *, isolated: bool) -> None:
-        self._api = api
+    """`unready` has the places in which a new pod runs and is not ready. It may grow later."""
+
+    def __init__(
+        self,
+        api: Client,
+        copy: Collection[Object],
+        unready: Container[tuple[str, ...]] = (),
+        *,
+        isolated: bool,
+    ) -> None:
+        self._api, self._unready = api, unready
         self._copied = {objects.uid(obj): obj for obj in copy}
         self._servers = {
             _role(obj)
@@ -79,7 +89,7 @@ class StandIns:
     def _pod(self, pod: Object) -> None:
         is_copy = objects.uid(pod) in self._copied
         if not is_copy or pod["metadata"].get("deletionTimestamp"):
-            self._kubelet.tend(pod)
+            self._kubelet.tend(pod, ready=podowners.place(pod) not in self._unready)
         is_task = pod["spec"]["restartPolicy"] != "Always" and _role(pod) not in self._servers
         if is_task and not is_copy and objects.dig(pod, "status", "phase") == "Running":
             timer = threading.Timer(_TASK_SECONDS, self._finish, [pod])

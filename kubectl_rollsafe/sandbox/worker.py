@@ -21,7 +21,7 @@ from typing import IO, Any, NoReturn, cast
 
 from kubectl_rollsafe import gcpause
 from kubectl_rollsafe.errors import RollsafeError, SandboxError
-from kubectl_rollsafe.kube.objects import Key
+from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.sandbox import isolation, processes
 from kubectl_rollsafe.sandbox.binaries import Binaries
 from kubectl_rollsafe.sandbox.copying import Copy
@@ -65,8 +65,8 @@ class Worker:
     def resave(self, keys: Sequence[Key], *, settle: float, timeout: float) -> Run:
         return cast(Run, self._ask("resave", keys=list(keys), settle=settle, timeout=timeout))
 
-    def remove(self, keys: Sequence[Key]) -> None:
-        self._ask("remove", keys=list(keys))
+    def remove(self, keys: Sequence[Key], unready: Sequence[Object] = ()) -> None:
+        self._ask("remove", keys=list(keys), unready=list(unready))
 
     def _ask(self, step: str, **arguments: object) -> object:
         assert self._process.stdin and self._process.stdout

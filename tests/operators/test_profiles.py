@@ -83,6 +83,14 @@ def test_an_operator_is_described_by_a_profile_file_alone(tmp_path):
         (f"{HEAD}harmlessCalls: ['80']", r"harmlessCalls\[0\] cannot be '80'"),
         (f"{HEAD}harmlessCalls: [true]", r"harmlessCalls\[0\] cannot be True"),
         (f"{HEAD}restartStamps: [1]", r"restartStamps\[0\] must be a string"),
+        (f"{HEAD}restartsBy: hash", "restartsBy must be template, or a map with record"),
+        (f"{HEAD}restartsBy: {{record: {{holds: pod}}}}", r"record\.path is missing"),
+        (f"{HEAD}restartsBy: {{record: {{path: a, fields: [b]}}}}", "holds must be pod-spec"),
+        (
+            f"{HEAD}restartsBy: {{record: {{path: a}}, podState: {{path: a, values: []}}}}",
+            "keep the one",
+        ),
+        (f"{HEAD}holdsPods: spec.pods", "holdsPods needs a restartsBy with a record"),
         (f"{HEAD}rollout: podset", "valid choices: kubernetes, instanceset, unmodelled"),
         (f"{HEAD}extends: nobody", "valid choices: .*koperator"),
         (

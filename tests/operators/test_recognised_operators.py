@@ -1,4 +1,4 @@
-"""Operators that are recognised and can be paused, though their restart rule is not modelled."""
+"""The built-in profiles recognise their operators, and say how to pause them."""
 
 import shlex
 
@@ -33,14 +33,31 @@ def child(labels=None, owner=None):
         ("zalando", child({"application": "spilo", "cluster-name": "acid-main"})),
     ],
 )
-def test_is_detected_and_never_predicted(tmp_path, name, obj):
-    pod = {**obj, "spec": {"containers": [{"name": "app", "image": "app:1"}]}}
-    live = cli.save(tmp_path / "live.json", builders.applied(pod))
-    desired = cli.save(tmp_path / "desired.json", builders.annotated(pod, {"note": "new"}))
+def test_is_detected(name, obj):
+    assert catalog.detect(obj).name == name
 
-    answer = cli.answer("preview", "--live", live, "-f", desired)
 
-    assert (answer.code, answer.item()["profile"], answer.item()["outcome"]) == (3, name, "unknown")
+@pytest.mark.parametrize("name", NAMES)
+def test_has_a_restart_rule(name):
+    profile = catalog.builtin()[name]
+    for behaviour in profile.default, *profile.kinds.values():
+        assert behaviour.restarts_by and behaviour.rollout == "kubernetes"
+
+
+def test_a_resource_that_its_user_applies_keeps_that_writer(tmp_path):
+    kafka = builders.custom({"kafka": {"replicas": 3}}, "Kafka", group="kafka.strimzi.io")
+    live = cli.save(tmp_path / "live.json", builders.placed(kafka))
+    grown = {**kafka, "spec": {"kafka": {"replicas": 5}}}
+
+    answer = cli.answer("preview", "--live", live, "-f", cli.save(tmp_path / "new.json", grown))
+
+    assert (answer.code, answer.item()["outcome"]) == (3, "unknown")
+    assert answer.item()["write"] == "client-apply"
+
+
+def test_a_node_set_can_be_paused_by_itself():
+    node_set = builders.custom({}, "StorageNodeSet", group="ydb.tech")
+    assert "storagenodesets.ydb.tech main" in catalog.builtin()["ydb"].pause_command(node_set, "a")
 
 
 @pytest.mark.parametrize(

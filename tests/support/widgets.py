@@ -138,7 +138,7 @@ class Widgets:
 
     def profile(self, **keys):
         """The flag for a profile of this operator."""
-        match = [{"owner": f"Widget.{widget_operator.GROUP}"}]
+        match = [{"owner": f"{kind}.{widget_operator.GROUP}"} for kind in ("Widget", "PodSet")]
         return "--profile", self._file("Profile", name="widgets", match=match, **keys)
 
     def _file(self, kind, **keys):

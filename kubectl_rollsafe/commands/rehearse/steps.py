@@ -81,14 +81,16 @@ class Steps:
                 self.sandbox.run(options.program, settle=settle, timeout=options.timeout)
             )
         recording = self._resaved(recording)
-        observed = items_of(recording, options).observed()
-        end = recording.end.index
-        quiet = frozenset(key for key, outcome in observed.items() if not outcome and key in end)
+        found, end = items_of(recording, options), recording.end.index
+        quiet = frozenset(
+            key for key, outcome in found.observed().items() if not outcome and key in end
+        )
         if not quiet:
             return recording
         self.progress(f"deleting {len(quiet)} workloads in the copy, to see how it makes them anew")
         deleted = probe.deletions(recording, quiet)
-        self.sandbox.remove(deleted)
+        waiting = (key for key in quiet if found.profiles.behaviour(end[key]).unready_in_probe)
+        self.sandbox.remove(deleted, [pod for key in waiting for pod in recording.workloads[key]])
         run = self.sandbox.run(
             options.program,
             settle=options.settle,

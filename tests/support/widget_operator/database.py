@@ -8,13 +8,13 @@ from .api import Api, path
 PORT = 5432
 
 
-def answers(widget):
+def answers(widget, pods=None):
     way = widget.spec.get("call", "pod")
     if way == "dns":
         return _dial(widget, f"{widget.name}.{widget.namespace}.svc")
     if way == "service":
         return _dial(widget, widget.call("GET", "Service", widget.name)[1]["spec"]["clusterIP"])
-    pods = widget.pods()
+    pods = pods or widget.pods()
     if not pods:
         return False
     return runs_command(pods[0]) if way == "exec" else _dial(widget, pods[0]["status"]["podIP"])

@@ -34,7 +34,7 @@ class Widget:
     def render(self):
         return renders.workload(self.resource, self.changes)
 
-    def keep(self, update=True, ready=True):
+    def keep(self, update=True, ready=True, roll=True):
         """The usual pass. Without `update`, it only makes a workload that is missing.
 
         Returns the status of the workload's update, if there was one.
@@ -53,7 +53,7 @@ class Widget:
             code = self.keep_pod(self.render(), update)
         else:
             code = self._upsert(self.render(), update, lazily=self.spec.get("lazy"))
-        if self.kind == "PodSet" and update:
+        if self.kind == "PodSet" and update and roll:
             self._roll_pod_set()
         self.set_ready(ready)
         return code
@@ -86,13 +86,13 @@ class Widget:
         """True only the first time. That is noted on the Widget, so it holds after a restart."""
         if self.did(step):
             return False
-        self._set_status(done=[*self.resource.get("status", {}).get("done", []), step])
+        self.set_status(done=[*self.resource.get("status", {}).get("done", []), step])
         return True
 
     def set_ready(self, ready):
-        self._set_status(conditions=[{"type": "Ready", "status": str(ready)}])
+        self.set_status(conditions=[{"type": "Ready", "status": str(ready)}])
 
-    def _set_status(self, **fields):
+    def set_status(self, **fields):
         status = self.resource.setdefault("status", {})
         if not fields.items() <= status.items():
             self.call(

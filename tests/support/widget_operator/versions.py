@@ -139,6 +139,35 @@ def ask_then_stamp(widget):
         widget.stamp()
 
 
+def roll_when_healthy(widget):
+    """Writes the workload at once, and deletes outdated pods only if the database answers."""
+    is_healthy = database.answers(widget)
+    widget.keep(update=widget.kind != "Pod" or is_healthy, ready=is_healthy, roll=is_healthy)
+    if widget.spec.get("onDelete") and is_healthy:
+        current = widget.live().get("status", {}).get("updateRevision")
+        for pod in widget.pods():
+            if current not in (None, pod["metadata"]["labels"]["controller-revision-hash"]):
+                widget.call("DELETE", "Pod", pod["metadata"]["name"])
+
+
+def follow(widget):
+    """Goes on only once the pod of `spec.leader` runs, and answers or is not ready."""
+    code, leader = widget.call("GET", "Pod", widget.spec["leader"])
+    if code == 200 and leader["status"]["phase"] == "Running":
+        is_ready = all(each["ready"] for each in leader["status"]["containerStatuses"])
+        if not is_ready or database.answers(widget, [leader]):
+            widget.keep()
+
+
+def announce(widget):
+    """Says in the Widget's status that it will restart the pods, and waits for the database."""
+    widget.keep()
+    if not widget.is_stamped():
+        widget.set_status(state="Rolling")
+        if database.answers(widget):
+            widget.stamp()
+
+
 def unready(widget):
     widget.keep(ready=False)
 
@@ -304,6 +333,10 @@ VERSIONS = {
     "label-then-ask": (label_then_ask, Changes(tag="2", labels=GOLD)),
     "touch-then-ask": (touch_then_ask, NEW_IMAGE),
     "ask-then-stamp": (ask_then_stamp, SAME),
+    "healthy-same": (roll_when_healthy, SAME),
+    "healthy-image": (roll_when_healthy, NEW_IMAGE),
+    "follow": (follow, SAME),
+    "announce": (announce, SAME),
     "unready": (unready, SAME),
     "check-licence": (check_licence, NEW_IMAGE),
     "shrug": (shrug, NEW_SELECTOR),
