@@ -90,6 +90,7 @@ class Pipeline:
         uncovered = [] if operators_run else operatorchart.uncovered(sound, items)
         unseen = (*uncovered, *helmrules.gaps(self.releases), *blind)
         notes = tuple(note for upgrade in upgrades for note in helmrules.notes(upgrade))
+        notes += tuple(self.profiles.limits(item.profile for item in items if item.pods))
         return Report("Preview", live.source, tuple(items), unseen, notes)
 
     def item_for(self, pair: Pair) -> Item:
