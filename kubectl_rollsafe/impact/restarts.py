@@ -23,7 +23,10 @@ def by_record(found: Verdict, timeline: Timeline) -> Verdict:
         try:
             if causes := podrecords.outdated(record, pod, each.obj, each.owner, each.earlier):
                 depends = each.owner is None and any(e.when_owner for e in record.exceptions)
-                return _restart(found, causes).noting(_NO_OWNER if depends else None)
+                note = (
+                    f"The operator replaces the pod for this, going by {paths.render(record.path)}."
+                )
+                return _restart(found, causes).noting(note, _NO_OWNER if depends else None)
             if timeline.proof == Known.WRITES:
                 podrecords.require_current(record, each.obj, pod)
         except UndecidedError as error:

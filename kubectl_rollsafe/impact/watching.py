@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from typing import Protocol
 
 from kubectl_rollsafe.impact.configdiff import FileChange
@@ -78,21 +79,23 @@ def covered(rule: ConfigRule, files: Sequence[FileChange]) -> list[FileChange]:
     return [file for file in files if not rule.files or file.name in rule.files]
 
 
+def restarts(rule: ConfigRule, config: Key, files: Sequence[FileChange]) -> bool:
+    """Whether the operator restarts pods for these changes."""
+    is_whole = not rule.files or any(fnmatchcase(config.name, name) for name in rule.objects)
+    return rule.effect == ConfigEffect.RESTART and any(
+        is_whole or file.changed is None or not file.changed <= set(rule.dynamic_settings)
+        for file in (files if is_whole else covered(rule, files))
+    )
+
+
 def _by_operator(
     workload: Object, rule: ConfigRule, edits: Mapping[Key, ConfigEdit], files: Files
 ) -> Iterator[ConfigChanged]:
-    keys = (
-        dict.fromkeys(podspecs.config_keys(workload)) if rule.effect == ConfigEffect.RESTART else ()
-    )
-    for key in (key for key in keys if key in files):
-        used = used_files(workload, key, files[key])
-        if any(
-            not rule.files or file.changed is None or not file.changed <= set(rule.dynamic_settings)
-            for file in covered(rule, used)
-        ):
-            yield _event(
-                Trigger(edits[key], frozenset(f.name for f in used)), "its operator", files
-            )
+    keys = podspecs.config_keys(workload) if rule.effect == ConfigEffect.RESTART else ()
+    for key in dict.fromkeys(key for key in keys if key in files):
+        if restarts(rule, key, used := used_files(workload, key, files[key])):
+            trigger = Trigger(edits[key], frozenset(file.name for file in used))
+            yield _event(trigger, "its operator", files)
 
 
 def _event(trigger: Trigger, watcher: str, files: Files) -> ConfigChanged:

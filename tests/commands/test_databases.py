@@ -253,13 +253,13 @@ def test_some_operators_keep_a_restart_stamp(run, labels, code):
         (
             RABBIT,
             "operatorDefaults.conf",
-            "a = 1\ncluster_formation.target_cluster_size_hint = {}\n",
+            "a = on\ncluster_formation.target_cluster_size_hint = {}\n",
             False,
         ),
         (
             RABBIT,
             "operatorDefaults.conf",
-            "a = {}\ncluster_formation.target_cluster_size_hint = 1\n",
+            "a = v{}\ncluster_formation.target_cluster_size_hint = 1\n",
             True,
         ),
     ],
@@ -267,5 +267,13 @@ def test_some_operators_keep_a_restart_stamp(run, labels, code):
 def test_config_that_the_operator_watches(run, labels, file, text, restarts):
     old, new = (builders.placed(builders.config_map({file: text.format(n)})) for n in (1, 3))
     user = builders.placed(managed(labels, builders.mounting(old)))
+    answer = run("preview", [storage.create(old), storage.create(user)], new)
+    assert ("restart" in answer.outcomes.values()) == restarts
+
+
+@pytest.mark.parametrize(("name", "restarts"), [("es-secure-settings", True), ("es-users", False)])
+def test_every_key_of_a_keystore_is_watched(run, name, restarts):
+    old, new = (builders.placed(builders.secret({"s3.key": key}, name)) for key in ("old", "new"))
+    user = builders.placed(managed(ELASTIC, builders.mounting(old)))
     answer = run("preview", [storage.create(old), storage.create(user)], new)
     assert ("restart" in answer.outcomes.values()) == restarts

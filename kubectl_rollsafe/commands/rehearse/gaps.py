@@ -7,7 +7,7 @@ from kubectl_rollsafe.cluster import owners
 from kubectl_rollsafe.commands.rehearse import events, readiness
 from kubectl_rollsafe.commands.rehearse.recording import Recording
 from kubectl_rollsafe.errors import Gap
-from kubectl_rollsafe.impact import config, wording
+from kubectl_rollsafe.impact import watching, wording
 from kubectl_rollsafe.kube import differences, gotypes, kinds, objects, paths, podspecs, secrets
 from kubectl_rollsafe.kube.causes import Reason
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
@@ -166,7 +166,7 @@ class Gaps:
     def _of_config(self, key: Key, behaviour: Behaviour) -> Iterator[Gap]:
         """An operator that stopped at an unanswered call may not have come to this config."""
         for used, files in self._recording.rewritten_config(key).items():
-            if config.restarts(behaviour.config, files):
+            if watching.restarts(behaviour.config, used, files):
                 reason = f"the operator rewrote {used} in restoring it, and restarts pods for that"
                 yield Gap(str(key), reason, f"Expect a restart, or {_APPROVE}.")
 

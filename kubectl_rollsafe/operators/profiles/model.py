@@ -63,6 +63,8 @@ class ConfigRule:
     # If any, only these files have the effect, and only when their settings change.
     files: tuple[str, ...] = ()
     dynamic_settings: tuple[str, ...] = ()
+    # Patterns for the names of objects in which every file counts, beside `files`.
+    objects: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -213,5 +213,6 @@ _BEHAVIOUR: dict[str, _Read] = {
         effect=_choice(list(model.ConfigEffect)),
         files=_list(Field.word),
         dynamicSettings=_list(Field.word),
+        objects=_list(Field.word),
     ),
 }

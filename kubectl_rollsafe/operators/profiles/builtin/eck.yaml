@@ -77,6 +77,8 @@ config:
     - readiness-port-script.sh
     - readiness-probe-script.sh
     - suspend.sh
+  # The keystore.
+  objects: ["*-secure-settings"]
 hashes:
   - path: metadata.labels["common.k8s.elastic.co/template-hash"]
   - path: spec.template.metadata.annotations["elasticsearch.k8s.elastic.co/config-hash"]
