@@ -106,16 +106,16 @@ def _root(
 ) -> None:
     """Before an operator upgrade, say which pods will restart, why, and how to avoid it.
 
-        \b
-        Exit codes:
-          0  all was seen, and nothing is disruptive
-          1  something is disruptive
-          2  the command could not run
-          3  nothing disruptive was found, but something is unknown
+    \b
+    Exit codes:
+      0  all was seen, and nothing is disruptive
+      1  something is disruptive
+      2  the command could not run
+      3  nothing disruptive was found, but something is unknown
 
-        \b
-        Examples:
-          kubectl rollsafe inspect -A
-              helm upgrade db . -n db --dry-run=server | kubectl rollsafe preview -f -
-          kubectl rollsafe rehearse --download -f cluster-operator.yaml
+    \b
+    Examples:
+      kubectl rollsafe inspect -A
+          helm upgrade db . -n db --dry-run=server | kubectl rollsafe preview -f -
+      kubectl rollsafe rehearse --download -f cluster-operator.yaml
     """

@@ -228,7 +228,10 @@ class Gaps:
 
 
 def _of_ending(key: Key, run: Run) -> list[Gap]:
-    return [] if run.complete else [Gap(str(key), *_ENDINGS[run.ending])]
+    if run.complete:
+        return []
+    reason, step = _ENDINGS[run.ending]
+    return [Gap(str(key), f"{reason}: {run.trouble}" if run.trouble else reason, step)]
 
 
 def _described(call: Call) -> str:

@@ -1,7 +1,5 @@
 """Everything that one sandbox showed."""
 
-import base64
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -16,9 +14,6 @@ from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.kube.resources import CRD
 from kubectl_rollsafe.sandbox.copying import Copy
 from kubectl_rollsafe.sandbox.results import Actor, AuditedRequest, Installed, Loaded, Read, Run
-
-# A judgment: anything shorter turns up in ordinary words.
-_SHORTEST_SECRET = 4
 
 
 @dataclass(frozen=True)
@@ -99,9 +94,7 @@ class Recording:
 
     def scrubbed(self, text: str) -> str:
         """Text from the operator or the server, less the Secret values that they may quote."""
-        for spelling in self._secret_spellings:
-            text = text.replace(spelling, "(secret)")
-        return text
+        return secrets.scrubbed(text, self._secret_spellings)
 
     def _live(self, state: Mapping[Key, Object]) -> LocalLive:
         crds = {key: obj for key, obj in self.given.items() if key.group_kind == CRD}
@@ -111,8 +104,7 @@ class Recording:
     def _secret_spellings(self) -> list[str]:
         held = (obj for obj in self._everything() if objects.group_kind(obj) == secrets.SECRET)
         values = {*self.secret_values, *(v for obj in held for v in secrets.values(obj).values())}
-        spellings = {spelling for value in values for spelling in _spellings(value)}
-        return sorted((s for s in spellings if len(s) >= _SHORTEST_SECRET), key=len, reverse=True)
+        return secrets.spellings(values)
 
     def _everything(self) -> Iterator[Object]:
         yield from self.copy.objects
@@ -121,9 +113,3 @@ class Recording:
             yield from run.state.values()
             for request in run.requests:
                 yield from (obj for obj in (request.body, request.result) if isinstance(obj, dict))
-
-
-def _spellings(value: bytes) -> list[str]:
-    text = value.decode(errors="replace")
-    lines = [line.strip() for line in text.splitlines()]
-    return [text, json.dumps(text)[1:-1], base64.b64encode(value).decode(), *lines]

@@ -174,10 +174,8 @@ def _refuse_early_failure(recording: Recording, options: Options) -> None:
         hints = [f"pass the CRD of {kind} with --crds" for kind in undefined]
         hints += coverage.conversion_notes(recording.copy, None)
         hints = hints or ["pass its release with -f, or check its flags and --env"]
-    raise SandboxError(
-        f"{options.operator} exited with status {first.exit_code} before it wrote anything "
-        f"({said}); {'; '.join(hints)}"
-    )
+    ended = f"{options.operator} exited with status {first.exit_code} before it wrote anything"
+    raise SandboxError(f"{first.trouble or ended} ({said}); {'; '.join(hints)}")
 
 
 def _dotted(servers: Binaries) -> str:

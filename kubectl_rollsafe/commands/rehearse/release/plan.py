@@ -27,6 +27,8 @@ from kubectl_rollsafe.predict.settings import DryRun, Settings
 from kubectl_rollsafe.sandbox import certificates
 from kubectl_rollsafe.sandbox.results import Installation, OperatorWorkload, PodRuntime
 
+_BY_HAND = "If it changes no pod, leave it out of -f."
+
 
 @dataclass(frozen=True)
 class Shipped:
@@ -92,11 +94,12 @@ def prepare(live: Live, source: Snapshot, shipped: Shipped, runtime: PodRuntime)
     stored = certificates.supplied(final | {key: release[key] for key in running}, wanted, cluster)
     workloads = _runnable(running, everything, shipped)
     deleted += [key for key in running if key not in final]
+    deleted += [each.secret for each in wanted if cluster.get(each.secret, {}).get("immutable")]
     defined = {resources.from_crd(o).group_kind for k, o in release.items() if k.group_kind == CRD}
     reported = {kind for key in running for kind in operators.own_kinds(release[key], everything)}
     return Release(
         preview.items,
-        preview.unseen,
+        (*preview.unseen, *_idle_admission(running, release, everything)),
         frozenset(defined or reported),
         Installation(list(stored.values()), deleted, workloads, runtime),
         (*preview.notes, *_unused_images(shipped.images, workloads)),
@@ -142,6 +145,23 @@ def _withheld_certificates(
                     ServingCertificate.for_services(key, set(hooks.values()), tuple(hooks))
                 )
     return found
+
+
+def _idle_admission(running: Sequence[Key], release: Index, everything: Index) -> Iterator[Gap]:
+    """What the release brings to edit or convert objects, and the sandbox would pass over."""
+    served = {
+        service
+        for key in running
+        for _, service in operators.served(release[key], release, everything)
+    }
+    for key, obj in release.items():
+        if key.kind == "MutatingAdmissionPolicy":
+            yield Gap(str(key), "admission policies do not run in a rehearsal", _BY_HAND)
+        elif sum(service in served for service in webhooks.services(obj)) < len(
+            webhooks.clients(obj)
+        ):
+            step = f"Add the workload that serves it with --run. {_BY_HAND}"
+            yield Gap(str(key), "no operator that runs here serves its webhook", step)
 
 
 def _runnable(
