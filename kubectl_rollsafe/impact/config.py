@@ -72,11 +72,11 @@ class _Tracer:
         """Each form of a workload that pods will run."""
         for workload in self.consumers.candidates(namespace):
             judged = self.items.get(objects.key(workload))
-            if not (judged and judged.outcome in (*ROLLED, Outcome.DELETE)):
-                yield workload
-            elif judged.outcome in ROLLED:
-                is_partial = judged.pods and judged.pods.replaced < judged.pods.total
-                yield workload if is_partial else self._final_form(workload)
+            if judged and judged.outcome == Outcome.DELETE:
+                continue
+            # With no pod left on the old template, only the new one counts.
+            is_done = judged and judged.pods and judged.pods.replaced >= judged.pods.total
+            yield self._final_form(workload) if is_done else workload
         yield from (
             i.after for i in self.items.values() if i.after and i.key.namespace == namespace
         )

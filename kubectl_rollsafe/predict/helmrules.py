@@ -20,8 +20,6 @@ from kubectl_rollsafe.predict import pairing, served, timelines
 from kubectl_rollsafe.predict.pairing import Pair
 from kubectl_rollsafe.predict.releases import Releases, Upgrade
 
-_DRY_RUN = "Pipe in `helm upgrade NAME CHART -n NAMESPACE --dry-run=server -o json` instead."
-
 
 def refusal(upgrade: Upgrade, pair: Pair, write: WriteMode | None) -> Refused | None:
     """Helm's own reason to stop at this object, before the server is asked."""
@@ -71,7 +69,7 @@ def qualified(upgrade: Upgrade, pair: Pair, item: Item) -> Item:
     gap = _render_gap(upgrade)
     if gap and pair.live and not pair.hook and podspecs.runs_pods(pair.live):
         return item.judged(item.timeline.lacking(gap))
-    return _with_lookup_hint(item)
+    return _with_lookup_hint(upgrade, item)
 
 
 def refusals(live: Live, upgrade: Upgrade) -> Iterator[Item]:
@@ -140,18 +138,25 @@ def notes(upgrade: Upgrade) -> Iterator[str]:
         yield "Helm's text output does not show --server-side. If you pass that, use -o json."
     if output or record is None:
         return
+    step = _dry_run(upgrade)
     if record.cluster_inputs:
         used = " and ".join(record.cluster_inputs)
-        yield f"The chart of {name} uses {used}, which a plain render has to guess. {_DRY_RUN}"
+        yield f"The chart of {name} uses {used}, which a plain render has to guess. {step}"
     elif record.has_subcharts:
-        yield f"Helm does not record the subcharts of {name}, so they were not checked. {_DRY_RUN}"
+        yield f"Helm does not record the subcharts of {name}, so they were not checked. {step}"
 
 
 def _render_gap(upgrade: Upgrade) -> Gap | None:
     if upgrade.output or not (used := upgrade.record and upgrade.record.upgrade_inputs):
         return None
     reason = f"the chart uses {wording.listed(used)}, which `helm template` renders as an install"
-    return Gap(_title(upgrade), reason, _DRY_RUN)
+    return Gap(_title(upgrade), reason, _dry_run(upgrade))
+
+
+def _dry_run(upgrade: Upgrade) -> str:
+    namespace = upgrade.options.storage or upgrade.name.namespace
+    command = f"helm upgrade {upgrade.name.name} CHART -n {namespace} --dry-run=server -o json"
+    return f"Pipe in `{command}` instead."
 
 
 def _title(upgrade: Upgrade) -> str:
@@ -163,7 +168,7 @@ def _refused(item: Item, refused: Refused) -> Item:
     return item.judged(Timeline(None, (refused,), proof=Known.WRITES))
 
 
-def _with_lookup_hint(item: Item) -> Item:
+def _with_lookup_hint(upgrade: Upgrade, item: Item) -> Item:
     """A chart's generated password is drawn afresh by a render that cannot see the cluster."""
     if item.key.group_kind != secrets.SECRET or not (item.before and item.after):
         return item
@@ -171,4 +176,4 @@ def _with_lookup_hint(item: Item) -> Item:
     if all(new.get(k, v) == v for k, v in old.items()):
         return item
     message = "A plain render draws a new value where the chart would keep the old one by lookup."
-    return item.finding(Code.HELM_LOOKUP(message, f"If you did not change it: {_DRY_RUN}"))
+    return item.finding(Code.HELM_LOOKUP(message, f"If you did not change it: {_dry_run(upgrade)}"))

@@ -160,9 +160,10 @@ def _instance(obj: Object) -> str | None:
         key = objects.key(obj)
         is_own = (kind, place.partition("/")[2]) == (f"{key.group}/{key.kind}", key.name)
         return instance if is_own else None
-    if not any(entry.get("manager") in _MANAGERS for entry in fieldsets.entries(obj)):
-        return objects.labels(obj).get(_LABELS[0]) if not objects.owner_reference(obj) else None
-    return next(filter(None, map(objects.labels(obj).get, _LABELS)), None)
+    managers = {entry.get("manager") for entry in fieldsets.entries(obj)}
+    if not managers.isdisjoint(_MANAGERS):
+        return next(filter(None, map(objects.labels(obj).get, _LABELS)), None)
+    return None if managers or objects.owner_reference(obj) else objects.labels(obj).get(_LABELS[0])
 
 
 def _tracking_annotations(live: Object) -> dict[str, str]:

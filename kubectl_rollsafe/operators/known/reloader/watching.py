@@ -26,6 +26,8 @@ class Reloader:
 
     def triggers(self, before: Object, after: Object) -> Iterator[Trigger]:
         """Config and workload are written in a race, so either form of the workload counts."""
+        if not self._noticed:
+            return
         forms = [before] if after is before else [before, after]
         referenced = [set(_referenced(form)) for form in forms]
         for flags, edits in self._noticed:

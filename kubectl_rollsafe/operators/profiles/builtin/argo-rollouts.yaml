@@ -11,6 +11,6 @@ kinds:
       paused: [spec.paused]
       # Steps and promotion only set the pace, so new ones can end a wait.
       pace: [spec.strategy]
-      unmodelled: [spec.selector]
+      unmodelled: [spec.selector, spec.workloadRef.scaleDown]
   AnalysisTemplate.argoproj.io: {runsPods: false}
   ClusterAnalysisTemplate.argoproj.io: {runsPods: false}
