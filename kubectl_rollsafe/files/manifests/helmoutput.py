@@ -19,9 +19,9 @@ _PREAMBLE = re.compile(
     r"(?:(?:Pulled: |Digest: |WARNING: |level=\w+ |time=\S+ level=|\w+\.go:\d+: |[IW]\d{4} "
     r'|Release "[^"\n]*" (?:has been upgraded|does not exist))[^\n]*\n)*'
 )
-_HEADER = re.compile(r"\s*NAME: \S+\r?\n(?:LAST DEPLOYED|NAMESPACE): ")
+_HEADER = re.compile(r"\s*NAME: \S+[ \r]*\n(?:LAST DEPLOYED|NAMESPACE): ")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
-_SOURCE = re.compile(r"^---\r?\n# Source: ([^\r\n]+)", re.MULTILINE)
+_SOURCE = re.compile(r"^---[ \r]*\n# Source: (\S+)", re.MULTILINE)
 _HIDDEN = re.compile(r"^# HIDDEN: The Secret output has been suppressed", re.MULTILINE)
 _RELEASE_KEYS = {"name", "info", "namespace", "version"}
 
@@ -65,13 +65,13 @@ def from_release(parsed: streams.Parsed, name: str) -> Iterator[Document]:
 
 def from_text(text: str, name: str) -> list[Document]:
     """The objects and hooks in Helm's default output."""
-    manifest = re.search(r"^MANIFEST:\r?$", text, re.MULTILINE)
+    manifest = re.search(r"^MANIFEST:[ \r]*$", text, re.MULTILINE)
     head = text[: manifest.start()] if manifest else text
     # `--debug` prints the values too, so a header is the first line of its name.
-    lines = re.findall(r"^([A-Z]+): ([^\r\n]*)", _COLOUR.sub("", head), re.MULTILINE)
+    lines = re.findall(r"^([A-Z]+): (\S*)", _COLOUR.sub("", head), re.MULTILINE)
     header = dict(reversed(lines))
     status = _status(header.get("STATUS", ""), name)
-    hooks = list(re.finditer(r"^HOOKS:\r?$", head, re.MULTILINE))
+    hooks = list(re.finditer(r"^HOOKS:[ \r]*$", head, re.MULTILINE))
     if not (manifest and hooks):
         raise InputError(
             f"{name}: Helm's output has no manifest; it prints one with --dry-run=server"
@@ -83,7 +83,7 @@ def from_text(text: str, name: str) -> list[Document]:
     release = HelmRelease(
         header["NAME"], header["NAMESPACE"], int(header["REVISION"]), status, method
     )
-    body = re.split(r"^NOTES:\r?$", text[manifest.end() :], maxsplit=1, flags=re.MULTILINE)[0]
+    body = re.split(r"^NOTES:[ \r]*$", text[manifest.end() :], maxsplit=1, flags=re.MULTILINE)[0]
     return [
         *_part(_blank(head) + body, name, release),
         *_part(_blank(head[: hooks[-1].end()]) + head[hooks[-1].end() :], name, release),

@@ -31,7 +31,7 @@ TEXT = (
 
 @pytest.mark.parametrize("text", [json.dumps(RELEASE), manifests.dump([RELEASE]), TEXT])
 @pytest.mark.parametrize("before", ["", "Pulled: example.com/db:1\nDigest: sha256:0\n"])
-@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", " \n"])
 def test_each_form_gives_the_same_objects_and_facts(text, before, newline):
     found = manifests.from_text((before + text).replace("\n", newline), "stdin")
     assert [document.obj["kind"] for document in found] == ["Secret", "Pod"]
