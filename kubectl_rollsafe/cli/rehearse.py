@@ -216,7 +216,9 @@ def _with_command(
     copied = capture.of(live, scope.namespace)
     first = next(iter(copied.header.namespaces or ()), "default")
     home = scope.namespace or live.namespace or first
-    installed = environment.Installed(live, flags.env_from, home) if flags.env_from else None
+    installed = (
+        environment.InstalledOperator(live, flags.env_from, home) if flags.env_from else None
+    )
     env = environment.build(installed.variables if installed else {}, given)
     gaps = caveats.of_crds(live, documents, home) if words else []
     asked = replace(asked, scope=scope, namespace=home, crds=crds, gaps=gaps)

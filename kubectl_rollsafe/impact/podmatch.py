@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from kubectl_rollsafe.impact.timeline import Render
+from kubectl_rollsafe.impact.timeline import FreshRender
 from kubectl_rollsafe.kube import (
     differences,
     fieldsets,
@@ -71,7 +71,7 @@ def dropped_marks(live: Object, born: Object) -> tuple[Cause, ...]:
 
 
 def render_causes(
-    copied: Object, current: Object, render: Render, behaviour: Behaviour
+    copied: Object, current: Object, render: FreshRender, behaviour: Behaviour
 ) -> tuple[Cause, ...]:
     """Where the operator's own render departs from `current`.
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from kubectl_rollsafe.errors import Gap
 from kubectl_rollsafe.impact import podmatch, wording
 from kubectl_rollsafe.impact.findings import Code
-from kubectl_rollsafe.impact.timeline import ConfigChanged, Render, Timeline
+from kubectl_rollsafe.impact.timeline import ConfigChanged, FreshRender, Timeline
 from kubectl_rollsafe.impact.verdicts import Outcome, Pods, Verdict
 from kubectl_rollsafe.kube import gotypes, kinds, objects, podspecs
 from kubectl_rollsafe.kube.causes import Cause, Reason, under
@@ -23,7 +23,7 @@ _OUTDATED = Gap(
 
 def required(found: Verdict, timeline: Timeline) -> Verdict:
     gaps = timeline.gaps
-    if isinstance(timeline.proof, Render):
+    if isinstance(timeline.proof, FreshRender):
         found = _with_render(found, timeline, timeline.proof)
         if (before := timeline.before) and kinds.is_on_delete(before):
             gaps += (_OUTDATED,) if kinds.outdated_pods(before) else ()
@@ -39,7 +39,7 @@ def required(found: Verdict, timeline: Timeline) -> Verdict:
     return found
 
 
-def _with_render(found: Verdict, timeline: Timeline, render: Render) -> Verdict:
+def _with_render(found: Verdict, timeline: Timeline, render: FreshRender) -> Verdict:
     """An operator that would make it differently may only be waiting to say so."""
     before, after = timeline.before, timeline.after
     if not (before and after and found.is_harmless):

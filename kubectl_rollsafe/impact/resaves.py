@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from kubectl_rollsafe.impact import changes
 from kubectl_rollsafe.impact.findings import Code
-from kubectl_rollsafe.impact.timeline import Known, Render, Resaved, Timeline
+from kubectl_rollsafe.impact.timeline import FreshRender, Known, Resaved, Timeline
 from kubectl_rollsafe.impact.verdicts import ROLLED, Outcome, Pods, Verdict
 
 _WHEN = "This comes only when its owner is next saved."
@@ -17,7 +17,7 @@ _AT_NEXT_SAVE = Code.DEFAULTS_NOT_STORED(
 def split(timeline: Timeline) -> tuple[Timeline, Timeline | None]:
     """The upgrade itself, and the save if the object lasts until then. The render is of both."""
     at = timeline.events.index(Resaved())
-    proof = Known.EFFECTS if isinstance(timeline.proof, Render) else timeline.proof
+    proof = Known.EFFECTS if isinstance(timeline.proof, FreshRender) else timeline.proof
     now = replace(timeline, events=timeline.events[:at], proof=proof)
     if now.after is None:
         return now, None

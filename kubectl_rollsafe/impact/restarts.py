@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from kubectl_rollsafe.errors import UndecidedError
 from kubectl_rollsafe.impact import hazards, podmatch
-from kubectl_rollsafe.impact.timeline import Known, Render, RestartAnnounced, Timeline, Wanted
+from kubectl_rollsafe.impact.timeline import FreshRender, Known, RestartAnnounced, Timeline, Wanted
 from kubectl_rollsafe.impact.verdicts import Outcome, Pods, Verdict
 from kubectl_rollsafe.kube import paths
 from kubectl_rollsafe.kube.causes import Cause, Reason
@@ -41,7 +41,7 @@ def by_state(found: Verdict, timeline: Timeline) -> Verdict:
     if not (announced and before and after) or found.rank > Outcome.DEFERRED.rank:
         return found
     causes = found.causes if found.disruptive else ()
-    if isinstance(render, Render):
+    if isinstance(render, FreshRender):
         causes = causes or podmatch.render_causes(before, after, render, timeline.behaviour)
     said = (
         f"The operator sets {paths.render(announced.path)} of {announced.on} to {announced.state}"

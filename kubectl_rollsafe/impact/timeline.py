@@ -172,7 +172,7 @@ class Known(Enum):
 
 
 @dataclass(frozen=True)
-class Render:
+class FreshRender:
     """Proof for an operator that may be biding its time: the object as it makes it afresh."""
 
     # What a server without webhooks stored for the request `sent`.
@@ -186,7 +186,7 @@ class Timeline:
     before: Object | None
     events: tuple[Event, ...] = ()
     # Without one, no verdict is harmless.
-    proof: Known | Render | None = None
+    proof: Known | FreshRender | None = None
     # Its running pods and its revisions, as far as they were seen. With none, its status counts.
     pods: Sequence[Object] = ()
     revisions: Sequence[Object] = ()

@@ -63,6 +63,8 @@ def _decides_by(item: Item) -> str:
     if item.compare is None:
         return "own hash" if item.pods and item.details["hashes"] else ""
     if item.compare == "always":
+        if any(each["decidesRestart"] and not each["recipe"] for each in item.details["hashes"]):
+            return "record"
         return "" if item.key.kind == "Pod" else "template"
     return str(item.compare)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from kubectl_rollsafe.commands.stabilize.run import Change, Stabilized
+from kubectl_rollsafe.commands.stabilize.run import Stabilized, Treatment
 from kubectl_rollsafe.impact.findings import Severity
 from kubectl_rollsafe.impact.results import Item
 from kubectl_rollsafe.impact.verdicts import Outcome
@@ -22,7 +22,7 @@ def lines(result: Stabilized) -> Iterator[str]:
         if change.fixes or change.notes or item:
             yield from _object_lines(change, item)
     for item in left.values():
-        yield from _object_lines(Change(item, (), ()), item)
+        yield from _object_lines(Treatment(item, (), ()), item)
     yield from result.notes
     yield from (f"Not seen: {gap.what}: {gap.reason}." for gap in report.unseen)
     fixed = sum(bool(change.fixes) for change in result.changes)
@@ -30,7 +30,7 @@ def lines(result: Stabilized) -> Iterator[str]:
     yield f"Rewrote {counted(fixed, 'object')}. As printed: {outcomes.closing(report)}"
 
 
-def _object_lines(change: Change, remaining: Item | None) -> Iterator[str]:
+def _object_lines(change: Treatment, remaining: Item | None) -> Iterator[str]:
     key = change.item.key
     yield f"{key} in {key.namespace}:" if key.namespace else f"{key}:"
     yield from (f"  {paths.render(fix.path)}: {fix.what}" for fix in change.fixes)

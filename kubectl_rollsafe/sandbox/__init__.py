@@ -8,7 +8,7 @@ neither the user's cluster nor any verdict: what a request means is for its call
     images, pods               its images, and its operators as their pods would run
     results                    what the steps give back
     binaries, controlplane     etcd, kube-apiserver and kube-controller-manager
-    copying, nodes, store      what goes in, and how
+    copying, nodes, etcd       what goes in, and how
     standins, kubelet          the parts of Kubernetes that cannot run here
     relay, auditlog, recorder  from the operator's requests to a record of them
     isolation, calls           its network, and what it tried to reach there

@@ -28,6 +28,8 @@ _SERVER_ENV = {
     "GOGC": "200",  # for a short life, memory is cheaper than garbage collection
     "ETCD_UNSUPPORTED_ARCH": "arm64",  # without which etcd 3.4 will not start there
 }
+# With this gate and an etcd before 3.4.31, a watch that names no resourceVersion fails.
+_WATCH_LIST = range(32, 37)
 
 
 class ControlPlane:
@@ -74,6 +76,7 @@ class ControlPlane:
         policy = {"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": audit_rules}
         users = "".join(f"{t},{user},{user},system:masters\n" for user, t in self.tokens.items())
         signing_key = self.file("service-accounts.key", _signing_key())
+        minor = self.binaries.version[1]
 
         def command() -> list[str | Path]:
             (self.port,) = _free_ports(1)
@@ -97,6 +100,7 @@ class ControlPlane:
                 f"--audit-policy-file={self.file('audit-policy.json', json.dumps(policy))}",
                 f"--audit-log-path={self.audit_log}",
                 "--audit-log-maxsize=1000000",  # megabytes: the log is read as one file
+                *(["--feature-gates=WatchList=false"] if minor in _WATCH_LIST else []),
                 *flags,
             ]
 

@@ -8,8 +8,8 @@ from kubectl_rollsafe.kube import bookkeeping, objects, podspecs, resources, sec
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
 from kubectl_rollsafe.kube.resources import CRD, Resource
 from kubectl_rollsafe.sandbox import copying, reactions
+from kubectl_rollsafe.sandbox.etcd import Etcd
 from kubectl_rollsafe.sandbox.mirror import Mirror
-from kubectl_rollsafe.sandbox.store import Store
 
 _ATTEMPTS = 5
 _AUTHORITY = ("spec", "conversion", "webhook", "clientConfig", "caBundle")
@@ -19,7 +19,7 @@ class Installer:
     """`rest` returns once the controllers are quiet, and the mirror is up to date."""
 
     def __init__(
-        self, api: Client, store: Store, mirror: Mirror, rest: Callable[[], object]
+        self, api: Client, store: Etcd, mirror: Mirror, rest: Callable[[], object]
     ) -> None:
         self.refused: dict[Key, Object] = {}
         # Objects that cannot be read as they are until their conversion webhook runs.

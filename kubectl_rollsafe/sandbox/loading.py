@@ -8,7 +8,7 @@ from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.sandbox import absentowners, addresses, auditlog, waiting
 from kubectl_rollsafe.sandbox.controlplane import CONTROLLERS, ControlPlane
 from kubectl_rollsafe.sandbox.copying import Copy
-from kubectl_rollsafe.sandbox.store import Store
+from kubectl_rollsafe.sandbox.etcd import Etcd
 
 # The others act on the time that has passed since the copy was taken, or on what is missing
 # here: kubelets, metrics and volumes.
@@ -40,7 +40,7 @@ _DUAL_STACK = "--service-cluster-ip-range=10.96.0.0/16,fd00:10:96::/112"
 _OBSERVED = ("status", "observedGeneration")
 
 
-def serve(plane: ControlPlane, store: Store, copy: Copy) -> None:
+def serve(plane: ControlPlane, store: Etcd, copy: Copy) -> None:
     """Starts etcd and the API server, and returns when the controllers may safely start."""
     minor, has_controllers = plane.binaries.minor, bool(plane.binaries.controller_manager)
     flags = [

@@ -19,9 +19,9 @@ from kubectl_rollsafe.sandbox import (
 )
 from kubectl_rollsafe.sandbox.auditlog import AuditLog, Event
 from kubectl_rollsafe.sandbox.controlplane import CONTROLLERS, OPERATOR
+from kubectl_rollsafe.sandbox.etcd import Etcd
 from kubectl_rollsafe.sandbox.mirror import Mirror
 from kubectl_rollsafe.sandbox.results import AuditedRequest, Call, Forbidden, Read, Via
-from kubectl_rollsafe.sandbox.store import Store
 from kubectl_rollsafe.sandbox.writes import Write
 
 # An endless loop must not fill the memory. Of like requests, this many are kept, and the last.
@@ -36,7 +36,7 @@ class Recorder:
         self,
         log: AuditLog,
         mirror: Mirror,
-        store: Store,
+        store: Etcd,
         operators: Mapping[str, Key] | None = None,
     ) -> None:
         self.log = log

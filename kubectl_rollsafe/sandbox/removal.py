@@ -9,10 +9,10 @@ from collections.abc import Collection, Sequence
 from kubectl_rollsafe.kube import objects
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.sandbox import reactions
-from kubectl_rollsafe.sandbox.store import Store
+from kubectl_rollsafe.sandbox.etcd import Etcd
 
 
-def remove(store: Store, doomed: Sequence[Object], everything: Collection[Object]) -> list[Object]:
+def remove(store: Etcd, doomed: Sequence[Object], everything: Collection[Object]) -> list[Object]:
     """Gives the dependents as they now are."""
     uids = set(map(objects.uid, doomed))
     orphans = [

@@ -17,11 +17,11 @@ from kubectl_rollsafe.sandbox.binaries import Binaries
 from kubectl_rollsafe.sandbox.calls import CallWatch
 from kubectl_rollsafe.sandbox.controlplane import ADMIN, OPERATOR, STAND_IN, ControlPlane
 from kubectl_rollsafe.sandbox.copying import Copy
+from kubectl_rollsafe.sandbox.etcd import Etcd
 from kubectl_rollsafe.sandbox.mirror import Mirror
 from kubectl_rollsafe.sandbox.processes import Child
 from kubectl_rollsafe.sandbox.recorder import Recorder
 from kubectl_rollsafe.sandbox.results import Actor, Call, Ending, Loaded, Program, Run
-from kubectl_rollsafe.sandbox.store import Store
 
 # What the controllers make for workloads, whether or not the copy has any.
 _DEPENDENTS = (
@@ -52,7 +52,7 @@ class Sandbox:
         self._has_controllers = binaries.controller_manager is not None
         self._progress = progress
         self._isolated = isolated
-        self._store = Store(self._plane)
+        self._store = Etcd(self._plane)
         self._log = AuditLog(self._plane.audit_log)
         self._mirror = Mirror(())
         self._kinds = set(_DEPENDENTS)

@@ -10,9 +10,9 @@ from kubectl_rollsafe.kube.resources import Resource
 from kubectl_rollsafe.sandbox import relay
 from kubectl_rollsafe.sandbox.auditlog import Event
 from kubectl_rollsafe.sandbox.controlplane import OPERATOR
+from kubectl_rollsafe.sandbox.etcd import Etcd
 from kubectl_rollsafe.sandbox.mirror import Mirror
 from kubectl_rollsafe.sandbox.results import Actor, AuditedRequest, PatchType, Verb
-from kubectl_rollsafe.sandbox.store import Store
 
 _PARTIAL = "PartialObjectMetadata"
 
@@ -26,7 +26,7 @@ class Write:
 
 
 def of(
-    event: Event, resource: Resource, mirror: Mirror, store: Store, started: float
+    event: Event, resource: Resource, mirror: Mirror, store: Etcd, started: float
 ) -> Iterator[Write]:
     """One for each object that it touches; none for a dry run."""
     removes = event.verb.startswith("delete") or event.subresource == "eviction"
@@ -97,7 +97,7 @@ def _last_held(key: Key, resource: Resource, known: Object | None, answer: Objec
 
 
 def _whole(
-    event: Event, key: Key, resource: Resource, before: Object | None, store: Store
+    event: Event, key: Key, resource: Resource, before: Object | None, store: Etcd
 ) -> Object:
     answer = event.answer
     if answer.get("kind") == key.kind:

@@ -12,12 +12,12 @@ from kubectl_rollsafe.impact.timeline import (
     ContainerRestarted,
     Created,
     Deleted,
+    FreshRender,
     Known,
     PodDeleted,
     PodRefused,
     PodsHeld,
     Refused,
-    Render,
     Repeated,
     Resaved,
     Stored,
@@ -213,13 +213,16 @@ def test_a_custom_resource_is_harmless_only_where_its_effects_were_seen():
 @pytest.mark.parametrize("events", [(), (Stored(web()),), (Stored(LABELLED),)])
 def test_no_write_is_proof(events):
     assert verdict(*events, proof=None).outcome == "unknown"
-    assert verdict(*events, proof=Render(WEB, WEB), gaps=(GAP,)).outcome == "unknown"
-    assert verdict(*events, proof=Render(WEB, WEB)).outcome in ("none", "in-place")
+    assert verdict(*events, proof=FreshRender(WEB, WEB), gaps=(GAP,)).outcome == "unknown"
+    assert verdict(*events, proof=FreshRender(WEB, WEB)).outcome in ("none", "in-place")
 
 
 def test_a_render_that_is_not_written_is_deferred():
-    assert brief(proof=Render(NEW, NEW)) == ("deferred", [IMAGE])
-    assert brief(Stored(LABELLED), proof=Render(NEW, NEW), gaps=(GAP,)) == ("deferred", [IMAGE])
+    assert brief(proof=FreshRender(NEW, NEW)) == ("deferred", [IMAGE])
+    assert brief(Stored(LABELLED), proof=FreshRender(NEW, NEW), gaps=(GAP,)) == (
+        "deferred",
+        [IMAGE],
+    )
 
 
 @pytest.mark.parametrize(
@@ -235,12 +238,12 @@ def test_a_render_that_is_not_written_is_deferred():
 def test_a_render_cannot_repeat_a_restart_stamp(name, rendered, stamps, outcome):
     fresh = stamped(rendered, name) if rendered else WEB
     fields = {"before": stamped("once", name), "behaviour": Behaviour(restart_stamps=stamps)}
-    assert verdict(proof=Render(fresh, fresh), **fields).outcome == outcome
+    assert verdict(proof=FreshRender(fresh, fresh), **fields).outcome == outcome
 
 
 def test_a_stamp_that_a_write_removes_still_restarts():
     before = stamped("once", "kubectl.kubernetes.io/restartedAt")
-    assert verdict(Stored(WEB), before=before, proof=Render(WEB, WEB)).outcome == "restart"
+    assert verdict(Stored(WEB), before=before, proof=FreshRender(WEB, WEB)).outcome == "restart"
 
 
 @pytest.mark.parametrize(
@@ -261,13 +264,16 @@ def test_another_managers_field_is_set_aside_unless_the_render_has_its_own(
     managers = [entry("operator", "containers", *"abcdefgh"), entry("kubectl-patch", field)]
     before = objects.with_value(web(**{field: live}), ("metadata", "managedFields"), managers)
     fresh = web(**{field: rendered} if rendered else {})
-    assert verdict(before=before, proof=Render(fresh, fresh)).outcome == outcome
+    assert verdict(before=before, proof=FreshRender(fresh, fresh)).outcome == outcome
 
 
 def test_outdated_pods_that_the_operator_may_yet_delete_are_unknown():
     status = {"observedGeneration": 1, "replicas": 2, "updatedReplicas": 1}
     held = web("StatefulSet", ON_DELETE)
-    assert verdict(before=held | {"status": status}, proof=Render(held, held)).outcome == "unknown"
+    assert (
+        verdict(before=held | {"status": status}, proof=FreshRender(held, held)).outcome
+        == "unknown"
+    )
 
 
 def test_withheld_secrets_explain_only_what_could_come_from_one():
@@ -276,7 +282,7 @@ def test_withheld_secrets_explain_only_what_could_come_from_one():
 
 
 def test_a_roll_that_only_a_save_brings_is_deferred():
-    found = verdict(Resaved(), Stored(NEW), PodDeleted("a"), proof=Render(NEW, NEW))
+    found = verdict(Resaved(), Stored(NEW), PodDeleted("a"), proof=FreshRender(NEW, NEW))
     assert (found.outcome, found.pods, codes(found)) == (
         "deferred",
         Pods(2),

@@ -63,3 +63,9 @@ def test_a_custom_resource_is_served_once_installed(plane, namespace):
     thing = {"apiVersion": "plane.example.com/v1", "kind": "Thing", "metadata": {"name": "a"}}
     plane.create({**thing, "spec": {"size": 1}}, namespace)
     assert plane.get("things", "a", namespace)["spec"] == {"size": 1}
+
+
+def test_a_watch_needs_no_resource_version(plane):
+    """Java's client watches this way, and its operator exits if that fails."""
+    query = "watch=true&timeoutSeconds=1&fieldSelector=metadata.name=default"
+    assert plane.request("GET", f"/api/v1/namespaces?{query}")[1]["type"] == "ADDED"

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from kubectl_rollsafe.cluster import owners
 from kubectl_rollsafe.commands.rehearse.recording import Recording
-from kubectl_rollsafe.impact.timeline import Known, Render, RestartAnnounced, Timeline, Wanted
+from kubectl_rollsafe.impact.timeline import FreshRender, Known, RestartAnnounced, Timeline, Wanted
 from kubectl_rollsafe.kube import objects, podspecs
 from kubectl_rollsafe.kube.objects import Key
 from kubectl_rollsafe.operators import podrecords
@@ -14,7 +14,7 @@ from kubectl_rollsafe.operators.profiles.restarts import RestartState
 
 
 def with_proof(
-    timeline: Timeline, recording: Recording, profiles: ProfileResolver, render: Render | None
+    timeline: Timeline, recording: Recording, profiles: ProfileResolver, render: FreshRender | None
 ) -> Timeline:
     """With the operator's fresh render, in the form that its profile says decides."""
     workload, rule = timeline.before or {}, timeline.behaviour.restarts_by
@@ -34,7 +34,7 @@ def _with_records(
     timeline: Timeline,
     recording: Recording,
     profiles: ProfileResolver,
-    render: Render | None,
+    render: FreshRender | None,
     owner: Key,
 ) -> Timeline:
     # An operator may report its settings on the owner only once no pod is there to ask.

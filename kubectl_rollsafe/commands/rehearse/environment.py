@@ -40,7 +40,7 @@ def main_container(workload: Object) -> Object:
     return next(named, containers[0])
 
 
-class Installed:
+class InstalledOperator:
     """The variables of an installed operator, named as `[NAMESPACE/]TYPE/NAME`."""
 
     def __init__(self, live: Live, reference: str, namespace: str) -> None:

@@ -6,7 +6,7 @@ from itertools import takewhile
 from kubectl_rollsafe.cluster import owners, podowners
 from kubectl_rollsafe.commands.rehearse import events
 from kubectl_rollsafe.commands.rehearse.recording import Recording
-from kubectl_rollsafe.impact.timeline import Render
+from kubectl_rollsafe.impact.timeline import FreshRender
 from kubectl_rollsafe.kube import objects, podspecs
 from kubectl_rollsafe.kube.objects import GroupKind, Key
 from kubectl_rollsafe.sandbox.results import Actor, AuditedRequest
@@ -26,14 +26,14 @@ def deletions(recording: Recording, workloads: Iterable[Key]) -> list[Key]:
     return list(found)
 
 
-def renders(recording: Recording) -> dict[Key, Render]:
+def renders(recording: Recording) -> dict[Key, FreshRender]:
     """What the operator made in place of each deleted workload, as it last wrote it."""
     requests = [
         request
         for request in (recording.probe.requests if recording.probe else ())
         if request.actor == Actor.OPERATOR and request.accepted and request.result
     ]
-    found: dict[Key, Render] = {}
+    found: dict[Key, FreshRender] = {}
     for request in requests:
         is_edit = request.key in found and request.changed and not request.removes
         is_asked = request.key in recording.probed and request.key.group_kind != podspecs.POD
@@ -42,7 +42,7 @@ def renders(recording: Recording) -> dict[Key, Render]:
     return found | _of_pods(recording, requests)
 
 
-def _of_pods(recording: Recording, requests: Iterable[AuditedRequest]) -> dict[Key, Render]:
+def _of_pods(recording: Recording, requests: Iterable[AuditedRequest]) -> dict[Key, FreshRender]:
     made = [_render(r) for r in requests if r.key.kind == "Pod" and events.is_creation(r)]
     by_uid = {objects.uid(render.obj): render for render in made}
     pods = [recording.end.index[key] for key in sorted(recording.probed) if key.kind == "Pod"]
@@ -50,10 +50,10 @@ def _of_pods(recording: Recording, requests: Iterable[AuditedRequest]) -> dict[K
     return {key: by_uid[objects.uid(pod)] for key, pod in pairs.items()}
 
 
-def _render(request: AuditedRequest) -> Render:
+def _render(request: AuditedRequest) -> FreshRender:
     result = request.result or {}
     is_whole = request.verb != "patch" or events.is_creation(request)
-    return Render(result, request.body if is_whole and request.body else result)
+    return FreshRender(result, request.body if is_whole and request.body else result)
 
 
 def _own_chain(above: list[Key], read: set[GroupKind]) -> list[Key]:

@@ -29,7 +29,7 @@ class Options:
 
 
 @dataclass(frozen=True)
-class Change:
+class Treatment:
     """What was done to one object, and what was not."""
 
     item: Item
@@ -43,7 +43,7 @@ class Change:
 @dataclass(frozen=True)
 class Stabilized:
     manifests: Sequence[Object]
-    changes: Sequence[Change] = ()
+    changes: Sequence[Treatment] = ()
     # A preview of `manifests`. None where there was nothing to judge.
     remaining: Report | None = None
     notes: Sequence[str] = ()
@@ -107,8 +107,8 @@ def _draft(pipeline: Pipeline, pair: Pair, options: Options) -> Draft:
     return Draft(obj, Item.about(pair.live), tuple(made), tuple(notes))
 
 
-def _change(live: Live, pair: Pair, draft: Draft) -> Change:
-    change = Change(draft.verdict, draft.fixes, draft.notes)
+def _change(live: Live, pair: Pair, draft: Draft) -> Treatment:
+    change = Treatment(draft.verdict, draft.fixes, draft.notes)
     links = owners.lineage(live, pair.live) if pair.live else []
     if not (links or (pair.live and pair.profile and pair.profile.matches(pair.live))):
         return change

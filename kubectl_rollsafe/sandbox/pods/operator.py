@@ -11,12 +11,12 @@ from kubectl_rollsafe.kube import objects, podspecs
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.sandbox import addresses, reactions, relay
 from kubectl_rollsafe.sandbox.controlplane import ADMIN, ControlPlane
+from kubectl_rollsafe.sandbox.etcd import Etcd
 from kubectl_rollsafe.sandbox.mirror import Mirror
 from kubectl_rollsafe.sandbox.pods import environment, network, podobjects, services
 from kubectl_rollsafe.sandbox.pods.environment import MissingError
 from kubectl_rollsafe.sandbox.pods.pod import Pod, Surroundings
 from kubectl_rollsafe.sandbox.results import Call, OperatorWorkload, PodRuntime
-from kubectl_rollsafe.sandbox.store import Store
 
 _TOKEN_SECONDS = 24 * 3600
 # For the API server, where the pod itself listens on 443: every address is local to it.
@@ -31,7 +31,7 @@ class Operator:
         wanted: OperatorWorkload,
         source: str,
         runtime: PodRuntime,
-        cluster: tuple[ControlPlane, Store, Mirror],
+        cluster: tuple[ControlPlane, Etcd, Mirror],
         gate: relay.Gate,
     ) -> None:
         self.key = wanted.key

@@ -14,6 +14,7 @@ from kubectl_rollsafe.kube import objects, podspecs, secrets
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.sandbox import loading, relay
 from kubectl_rollsafe.sandbox.controlplane import ControlPlane
+from kubectl_rollsafe.sandbox.etcd import Etcd
 from kubectl_rollsafe.sandbox.mirror import Mirror
 from kubectl_rollsafe.sandbox.pods import services, webhooks
 from kubectl_rollsafe.sandbox.pods.environment import MissingError
@@ -21,7 +22,6 @@ from kubectl_rollsafe.sandbox.pods.operator import Operator
 from kubectl_rollsafe.sandbox.pods.pod import Pod
 from kubectl_rollsafe.sandbox.recorder import Recorder
 from kubectl_rollsafe.sandbox.results import Call, Installation
-from kubectl_rollsafe.sandbox.store import Store
 
 _FIRST_SOURCE = ipaddress.IPv4Address("127.0.2.1")
 _TEND_SECONDS = 0.2
@@ -55,7 +55,7 @@ class Failure(NamedTuple):
 
 class Operators:
     def __init__(
-        self, installation: Installation, plane: ControlPlane, store: Store, mirror: Mirror
+        self, installation: Installation, plane: ControlPlane, store: Etcd, mirror: Mirror
     ) -> None:
         self.gate = relay.Gate()
         # None while all is ready, as of the last `tend`.

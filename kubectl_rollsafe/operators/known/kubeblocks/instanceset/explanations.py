@@ -7,7 +7,7 @@ from kubectl_rollsafe.kube.causes import Cause, Reason
 from kubectl_rollsafe.kube.paths import ANY
 from kubectl_rollsafe.kube.rollouts.change import TEMPLATE, Change
 from kubectl_rollsafe.operators.known.kubeblocks import hashes as kubeblocks
-from kubectl_rollsafe.operators.known.kubeblocks.instanceset.plans import Action, Aspect, Plan
+from kubectl_rollsafe.operators.known.kubeblocks.instanceset.plans import Aspect, Plan, PodAction
 
 _SPEC = (*TEMPLATE, "spec")
 _FIELDS: dict[Aspect, tuple[paths.Path, ...]] = {
@@ -63,7 +63,7 @@ def notes(change: Change, plans: Sequence[Plan]) -> list[str]:
     spec = change.stored["spec"]
     found = []
     for plan in plans:
-        forced = plan.action is Action.RECREATE and plan.fits_in_place
+        forced = plan.action is PodAction.RECREATE and plan.fits_in_place
         if forced and spec.get(plan.policy_field) == "ReCreate":
             found.append(f"This could change in place, but {plan.policy_field} is ReCreate.")
             if plan.aspects == {Aspect.CONTAINERS}:

@@ -36,7 +36,7 @@ class Aspect(Enum):
     METADATA = auto()
 
 
-class Action(Enum):
+class PodAction(Enum):
     NOTHING = auto()
     IN_PLACE = auto()
     RECREATE = auto()
@@ -51,7 +51,7 @@ class Need(NamedTuple):
 
 @dataclass(frozen=True)
 class Plan:
-    action: Action
+    action: PodAction
     needs: frozenset[Need]
     # The field of the spec whose policy applied.
     policy_field: str
@@ -70,15 +70,15 @@ def plan(pod: Object, group: Group, spec: Object) -> Plan:
     aspects = {need.aspect for need in needs}
     upgrade = Aspect.CONTAINERS in aspects and Aspect.CONFIG not in aspects
     field = "podUpgradePolicy" if upgrade else "podUpdatePolicy"
-    in_place = Plan(Action.IN_PLACE, needs, field)
+    in_place = Plan(PodAction.IN_PLACE, needs, field)
     if not needs:
-        return Plan(Action.NOTHING, needs, field)
+        return Plan(PodAction.NOTHING, needs, field)
     if objects.dig(pod, "status", "phase") == "Pending" or spec.get(field) == "ReCreate":
-        return Plan(Action.RECREATE, needs, field)
+        return Plan(PodAction.RECREATE, needs, field)
     if in_place.fits_in_place:
         return in_place
     strict = spec.get(field) == "StrictInPlace"
-    return Plan(Action.BLOCKED if strict else Action.RECREATE, needs, field)
+    return Plan(PodAction.BLOCKED if strict else PodAction.RECREATE, needs, field)
 
 
 def new_pod(name: str, group: Group, spec: Object) -> Object:

@@ -10,7 +10,7 @@ from kubectl_rollsafe.kube.rollouts.change import Change, Rollout
 from kubectl_rollsafe.operators.known.kubeblocks import hashes as kubeblocks
 from kubectl_rollsafe.operators.known.kubeblocks.instanceset import explanations, instances, plans
 from kubectl_rollsafe.operators.known.kubeblocks.instanceset.instances import Group
-from kubectl_rollsafe.operators.known.kubeblocks.instanceset.plans import Action, Aspect, Plan
+from kubectl_rollsafe.operators.known.kubeblocks.instanceset.plans import Aspect, Plan, PodAction
 
 _ROLE_LABEL = "kubeblocks.io/role"
 
@@ -45,7 +45,7 @@ def roll(change: Change) -> Rollout:
     for name, step in _walk(pods, stored, after).items():
         if _is_new(step, earlier.get(name), change.live):
             steps.append(step)
-        elif step.plan.action in (Action.RECREATE, Action.BLOCKED):
+        elif step.plan.action in (PodAction.RECREATE, PodAction.BLOCKED):
             pending += 1
     return _conclude(change, steps, before, Rollout(len(pods), removed=removed, pending=pending))
 
@@ -79,7 +79,7 @@ def _walk(
         if name not in wanted:
             continue
         plan = plans.plan(pods[name], wanted[name], spec)
-        if plan.action is Action.BLOCKED:
+        if plan.action is PodAction.BLOCKED:
             blocked = f"{plan.policy_field} is StrictInPlace, which blocks the update"
         pending = objects.dig(pods[name], "status", "phase") == "Pending"
         hold = suspended or (None if pending else blocked)
@@ -106,13 +106,13 @@ def _update_order(pods: dict[str, Object], spec: Object) -> list[str]:
 
 def _is_new(step: _Step, earlier: _Step | None, live: Object) -> bool:
     """A rollout that is already under way, and that the write leaves alone, is not its doing."""
-    if step.plan.action is Action.NOTHING:
+    if step.plan.action is PodAction.NOTHING:
         return False
     if earlier is None or not step.plan.needs <= earlier.plan.needs:
         return True
     if Aspect.REVISION in step.plan.aspects and _was_hashed_otherwise(earlier, live):
         return True
-    escalates = step.plan.action is Action.RECREATE and earlier.plan.action is Action.IN_PLACE
+    escalates = step.plan.action is PodAction.RECREATE and earlier.plan.action is PodAction.IN_PLACE
     return not step.hold and (escalates or earlier.hold is not None)
 
 
@@ -137,8 +137,8 @@ def _conclude(
 ) -> Rollout:
     waiting = [step for step in steps if step.hold]
     acting = [step for step in steps if not step.hold]
-    recreated = [step for step in acting if step.plan.action is Action.RECREATE]
-    edited = [step for step in acting if step.plan.action is Action.IN_PLACE]
+    recreated = [step for step in acting if step.plan.action is PodAction.RECREATE]
+    edited = [step for step in acting if step.plan.action is PodAction.IN_PLACE]
     restarted = tuple(dict.fromkeys(name for step in edited for name in _restarted(step)))
     decisive = [step.plan for step in recreated or waiting]
     if not decisive:
@@ -148,7 +148,7 @@ def _conclude(
         plans.plan(_successor(step, before.get(objects.name(step.pod)), spec), step.group, spec)
         for step in recreated
     )
-    loops = [explanations.loop(plan) for plan in again if plan.action is Action.RECREATE]
+    loops = [explanations.loop(plan) for plan in again if plan.action is PodAction.RECREATE]
     return replace(
         rollout,
         replaced=len(recreated),

@@ -27,7 +27,7 @@ _BATCH_OBJECTS = 100
 _BATCH_BYTES = 400_000
 
 
-class Store:
+class Etcd:
     def __init__(self, plane: ControlPlane) -> None:
         self._plane = plane
         # By group and plural, which is how the audit log names a type.
