@@ -1,9 +1,10 @@
 # shellcheck shell=bash disable=SC2034
 # Settings for runbook.sh. Copy this file, and replace every value with your own.
 
-NAMESPACE=logging
+# The operator's own namespace, for manifests that name none.
+NAMESPACE=operators
 # Snapshots, reports and the undo file go here. Use a new folder for each upgrade.
-WORK=upgrade-logging
+WORK=upgrade-operator
 # A built-in profile's name or a file. Empty: detect it.
 PROFILE=
 # Approved restarts; see docs/reports.md. Empty: none.
@@ -13,18 +14,18 @@ WATCH=2m
 
 # Kubeconfig contexts whose users have the roles in examples/rbac.
 READ_CONTEXT=example-read
-# Empty: the gate does without the cluster's admission webhooks.
+# Empty: the gate does without other parties' admission webhooks.
 DRY_RUN_CONTEXT=
 # Empty: never backfill.
 BACKFILL_CONTEXT=
 
-# Flags for `kubectl rollsafe rehearse`, then -- and the operator's command line.
-REHEARSE_NEW=(--download --crds new/crds --env-from operators/deploy/operator -- new/manager)
-REHEARSE_OLD=(--download --crds old/crds --env-from operators/deploy/operator -- old/manager)
+# Flags for `kubectl rollsafe rehearse`: each release as it ships.
+REHEARSE_NEW=(--download -f new/operator.yaml)
+REHEARSE_OLD=(--download -f old/operator.yaml)
 
 # The rest changes the cluster, with your own rights and tools.
 admin() {
-  kubectl --context example-admin --namespace operators "$@"
+  kubectl --context example-admin --namespace "$NAMESPACE" "$@"
 }
 
 pause_operator() {
@@ -32,13 +33,13 @@ pause_operator() {
   admin wait pod --selector app=operator --for=delete --timeout=2m
 }
 
+# Install just what was rehearsed.
 install_new_version() {
-  admin apply --server-side -f new/crds
-  admin set image deployment/operator manager=registry.example.com/operator:2
+  admin apply -f new/operator.yaml
 }
 
 install_old_version() {
-  admin set image deployment/operator manager=registry.example.com/operator:1
+  admin apply -f old/operator.yaml
 }
 
 resume_operator() {

@@ -19,7 +19,10 @@ stop() {
 rollsafe() {
   local context=$1 command=$2
   shift 2
-  kubectl rollsafe "$command" --context "$context" --namespace "$NAMESPACE" "$@"
+  # An operator serves every namespace, and a release's rehearsal covers them all.
+  local scope=(--all-namespaces)
+  [ "$command" != rehearse ] || scope=(--namespace "$NAMESPACE")
+  kubectl rollsafe "$command" --context "$context" "${scope[@]}" "$@"
 }
 
 # The same, for a command that takes the operator's profile.
@@ -59,7 +62,7 @@ step_gate() {
   answer=$(cat "$WORK/rehearsal.code")
   [ "$answer" = 0 ] || stop "$answer" "the rehearsal did not pass the gate"
   if [ -n "${DRY_RUN_CONTEXT:-}" ]; then
-    # A rehearsal has no admission webhooks, and this has the real ones.
+    # A rehearsal has only the release's own webhooks, and this has everyone else's.
     answered profiled "$DRY_RUN_CONTEXT" preview ${ACCEPT:+--accept "$ACCEPT"} \
       --dry-run server -f "$WORK/renders.yaml"
     [ "$answer" = 0 ] || stop "$answer" "the server dry-run did not pass the gate"

@@ -1,7 +1,8 @@
 # For inspect, hash, snapshot, rehearse, verify and `preview --dry-run client`. It cannot write.
+# `rehearse -f` copies every namespace, so both roles are bound for the whole cluster:
 #
 #   kubectl create clusterrolebinding rollsafe-read --clusterrole rollsafe-read --group GROUP
-#   kubectl -n NAMESPACE create rolebinding rollsafe-read-secrets \
+#   kubectl create clusterrolebinding rollsafe-read-secrets \
 #     --clusterrole rollsafe-read-secrets --group GROUP
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -43,12 +44,15 @@ rules:
   - apiGroups: [argoproj.io, helm.toolkit.fluxcd.io, kustomize.toolkit.fluxcd.io]
     resources: [applications, helmreleases, kustomizations, rollouts]
     verbs: [get, list]
+  - apiGroups: [cert-manager.io, operators.coreos.com]  # A release's certificates and Subscription.
+    resources: ["*"]
+    verbs: [get, list]
   - apiGroups: [operator.example.com]  # Replace with the API groups that your operator reads.
     resources: ["*"]
     verbs: [get, list]
 ---
-# Apart, so that it can be bound in few namespaces or in none. Without it, whatever depends on a
-# Secret is reported as not seen: Helm's release history, or an operator that reads one.
+# Apart, so that it can be withheld. Without it, whatever depends on a Secret is reported as not
+# seen: Helm's release history, or an operator that reads one.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

@@ -4,12 +4,17 @@ import json
 import re
 import shlex
 import subprocess
+from contextlib import ExitStack
+from functools import partial
 
 import pytest
 
-from tests.support import cli, roles, schema, widget_operator, widgets
+from tests.support import cli, releases, roles, schema, widget_operator, widgets
+from tests.support.installed import Installed
+from tests.support.releases import APPS, HOME, NEW_IMAGE, OLD_IMAGE
+from tests.support.widget_operator import MANAGER
 
-IMAGE = "spec.template.spec.containers[name=app].image"
+NEW_TAG = {"namespace": APPS, "paths": [widgets.IMAGE]}
 PROFILE = f"""
 apiVersion: rollsafe/v1
 kind: Profile
@@ -22,22 +27,74 @@ kinds:
     annotation: {widget_operator.RENDERED}
     write: recreate
 """
-# The shipped settings, with what a user would replace. The "installed" operator is a file that
-# names its version, and resuming runs it until it has reconciled a few times.
+# The shipped settings, with what a user would replace. No kubelet runs the operator's pod, so
+# resuming also runs its source, with the Deployment's arguments, until it has reconciled.
 SETTINGS = """
 source {examples}/runbook-settings.sh
-NAMESPACE={namespace} PROFILE=profile.yaml ACCEPT=accept.yaml WORK=work WATCH=1s
+PROFILE=profile.yaml ACCEPT=accept.yaml WORK=work WATCH=1s
 READ_CONTEXT=read DRY_RUN_CONTEXT=dry-run BACKFILL_CONTEXT=backfill
-REHEARSE_NEW=(--settle 1s -- {operator} assorted {namespace})
-REHEARSE_OLD=(--settle 1s -- {operator} legacy {namespace})
-pause_operator() {{ echo pause >> done; }}
-install_new_version() {{ echo assorted >> done; }}
-install_old_version() {{ echo legacy >> done; }}
+REHEARSE_NEW+=(--settle 1s --image {new_image}={layout})
+REHEARSE_OLD+=(--settle 1s --image {old_image}={layout})
+admin() {{ kubectl --kubeconfig {admin} --namespace "$NAMESPACE" "$@"; }}
+pause_operator() {{ admin scale deployment/{manager} --replicas=0; echo pause >> done; }}
 resume_operator() {{
-  grep -q 'round 3 done' <(KUBECONFIG={admin} {operator} "$(tail -1 done)" {namespace} 2> log)
-  kubectl --kubeconfig {admin} -n {namespace} rollout status deployment/web
+  admin scale deployment/{manager} --replicas=1
+  admin rollout status deployment/{manager}
+  words=$(admin get deployment/{manager} -o jsonpath='{{.spec..args[*]}}')
+  echo "${{words% *}}" >> done
+  grep -q 'round 3 done' <(KUBECONFIG={admin} {operator} $words 2> log)
+  admin --namespace {apps} rollout status deployment/web
 }}
 """
+
+
+class Runbook:
+    """From the operator's version `old` to `new`, with the widgets that are named by keyword."""
+
+    def __init__(self, plane, folder, image, stack, /, old, new, **specs):
+        self.plane, self.folder = plane, folder
+        self.installed = Installed(plane, folder, releases.release(OLD_IMAGE, old), **specs)
+        self.kubeconfig = stack.enter_context(roles.bound(plane, APPS, folder / "kubeconfig"))
+        for name, arguments in {"old": (OLD_IMAGE, old), "new": (NEW_IMAGE, new)}.items():
+            (folder / name).mkdir()
+            cli.save(folder / name / "operator.yaml", *releases.release(*arguments))
+        (folder / "profile.yaml").write_text(PROFILE)
+        settings = SETTINGS.format(
+            examples=shlex.quote(str(cli.EXAMPLES)),
+            new_image=NEW_IMAGE,
+            old_image=OLD_IMAGE,
+            layout=image.layout,
+            admin=plane.kubeconfig,
+            manager=MANAGER,
+            operator=shlex.join(widget_operator.COMMAND),
+            apps=APPS,
+        )
+        (folder / "settings.sh").write_text(settings)
+
+    def run(self, *steps, approved=()):
+        accept = {"apiVersion": "rollsafe/v1", "kind": "Acceptance", "items": approved}
+        (self.folder / "accept.yaml").write_text(json.dumps(accept))
+        done = subprocess.run(
+            [cli.EXAMPLES / "runbook.sh", "settings.sh", *steps],
+            cwd=self.folder,
+            env={**self.plane.env, "KUBECONFIG": str(self.kubeconfig)},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        print(done.stdout)
+        return done.returncode, re.findall("^=== (.*)", done.stdout, re.MULTILINE), done.stdout
+
+    @property
+    def operators_image(self):
+        operator = self.plane.get("Deployment", MANAGER, HOME)
+        return operator["spec"]["template"]["spec"]["containers"][0]["image"]
+
+
+@pytest.fixture
+def runbook(own_plane, tmp_path, image, own_cache):
+    with ExitStack() as stack:
+        yield partial(Runbook, own_plane, tmp_path, image, stack)
 
 
 @pytest.fixture
@@ -46,92 +103,67 @@ def kubeconfig(plane, namespace, tmp_path):
         yield path
 
 
-@pytest.fixture
-def runbook(plane, namespace, tmp_path, kubeconfig):
-    (tmp_path / "profile.yaml").write_text(PROFILE)
-    (tmp_path / "settings.sh").write_text(
-        SETTINGS.format(
-            examples=shlex.quote(str(cli.EXAMPLES)),
-            namespace=namespace,
-            operator=shlex.join(widget_operator.COMMAND),
-            admin=plane.kubeconfig,
-        )
-    )
-
-    def run(*steps, approved=()):
-        accept = {"apiVersion": "rollsafe/v1", "kind": "Acceptance", "items": approved}
-        (tmp_path / "accept.yaml").write_text(json.dumps(accept))
-        done = subprocess.run(
-            [cli.EXAMPLES / "runbook.sh", "settings.sh", *steps],
-            cwd=tmp_path,
-            env={**plane.env, "KUBECONFIG": str(kubeconfig)},
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-        )
-        print(done.stdout)
-        return done.returncode, re.findall("^=== (.*)", done.stdout, re.MULTILINE), done.stdout
-
-    return run
-
-
-def real_writes(plane, namespace):
+def real_writes(plane):
     """By the three users of the example roles."""
     return [
         (event["user"]["username"], event["verb"], event["objectRef"].get("name"))
         for event in plane.audit()
         if event["user"].get("username") in ("read", "dry-run", "backfill")
-        and event.get("objectRef", {}).get("namespace") == namespace
         and event["verb"] not in ("get", "list")
         and "dryRun=All" not in event["requestURI"]
         and event["objectRef"].get("name") != "probe"
     ]
 
 
-def test_from_snapshot_to_rollback(plane, namespace, tmp_path, runbook):
+def test_a_harmless_upgrade_passes_and_an_unapproved_restart_stops_it(own_plane, tmp_path, runbook):
+    book = runbook(old="v1", new="assorted", web=widgets.DEPLOYMENT | {"next": "reorder"})
+    before = book.installed.pods()
+
+    code, steps, said = book.run(approved=[{"object": "deployment/web", **NEW_TAG}])
+
+    assert (code, steps) == (1, ["snapshot", "inspect", "rehearse", "gate"])
+    assert "no approval covers spec.template.spec.volumes" in said
+    assert [book.run(step)[0] for step in ("pause", "upgrade", "upgrad")] == [2, 2, 2]
+    assert (book.operators_image, (tmp_path / "done").exists()) == (OLD_IMAGE, False)
+
+    book.installed.edit("Widget", "web", {"spec": {"next": "v1"}})
+    code, steps, _ = book.run()
+
+    assert steps == ["snapshot", "inspect", "rehearse", "gate", "pause", "upgrade", "verify"]
+    assert (code, book.operators_image) == (0, NEW_IMAGE)
+    assert book.installed.replaced_since(before) == {"web": 0}
+    assert real_writes(own_plane) == []
+
+
+def test_from_snapshot_to_rollback(own_plane, tmp_path, runbook):
     """The new version brings web a new image, and expects a record that the pod shell lacks."""
     web = widgets.DEPLOYMENT | {"next": "image"}
     shell = widgets.POD | {"next": "v1", "lastApplied": True}
-    installed = widgets.Widgets(plane, namespace, tmp_path, web=web, shell=shell)
-    plane.kubectl("annotate", "-n", namespace, "pod/shell", f"{widget_operator.RENDERED}-")
-    before = installed.pods()
-    approved = [{"object": "deployment/web", "namespace": namespace, "paths": [IMAGE]}]
+    book = runbook(old="legacy", new="assorted", web=web, shell=shell)
+    before = book.installed.pods()
 
-    code, steps, _ = runbook(approved=approved)
+    code, steps, _ = book.run(approved=[{"object": "deployment/web", **NEW_TAG}])
 
     mending = ["rehearse", "backfill", "snapshot", "rehearse"]
     assert steps == ["snapshot", "inspect", *mending, "gate", "pause", "upgrade", "verify"]
     assert code == 0
-    plane.settle(namespace)
-    assert installed.replaced_since(before) == {"web": 2, "shell": 0}
-    assert real_writes(plane, namespace) == [("backfill", "patch", "shell")]
+    own_plane.settle(APPS)
+    assert book.installed.replaced_since(before) == {"web": 2, "shell": 0}
+    assert real_writes(own_plane) == [("backfill", "patch", "shell")]
     rehearsal = json.loads((tmp_path / "work" / "rehearsal.json").read_text())
     assert not schema.problems(rehearsal)
-    assert [item["name"] for item in rehearsal["items"] if item["accepted"]] == ["web"]
-    assert runbook("snapshot")[0] == 2, "the snapshot from before the upgrade must be kept"
+    assert {item["name"] for item in rehearsal["items"] if item["accepted"]} == {"web", MANAGER}
+    assert book.run("snapshot")[0] == 2, "the snapshot from before the upgrade must be kept"
 
-    upgraded = installed.pods()
-    code, _, said = runbook("rehearse_rollback", "rollback", "undo_backfill")
+    upgraded = book.installed.pods()
+    code, _, said = book.run("rehearse_rollback", "rollback", "undo_backfill")
 
-    assert code == 0
+    assert (code, book.operators_image) == (0, OLD_IMAGE)
     assert len(re.findall(r"deployment/web .* restart +2/2 +image changed", said)) == 2
-    plane.settle(namespace)
-    assert installed.replaced_since(upgraded) == {"web": 2, "shell": 0}
-    assert not plane.get("pod", "shell", namespace)["metadata"].get("annotations")
+    own_plane.settle(APPS)
+    assert book.installed.replaced_since(upgraded) == {"web": 2, "shell": 0}
+    assert not own_plane.get("pod", "shell", APPS)["metadata"].get("annotations")
     assert (tmp_path / "done").read_text().split() == ["pause", "assorted", "pause", "legacy"]
-
-
-def test_a_restart_that_nobody_approved_stops_it(plane, namespace, tmp_path, runbook):
-    widgets.Widgets(plane, namespace, tmp_path, web=widgets.DEPLOYMENT | {"next": "reorder"})
-    approved = [{"object": "deployment/web", "namespace": namespace, "paths": [IMAGE]}]
-
-    code, steps, said = runbook(approved=approved)
-
-    assert (code, steps) == (1, ["snapshot", "inspect", "rehearse", "gate"])
-    assert "no approval covers spec.template.spec.volumes" in said
-    assert [runbook(step)[0] for step in ("pause", "upgrade", "upgrad")] == [2, 2, 2]
-    assert not (tmp_path / "done").exists()
-    assert real_writes(plane, namespace) == []
 
 
 def test_the_roles_allow_no_more_than_they_say(plane, namespace, tmp_path, kubeconfig):

@@ -43,7 +43,7 @@ def bound(plane, namespace, path):
     finally:
         # Other tests on this control plane count on there being no admission policy.
         plane.kubectl("delete", "-f", FOLDER / "dry-run-policy.yaml")
-        plane.kubectl("delete", "clusterrolebinding", "rollsafe-read")
+        plane.kubectl("delete", "clusterrolebinding", "rollsafe-read", "rollsafe-read-secrets")
 
 
 def _kubeconfig(plane, groups):
