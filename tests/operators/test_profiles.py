@@ -126,7 +126,7 @@ def test_a_kind_can_have_its_own_harmless_calls():
     document |= {"extends": "rabbitmq", "kinds": {"Pod": {"harmlessCalls": [65535, "exec"]}}}
     profile = catalog.from_document(document, "mine")
     pod, other = (profile.behaviour({"kind": kind}) for kind in ("Pod", "StatefulSet"))
-    assert (pod.harmless_calls, other.harmless_calls) == ((65535, "exec"), (15672, 15671))
+    assert (pod.harmless_calls, other.harmless_calls) == ((65535, "exec"), (15672, 15671, "exec"))
     assert pod.restart_stamps == ("rabbitmq.com/lastRestartAt",)
 
 

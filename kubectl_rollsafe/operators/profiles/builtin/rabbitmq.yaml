@@ -29,7 +29,8 @@ kinds:
     merges: [metadata.annotations, spec.template.metadata.annotations]
 restartStamps: [rabbitmq.com/lastRestartAt]
 # At every reconcile it asks the management API, plain or over TLS, and goes on without an answer.
-harmlessCalls: [15672, 15671]
+# It runs commands in a pod, for feature flags, plugins and queues, only after all its writes.
+harmlessCalls: [15672, 15671, exec]
 # An edit to these makes it renew that stamp.
 config:
   effect: restart
