@@ -9,7 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import cli, schema, tools, widgets
+from tests.support import cli, images, releases, schema, tools, widgets
+from tests.support.installed import Installed
+from tests.support.widget_operator import MANAGER, webhooks
 
 KOPERATOR = cli.EXAMPLES / "koperator-affinity-loop"
 KUBEBLOCKS = cli.EXAMPLES / "kubeblocks-legacy-sidecar"
@@ -100,3 +102,35 @@ def test_snapshot_download_rehearse_and_verify(frozen, plane, namespace, tmp_pat
     installed.upgrade("reorder")
     answer = cli.Answer(frozen("verify", "before.json", *cluster))
     assert (answer.code, answer.outcomes["deployment/web"]) == (1, "restart")
+
+
+def test_a_release_from_a_registry(frozen, own_plane, tmp_path, image, own_cache):
+    """Its webhook is already installed, and a new certificate for it takes a native library."""
+
+    def release(reference, *flags):
+        tls = {"/tls": {"secret": {"secretName": webhooks.SECRET}}}
+        operator = releases.release(reference, "v1", "--certificates=/tls", *flags, volumes=tls)
+        return [*operator, *releases.certified_webhook()]
+
+    old = release(releases.OLD_IMAGE, "--tag=1")
+    specs = {"web": {"tagFlag": True}, "defaulted": {"defaulted": True}}
+    specs = {name: widgets.DEPLOYMENT | spec for name, spec in specs.items()}
+    installed = Installed(own_plane, tmp_path, old, **specs)
+    before, seen = installed.pods(), len(own_plane.audit())
+    with images.registry(tmp_path) as host:
+        images.crane("push", image.layout, reference := f"{host}/{MANAGER}:2")
+        new = release(reference, "--tag=2", "--default-tag=2")
+        words = ("--kubeconfig", own_plane.kubeconfig, "-o", "json", "--settle", "1s")
+        answer = cli.Answer(frozen("rehearse", *words, "-f", installed.shipped(new)))
+
+    assert {event["verb"] for event in own_plane.audit()[seen:]} == {"get", "list"}
+    assert answer.workload_outcomes == {
+        "web": "restart",
+        "defaulted": "deferred",
+        MANAGER: "restart",
+    }
+    assert answer.report["operator"]["images"][0]["digest"] == image.digest
+    installed.apply(new)
+    with installed.really_running() as after:
+        after(2)
+    assert installed.replaced_since(before) == {"web": 2, "defaulted": 0}
