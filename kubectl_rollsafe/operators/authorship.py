@@ -9,11 +9,16 @@ from kubectl_rollsafe.operators.known import deployers
 
 # kubectl's other commands (edit, patch, label, rollout ...) touch an object that is someone else's.
 _WHOLE_MANIFESTS = frozenset({"kubectl-client-side-apply", "kubectl-create", "kubectl-replace"})
+# It fills in a token Secret, and so owns more of it than its writer does.
+_FILLER = "kube-controller-manager"
+_TOKEN = "kubernetes.io/service-account-token"
 
 
 def principals(live: Object) -> list[Object]:
     """The managedFields entries of those who wrote the object, as against those who touched it."""
     entries = [e for e in fieldsets.entries(live) if e.get("manager") and not e.get("subresource")]
+    if live.get("type") == _TOKEN:
+        entries = [entry for entry in entries if entry["manager"] != _FILLER] or entries
     if len(entries) < 2:
         return entries
     sizes = [_size(entry.get("fieldsV1")) for entry in entries]
