@@ -47,11 +47,12 @@ def test_as_a_folder_and_as_an_image(own_plane, tmp_path, image):
         mirror = f"--image={NEW_IMAGE}={host}/mirrored:2"
         of_image = installed.rehearsed("--bundle", f"{host}/bundle:2", mirror)
     tarball = f"--image={NEW_IMAGE}={tmp_path / 'image.tar'}"
-    of_folder = installed.rehearsed("-f", tmp_path / "bundle", tarball, "-l", "widget=pinned")
+    of_folder = installed.rehearsed("-f", tmp_path / "bundle", tarball, "-l", "widget=defaulted")
 
-    expected = {"argument": "restart", "pinned": "none", "defaulted": "deferred"}
-    for answer in of_image, of_folder:
-        assert (answer.code, answer.workload_outcomes) == (1, expected | {MANAGER: "restart"})
+    expected = {"argument": "restart", "defaulted": "deferred", MANAGER: "restart"}
+    assert (of_image.code, of_image.workload_outcomes) == (1, expected | {"pinned": "none"})
+    # What -l leaves out is not asked about, but a change to it is still reported.
+    assert (of_folder.code, of_folder.workload_outcomes) == (1, expected)
 
     tls = {"/tls": {"secret": {"secretName": webhooks.SECRET}}}
     made = releases.release(*arguments, "--certificates=/tls", env=[PINNED], volumes=tls)
