@@ -86,7 +86,9 @@ def with_watched_config(found: Verdict, timeline: Timeline) -> Verdict:
         predicted = replace(timeline, proof=Known.WRITES)
         rolled = _of_state(before, objects.with_value(after, stamp, "true"), predicted)
     else:
-        rolled = Verdict(Outcome.RESTART, Pods(1, 1))
+        # A bare pod, or a workload whose template is in another object.
+        total = pod_count(before, timeline) or 1
+        rolled = Verdict(Outcome.RESTART, Pods(total, total))
     if rolled.is_harmless:
         return found
     kept = found.causes if found.disruptive else ()

@@ -26,6 +26,9 @@ class Consumers(Cluster, Protocol):
     def jobs(self, namespace: str) -> Sequence[Object]:
         """Finished ones too, which a watcher may run again."""
 
+    def followers(self, workload: Object) -> Sequence[Object]:
+        """The workloads that run its template."""
+
     def sees(self, namespace: str) -> bool: ...
 
     def pod_names(self, workload: Object) -> list[str]: ...
@@ -47,22 +50,20 @@ def restarted(
         *(w for home in namespaces for w in (*consumers.candidates(home), *consumers.jobs(home))),
         *(w for watcher in watchers.values() for w in watcher.outsiders()),
     ]
+    workloads = {objects.key(w): w for w in subjects if w and podspecs.runs_pods(w)}
     found = {}
-    for key, workload in {
-        objects.key(w): w for w in subjects if w and podspecs.runs_pods(w)
-    }.items():
-        known_item = items.get(key)
-        form = (known_item and known_item.after) or workload
+    for key, workload in workloads.items():
+        form = (items[key].after if key in items else None) or workload
         events = [
             _event(trigger, name, files)
             for name, watcher in watchers.items()
             for trigger in watcher.triggers(workload, form)
         ] or list(_by_operator(form, consumers.behaviour(workload).config, edits, files))
-        if events:
-            item = consumers.item(workload, known_item)
+        for stamped in (workload, *consumers.followers(workload)) if events else ():
+            item = consumers.item(stamped, items.get(objects.key(stamped)))
             item = item.judged(item.timeline.then(*events))
             if not item.verdict.is_harmless:
-                found[key] = item
+                found[item.key] = item
     return found
 
 

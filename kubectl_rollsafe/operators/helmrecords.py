@@ -30,7 +30,8 @@ class Release:
     # The record of an operation that has not ended.
     pending: Object | None = None
     chart: str = ""
-    # The chart, and the values, which `tpl` may render too. Subcharts are not recorded.
+    is_first: bool = False
+    # What its templates use, and its values, which `tpl` may render. Subcharts are not recorded.
     upgrade_inputs: tuple[str, ...] = ()
     cluster_inputs: tuple[str, ...] = ()
     has_subcharts: bool = False
@@ -58,6 +59,7 @@ def current(records: Iterable[Object], name: ReleaseName) -> Release | None:
         was_server_side=base.get("apply_method") == "ssa",
         pending=ordered[-1] if _status(ordered[-1]).startswith("pending-") else None,
         chart=str(objects.dig(base, "chart", "metadata", "name")),
+        is_first=base.get("version") == 1,
         upgrade_inputs=tuple(sorted({f".Release.{x}" for x in _OF_UPGRADE.findall(actions)})),
         cluster_inputs=tuple(sorted(set(_OF_CLUSTER.findall(actions)))),
         has_subcharts=bool(objects.dig(base, "chart", "metadata", "dependencies")),

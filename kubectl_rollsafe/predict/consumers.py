@@ -13,7 +13,7 @@ from kubectl_rollsafe.kube import kinds, objects, podspecs, selectors
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
 from kubectl_rollsafe.operators.profiles.model import Behaviour
-from kubectl_rollsafe.predict import timelines
+from kubectl_rollsafe.predict import references, timelines
 
 
 def follow(
@@ -51,6 +51,14 @@ class Consumers:
         with suppress(UndecidedError):
             return self._live.list(self._live.builtin("Job"), namespace)
         return ()
+
+    def followers(self, workload: Object) -> Sequence[Object]:
+        try:
+            return list(references.followers(self._live, workload, self._profiles))
+        except UndecidedError as error:
+            if not kinds.pod_count(workload):  # else its own restart fails the run already
+                self._gaps[objects.namespace(workload)] = error
+            return ()
 
     def get(self, key: Key) -> Object | None:
         return self._live.get(self._live.builtin(key.kind), key.namespace, key.name)

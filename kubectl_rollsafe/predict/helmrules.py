@@ -136,21 +136,34 @@ def notes(upgrade: Upgrade) -> Iterator[str]:
         yield f"-f is no dry run: revision {output.revision} of {name} has been written already."
     if output and output.server_side is None and not upgrade.server_side:
         yield "Helm's text output does not show --server-side. If you pass that, use -o json."
-    if output or record is None:
+    if output:
         return
     step = _dry_run(upgrade)
-    if record.cluster_inputs:
+    if record and record.cluster_inputs:
         used = " and ".join(record.cluster_inputs)
         yield f"The chart of {name} uses {used}, which a plain render has to guess. {step}"
-    elif record.has_subcharts:
-        yield f"Helm does not record the subcharts of {name}, so they were not checked. {step}"
+    if record is None or record.has_subcharts:
+        unseen = "subcharts" if record else "templates"
+        yield f"The {unseen} of {name} were not seen, and may depend on its revision. {step}"
 
 
 def _render_gap(upgrade: Upgrade) -> Gap | None:
-    if upgrade.output or not (used := upgrade.record and upgrade.record.upgrade_inputs):
+    record = upgrade.record
+    if upgrade.output or record is None:
         return None
-    reason = f"the chart uses {wording.listed(used)}, which `helm template` renders as an install"
+    if record.upgrade_inputs:
+        used = wording.listed(record.upgrade_inputs)
+        reason = f"the chart uses {used}, which `helm template` renders as an install"
+    elif record.is_first and any(map(_runs_subchart, upgrade.members.values())):
+        # After any upgrade, such a use shows as a difference from the live object.
+        reason = "Helm does not record subcharts, and they may render a first upgrade differently"
+    else:
+        return None
     return Gap(_title(upgrade), reason, _dry_run(upgrade))
+
+
+def _runs_subchart(member: Pair) -> bool:
+    return "/charts/" in (member.template or "") and podspecs.runs_pods(member.desired)
 
 
 def _dry_run(upgrade: Upgrade) -> str:

@@ -42,6 +42,15 @@ def follow(live: Live, items: Sequence[Item], profiles: ProfileResolver) -> list
     return [*(changed.pop(item.key, item) for item in items), *changed.values()]
 
 
+def followers(live: Live, source: Object, profiles: ProfileResolver) -> Iterator[Object]:
+    """The workloads that run this object's template."""
+    for workload in _candidates(live, objects.namespace(source), profiles):
+        declared = catalog.workload(workload, profiles.behaviour(workload))
+        at = declared.template_from if declared else None
+        if at and _source(workload, at) == objects.key(source):
+            yield workload
+
+
 def _template(source: Object | None) -> Object | None:
     """A PodTemplate has no spec around it."""
     template: Object | None = objects.dig(source, *_TEMPLATE) or objects.dig(source, "template")

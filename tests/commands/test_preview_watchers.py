@@ -6,7 +6,15 @@ import pytest
 
 from kubectl_rollsafe.kube import objects
 from tests.support import cli
-from tests.support.builders import annotated, applied, config_map, mounting, placed, workload
+from tests.support.builders import (
+    annotated,
+    applied,
+    config_map,
+    custom,
+    mounting,
+    placed,
+    workload,
+)
 
 OLD, NEW = (config_map({"used": "1", "level": level}) for level in ("info", "debug"))
 OTHER = config_map({"a": "1"}, "other")
@@ -176,3 +184,10 @@ def test_config_may_go_when_a_cron_job_moves_on(preview, tmp_path):
     for config, code in (OTHER, 0), (OLD, 1):
         desired = [nightly(config), OTHER]
         assert preview(map(applied, live), desired, "--previous", previous).code == code
+
+
+def test_a_rollout_follows_the_deployment_that_reloader_stamps(preview):
+    reference = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"}
+    rollout = custom({"replicas": 3, "workloadRef": reference}, "Rollout", group="argoproj.io")
+    live = [OLD, annotated(mounting(OLD, replicas=0), AUTO), rollout]
+    assert preview(map(applied, live), [NEW]).replaced == {"main": 3}

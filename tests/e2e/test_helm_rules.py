@@ -13,6 +13,7 @@ from tests.support.charts import Chart
 from tests.support.plane import definition
 
 WEB, CONFIG = workload(replicas=1), config_map({"a": "1"})
+STAMPED = annotated(WEB, {"revision": "{{ .Release.Revision }}"}, "spec", "template")
 JSON = ("-o", "json")
 only_helm4 = pytest.mark.parametrize("chart", ["helm4"], indirect=True)
 
@@ -33,8 +34,7 @@ def names(plane, kind, namespace):
 
 
 def test_each_form_of_the_dry_run_shows_what_the_revision_rolls(plane, namespace, chart):
-    stamped = annotated(WEB, {"revision": "{{ .Release.Revision }}"}, "spec", "template")
-    rendered = chart.render(stamped, secret({"a": "hunter2"}), hook(CONFIG, "pre-upgrade"))
+    rendered = chart.render(STAMPED, secret({"a": "hunter2"}), hook(CONFIG, "pre-upgrade"))
     (chart.folder / "templates/NOTES.txt").write_text("kind: [\nMANIFEST:\nhunter2\n")
     first = chart.preview(chart.dry_run("--install", *JSON))
     assert (first.code, first.item("deployment")["outcome"]) == (0, "create")
@@ -219,6 +219,18 @@ def test_what_a_plain_render_leaves_open_is_said(chart, tmp_path):
     assert "helm-api-version" in cli.findings(answer.item("horizontal"))
     assert answer.item("secret")["outcome"] == "delete"
     assert (answer.report["unseen"], ".Capabilities" in answer.report["notes"][0]) == ([], True)
+
+
+@only_helm4
+def test_a_subcharts_use_of_the_revision_is_never_called_safe(chart):
+    sub = chart.folder / "charts/sub"
+    (sub / "templates").mkdir(parents=True)
+    (sub / "Chart.yaml").write_text("apiVersion: v2\nname: sub\nversion: 1.0.0\n")
+    (sub / "templates/web.yaml").write_text(json.dumps(STAMPED))
+    rendered = chart.render(CONFIG)
+    for outcome in "unknown", "restart":
+        chart.install()
+        assert chart.preview(rendered).item("deployment")["outcome"] == outcome
 
 
 @only_helm4
