@@ -4,7 +4,7 @@ import pytest
 
 from kubectl_rollsafe.cluster import podowners
 from kubectl_rollsafe.impact import podmatch
-from kubectl_rollsafe.impact.timeline import Render
+from kubectl_rollsafe.impact.timeline import FreshRender
 from kubectl_rollsafe.kube import objects, paths
 from kubectl_rollsafe.operators import records
 from kubectl_rollsafe.operators.profiles.model import Behaviour
@@ -36,7 +36,7 @@ def differing(plane, namespace):
             plane.create(old, namespace)
         plane.settle(namespace)
         live = plane.get("pod", "a", namespace)
-        found = podmatch.render_causes(live, live, Render(fresh, new), Behaviour())
+        found = podmatch.render_causes(live, live, FreshRender(fresh, new), Behaviour())
         return [paths.render(cause.path) for cause in found]
 
     return compare
