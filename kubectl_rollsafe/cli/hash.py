@@ -6,10 +6,12 @@ from typing import Annotated
 import typer
 
 from kubectl_rollsafe.cli import options, output
+from kubectl_rollsafe.cli.contexts import Contexts, across
 from kubectl_rollsafe.cli.options import Filenames, SourceFlags, Targets, WriterFlags
 from kubectl_rollsafe.cli.output import OutputFlags
 from kubectl_rollsafe.commands.hash import offline, run
 from kubectl_rollsafe.errors import InputError
+from kubectl_rollsafe.impact.results import Report
 from kubectl_rollsafe.kube import gotypes, objects
 from kubectl_rollsafe.operators.hashes import recipes
 from kubectl_rollsafe.report import hashes
@@ -32,6 +34,7 @@ def command(
     filenames: Filenames = None,
     recipe: Recipe = None,
     kubernetes: Kubernetes = None,
+    contexts: Contexts = None,
 ) -> int:
     """Recompute stored hashes, and see whether they will move.
 
@@ -46,7 +49,7 @@ def command(
     """
     if recipe is not None and recipe not in recipes.NAMES:
         raise InputError(f"--recipe {recipe} is not one of: {', '.join(recipes.NAMES)}")
-    if recipe and filenames and not (targets or source.live):
+    if recipe and filenames and not (targets or source.live or contexts):
         selector, documents = source.labels(), source.read(filenames)
         selected = [d for d in documents if not selector or selector.matches(objects.labels(d.obj))]
         profile = options.load_profile(writer.profile)
@@ -56,11 +59,14 @@ def command(
         raise InputError("--kubernetes only goes with --recipe and -f, and no live objects")
     settings = writer.settings(source)
     desired = source.read(filenames) if filenames else None
-    live = source.open()
-    scope = source.scope(live, targets)
-    if desired is None:
-        return output.show(run.check(live, scope, settings, recipe), shown, hashes.page)
-    return output.show(run.forecast(live, scope, desired, settings, recipe), shown, hashes.page)
+
+    def hashed(each: SourceFlags) -> Report:
+        live = each.open()
+        if desired is None:
+            return run.check(live, each.scope(live, targets), settings, recipe)
+        return run.forecast(live, each.scope(live, targets), desired, settings, recipe)
+
+    return output.show(across(source, contexts, hashed), shown, hashes.page)
 
 
 def _minor(version: str | None) -> int | None:

@@ -1,14 +1,20 @@
 """`kubectl rollsafe inspect`."""
 
 from kubectl_rollsafe.cli import options, output
+from kubectl_rollsafe.cli.contexts import Contexts, across
 from kubectl_rollsafe.cli.options import ProfileName, SourceFlags, Targets
 from kubectl_rollsafe.cli.output import OutputFlags
 from kubectl_rollsafe.commands.inspect import run
+from kubectl_rollsafe.impact.results import Report
 from kubectl_rollsafe.report import inspection
 
 
 def command(
-    shown: OutputFlags, source: SourceFlags, targets: Targets = None, profile: ProfileName = None
+    shown: OutputFlags,
+    source: SourceFlags,
+    targets: Targets = None,
+    profile: ProfileName = None,
+    contexts: Contexts = None,
 ) -> int:
     """Find what any upgrade may trip over, with no manifest.
 
@@ -23,6 +29,9 @@ def command(
       kubectl rollsafe inspect --live before.json
     """
     chosen = options.load_profile(profile)
-    live = source.open()
-    report = run.inspect(live, source.scope(live, targets), chosen, fields=shown.output == "wide")
-    return output.show(report, shown, inspection.page)
+
+    def inspected(each: SourceFlags) -> Report:
+        live = each.open()
+        return run.inspect(live, each.scope(live, targets), chosen, fields=shown.output == "wide")
+
+    return output.show(across(source, contexts, inspected), shown, inspection.page)

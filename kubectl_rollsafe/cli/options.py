@@ -1,6 +1,7 @@
 """Flags that several commands share, in groups. A command takes a group as one parameter."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -12,7 +13,10 @@ from kubectl_rollsafe.cluster.live.local import LocalLive
 from kubectl_rollsafe.cluster.live.remote import RemoteLive
 from kubectl_rollsafe.cluster.scope import Scope
 from kubectl_rollsafe.errors import InputError
-from kubectl_rollsafe.files import approvals, manifests, stored
+from kubectl_rollsafe.files import approvals as approval_files
+from kubectl_rollsafe.files import manifests, stored
+from kubectl_rollsafe.impact import approvals, policy
+from kubectl_rollsafe.impact.results import Report
 from kubectl_rollsafe.kube import paths, selectors
 from kubectl_rollsafe.kube.selectors import Selector
 from kubectl_rollsafe.operators.profiles import catalog
@@ -33,10 +37,6 @@ Filenames = Annotated[
 ProfileName = Annotated[
     str | None,
     typer.Option("--profile", metavar="NAME|FILE", help="A built-in profile, or your own."),
-]
-AcceptFile = Annotated[
-    str | None,
-    typer.Option("--accept", metavar="FILE", help="Approved restarts, which do not fail the run."),
 ]
 
 
@@ -112,6 +112,28 @@ class SourceFlags:
 
 
 @dataclass(frozen=True)
+class GateFlags:
+    """Which verdicts do not fail the run."""
+
+    accept: Annotated[
+        str | None,
+        typer.Option(
+            "--accept", metavar="FILE", help="Approved restarts, which do not fail the run."
+        ),
+    ] = None
+    fail_on: Annotated[
+        str,
+        typer.Option("--fail-on", metavar="LIST", help="restart (any), avoidable, downtime."),
+    ] = "restart"
+
+    def load(self) -> Callable[[Report], Report]:
+        """Reads the approvals now, so that a mistake in them costs no run."""
+        approved = () if self.accept is None else approval_files.read(self.accept)
+        fail_on = policy.parse(self.fail_on)
+        return lambda report: policy.applied(approvals.applied(report, approved), fail_on)
+
+
+@dataclass(frozen=True)
 class WriterFlags:
     """How the desired objects are compared and written."""
 
@@ -176,10 +198,6 @@ class WriterFlags:
             allow_new=self.allow_new,
             previous=source.read(self.previous) if self.previous else None,
         )
-
-
-def load_approvals(name: str | None) -> tuple[approvals.Approval, ...]:
-    return () if name is None else approvals.read(name)
 
 
 def load_profile(name: str | None) -> Profile | None:

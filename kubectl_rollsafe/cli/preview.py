@@ -1,9 +1,9 @@
 """`kubectl rollsafe preview`."""
 
-from kubectl_rollsafe.cli import options, output
-from kubectl_rollsafe.cli.options import AcceptFile, Filenames, SourceFlags, WriterFlags
+from kubectl_rollsafe.cli import output
+from kubectl_rollsafe.cli.contexts import Contexts, across
+from kubectl_rollsafe.cli.options import Filenames, GateFlags, SourceFlags, WriterFlags
 from kubectl_rollsafe.cli.output import PreviewOutputFlags
-from kubectl_rollsafe.impact import approvals
 from kubectl_rollsafe.predict import run
 from kubectl_rollsafe.report import outcomes
 
@@ -12,8 +12,9 @@ def command(
     shown: PreviewOutputFlags,
     writer: WriterFlags,
     source: SourceFlags,
+    gate: GateFlags,
     filenames: Filenames = None,
-    accept: AcceptFile = None,
+    contexts: Contexts = None,
 ) -> int:
     """Show the patch that manifests cause, and which pods restart.
 
@@ -28,7 +29,7 @@ def command(
       kubectl rollsafe preview --live before.yaml -f rendered.yaml --write replace
     """
     settings = writer.settings(source)
-    approved = options.load_approvals(accept)
+    gated = gate.load()
     documents = source.read(filenames)
-    report = run.preview(source.open(), documents, settings)
-    return output.show(approvals.applied(report, approved), shown, outcomes.page)
+    report = across(source, contexts, lambda each: run.preview(each.open(), documents, settings))
+    return output.show(gated(report), shown, outcomes.page)

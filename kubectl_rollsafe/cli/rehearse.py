@@ -9,7 +9,8 @@ import typer
 
 from kubectl_rollsafe import durations
 from kubectl_rollsafe.cli import options, output
-from kubectl_rollsafe.cli.options import AcceptFile, ProfileName, SourceFlags
+from kubectl_rollsafe.cli.contexts import Contexts, across
+from kubectl_rollsafe.cli.options import GateFlags, ProfileName, SourceFlags
 from kubectl_rollsafe.cli.output import PreviewOutputFlags
 from kubectl_rollsafe.cluster import capture
 from kubectl_rollsafe.cluster.live import Live
@@ -22,7 +23,8 @@ from kubectl_rollsafe.commands.rehearse.steps import Options
 from kubectl_rollsafe.errors import InputError, SandboxError
 from kubectl_rollsafe.files import atomic, manifests
 from kubectl_rollsafe.files.snapshots import Snapshot
-from kubectl_rollsafe.impact import approvals
+from kubectl_rollsafe.impact.results import Report
+from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.report import rehearsals
 from kubectl_rollsafe.sandbox import copying, isolation, worker
 from kubectl_rollsafe.sandbox.results import Program
@@ -102,7 +104,7 @@ class RehearsalFlags:
         bool, typer.Option("--with-secrets", help="Save the Secrets that it renders too.")
     ] = False
     profile: ProfileName = None
-    accept: AcceptFile = None
+    contexts: Contexts = None
     worker: Annotated[
         bool, typer.Option("--worker", hidden=True, is_eager=True, callback=_serve_as_worker)
     ] = False
@@ -113,6 +115,7 @@ def command(
     release: ReleaseFlags,
     flags: RehearsalFlags,
     source: SourceFlags,
+    gate: GateFlags,
     words: Annotated[list[str] | None, typer.Argument(metavar="-- COMMAND", hidden=True)] = None,
 ) -> int:
     """Try the new operator on a copy of the cluster.
@@ -144,16 +147,27 @@ def command(
         allow_new=flags.allow_new,
         with_secrets=flags.with_secrets,
     )
-    approved = options.load_approvals(flags.accept)
-    if is_shipped:
-        live, copied, asked = _with_release(asked, release, flags, source, words or [], given)
-    else:
-        live, copied, asked = _with_command(asked, flags, source, words or [], given)
-    done = run.rehearse(live, copied, asked, output.say)
-    exit_code = output.show(approvals.applied(done.report, approved), shown, rehearsals.page)
+    gated = gate.load()
+    files = reading.folders_to_read(release.filenames or ())
+    documents = source.read(files) if files else []
+    documents += manifests.read(flags.crds or (), recursive=True)
+    renders: list[Object] = []
+
+    def rehearsed(each: SourceFlags) -> Report:
+        if is_shipped:
+            planned = _with_release(asked, documents, release, flags, each, words or [], given)
+        else:
+            planned = _with_command(asked, documents, flags, each, words or [], given)
+        done = run.rehearse(*planned, output.say)
+        renders.extend(done.renders)
+        return done.report
+
+    # Each takes a control plane, and only the main thread can clean up after a signal.
+    report = across(source, flags.contexts, rehearsed, in_turn=True)
+    exit_code = output.show(gated(report), shown, rehearsals.page)
     if flags.save_desired:
-        atomic.write_private(flags.save_desired, manifests.dump(done.renders))
-        output.say(f"saved {len(done.renders)} renders to {flags.save_desired}")
+        atomic.write_private(flags.save_desired, manifests.dump(renders))
+        output.say(f"saved {len(renders)} renders to {flags.save_desired}")
     return exit_code
 
 
@@ -172,12 +186,15 @@ def _check(release: ReleaseFlags, flags: RehearsalFlags, words: list[str], shipp
         )
     if not shipped and (release.image or release.run):
         raise InputError(f"{'--image' if release.image else '--run'} needs -f or --bundle")
+    if flags.save_desired and flags.contexts:
+        raise InputError("--save-desired takes one cluster: use --context in place of --contexts")
     if flags.save_desired and not flags.save_desired.parent.is_dir():
         raise InputError(f"cannot write {flags.save_desired}: there is no such folder")
 
 
 def _with_release(
     asked: Options,
+    documents: list[manifests.Document],
     release: ReleaseFlags,
     flags: RehearsalFlags,
     source: SourceFlags,
@@ -185,11 +202,8 @@ def _with_release(
     env: dict[str, str],
 ) -> tuple[Live, Snapshot, Options]:
     images = ImageSources.parse(release.image or (), download=flags.download, progress=output.say)
-    files = reading.folders_to_read(release.filenames or ())
-    documents = source.read(files) if files else []
-    documents += manifests.read(flags.crds or (), recursive=True)
     runtime = isolation.pod_runtime(download=flags.download, progress=output.say)
-    documents += reading.of_bundle(release.bundle, images) if release.bundle else []
+    documents = documents + (reading.of_bundle(release.bundle, images) if release.bundle else [])
     live = source.open()
     output.say(f"reading {live.source}")
     copied = capture.of(live, None)
@@ -203,12 +217,12 @@ def _with_release(
 
 def _with_command(
     asked: Options,
+    documents: list[manifests.Document],
     flags: RehearsalFlags,
     source: SourceFlags,
     words: list[str],
     given: dict[str, str],
 ) -> tuple[Live, Snapshot, Options]:
-    documents = manifests.read(flags.crds or (), recursive=True)
     crds = copying.crds_in(documents, flags.crds or ())
     live = source.open()
     scope = source.scope(live, None)

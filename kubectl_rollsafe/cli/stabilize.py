@@ -12,11 +12,20 @@ from kubectl_rollsafe.commands.stabilize.run import Options, Stabilized
 from kubectl_rollsafe.files import manifests
 from kubectl_rollsafe.files.manifests import Document, sources
 from kubectl_rollsafe.impact.results import ExitCode
+from kubectl_rollsafe.operators.fixes.marks import Marks
 from kubectl_rollsafe.report import stabilize
 
 KeepContainers = Annotated[
     list[str] | None,
     typer.Option("--keep-container", metavar="NAME", help="Keep it if the manifest drops it."),
+]
+KeepLabels = Annotated[
+    list[str] | None,
+    typer.Option("--keep-label", metavar="PATTERN", help="Keep it, if nothing else rolls pods."),
+]
+KeepAnnotations = Annotated[
+    list[str] | None,
+    typer.Option("--keep-annotation", metavar="PATTERN", help="The same, for an annotation."),
 ]
 FillSections = Annotated[
     list[str] | None,
@@ -35,6 +44,8 @@ def command(
     source: SourceFlags,
     filenames: Filenames = None,
     containers: KeepContainers = None,
+    labels: KeepLabels = None,
+    annotations: KeepAnnotations = None,
     sections: FillSections = None,
     show_secrets: ShowSecrets = False,
     form: Form = "yaml",
@@ -54,7 +65,8 @@ def command(
     """
     settings = writer.settings(source)
     documents = _read(source, filenames)
-    asked = Options(tuple(containers or ()), tuple(sections or ()), show_secrets)
+    marks = Marks(tuple(labels or ()), tuple(annotations or ()))
+    asked = Options(tuple(containers or ()), tuple(sections or ()), show_secrets, marks)
     result = (
         run.stabilize(source.open(), documents, settings, asked) if documents else Stabilized(())
     )

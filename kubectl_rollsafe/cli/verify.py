@@ -6,17 +6,17 @@ import typer
 
 from kubectl_rollsafe import durations
 from kubectl_rollsafe.cli import options, output
-from kubectl_rollsafe.cli.options import AcceptFile, ProfileName, SourceFlags
+from kubectl_rollsafe.cli.options import GateFlags, ProfileName, SourceFlags
 from kubectl_rollsafe.cli.output import OutputFlags
 from kubectl_rollsafe.commands.verify import predictions, run
 from kubectl_rollsafe.files import snapshots
-from kubectl_rollsafe.impact import approvals
 from kubectl_rollsafe.report import rehearsals
 
 
 def command(
     shown: OutputFlags,
     source: SourceFlags,
+    gate: GateFlags,
     file: Annotated[str, typer.Argument(metavar="FILE", hidden=True)],
     watch: Annotated[
         str | None,
@@ -27,7 +27,6 @@ def command(
         typer.Option("--expect", metavar="REPORT", help="A prediction, saved with -o json."),
     ] = None,
     profile: ProfileName = None,
-    accept: AcceptFile = None,
 ) -> int:
     """Show what really rolled since a snapshot.
 
@@ -38,13 +37,14 @@ def command(
       kubectl rollsafe verify before.json
       kubectl rollsafe verify before.json --watch 2m --expect rehearsal.json
     """
+    snapshot = snapshots.read(file)
     settings = run.Options(
         namespace=source.namespace,
         selector=source.labels(),
         profile=options.load_profile(profile),
         watch=durations.seconds(watch, "--watch") if watch is not None else 0,
-        prediction=predictions.read(expect) if expect is not None else None,
+        prediction=predictions.read(expect, snapshot.header.source) if expect is not None else None,
     )
-    approved = options.load_approvals(accept)
-    report = run.verify(snapshots.read(file), source.open(), settings, output.say)
-    return output.show(approvals.applied(report, approved), shown, rehearsals.verification_page)
+    gated = gate.load()
+    report = run.verify(snapshot, source.open(), settings, output.say)
+    return output.show(gated(report), shown, rehearsals.verification_page)

@@ -119,6 +119,12 @@ def load(options: Options) -> Context:
     return Context(name, namespace, clusters[cluster], users.get(user, nobody))
 
 
+def context_names(options: Options) -> list[str]:
+    return sorted(
+        _merged([config for path in _paths(options) for config in _read(path)], "context")
+    )
+
+
 def impersonation(user: Entry, options: Options) -> list[tuple[str, str]]:
     """The headers that ask for another identity. Each flag replaces its own field of the user."""
     name = options.as_user or user.text("as")

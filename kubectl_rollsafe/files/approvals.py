@@ -11,7 +11,7 @@ from kubectl_rollsafe.kube.objects import Key
 KIND = "Acceptance"
 
 _OBJECT = re.compile(r"(?P<kind>[A-Za-z0-9]+)(?:\.(?P<group>[a-z0-9.-]+))?/(?P<name>[^/\s]+)")
-_KEYS = ("object", "namespace", "paths", "outcomes", "findings", "reason")
+_KEYS = ("object", "namespace", "paths", "outcomes", "findings", "reason", "context")
 # The report cannot show that these are harmless, so the approval must say why they are.
 _NEED_A_REASON = ("delete", "unknown")
 _OUTCOMES = ("restart", "deferred", "loop", "rejected", *_NEED_A_REASON)
@@ -29,18 +29,25 @@ class Approval:
     outcomes: tuple[str, ...]
     findings: tuple[str, ...]
     reason: str
+    # A pattern too. With none, it holds in every cluster.
+    context: str | None = None
 
-    def is_for(self, key: Key) -> bool:
-        name = ".*".join(map(re.escape, self.name.split("*")))
+    def is_for(self, key: Key, context: str | None = None) -> bool:
         return (
             (self.kind, self.namespace) == (key.kind.lower(), key.namespace)
             and self.group in (None, key.group)
-            and re.fullmatch(name, key.name) is not None
+            and _fits(self.name, key.name)
+            and (self.context is None or (context is not None and _fits(self.context, context)))
         )
 
     def __str__(self) -> str:
         where = f"in {self.namespace}" if self.namespace else "with no namespace"
+        where += f" of context {self.context}" if self.context else ""
         return f"{'.'.join(filter(None, (self.kind, self.group)))}/{self.name} {where}"
+
+
+def _fits(pattern: str, name: str) -> bool:
+    return re.fullmatch(".*".join(map(re.escape, pattern.split("*"))), name) is not None
 
 
 def read(name: str) -> tuple[Approval, ...]:
@@ -67,6 +74,7 @@ def _approval(entry: Field) -> Approval:
         outcomes=entry["outcomes"].otherwise([]).each(lambda one: one.choice(_OUTCOMES)),
         findings=entry["findings"].otherwise([]).texts(),
         reason=entry["reason"].otherwise("").text().strip(),
+        context=entry["context"].optional(Field.word),
     )
     if not (approval.paths or approval.outcomes or approval.findings):
         raise entry.error("approves nothing; give it paths, outcomes or findings")

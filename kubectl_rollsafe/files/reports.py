@@ -28,6 +28,7 @@ class SavedItem:
     replaced: int | None
     disruptive: bool
     is_operator: bool
+    context: str | None = None
 
 
 @dataclass(frozen=True)
@@ -57,4 +58,5 @@ def _item(item: Field) -> SavedItem:
         replaced=item["pods"].optional(lambda pods: pods["replaced"].number()),
         disruptive=item["disruptive"].otherwise(False).flag(),
         is_operator=item["operator"].otherwise(False).flag(),
+        context=item["context"].optional(Field.text),
     )

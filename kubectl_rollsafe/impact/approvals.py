@@ -16,10 +16,14 @@ _BY_NAME = (Outcome.LOOP, Outcome.REJECTED, Outcome.DELETE, Outcome.UNKNOWN)
 
 def applied(report: Report, approvals: Sequence[Approval]) -> Report:
     """The same report, with what the approvals cover marked as accepted."""
-    failing = [item.key for item in report.items if _fails(item)]
-    idle = (a for a in approvals if not any(map(a.is_for, failing)))
+
+    def is_for(approval: Approval, item: Item) -> bool:
+        return approval.is_for(item.key, item.context or report.context)
+
+    failing = list(filter(_fails, report.items))
+    idle = (a for a in approvals if not any(is_for(a, item) for item in failing))
     items = (
-        _held(i, [*_implied(i), *(a for a in approvals if a.is_for(i.key))]) for i in report.items
+        _held(i, [*_implied(i), *(a for a in approvals if is_for(a, i))]) for i in report.items
     )
     return replace(
         report,

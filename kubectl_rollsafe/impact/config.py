@@ -112,7 +112,7 @@ class _Tracer:
             reloads = rule.effect == ConfigEffect.RELOAD and watching.covered(rule, used) == used
             when = _NOW if replaced else _RELOAD if reloads else _LATER
             names = self.consumers.pod_names(workload)
-            timing.setdefault(when, []).extend(names or [f"of {objects.key(workload)}"])
+            timing.setdefault(when, []).extend(names or [f"{objects.key(workload)}'s pods"])
         return timing
 
     def _final_form(self, workload: Object) -> Object:
@@ -134,5 +134,6 @@ def _with_losses(item: Item, file: FileChange, users: str) -> Item:
 
 def _sentence(timing: Mapping[str, Sequence[str]]) -> str:
     return " ".join(
-        f"Pods {wording.listed(sorted(pods))} meet it {when}." for when, pods in timing.items()
+        f"These pods get it {when}: {wording.listed(sorted(pods))}."
+        for when, pods in timing.items()
     )

@@ -68,6 +68,8 @@ class OperatorDetails(TypedDict):
 
 
 class ReportDetails(TypedDict, total=False):
+    # With --contexts: each cluster's own details.
+    contexts: dict[str, Object]
     # backfill
     summary: dict[str, int]
     applied: bool

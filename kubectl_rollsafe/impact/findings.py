@@ -35,7 +35,10 @@ class Code(StrEnum):
     CONFIG_CHANGED = "config-changed", Severity.WARNING
     CONFIG_SECTION_LOST = "config-section-lost", Severity.ERROR
     CONTAINER_RESTART = "container-restart", Severity.ERROR
+    DEPENDENCY_LOST = "dependency-lost", Severity.ERROR
+    DOWNTIME = "downtime", Severity.WARNING
     EDIT_IGNORED = "edit-ignored", Severity.WARNING
+    FIELD_NOT_STORED = "field-not-stored", Severity.WARNING
     FIELD_UNKNOWN = "field-unknown", Severity.WARNING
     HASH_MOVES = "hash-moves", Severity.ERROR
     HASH_PRUNED = "hash-pruned", Severity.ERROR
@@ -51,6 +54,8 @@ class Code(StrEnum):
     PREDICTION_UNMET = "prediction-unmet", Severity.WARNING
     RENDER_DIFFERS = "render-differs", Severity.WARNING
     SERVER_WARNING = "server-warning", Severity.WARNING
+    ROLLOUT_MAY_STALL = "rollout-may-stall", Severity.WARNING
+    SERVICE_LOSES_PODS = "service-loses-pods", Severity.ERROR
     UNSTABLE_RENDER = "unstable-render", Severity.WARNING
     WRITE_REFUSED = "write-refused", Severity.ERROR
 

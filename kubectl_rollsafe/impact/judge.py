@@ -1,5 +1,6 @@
 """The one judge: from a timeline to a verdict, the same for every command."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -62,8 +63,7 @@ def _with_refusals(found: Verdict, timeline: Timeline) -> Verdict:
     refusals = list(_standing_refusals(timeline))
     if not refusals:
         return found
-    # The server may go on with a diff of the whole spec.
-    said = dict.fromkeys(f"Refused: {r.message.strip().splitlines()[0]}" for r in refusals)
+    said = dict.fromkeys(f"Refused: {_gist(refusal.message)}" for refusal in refusals)
     own = [cause for refusal in refusals for cause in refusal.causes]
     if found.outcome in ROLLED:
         step = "Find out what the refused write was for: that change never arrives."
@@ -71,6 +71,12 @@ def _with_refusals(found: Verdict, timeline: Timeline) -> Verdict:
         return replace(found, causes=(*found.causes, *own))
     kept = found.causes if found.disruptive else ()
     return replace(found, outcome=Outcome.REJECTED, causes=(*kept, *own)).noting(*said)
+
+
+def _gist(message: str) -> str:
+    """The server may quote a whole struct, or go on with a diff of the spec."""
+    first = message.strip().splitlines()[0]
+    return re.sub(r"(Invalid value: )[\w.&]*\{.{80,}\}(?=: )", r"\1{...}", first)
 
 
 def _standing_refusals(timeline: Timeline) -> Iterator[Refused]:

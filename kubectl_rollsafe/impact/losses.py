@@ -73,7 +73,11 @@ def _with_held(found: Verdict, timeline: Timeline) -> Verdict:
     if held is None or found.rank >= Outcome.DEFERRED.rank:
         return found
     causes = _template_edits(found, timeline) or (Cause(IDENTITY, Reason.CHANGED),)
-    return replace(found, outcome=Outcome.DEFERRED, causes=causes).noting(held.note)
+    found = replace(found, outcome=Outcome.DEFERRED, causes=causes)
+    if held.by_budget:
+        step = "Give the budget room for one eviction during the upgrade."
+        return found.finding(Code.ROLLOUT_MAY_STALL(held.note, step))
+    return found.noting(held.note)
 
 
 def _template_edits(found: Verdict, timeline: Timeline) -> tuple[Cause, ...]:

@@ -13,6 +13,7 @@ from kubectl_rollsafe.impact.verdicts import Outcome, Pods, Verdict
 from kubectl_rollsafe.kube import gotypes, mergepatch, objects, strategic
 from kubectl_rollsafe.kube.causes import Cause
 from kubectl_rollsafe.kube.objects import Key, Object
+from kubectl_rollsafe.kube.rollouts.pace import Availability
 
 
 class ExitCode(IntEnum):
@@ -79,7 +80,11 @@ class Item:
     # A few words for a table's row, where no cause or finding explains the outcome.
     remark: str = ""
     alternatives: tuple[Alternative, ...] = ()
-    # Approved with --accept.
+    # None where nothing rolls, or the pace is not known.
+    availability: Availability | None = None
+    # Only in a report on several clusters.
+    context: str | None = None
+    # Approved with --accept, or let through by --fail-on.
     accepted: bool = False
     details: ItemDetails = field(default_factory=ItemDetails)
 
@@ -109,6 +114,11 @@ class Item:
 
     def has(self, code: Code) -> bool:
         return any(finding.code == code for finding in self.findings)
+
+    @property
+    def place(self) -> str:
+        """Its namespace, and its cluster where there are several."""
+        return "/".join(filter(None, (self.context, self.key.namespace)))
 
     @property
     def outcome(self) -> Outcome | None:
@@ -168,8 +178,14 @@ class Report:
     details: ReportDetails = field(default_factory=ReportDetails)
 
     @property
+    def context(self) -> str | None:
+        """The one cluster that it is about, if it was read from one."""
+        where, _, name = self.source.partition(" ")
+        return name if where == "context" else None
+
+    @property
     def worst_first(self) -> list[Item]:
-        by_name = sorted(self.items, key=lambda item: (item.key.namespace, str(item.key)))
+        by_name = sorted(self.items, key=lambda item: (item.place, str(item.key)))
         return sorted(by_name, key=lambda item: item.severity_key, reverse=True)
 
     @property

@@ -60,6 +60,7 @@ class PodDeleted:
     how: str | None = None
     # It had itself taken the place of an earlier pod.
     is_replacement: bool = False
+    by_operator: bool = False
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,7 @@ class PodsHeld:
     """Pods are due to be replaced, and something holds them."""
 
     note: str
+    by_budget: bool = False
 
 
 @dataclass(frozen=True)

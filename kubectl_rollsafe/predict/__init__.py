@@ -16,6 +16,7 @@ Outcomes are the judge's, in `impact`, and do not belong here.
     references     the workloads that run another object's template
     stalled        the rollouts that a write sets going
     consumers      the workloads that use changed config
+    outages        downtime, and the outages that need no restart
     operatorchart  what an operator's own chart leaves out
     storedhashes   a live object's hashes
     timelines      the start of a timeline

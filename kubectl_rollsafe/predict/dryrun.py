@@ -107,6 +107,12 @@ def create(
         raise
 
 
+def create_pod(client: Client, resource: Resource, pod: Object) -> None:
+    """Only to learn whether admission takes it."""
+    with interpreted(resource):
+        client.create(resource, pod, dry_run=True)
+
+
 @contextmanager
 def interpreted(resource: Resource) -> Iterator[None]:
     try:

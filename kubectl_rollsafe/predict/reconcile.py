@@ -8,7 +8,7 @@ from kubectl_rollsafe.impact.findings import Code, Finding
 from kubectl_rollsafe.impact.results import Alternative, Evidence, Item, Patch
 from kubectl_rollsafe.impact.timeline import Refused
 from kubectl_rollsafe.impact.verdicts import Outcome
-from kubectl_rollsafe.kube import gotypes, kinds, lastapplied, objects, paths, roundtrip
+from kubectl_rollsafe.kube import gotypes, kinds, lastapplied, objects, paths, podspecs, roundtrip
 from kubectl_rollsafe.kube.causes import Cause, Reason
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.server import unknown
@@ -122,7 +122,32 @@ def _with_record_findings(attempt: Attempt, item: Item, decision: Decision) -> I
         writer.history.release or writer.history.known
     ):
         item = item.finding(*_kubectl_record_findings(attempt.current))
+    if writer.write == WriteMode.CLIENT_APPLY and decision.acts:
+        item = item.finding(*_lost_ports(attempt.render.obj, item))
     return item.finding(*_swallowed_edits(attempt, item, decision))
+
+
+def _lost_ports(render: Object, item: Item) -> list[Finding]:
+    """A strategic merge tells ports apart by their number alone, and so loses a second protocol."""
+    stored = item.timeline.after
+    if stored is None or item.outcome in (Outcome.REJECTED, Outcome.UNKNOWN):
+        return []
+    step = "Apply it server-side, which tells ports apart by their protocol too."
+    return [
+        Code.FIELD_NOT_STORED(f"The merge loses port {port}, which the render has.", step)
+        for port in sorted(_ports(render) - _ports(stored))
+    ]
+
+
+def _ports(obj: Object) -> set[str]:
+    holders = list(podspecs.containers(podspecs.template(obj).get("spec") or {}))
+    holders += [obj.get("spec") or {}] if objects.group_kind(obj) == ("", "Service") else []
+    return {
+        f"{port.get('containerPort') or port.get('port')}/{port.get('protocol') or 'TCP'}"
+        for holder in holders
+        for port in objects.dig(holder, "ports") or ()
+        if isinstance(port, dict)
+    }
 
 
 def _kubectl_record_findings(current: Object) -> list[Finding]:
@@ -160,7 +185,7 @@ def _within_knowledge(attempt: Attempt, item: Item) -> Item:
         timeline = replace(timeline, unmodelled=Gap(what, reason, hazards.REHEARSE))
     merges = attempt.writer.write == WriteMode.CLIENT_APPLY and behaviour.compare == Compare.ALWAYS
     if merges and history.release and not history.known:
-        reason = "Helm removes what its last release had and this one lacks, and that was not seen"
+        reason = "without Helm's record of the release, the fields that it removes are not known"
         timeline = timeline.lacking(Gap(what, reason, "Pass `helm get manifest` as --previous."))
     return item if timeline is item.timeline else item.judged(timeline)
 

@@ -7,6 +7,7 @@ from kubectl_rollsafe.cluster import concurrency, owners
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.errors import InputError, UndecidedError
 from kubectl_rollsafe.files.manifests import Document
+from kubectl_rollsafe.impact import checksums
 from kubectl_rollsafe.impact.results import Alternative, Evidence, Item, Report
 from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.kube import objects, resources
@@ -22,6 +23,7 @@ from kubectl_rollsafe.predict import (
     new,
     noop,
     operatorchart,
+    outages,
     ownership,
     pairing,
     reconcile,
@@ -83,7 +85,9 @@ class Pipeline:
         items = references.follow(live, items, self.profiles)
         items = stalled.follow(live, items, self.profiles)
         items, blind = consumers.follow(live, items, self.profiles)
-        items = [apps.with_inputs(live, item) for item in items]
+        items = checksums.explained([apps.with_inputs(live, item) for item in items])
+        may_try = live.client if self.store.mode != DryRun.CLIENT else None
+        items = outages.follow(live, items, self.profiles, may_try)
         # What the server refuses may be too malformed to read.
         verdicts = zip(pairs, written, strict=True)
         sound = [pair.desired for pair, item in verdicts if item.outcome != Outcome.REJECTED]

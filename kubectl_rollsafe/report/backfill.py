@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from kubectl_rollsafe.commands.backfill import steps
 from kubectl_rollsafe.impact.details import Action
 from kubectl_rollsafe.impact.results import Item, Report
+from kubectl_rollsafe.impact.wording import counted
 from kubectl_rollsafe.report import causes, outcomes
-from kubectl_rollsafe.report.page import Line, Page, Section, Style, counted
+from kubectl_rollsafe.report.page import Line, Page, Section, Style
 
 _HEADERS = ("NAMESPACE", "OBJECT", "OWNER", "RECORD", "ACTION", "NEXT PREVIEW", "WHY")
 _LONGEST_RECORD = 300

@@ -7,13 +7,15 @@ from typing import Any
 from kubectl_rollsafe.errors import Gap
 from kubectl_rollsafe.impact.findings import Finding, Severity
 from kubectl_rollsafe.impact.results import Item
-from kubectl_rollsafe.kube import paths
+from kubectl_rollsafe.kube import paths, podspecs
 from kubectl_rollsafe.kube.causes import IDENTITY, Cause, Reason
 from kubectl_rollsafe.report.page import Line, Style
 
 _LONGEST_VALUE = 90
 _SHOWN = 12
 _STYLES = {Severity.ERROR: Style.ERROR, Severity.WARNING: Style.WARNING}
+# Of a container, what says most about a change. None is the whole container.
+_TELLING = ("image", None, "command", "args", "resources", "startupProbe", "readinessProbe")
 _WORDS = {
     Reason.FOREIGN: "reverted",
     Reason.CONFLICT: "conflicts",
@@ -26,15 +28,36 @@ def brief(causes: Sequence[Cause]) -> str:
     if not causes:
         return ""
     # A release stamps its version on every object, which would hide what else it changes.
-    first = min(causes, key=lambda cause: (cause.avoidable, "metadata" in cause.path))
+    first = min(causes, key=lambda c: (c.avoidable, "metadata" in c.path, _weight(c.path)))
     more = f", +{len(causes) - 1} more" if len(causes) > 1 else ""
     avoidable = " (avoidable)" if first.avoidable else ""
-    what = f"{_subject(first.path)} {_WORDS.get(first.reason, first.reason)}".strip()
+    subject, is_within = _subject(first.path), False
+    if (container := _container(first.path)) and (field := container[1]):
+        is_within = field.endswith("Probe") and first.path[-1] != field
+        subject = f"{container[0]}: {field if is_within else subject}"
+    what = f"{subject} {'changed' if is_within else _WORDS.get(first.reason, first.reason)}".strip()
     return f"{'deleted outright' if first.path == IDENTITY else what}{more}{avoidable}"
+
+
+def _container(path: paths.Path) -> tuple[str, str | None] | None:
+    """The container that the path leads into, and the field of it."""
+    for position, step in enumerate(path[1:], start=1):
+        if isinstance(step, paths.Match) and path[position - 1] in podspecs.CONTAINER_LISTS:
+            return step.value, next(map(str, path[position + 1 :]), None)
+    return None
+
+
+def _weight(path: paths.Path) -> tuple[int, bool]:
+    container = _container(path)
+    field = container[1] if container else ""
+    rank = _TELLING.index(field) if field in _TELLING else len(_TELLING)
+    return rank, "initContainers" in path
 
 
 def _subject(path: paths.Path) -> str:
     match path:
+        case (*_, "env", paths.Match(value=value), "value"):
+            return f"env {value}"
         case (*_, str(field), paths.Match(value=value)):
             return f"{field} {value}"
         case (*_, "labels" | "annotations" as bag, str(name)):

@@ -29,6 +29,7 @@ def of(report: Report) -> Object:
 def _item(item: Item) -> Object:
     patch = item.patch
     return {
+        **({"context": item.context} if item.context else {}),
         "apiVersion": item.api_version,
         "kind": item.key.kind,
         "namespace": item.key.namespace or None,
@@ -42,6 +43,7 @@ def _item(item: Item) -> Object:
         "disruptive": item.disruptive,
         "accepted": item.accepted,
         "pods": item.pods and asdict(item.pods),
+        "availability": item.availability and asdict(item.availability),
         "causes": [cause(one) for one in item.causes],
         "patch": patch and {"type": patch.type, "sent": patch.sent, "body": patch.body},
         "findings": [asdict(finding) for finding in item.findings],

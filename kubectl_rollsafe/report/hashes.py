@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 from kubectl_rollsafe.impact.findings import Severity
 from kubectl_rollsafe.impact.results import Item, Report
+from kubectl_rollsafe.impact.wording import counted
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.report import causes, outcomes
-from kubectl_rollsafe.report.page import Line, Page, Section, Style, counted
+from kubectl_rollsafe.report.page import Line, Page, Section, Style
 
 # Enough to tell two apart. Details and the wide table give them whole.
 _SHORT_HASH = 12
@@ -26,7 +27,7 @@ def page(report: Report, wide: bool) -> Page:
         for item in items
         for cells in (_cells(item, entry, wide) for entry in item.details["hashes"] or [{}])
     ]
-    several = len({item.key.namespace for item in items} - {""}) > 1
+    several = len({item.place for item in items} - {""}) > 1
     details = (
         Section(outcomes.title(item, qualified=several), list(_details(item, wide)))
         for item in items
@@ -68,7 +69,7 @@ def _cells(item: Item, entry: Object, wide: bool) -> dict[str, str]:
     stored, desired = entry.get("stored") or "", entry.get("desired") or ""
     state = entry.get("state", "")
     return {
-        "NAMESPACE": item.key.namespace,
+        "NAMESPACE": item.place,
         "OBJECT": str(item.key),
         "RECIPE": entry.get("recipe") or "",
         "STATE": f"{state} ({_versions(entry)})" if stored and _versions(entry) else state,

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 from kubectl_rollsafe.impact import wording
 from kubectl_rollsafe.impact.findings import Finding, Severity
 from kubectl_rollsafe.impact.results import Item, Report
+from kubectl_rollsafe.impact.wording import counted
 from kubectl_rollsafe.report import causes, outcomes
-from kubectl_rollsafe.report.page import Line, Page, Section, Style, counted
+from kubectl_rollsafe.report.page import Line, Page, Section, Style
 
 _HEADERS = ("NAMESPACE", "OBJECT", "MANAGER", "DECIDES BY", "RECORD", "PODS")
 _WIDE_HEADERS = ("WRITE",)
@@ -31,7 +32,9 @@ def _groups(report: Report) -> list[list[Item]]:
     shared = {_name(item) for item in report.items if not item.key.namespace}
     for item in report.worst_first:
         top = item.owner or _name(item)
-        groups.setdefault(("" if top in shared else item.key.namespace, top), []).append(item)
+        groups.setdefault(((item.context or "") if top in shared else item.place, top), []).append(
+            item
+        )
     return [sorted(group, key=lambda item: bool(item.owner)) for group in groups.values()]
 
 
@@ -42,13 +45,13 @@ def _name(item: Item) -> str:
 def _rows(group: Sequence[Item], wide: bool) -> Iterator[list[str]]:
     first = group[0]
     if first.owner:  # the owner itself was not seen
-        yield [first.key.namespace, causes.owner(first), *[""] * (6 if wide else 5)]
+        yield [first.place, causes.owner(first), *[""] * (6 if wide else 5)]
     for item in group:
         record = item.details["record"] or {}
         manager = item.profile or ", ".join(item.details["managers"])
         codes = dict.fromkeys(f.code for f in item.findings if f.severity != Severity.INFO)
         yield [
-            item.key.namespace,
+            item.place,
             f"- {item.key}" if item.owner else str(item.key),
             manager.replace("kubectl-client-side-apply", "kubectl"),
             _decides_by(item),

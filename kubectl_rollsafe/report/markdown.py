@@ -1,24 +1,48 @@
 """A page for a change ticket or a pull request."""
 
+import html
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
-from kubectl_rollsafe.report.page import Line, Page, Style, printable
+from kubectl_rollsafe.report.page import Line, Page, Section, Style, printable
 
+# A GitHub comment takes 65,536 characters.
+_LONGEST = 60_000
 _VERBATIM = (Style.LITERAL, Style.REMOVED, Style.ADDED)
 _COMMAND = re.compile(r"(?<!`)(`(?:kubectl|helm) [^`|<\\]*[^`|<\\ ]`)(?!`)")
 
 
 def render(page: Page, source: str) -> str:
-    blocks = [f"**{_text(page.closing)}**", _text(f"Live objects: {source}")]
-    if page.rows:
+    """What does not fit is left out. The rows and sections that matter most come first."""
+    blocks = [f"**{_text(page.verdict)}**", _text(f"Live objects: {source}")[: _LONGEST // 10]]
+    rows = _within(map(_row, page.rows), _LONGEST // 2)
+    if rows:
         rule = "|" + "---|" * len(page.headers)
         headers = [header.capitalize() for header in page.headers]
-        blocks.append("\n".join([_row(headers), rule, *map(_row, page.rows)]))
-    for section in page.sections:
-        blocks += [f"### {_text(section.title)}", *_paragraphs(section.lines)]
-    return "\n\n".join(blocks) + "\n"
+        blocks.append("\n".join([_row(headers), rule, *rows]))
+    blocks += [_text(page.unlisted)] if page.unlisted else []
+    sections = _within(map(_folded, page.sections), _LONGEST - sum(map(len, blocks)))
+    if cut := len(page.rows) - len(rows) + len(page.sections) - len(sections):
+        sections.append(f"{cut} more rows and details do not fit here. `-o json` has them all.")
+    return "\n\n".join([*blocks, *sections]) + "\n"
+
+
+def _within(parts: Iterable[str], room: int) -> list[str]:
+    kept = []
+    for part in parts:
+        if len(part) + 2 <= room:
+            kept.append(part)
+            room -= len(part) + 2
+    return kept
+
+
+def _folded(section: Section) -> str:
+    # No Markdown is read in a summary, but HTML and mentions are.
+    escaped = html.escape(printable(section.title), quote=False)
+    title = re.sub(r"[@#]|:(?=//)|www(?=\.)", r"\g<0>&#8203;", escaped)
+    parts = [f"<details><summary>{title}</summary>", *_paragraphs(section.lines), "</details>"]
+    return "\n\n".join(parts)
 
 
 def _row(cells: Sequence[str]) -> str:

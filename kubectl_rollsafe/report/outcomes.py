@@ -1,14 +1,17 @@
 """The page for a report whose items have outcomes."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 
-from kubectl_rollsafe.impact.findings import Severity
+from kubectl_rollsafe.impact import wording
+from kubectl_rollsafe.impact.findings import Code, Severity
 from kubectl_rollsafe.impact.results import Item, Report
 from kubectl_rollsafe.impact.verdicts import ROLLED, Outcome
+from kubectl_rollsafe.impact.wording import counted
 from kubectl_rollsafe.kube.causes import Reason
+from kubectl_rollsafe.kube.rollouts.pace import Availability
 from kubectl_rollsafe.report import causes
-from kubectl_rollsafe.report.page import Line, Page, Section, counted
+from kubectl_rollsafe.report.page import Line, Page, Section
 
 _HEADERS = ("NAMESPACE", "OBJECT", "OWNER", "OUTCOME", "PODS")
 _WIDE_HEADERS = ("PROFILE", "COMPARE", "WRITE", "EVIDENCE")
@@ -24,6 +27,13 @@ _EVIDENCE = {
     "server": "checked by a server dry-run",
     "rehearsal": "seen in a rehearsal",
 }
+_QUIET = {
+    Outcome.NONE: "unchanged",
+    Outcome.IN_PLACE: "changed in place",
+    Outcome.CREATE: "new",
+}
+# Beyond these, objects that fare alike share a row, and are counted.
+_MOST_ROWS, _MOST_NAMES = 5, 12
 _TALLIES = {
     Outcome.LOOP: "in a restart loop",
     Outcome.REJECTED: "rejected",
@@ -36,14 +46,25 @@ _TALLIES = {
 def page(report: Report, wide: bool) -> Page:
     items = report.worst_first
     headers = (*_HEADERS, *(_WIDE_HEADERS if wide else ()), "WHY")
-    several = len({item.key.namespace for item in items} - {""}) > 1
-    notable = [item for item in items if _is_notable(item, wide)]
-    sections = [
-        Section(_joint_title(group, qualified=several), list(details(group[0], wide=wide)))
-        for group in _alike(notable)
-    ]
-    rows = [_row(item, wide) for item in items]
-    return Page(headers, rows, [*sections, *general_sections(report)], closing(report))
+    several = len({item.place for item in items} - {""}) > 1
+    groups = _alike([item for item in items if _is_notable(item, wide)], wide)
+    sections = [_section(group, several, wide) for group in groups]
+    if wide:
+        rows, rest = [_row([item], wide) for item in items], []
+    else:
+        parts = (
+            part for g in groups for part in ([g] if len(g) > _MOST_ROWS else [[i] for i in g])
+        )
+        rows = [_row(part, wide) for part in parts]
+        rest = [item for item in items if not _is_notable(item, wide)]
+    sections = [*(section for section in sections if section.lines), *general_sections(report)]
+    return Page(headers, rows, sections, closing(report), _unlisted(rest))
+
+
+def _unlisted(items: Sequence[Item]) -> str:
+    tally = Counter(item.outcome for item in items)
+    counts = [f"{tally[outcome]} {words}" for outcome, words in _QUIET.items() if tally[outcome]]
+    return f"Not listed: {', '.join(counts)}. -o wide lists them." if counts else ""
 
 
 def general_sections(report: Report) -> Iterator[Section]:
@@ -53,11 +74,19 @@ def general_sections(report: Report) -> Iterator[Section]:
         yield Section("Not seen", list(causes.unseen_lines(report.unseen)))
 
 
-def _row(item: Item, wide: bool) -> list[str]:
-    pods = f"{item.pods.replaced}/{item.pods.total}" if item.pods else ""
+def _row(group: Sequence[Item], wide: bool) -> list[str]:
+    """One row for objects that fare alike."""
+    item, counts = group[0], [each.pods for each in group if each.pods]
+    pods = f"{sum(c.replaced for c in counts)}/{sum(c.total for c in counts)}" if counts else ""
     assumed = [item.profile, item.compare, item.write, item.evidence] if wide else []
-    cells = [item.key.namespace, str(item.key), causes.owner(item), verdict(item), pods, *assumed]
+    place, owner = ({read(each) for each in group} for read in (lambda i: i.place, causes.owner))
+    name = f"{item.key} +{len(group) - 1}" if len(group) > 1 else item.key
+    cells = [_shared(place), name, _shared(owner), verdict(item), pods, *assumed]
     return [*(str(cell or "") for cell in cells), why(item)]
+
+
+def _shared(values: set[str]) -> str:
+    return min(values) if len(values) == 1 else f"({len(values)})"
 
 
 def verdict(item: Item) -> str:
@@ -75,35 +104,39 @@ def why(item: Item) -> str:
 
 
 def _is_notable(item: Item, wide: bool) -> bool:
-    if item.findings or item.alternatives:
-        return True
-    quiet = (Outcome.NONE,) if wide else (Outcome.NONE, Outcome.CREATE, Outcome.IN_PLACE)
-    return item.outcome not in quiet
+    quiet = (Outcome.NONE,) if wide else tuple(_QUIET)
+    is_plain = item.outcome in quiet and not item.disruptive
+    return bool(item.findings or item.alternatives) or not is_plain
 
 
-def _alike(items: Sequence[Item]) -> Iterable[list[Item]]:
-    """One gap in the evidence often leaves every object unknown, and is explained once."""
+def _alike(items: Sequence[Item], wide: bool) -> list[list[Item]]:
+    """A fleet, or one gap in the evidence, gives many objects the same story."""
     groups: dict[Hashable, list[Item]] = {}
-    for position, item in enumerate(items):
-        bare = item.outcome == Outcome.UNKNOWN and not item.causes
-        story = (item.findings, item.notes, item.alternatives)
-        groups.setdefault(story if bare else position, []).append(item)
-    return groups.values()
+    for item in items:
+        story = (verdict(item), _how(item), tuple(details(item, wide=wide)))
+        groups.setdefault(story, []).append(item)
+    return list(groups.values())
 
 
-def _joint_title(group: Sequence[Item], *, qualified: bool) -> str:
-    first, *others = group
-    if not others:
-        return title(first, qualified=qualified)
-    return f"{subject(first) if qualified else first.key} and {len(others)} more"
+def _section(group: Sequence[Item], qualified: bool, wide: bool) -> Section:
+    first, lines = group[0], list(details(group[0], wide=wide))
+    if len(group) == 1:
+        return Section(title(first, qualified=qualified), lines)
+    names = [subject(item) if qualified else item.key for item in group]
+    listed = Line(f"These are {wording.listed(names, len(names) if wide else _MOST_NAMES)}.")
+    heading = ": ".join(filter(None, (f"{len(group)} objects", _how(first))))
+    return Section(heading, [listed, *lines] if lines else [])
 
 
 def subject(item: Item) -> str:
-    return f"{item.key} in {item.key.namespace}" if item.key.namespace else str(item.key)
+    return f"{item.key} in {item.place}" if item.place else str(item.key)
 
 
 def title(item: Item, *, qualified: bool) -> str:
-    name = subject(item) if qualified else item.key
+    return ": ".join(filter(None, (subject(item) if qualified else str(item.key), _how(item))))
+
+
+def _how(item: Item) -> str:
     how = []
     if item.outcome == Outcome.NONE and item.compare not in (None, "always"):
         how.append(f"{item.profile or 'its writer'} finds no change ({item.compare})")
@@ -112,14 +145,26 @@ def title(item: Item, *, qualified: bool) -> str:
         how.append(f"{item.profile or 'its writer'} {_WRITES[item.write or '']}{compared}")
     if item.evidence:
         how.append(_EVIDENCE[item.evidence])
-    return f"{name}: {'; '.join(how)}" if how else str(name)
+    return "; ".join(how)
 
 
 def details(item: Item, *, wide: bool) -> Iterator[Line]:
     yield from causes.lines(item.causes, wide=wide)
+    if item.availability and item.availability.desired:
+        yield Line(_pace(item.availability, scales=bool(item.verdict.lost)))
     yield from (Line(note) for note in (*item.notes, *_advice(item)))
     yield from (Line(f"With {other.assumption}: {other.outcome}.") for other in item.alternatives)
     yield from causes.finding_lines(item.findings)
+
+
+def _pace(roll: Availability, *, scales: bool) -> str:
+    down, waves = roll.desired - roll.lowest, f", in {roll.steps} waves" if roll.steps > 1 else ""
+    if roll.lowest == 0 and not scales:
+        return "Its only ready pod stops." if down == 1 else f"Pods: all {down} stop together."
+    if down == 0:
+        return f"Pods: new ones come first{waves}, so {roll.lowest} of {roll.desired} stay up."
+    pace = "" if scales else "one at a time, " if down == 1 else f"{down} at a time, "
+    return f"Pods: {pace}{roll.lowest} of {roll.desired} stay up{waves}."
 
 
 def _advice(item: Item) -> Sequence[str]:
@@ -128,7 +173,8 @@ def _advice(item: Item) -> Sequence[str]:
     needless = item.causes and all(cause.avoidable for cause in item.causes)
     if not needless or item.outcome not in (Outcome.RESTART, Outcome.DEFERRED):
         return []
-    if not any(
+    is_label = all("labels" in cause.path for cause in item.causes)
+    if not is_label and not any(
         c.reason in (Reason.REORDERED, Reason.RESPELLED, Reason.FOREIGN) for c in item.causes
     ):
         return ["The pods would run the same without this."]
@@ -146,6 +192,8 @@ def closing(report: Report) -> str:
     items = report.items
     tally = Counter(item.outcome for item in items)
     parts = [f"{tally[outcome]} {words}" for outcome, words in _TALLIES.items() if tally[outcome]]
+    if down := sum(item.has(Code.DOWNTIME) for item in items):
+        parts.append(f"{down} with downtime")
     if errors := sum(f.severity == Severity.ERROR for item in items for f in item.findings):
         parts.append(counted(errors, "error finding"))
     if accepted := sum(item.accepted for item in items):

@@ -34,7 +34,10 @@ class Page:
     headers: Sequence[str]
     rows: Sequence[Sequence[str]]
     sections: Sequence[Section]
-    closing: str
+    # The answer in one sentence, which comes first.
+    verdict: str
+    # A sentence on what the rows leave out.
+    unlisted: str = ""
 
 
 def printable(text: str) -> str:
@@ -42,7 +45,3 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -1,12 +1,15 @@
 """The pages for `snapshot`, `rehearse` and `verify`."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from typing import Any
 
 from kubectl_rollsafe.impact.findings import Severity
 from kubectl_rollsafe.impact.results import Report
 from kubectl_rollsafe.impact.verdicts import Outcome
+from kubectl_rollsafe.impact.wording import counted
 from kubectl_rollsafe.report import outcomes
-from kubectl_rollsafe.report.page import Line, Page, Section, Style, counted
+from kubectl_rollsafe.report.page import Line, Page, Section, Style
 
 _CHECK_FIRST = (
     "First check, in the operator's source or manual, that it restarts pods only when their "
@@ -17,13 +20,21 @@ _CHECK_FIRST = (
 
 def page(report: Report, wide: bool) -> Page:
     usual = outcomes.page(report, wide)
-    operator = report.details["operator"]
-    log = [Line(line, Style.LITERAL) for line in operator["log"]] if operator else []
-    ending = [Section("The end of the operator's log", log)] if log else []
-    if profile := report.details.get("suggestedProfile"):
+    each: Mapping[str, Mapping[str, Any]] = report.details.get("contexts") or {"": report.details}
+    endings = (
+        s for name, details in each.items() for s in _ending(details, name and f" in {name}")
+    )
+    return replace(usual, sections=[*usual.sections, *endings])
+
+
+def _ending(details: Mapping[str, Any], where: str) -> Iterator[Section]:
+    if log := details["operator"] and details["operator"]["log"]:
+        yield Section(
+            f"The end of the operator's log{where}", [Line(n, Style.LITERAL) for n in log]
+        )
+    if profile := details.get("suggestedProfile"):
         lines = [Line(line, Style.LITERAL) for line in profile.splitlines()]
-        ending.append(Section("A profile that would settle this", [Line(_CHECK_FIRST), *lines]))
-    return replace(usual, sections=[*usual.sections, *ending])
+        yield Section(f"A profile that would settle this{where}", [Line(_CHECK_FIRST), *lines])
 
 
 def snapshot_page(report: Report, wide: bool) -> Page:
@@ -53,4 +64,4 @@ def verification_page(report: Report, wide: bool) -> Page:
         parts.append("not everything was seen")
     if "asPredicted" in report.details:
         parts.append("as predicted" if report.details["asPredicted"] else "not as predicted")
-    return replace(usual, closing=f"{'; '.join(parts)}.")
+    return replace(usual, verdict=f"{'; '.join(parts)}.")

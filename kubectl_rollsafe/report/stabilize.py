@@ -6,9 +6,9 @@ from kubectl_rollsafe.commands.stabilize.run import Stabilized, Treatment
 from kubectl_rollsafe.impact.findings import Severity
 from kubectl_rollsafe.impact.results import Item
 from kubectl_rollsafe.impact.verdicts import Outcome
+from kubectl_rollsafe.impact.wording import counted
 from kubectl_rollsafe.kube import paths
 from kubectl_rollsafe.report import causes, outcomes
-from kubectl_rollsafe.report.page import counted
 
 
 def lines(result: Stabilized) -> Iterator[str]:

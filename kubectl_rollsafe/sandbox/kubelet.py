@@ -5,9 +5,9 @@ import zlib
 from collections.abc import Iterator, Sequence
 
 from kubectl_rollsafe.cluster.api import Client
-from kubectl_rollsafe.kube import objects, podspecs
+from kubectl_rollsafe.kube import objects, placement, podspecs
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.sandbox import nodes, reactions
+from kubectl_rollsafe.sandbox import reactions
 
 # An operator that dials these reaches nothing real.
 LOOPBACK_PODS = ipaddress.IPv4Network("127.1.0.0/16")
@@ -55,7 +55,7 @@ class Kubelet:
         reactions.report(self._api, pod, {"phase": "Succeeded", "containerStatuses": ended})
 
     def _node_for(self, pod: Object) -> str:
-        for term in nodes.required_terms(pod["spec"]):
+        for term in placement.required_terms(pod["spec"]):
             for field in term.get("matchFields") or []:  # how a DaemonSet pins its pods
                 if field["operator"] == "In":
                     return str(field["values"][0])

@@ -4,7 +4,7 @@ import ipaddress
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from kubectl_rollsafe.kube import objects, podspecs
+from kubectl_rollsafe.kube import objects, placement, podspecs
 from kubectl_rollsafe.kube.objects import GroupKind, Object
 from kubectl_rollsafe.kube.selectors import Requirement, Selector
 
@@ -41,12 +41,6 @@ def missing(contents: Sequence[Object]) -> Iterator[Object]:
         }
 
 
-def required_terms(spec: Object) -> list[Object]:
-    """The alternatives of a pod spec's required node affinity."""
-    required = "requiredDuringSchedulingIgnoredDuringExecution"
-    return objects.dig(spec, "affinity", "nodeAffinity", required, "nodeSelectorTerms") or []
-
-
 def _suiting(specs: Sequence[Object], usual: dict[str, str]) -> dict[str, str]:
     """Meets the specs' demands in turn, as far as each agrees with those before it."""
     demands = [
@@ -54,7 +48,7 @@ def _suiting(specs: Sequence[Object], usual: dict[str, str]) -> dict[str, str]:
         for spec in specs
         for key, value in (spec.get("nodeSelector") or {}).items()
     ]
-    demands += ([_requirements(term) for term in required_terms(spec)] for spec in specs)
+    demands += ([_requirements(term) for term in placement.required_terms(spec)] for spec in specs)
     met: list[Requirement] = []
     labels = usual
     for alternatives in demands:

@@ -93,7 +93,7 @@ def test_any_other_object_fails_and_comes_first(preview):
         ("StatefulSet", True),
     ]
     table = preview(YDB, "desired-broken.yaml", database, output="table").stdout
-    assert table.endswith("1 accepted, 2 not accepted.\n")
+    assert table.splitlines()[0].endswith("1 accepted, 2 not accepted.")
 
 
 def test_a_loop_must_be_named_beside_its_paths(preview):

@@ -79,7 +79,7 @@ def test_the_summary_leads_with_the_pods_that_are_lost(files, tmp_path):
     broken = builders.workload(container={"volumeMounts": [{"name": "v", "mountPath": "/v"}]})
 
     def summary(desired, *flags):
-        return cli.run("preview", *files(live, desired), *flags).stdout.splitlines()[-1]
+        return cli.run("preview", *files(live, desired), *flags).stdout.splitlines()[0]
 
     assert summary([web], *previous).startswith("2 pods are lost in 1 of 2 objects")
     assert summary([builders.workload(replicas=1)]).startswith("1 pod is lost in 1 of 1 object")
@@ -93,4 +93,4 @@ def test_inspect_counts_the_pods_that_exist(tmp_path):
     unstarted = builders.applied(builders.workload(replicas=4))
     for live, total in ([db, unstarted, *pods], "2 pods"), ([db, unstarted], "0 pods"):
         said = cli.run("inspect", "--live", cli.save(tmp_path / "live.json", *live)).stdout
-        assert said.endswith(f"in 2 workloads with {total}.\n")
+        assert said.splitlines()[0].endswith(f"in 2 workloads with {total}.")

@@ -139,7 +139,7 @@ def test_a_pod_without_a_revision_is_replaced(run):
     (pod,) = running(objects.without(node(0), "metadata", "annotations"))
     answer = run("preview", [pod_set(node(0)), pod], builders.placed(node(0)))
     assert answer.item()["outcome"] == "restart"
-    assert cli.findings(answer.item()) == {"hash-missing": "error"}
+    assert cli.findings(answer.item()) == {"hash-missing": "error", "downtime": "warning"}
 
 
 @pytest.mark.parametrize("pods", [running(*NODES), []])

@@ -182,7 +182,7 @@ def test_openstack_restarts_once_with_no_hash():
     item = preview(OPENSTACK, "desired.yaml", live="live-no-hash.yaml").item()
     assert item["outcome"] == "restart"
     assert cli.causes(item) == {"status.hash.podSpec": "record-missing"}
-    assert cli.findings(item) == {"hash-missing": "error"}
+    assert cli.findings(item) == {"hash-missing": "error", "downtime": "warning"}
 
 
 def test_openstack_recreates_the_pod_for_a_new_image():

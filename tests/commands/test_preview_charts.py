@@ -38,7 +38,7 @@ def upgrade(files, tmp_path):
 
 
 def row(flags, name):
-    return next(line for line in cli.run(*flags).stdout.splitlines() if f" {name} " in line)
+    return next(n for n in cli.run(*flags, "-o", "wide").stdout.splitlines() if f" {name} " in n)
 
 
 @pytest.mark.parametrize(
@@ -73,7 +73,7 @@ def test_one_gap_is_explained_once(files):
     desired = [WEB, config_map({"a": "1"}), config_map({"a": "1"}, "other")]
     text = cli.run("preview", *files(map(installed, desired), desired)).stdout
     assert text.count("warning not-seen") == 1
-    assert "configmap/config and 2 more" in text
+    assert "These are configmap/config, configmap/other, deployment/web." in text
 
 
 def test_a_changed_password_suggests_a_render_with_lookup(upgrade):

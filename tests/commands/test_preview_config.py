@@ -133,7 +133,9 @@ def test_no_secret_value_is_printed(files, form, write, variant):
     live = [applied(before), applied(user)]
     done = cli.run("preview", *files(live, [after]), "--write", write, "-o", form, *flags)
     assert done.returncode in (0, 1)
-    assert "config" in done.stdout + done.stderr or done.stdout == "{}\n"
+    assert done.stdout == "{}\n" or any(
+        each in done.stdout + done.stderr for each in ("config", "1 new")
+    )
     assert [leak for leak in LEAKS if leak in done.stdout + done.stderr] == []
 
 

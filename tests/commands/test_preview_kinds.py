@@ -114,16 +114,14 @@ def test_a_new_kind_costs_a_profile(preview, tmp_path):
     assert outcomes == {"fleet/web": "restart", "widget/main": "in-place"}
 
 
-@pytest.mark.parametrize(
-    "owner",
-    [
-        custom({}, "RabbitmqCluster", group="rabbitmq.com"),
-        custom({}, "Prometheus", group="monitoring.coreos.com"),
-    ],
-)
-def test_an_operators_saved_render_that_equals_the_live_object_is_none(preview, owner):
-    made = owned(workload("StatefulSet"), owner)
-    assert preview([applied(made)], [made]).item()["outcome"] == "unknown"
-    assert preview([applied(made)], [renders.mark(made)]).item()["outcome"] == "none"
+def test_a_saved_render_that_equals_the_live_object_needs_no_model(preview, tmp_path):
+    profile = tmp_path / "mine.yaml"
+    profile.write_text("{apiVersion: rollsafe/v1, kind: Profile, name: mine, rollout: unmodelled}")
+    made = owned(workload("StatefulSet"), custom({}))
+    assert preview([applied(made)], [made], "--profile", profile).item()["outcome"] == "unknown"
+    assert (
+        preview([applied(made)], [renders.mark(made)], "--profile", profile).item()["outcome"]
+        == "none"
+    )
     rehashed = renders.mark(annotated(made, {"input-hash": "2"}))
-    assert preview([applied(made)], [rehashed]).item()["outcome"] == "unknown"
+    assert preview([applied(made)], [rehashed], "--profile", profile).item()["outcome"] == "unknown"

@@ -1,6 +1,8 @@
 """What a CommonMark parser with GitHub's tables, strikethrough and autolinks makes of a page."""
 
+import html
 import random
+import re
 
 import pytest
 from markdown_it import MarkdownIt
@@ -27,9 +29,15 @@ def blocks(text):
     tokens = PARSER.parse(text)
     found = []
     for opening, token in zip([None, *tokens], tokens, strict=False):
-        assert token.tag in ("", "p", "h3", "code", "table", "thead", "tbody", "tr", "th", "td")
-        assert token.type not in ("html_block", "code_block")
-        if token.type == "fence":
+        assert token.tag in ("", "p", "code", "table", "thead", "tbody", "tr", "th", "td")
+        assert token.type != "code_block"
+        if token.type == "html_block":
+            summary = re.fullmatch("<details><summary>([^<>]*)</summary>\n", token.content)
+            assert summary or token.content.strip() == "</details>"
+            found += (
+                [("summary", html.unescape(summary[1]).replace("\u200b", ""))] if summary else []
+            )
+        elif token.type == "fence":
             found.append(("fence", token.content))
         elif token.type == "inline":
             found.append((opening.tag, "".join(map(spelled, token.children))))
@@ -54,7 +62,7 @@ def assert_stays_text(text):
         ("p", f"<b>In {shown}.</b>"),
         ("p", f"Live objects: {shown}".strip()),
         *[("th", "A"), ("th", "B"), ("td", shown.strip()), ("td", "end")],
-        ("h3", shown.strip()),
+        ("summary", shown),
         ("p", shown.strip()),
         ("fence", f"  {shown}\n{shown}\n"),
         ("p", shown.strip()),

@@ -62,9 +62,11 @@ def test_colour_needs_a_terminal_and_no_objection(no_colour, coloured):
 @pytest.mark.parametrize(("columns", "has_owner"), [(80, False), (120, True)])
 def test_a_narrow_terminal_keeps_the_reason(columns, has_owner):
     lines = on_terminal(NO_COLOR="1", COLUMNS=str(columns)).splitlines()
-    assert lines[1].endswith("volumes reordered (avoidable)")
-    assert ("OWNER" in lines[0]) == has_owner
-    assert max(len(line) for line in lines if not line.startswith("Live objects")) <= columns
+    assert lines[0] == "2 pods restart in 1 of 1 object."
+    header = next(at for at, line in enumerate(lines) if line.endswith("WHY"))
+    assert lines[header + 1].endswith("volumes reordered (avoidable)")
+    assert ("OWNER" in lines[header]) == has_owner
+    assert max(map(len, lines)) <= columns
 
 
 def test_a_closed_pipe_keeps_the_verdict():

@@ -21,7 +21,9 @@ from kubectl_rollsafe.kube import kinds, objects, podspecs
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.sandbox.results import Actor, AuditedRequest
 
-_HELD_BY_BUDGET = PodsHeld("The operator evicts its pods, and a disruption budget holds them.")
+_HELD_BY_BUDGET = PodsHeld(
+    "The operator evicts its pods, and a disruption budget holds them.", by_budget=True
+)
 _COLLECTED = "The garbage collector deletes it, since its owner is gone."
 _HOUSEKEEPING = ("Endpoints", "EndpointSlice")
 
@@ -122,7 +124,8 @@ class _Sorter:
             if self._is_first_deletion(pod) and not had_ended:
                 who = "the operator" if by_operator else controller
                 how = f"{who} {'evicts' if request.subresource else 'deletes'}"
-                self.events[workload].append(PodDeleted(request.key.name, how, not is_original))
+                deleted = PodDeleted(request.key.name, how, not is_original, by_operator)
+                self.events[workload].append(deleted)
         elif request.verb != "create" or request.subresource:
             # An edit of a running pod is that pod's own story.
             if request.key in self._recording.start.index and self._is_original(request):

@@ -21,7 +21,7 @@ from kubectl_rollsafe.impact.results import Report
 from kubectl_rollsafe.kube import objects
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.operators import authorship
-from kubectl_rollsafe.predict import consumers
+from kubectl_rollsafe.predict import consumers, outages
 from kubectl_rollsafe.sandbox import binaries, copying, worker
 from kubectl_rollsafe.sandbox.binaries import Binaries
 from kubectl_rollsafe.sandbox.results import Ending
@@ -30,6 +30,7 @@ Progress = Callable[[str], None]
 
 # What the operator reads can lead it to read more, but seldom twice.
 _ATTEMPTS = 3
+_LONGEST_QUOTE = 300
 
 
 @dataclass(frozen=True)
@@ -107,6 +108,7 @@ def _concluded(
     hidden = {item.key for item in elsewhere}
     own = [item for item in judged if item.key not in hidden]
     shown, blind = consumers.follow(recording.start, own, found.profiles)
+    shown = outages.follow(recording.start, shown, found.profiles)
     told = {item.key for item in judged}
     unseen = [*found.gaps.unseen(), *(g for k, g in unchecked.items() if k not in told), *blind]
     unseen += [*options.gaps, *_emptiness(recording, found.subjects, options)]
@@ -164,7 +166,8 @@ def _refuse_early_failure(recording: Recording, options: Options) -> None:
         return
     if any(each.is_write for each in first.forbidden):
         return  # that is a finding
-    said = " | ".join(coverage.log(recording)[-3:]) or "it printed nothing"
+    last = coverage.log(recording)[-3:]
+    said = " | ".join(last if sum(map(len, last)) < _LONGEST_QUOTE else last[-1:])
     if options.release:
         lacking = wording.listed(sorted({f"{f.verb} {f.resource}" for f in first.forbidden}))
         hints = [f"its rights do not let it {lacking}"] if lacking else []
@@ -175,7 +178,9 @@ def _refuse_early_failure(recording: Recording, options: Options) -> None:
         hints += coverage.conversion_notes(recording.copy, None)
         hints = hints or ["pass its release with -f, or check its flags and --env"]
     ended = f"{options.operator} exited with status {first.exit_code} before it wrote anything"
-    raise SandboxError(f"{first.trouble or ended} ({said}); {'; '.join(hints)}")
+    raise SandboxError(
+        f"{first.trouble or ended}: {said or 'it printed nothing'}; {'; '.join(hints)}"
+    )
 
 
 def _dotted(servers: Binaries) -> str:

@@ -1,7 +1,7 @@
 """From manifests to the same manifests with their fixes, and a preview of those."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from kubectl_rollsafe.cluster import concurrency, owners
 from kubectl_rollsafe.cluster.live import Live
@@ -13,6 +13,7 @@ from kubectl_rollsafe.kube import objects, podspecs, secrets
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.operators import helm, writers
 from kubectl_rollsafe.operators.fixes import Fix
+from kubectl_rollsafe.operators.fixes.marks import Marks, selected_in
 from kubectl_rollsafe.predict.pairing import Pair
 from kubectl_rollsafe.predict.run import Pipeline
 from kubectl_rollsafe.predict.settings import Settings
@@ -26,6 +27,7 @@ class Options:
     containers: tuple[str, ...] = ()
     sections: tuple[str, ...] = ()
     show_secrets: bool = False
+    marks: Marks = field(default_factory=Marks)
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,7 @@ def stabilize(
     if not places:
         return Stabilized(printed)
     subjects = [replace(documents[at], obj=_unmarked(printed[at])) for at in places]
+    options = replace(options, marks=replace(options.marks, selected=selected_in(printed)))
     pipeline = Pipeline.prepare(live, subjects, settings)
     drafts = concurrency.each(live, lambda pair: _draft(pipeline, pair, options), pipeline.pairs)
     pairs, changes = [], []
@@ -98,7 +101,7 @@ def _draft(pipeline: Pipeline, pair: Pair, options: Options) -> Draft:
         return Draft(pair.desired, Item.about(pair.desired))
     if podspecs.template_path(pair.desired) is not None:
         given = Draft(pair.desired, pipeline.item_for(pair))
-        return templates.stabilize(pipeline, pair, given, options.containers)
+        return templates.stabilize(pipeline, pair, given, options.containers, options.marks)
     behaviour = writers.behaviour(pair.profile, pipeline.settings.overrides, pair.live)
     names = {*behaviour.sections, *options.sections}
     obj, made, notes = sections.fill(

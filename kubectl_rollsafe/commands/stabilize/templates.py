@@ -23,8 +23,9 @@ from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.rollouts import change
 from kubectl_rollsafe.kube.server import storage
 from kubectl_rollsafe.operators import authorship, records, writers
-from kubectl_rollsafe.operators.fixes import Fix, foreign, legacy, order, spelling
+from kubectl_rollsafe.operators.fixes import Fix, foreign, legacy, marks, order, spelling
 from kubectl_rollsafe.operators.fixes.foreign import Provenance
+from kubectl_rollsafe.operators.fixes.marks import Marks
 from kubectl_rollsafe.operators.profiles.model import Behaviour
 from kubectl_rollsafe.predict.pairing import Pair
 from kubectl_rollsafe.predict.run import Pipeline
@@ -51,7 +52,9 @@ class Draft:
         return self.verdict.outcome in ROLLED
 
 
-def stabilize(pipeline: Pipeline, pair: Pair, given: Draft, keep: Collection[str]) -> Draft:
+def stabilize(
+    pipeline: Pipeline, pair: Pair, given: Draft, keep: Collection[str], kept: Marks
+) -> Draft:
     current, at = pair.live, podspecs.template_path(pair.desired)
     if current is None or at is None or podspecs.template_path(current) != at:
         return given
@@ -64,6 +67,7 @@ def stabilize(pipeline: Pipeline, pair: Pair, given: Draft, keep: Collection[str
     template, made = legacy.keep(podspecs.template(given.obj), podspecs.template(current), names)
     if made:
         best = _with_or_without(bench.settled(bench.judged(given, template, made)), best)
+    best = bench.with_live_marks(best, kept)
     if best.harm > given.harm:
         note = f"Left as it is: with its fixes the outcome would be {best.verdict.outcome}."
         return replace(given, notes=(note,))
@@ -113,6 +117,16 @@ class _Bench:
                 break
             draft = self.judged(draft, template, made)
         return draft
+
+    def with_live_marks(self, draft: Draft, kept: Marks) -> Draft:
+        if not self.at or draft.verdict.outcome not in (Outcome.RESTART, Outcome.DEFERRED):
+            return draft
+        running = podspecs.template(self.current)
+        template, made = marks.keep(
+            podspecs.template(draft.obj), running, self._changes(draft), kept
+        )
+        fixed = self.judged(draft, template, made) if made else draft
+        return fixed if fixed.harm < draft.harm else draft
 
     def _fixed(self, draft: Draft) -> tuple[Object, list[Fix]]:
         template, running = podspecs.template(draft.obj), self._defaulted(self.current)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from kubectl_rollsafe.cluster import capture
 from kubectl_rollsafe.cluster.live.local import LocalLive
-from kubectl_rollsafe.errors import Gap
+from kubectl_rollsafe.errors import Gap, InputError
 from kubectl_rollsafe.files import reports
 from kubectl_rollsafe.impact.findings import Code, Finding
 from kubectl_rollsafe.impact.results import Item, Report
@@ -27,9 +27,12 @@ class Prediction:
     left_out: frozenset[str]
 
 
-def read(path: str) -> Prediction:
+def read(path: str, source: str) -> Prediction:
+    """`source` is the snapshot's. Of a report on several clusters, only that one's part counts."""
     saved = reports.read(path)
-    items = saved.items
+    items = [i for i in saved.items if i.context is None or source == f"context {i.context}"]
+    if saved.items and not items:
+        raise InputError(f"{path} is about other contexts than the snapshot, which is of {source}")
     return Prediction(
         {item.key: Outcome(item.outcome) for item in items},
         {item.key: item.replaced for item in items if item.replaced is not None},

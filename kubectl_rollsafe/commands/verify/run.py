@@ -18,6 +18,7 @@ from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.kube.selectors import Selector
 from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
 from kubectl_rollsafe.operators.profiles.model import Profile
+from kubectl_rollsafe.predict.outages import availability
 
 _MOVING = frozenset(map(str, kinds.WORKLOADS))
 _COMPARED = frozenset(map(str, (*capture.ROLLING, capture.NAMESPACE)))
@@ -56,7 +57,7 @@ def verify(
     profiles = ProfileResolver.among(serving, options.profile)
     rolled = list(workloads.Comparison(past, present, watch, profiles, options.selector).items())
     items = [
-        *rolled,
+        *(availability.measured(past, item) for item in rolled),
         *configs.compare(past, present, rolled, profiles, narrow=bool(options.selector)),
     ]
     report = Report(

@@ -3,6 +3,7 @@
 order       the live order of lists whose order has no effect
 spelling    the live spelling of quantities and of empty structs
 foreign     restart stamps, and entries that others put into atomic lists
+marks       version labels, and other labels and annotations on request
 legacy      containers that the new version no longer renders
 
 Each takes a template whose types have been checked, and returns a copy and what it did to it.

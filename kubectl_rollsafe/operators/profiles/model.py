@@ -129,6 +129,8 @@ class Behaviour:
     # With it, a fresh render settles the question, whatever the database would have answered.
     restarts_by: RestartRule | None = None
     deletes_outdated: bool = False
+    # How many pods it replaces at once, where that is no setting of its users.
+    at_a_time: int | None = None
     holds_pods: Path | None = None
     every_release: EveryRelease | None = None
     unready_in_probe: bool = False

@@ -88,6 +88,12 @@ def _compare_option(field: Field) -> str:
     return field.text()
 
 
+def _positive(field: Field) -> int:
+    if field.number() < 1:
+        raise field.error("must be at least 1")
+    return field.number()
+
+
 def _call(field: Field) -> int | str:
     if field.value in _POD_CALLS:
         return field.text()
@@ -201,6 +207,7 @@ _BEHAVIOUR: dict[str, _Read] = {
     "sections": _list(Field.word),
     "restartsBy": _restart_rule,
     "deletesOutdated": Field.flag,
+    "atATime": _positive,
     "holdsPods": Field.field_path,
     "everyRelease": _record(
         restarts.EveryRelease, because=Field.word, avoid=Field.word, unless=_path_values

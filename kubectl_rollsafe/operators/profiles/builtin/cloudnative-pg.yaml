@@ -18,6 +18,7 @@ cannotSee:
   - Postgres' own pending restart, after a new instance manager has rewritten its settings
   - what a CNPG-I plugin adds to a pod
 
+atATime: 1
 restartsBy:
   record:
     path: metadata.annotations["cnpg.io/podSpec"]

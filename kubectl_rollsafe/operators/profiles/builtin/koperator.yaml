@@ -6,7 +6,7 @@ match:
   - owner: KafkaCluster.kafka.banzaicloud.io
   - labels: {kafka_cr: "*"}
 cannotSee:
-  - a restart that waits for Kafka's answer to the cluster-wide settings, or for Cruise Control
+  - a restart that it decides on only after Kafka or Cruise Control has answered
 
 restartsBy:
   ownerState: {path: status.state, values: [ClusterRollingUpgrading]}

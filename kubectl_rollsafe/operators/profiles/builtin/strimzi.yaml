@@ -40,6 +40,7 @@ cannotSee:
   - Kafka settings that were changed at run time
   - a certificate that falls due for renewal after the rehearsal
 
+atATime: 1
 restartsBy:
   record:
     path: metadata.annotations["strimzi.io/revision"]

@@ -24,6 +24,7 @@ kinds:
   StatefulSet:
     write: replace
     merges: [metadata.annotations]
+atATime: 1
 restartsBy:
   podState:
     path: metadata.annotations.zalando-postgres-operator-rolling-update-required

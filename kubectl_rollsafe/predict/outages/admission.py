@@ -1,0 +1,148 @@
+"""Replacement pods that admission would refuse: by a dry-run, or by the Pod Security model."""
+
+import re
+from collections.abc import Iterator
+from fractions import Fraction
+
+from kubectl_rollsafe.cluster.api import Client
+from kubectl_rollsafe.errors import UndecidedError
+from kubectl_rollsafe.impact import hazards, wording
+from kubectl_rollsafe.impact.findings import Code, Finding
+from kubectl_rollsafe.impact.results import Item
+from kubectl_rollsafe.impact.verdicts import ROLLED, Outcome
+from kubectl_rollsafe.kube import kinds, objects, podsecurity, podspecs, quantity
+from kubectl_rollsafe.kube.causes import RefusedError
+from kubectl_rollsafe.kube.objects import Key, Object
+from kubectl_rollsafe.kube.rollouts import pace
+from kubectl_rollsafe.predict import dryrun
+from kubectl_rollsafe.predict.outages.aftermath import Aftermath
+
+# What a refusal says, and the kinds of which a write may mend it.
+_MENDED_BY = {
+    "service ?account": ("ServiceAccount",),
+    "PriorityClass": ("PriorityClass",),
+    "RuntimeClass": ("RuntimeClass",),
+    "quota": ("ResourceQuota", "LimitRange"),
+    "usage per|request ratio": ("LimitRange",),
+    "PodSecurity": ("Namespace",),
+    "ValidatingAdmissionPolicy": ("ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"),
+    "admission webhook": ("ValidatingWebhookConfiguration", "MutatingWebhookConfiguration"),
+}
+_BY_NAME = ("ServiceAccount", "PriorityClass", "RuntimeClass")
+_QUOTA = re.compile(r"exceeded quota: .*, requested: (\S+), used: (\S+), limited: (\S+)")
+
+
+def findings(aftermath: Aftermath, item: Item, client: Client | None) -> Iterator[Finding]:
+    before, after = item.timeline.before, item.timeline.after
+    if not (before and after) or item.has(Code.PODS_REFUSED):
+        return
+    if (item.key.group, item.key.kind) == ("", "Namespace"):
+        yield from _of_namespace(aftermath, before, after)
+    elif item.outcome in (*ROLLED, Outcome.DEFERRED) and podspecs.template_path(after):
+        yield from _of_workload(aftermath, before, after, client)
+
+
+def _of_namespace(aftermath: Aftermath, before: Object, after: Object) -> Iterator[Finding]:
+    level, minor = objects.labels(after).get(podsecurity.ENFORCE), aftermath.live.minor
+    refused = {
+        fleet.key: found
+        for fleet in (aftermath.fleets(objects.name(after)) if level else ())
+        if fleet.template
+        and (found := podsecurity.violations(after, fleet.template, minor))
+        and not podsecurity.violations(before, fleet.template, minor)
+    }
+    if refused:
+        why = wording.listed(dict.fromkeys(what for each in refused.values() for what in each))
+        yield Code.PODS_REFUSED(
+            f"The level {level} refuses every new pod of {wording.listed(sorted(refused))}: {why}.",
+            "Their running pods stay until they are deleted. Mend their templates first.",
+        )
+
+
+def _of_workload(
+    aftermath: Aftermath, before: Object, after: Object, client: Client | None
+) -> Iterator[Finding]:
+    home = Key("", "Namespace", "", objects.namespace(before))
+    said, is_tried = None, False
+    if client and kinds.of(after):
+        try:
+            dryrun.create_pod(client, aftermath.live.builtin("Pod"), _pod(after))
+            is_tried = True
+        except RefusedError as refusal:
+            said = str(refusal).partition("is forbidden: ")[2] or str(refusal)
+            said = None if _is_mended(aftermath, said, home.name) else said
+        except UndecidedError:
+            pass  # no right to create pods, which leaves the model
+    if said and (quota := _QUOTA.search(said)) and _fits_once_freed(quota, before):
+        if pace.waits_for_new_pods(after):
+            message = "The quota has no room for a further pod, and no old pod goes before that."
+            yield Code.ROLLOUT_MAY_STALL(message, "Allow maxUnavailable: 1, or raise the quota.")
+    elif said:
+        yield hazards.pods_refused(said)
+    elif not is_tried or home in aftermath.items:
+        yield from _by_level(aftermath, home, podspecs.template(after))
+
+
+def _by_level(aftermath: Aftermath, home: Key, template: Object) -> Iterator[Finding]:
+    """What only the namespace's new level forbids is that write's doing."""
+    final, written = aftermath.final(home), aftermath.items.get(home)
+    first = written.timeline.before if written else final
+    minor = aftermath.live.minor
+    found = podsecurity.violations(final, template, minor) if final else []
+    if found and first and podsecurity.violations(first, template, minor):
+        yield hazards.pods_refused(f"its namespace's Pod Security level forbids {', '.join(found)}")
+
+
+def _pod(workload: Object) -> Object:
+    """A StatefulSet's pod mounts claims that its template does not list."""
+    template, name = podspecs.template(workload), objects.name(workload)
+    claims = map(objects.name, objects.dig(workload, "spec", "volumeClaimTemplates") or ())
+    volumes = {volume["name"]: volume for volume in template["spec"].get("volumes") or ()}
+    for claim in claims:
+        volumes[claim] = {
+            "name": claim,
+            "persistentVolumeClaim": {"claimName": f"{claim}-{name}-0"},
+        }
+    metadata = {
+        "generateName": f"{name}-",
+        "namespace": objects.namespace(workload),
+        "labels": objects.labels(template),
+        "annotations": objects.annotations(template),
+    }
+    spec = {**template["spec"], "volumes": list(volumes.values())}
+    return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
+
+
+def _is_mended(aftermath: Aftermath, said: str, namespace: str) -> bool:
+    able = {k for words, each in _MENDED_BY.items() if re.search(words, said) for k in each}
+    return any(
+        key.kind in able
+        and key.namespace in ("", namespace)
+        and item.outcome not in (Outcome.NONE, Outcome.REJECTED)
+        and (key.kind not in _BY_NAME or key.name in re.split(r"[^-.\w]", said))
+        for key, item in aftermath.items.items()
+    )
+
+
+def _fits_once_freed(quota: re.Match[str], old: Object) -> bool:
+    requested, used, limited = (
+        {
+            name: quantity.parse(amount).value
+            for name, amount in re.findall("([^,=]+)=([^,]+)", group)
+        }
+        for group in quota.groups()
+    )
+    spec = podspecs.template(old)["spec"]
+    return all(
+        used[name] - _usage(spec, name, amount) + amount <= limited[name]
+        for name, amount in requested.items()
+    )
+
+
+def _usage(spec: Object, name: str, otherwise: Fraction) -> Fraction:
+    """What the template leaves to a LimitRange, or to a count, is taken to stay the same."""
+    bound, _, resource = name.partition(".") if "." in name else ("requests", "", name)
+    amounts = [objects.dig(each, "resources", bound, resource) for each in spec["containers"]]
+    if None in amounts:
+        return otherwise
+    return sum((quantity.parse(amount).value for amount in amounts), Fraction())

@@ -1,0 +1,92 @@
+"""Fits a table's cells and lines of text into a width."""
+
+import re
+import textwrap
+from collections.abc import Sequence
+
+# The last column explains the row, so the others give way until it has this much.
+_ROOM_TO_EXPLAIN = 30
+_NARROWEST = 12
+_SPARE_COLUMNS = ("NAMESPACE", "OWNER", "RECORD")
+# A space inside `a command`, at which a line must not break.
+_GLUE = "\0"
+
+
+def table(cells: Sequence[Sequence[str]], width: int) -> list[list[str]]:
+    """Gives up the columns that say least, then shortens the widest, and then the last."""
+    *columns, last = (list(column) for column in zip(*cells, strict=True))
+    wanted = min(_widest(last), _ROOM_TO_EXPLAIN, width // 3)
+
+    def room() -> int:
+        return width - sum(_widest(column) + 2 for column in columns)
+
+    for header in _SPARE_COLUMNS:
+        if room() < wanted:
+            columns = [c for c in columns if c[0] != header or _tells_apart(c)]
+    while columns and room() < wanted:
+        widest = max(columns, key=_widest)
+        if (limit := _widest(widest) - 1) < _NARROWEST:
+            columns.pop()
+        else:
+            widest[:] = [_without_middle(cell, limit) for cell in widest]
+    cut = [cell if len(cell) <= room() else f"{cell[: room() - 3]}..." for cell in last]
+    return [list(row) for row in zip(*columns, cut, strict=True)]
+
+
+def prose(text: str, width: int, indent: str, hanging: str) -> list[str]:
+    def glued(command: re.Match[str]) -> str:
+        fits = len(command[0]) + len(hanging) < width
+        return command[0].replace(" ", _GLUE) if fits else command[0]
+
+    parts = textwrap.wrap(
+        re.sub("`[^`]*`", glued, text),
+        width,
+        initial_indent=indent,
+        subsequent_indent=hanging,
+        break_on_hyphens=False,
+    )
+    return [part.replace(_GLUE, " ") for part in parts]
+
+
+def literal(text: str, width: int, indent: str) -> list[str]:
+    """Nothing is left out. A command is continued in a way that a shell reads as one line."""
+    if len(indent + text) <= width:
+        return [indent + text]
+    if text.startswith("kubectl "):
+        return _continued(text, width - 1, indent)
+    room = max(width - len(indent) - 4, _NARROWEST)
+    # After a space or a comma if there is one in the second half, or else before a dot.
+    ways = (
+        f".{{1,{room}}}$",
+        f".{{{room // 2},{room - 1}}}[ ,]",
+        f".{{1,{room}}}(?=[.[])",
+        f".{{{room}}}",
+    )
+    first, *others = (part.rstrip() for part in re.findall("|".join(ways), text))
+    return [indent + first, *(f"{indent}    {part}" for part in others)]
+
+
+def _continued(command: str, room: int, indent: str) -> list[str]:
+    """A backslash ends a line anywhere but in single quotes, and the next must not be indented."""
+    lines = [indent]
+    for word in re.findall(r"(?:'[^']*'|[^ '])+ *|.", command):
+        if len(lines[-1] + word) > room and lines[-1].strip():
+            lines.append("")
+        lines[-1] += word
+    return [f"{line}\\" for line in lines[:-1]] + lines[-1:]
+
+
+def _widest(column: Sequence[str]) -> int:
+    return max(map(len, column))
+
+
+def _tells_apart(column: Sequence[str]) -> bool:
+    return column[0] == "NAMESPACE" and len(set(column[1:]) - {"-"}) > 1
+
+
+def _without_middle(text: str, room: int) -> str:
+    """Names differ most at their ends."""
+    if len(text) <= room:
+        return text
+    head = (room - 3) // 2
+    return f"{text[:head]}...{text[head + 3 - room :]}"
