@@ -6,7 +6,7 @@ from tools.differential.judge import Result, Verdict
 
 def test_previews_from_files_match_what_the_controllers_do(plane):
     results = runner.run(plane, [cases.generate(seed=1, number=n) for n in range(60)])
-    assert [runner.describe(result) for result in results if not result.exact] == []
+    assert [runner.describe(result) for result in results if not result.is_flawless] == []
     assert runner.misses(results) == []
     outcomes = {result.observed.outcome for result in results}
     assert outcomes == {"none", "in-place", "deferred", "restart", "rejected"}
@@ -17,10 +17,12 @@ def test_each_target_can_be_missed():
 
     def misses(*wrong):
         pairs = [(restart, restart)] * (1000 - len(wrong)) + list(wrong)
-        return runner.misses([Result(None, said, seen, said) for said, seen in pairs])
+        return runner.misses([Result(None, said, seen, said, 0) for said, seen in pairs])
 
     assert misses(*[(restart, none)] * 5) == []
     assert misses((none, restart)) == ['no false "safe"']
     assert misses((none, Verdict("in-place", 0, True))) == ['no false "safe"']
     assert misses(*[(Verdict("restart", 1, False), restart)] * 6) == ["at least 99.5% exact"]
+    too_high = Result(None, restart, restart, restart, 2, 1)
+    assert len(runner.misses([too_high])) == 2
     assert "at most 1% unknown" in misses(*[(Verdict("unknown", 0, False), none)] * 11)

@@ -46,6 +46,8 @@ class Plane:
         self.controllers = controllers
         self.authority = certificates.Authority()
         self._resources = {}
+        # The namespaces in which a new pod is not ready until a test says so.
+        self.slow = set()
 
     def __enter__(self):
         with ExitStack() as stack:
@@ -74,7 +76,12 @@ class Plane:
             self._add_node(name)
         api = self.servers.client(controlplane.STAND_IN)
         addresses = map(str, kubelet.LOOPBACK_PODS.hosts())
-        reactions.follow(api, podspecs.POD, kubelet.Kubelet(api, NODES, addresses).tend)
+        tend = kubelet.Kubelet(api, NODES, addresses).tend
+        reactions.follow(
+            api,
+            podspecs.POD,
+            lambda pod: tend(pod, ready=pod["metadata"]["namespace"] not in self.slow),
+        )
         if self.controllers:
             # That one would notice that no kubelet reports.
             self.servers.start_controllers(["*", "-nodelifecycle"])

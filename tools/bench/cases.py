@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from kubectl_rollsafe.report.page import counted
+from kubectl_rollsafe.impact.wording import counted
 from tools.bench.fleet import REPLICAS, Fleet, changed
 from tools.bench.timing import Command
 

@@ -38,7 +38,7 @@ def main() -> int:
             by_minor.setdefault(f"1.{minor}", []).extend(results)
             print(f"1.{minor}: {start + len(batch)} of {len(share)}", file=sys.stderr)
             for result in results:
-                if not result.predicted == result.observed == result.sparse:
+                if not result.is_flawless:
                     print(f"1.{minor}: {runner.describe(result)}", flush=True)
     return _summarise(by_minor)
 
@@ -66,6 +66,10 @@ def _summarise(by_minor: dict[str, list[Result]]) -> int:
     print(tabulate(rows, headers, tablefmt="github", disable_numparse=True))
     outcomes = Counter(result.observed.outcome for result in results)
     print("Observed:", ", ".join(f"{count} {name}" for name, count in outcomes.most_common()))
+    rolled = [result for result in results if result.rolls]
+    exact = sum(result.lowest_said == result.lowest_seen for result in rolled)
+    high = sum(result.too_high for result in rolled)
+    print(f"The fewest ready pods: exact in {exact} of {len(rolled)} rolls, too high in {high}.")
     misses = runner.misses(results)
     print(f"Missed: {'; '.join(misses)}" if misses else "All targets are met.")
     return 1 if misses else 0

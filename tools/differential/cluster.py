@@ -7,7 +7,7 @@ from collections.abc import Container, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from kubectl_rollsafe.kube import objects
+from kubectl_rollsafe.kube import objects, podspecs
 from kubectl_rollsafe.kube.objects import Object
 from tests.support import settling
 from tools.differential import fields, workloads
@@ -17,6 +17,7 @@ _STRATEGIC = "application/strategic-merge-patch+json"
 # A workload that is not done and has not moved for this long is stuck, as on a pod that is refused.
 _STUCK_SECONDS = 5
 _PATIENCE_SECONDS = 600
+_REST_SECONDS = 1.5
 
 
 class Sandbox:
@@ -107,6 +108,41 @@ class Sandbox:
         answers = [self.plane.request("POST", self._url(m, named=False), m) for m in manifests]
         return {objects.name(obj) for status, obj in answers if status < 300}
 
+    def write_slowly(self, cases: Sequence[Case]) -> tuple[set[str], dict[str, int]]:
+        """As `write`, and the fewest ready pods of each case, whose pods get ready one by one."""
+        self.plane.slow.add(self.namespace)
+        accepted = self.write((case.writer, case.desired) for case in cases)
+        lowest: dict[str, int] = {}
+        while True:
+            pods: dict[str, list[Object]] = {case.name: [] for case in cases}
+            for pod in filter(podspecs.is_active, self._pods_at_rest()):
+                pods.get(objects.labels(pod).get("app", ""), []).append(pod)
+            for name, own in pods.items():
+                lowest[name] = min(sum(map(_is_ready, own)), lowest.get(name, len(own)))
+            waiting = [pod for own in pods.values() for pod in list(filter(_starts, own))[:1]]
+            for pod in waiting:
+                self._make_ready(pod)
+            if not waiting:
+                self.plane.slow.discard(self.namespace)
+                return accepted, lowest
+
+    def _pods_at_rest(self) -> list[Object]:
+        """Between two pods that get ready, the count only falls, so this is when it is lowest."""
+        previous = None
+        while True:
+            self._wait_for_lull()
+            pods: list[Object] = self.plane.list("Pod", self.namespace)
+            if previous == (previous := [pod["metadata"]["resourceVersion"] for pod in pods]):
+                return pods
+            time.sleep(_REST_SECONDS)
+
+    def _make_ready(self, pod: Object) -> None:
+        conditions = [{"type": name, "status": "True"} for name in ("ContainersReady", "Ready")]
+        url = self.plane.path("Pod", self.namespace, objects.name(pod))
+        self.plane.request(
+            "PATCH", f"{url}/status", {"status": {"conditions": conditions}}, _STRATEGIC
+        )
+
     def settle(self, gone: Container[str | None] = ()) -> list[Object]:
         """The workloads and their pods, once the controllers have nothing left to do."""
         started = moved = time.monotonic()
@@ -138,6 +174,15 @@ class Sandbox:
     ) -> str:
         path = self.plane.path(obj["kind"], self.namespace, objects.name(obj) if named else None)
         return f"{path}{tail}?fieldManager={manager}"
+
+
+def _is_ready(pod: Object) -> bool:
+    conditions = pod["status"].get("conditions", ())
+    return any((each["type"], each["status"]) == ("Ready", "True") for each in conditions)
+
+
+def _starts(pod: Object) -> bool:
+    return pod["status"]["phase"] == "Running" and not _is_ready(pod)
 
 
 def _grouped(writes: Iterable[tuple[Writer, Object]]) -> dict[Writer, list[Object]]:

@@ -34,6 +34,22 @@ class Result:
     observed: Verdict
     # From the workload alone. With less to go on it may be inexact, but must not be falsely safe.
     sparse: Verdict
+    # The fewest ready pods. The preview may leave that open.
+    lowest_said: int | None = None
+    lowest_seen: int = 0
+
+    @property
+    def rolls(self) -> bool:
+        return self.observed.outcome == "restart"
+
+    @property
+    def too_high(self) -> bool:
+        return (self.lowest_said or 0) > self.lowest_seen
+
+    @property
+    def is_flawless(self) -> bool:
+        is_paced = not self.rolls or self.lowest_said == self.lowest_seen
+        return is_paced and self.predicted == self.observed == self.sparse
 
     @property
     def exact(self) -> bool:
