@@ -12,7 +12,8 @@ DEV := .venv/installed-dev
 
 test: lint
 	$(BIN)/python -m tests.support.tools
-	$(BIN)/pytest --numprocesses 2 --dist worksteal
+	@# Most tests wait for a control plane, so there are more processes than cores.
+	$(BIN)/pytest --numprocesses 4 --dist worksteal
 
 lint: $(DEV)
 	$(BIN)/ruff check .

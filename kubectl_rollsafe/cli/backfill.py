@@ -14,6 +14,7 @@ from kubectl_rollsafe.commands.backfill import missing, reverting, run
 from kubectl_rollsafe.commands.backfill.planning import Options
 from kubectl_rollsafe.errors import InputError
 from kubectl_rollsafe.files import undo
+from kubectl_rollsafe.kube import secrets
 from kubectl_rollsafe.kube.server import metadata
 from kubectl_rollsafe.report import backfill
 
@@ -71,6 +72,7 @@ def command(
         choices = Options(flags.force, flags.overwrite, shown.show_secrets)
         undo_file = _undo_file(flags.undo_file) if flags.apply else None
         report = run.backfill(live, scope, documents, settings, choices, undo_file)
+    report = report.knowing(live.secret_values(), secrets.values_in(d.obj for d in documents or ()))
     return output.show(report, shown, backfill.page)
 
 

@@ -77,4 +77,4 @@ def _merged(reports: Mapping[str, Report], failures: list[Gap], names: list[str]
         (*failures, *unseen),
         tuple(notes),
         {"contexts": {name: dict(report.details) for name, report in reports.items()}},
-    )
+    ).knowing(*(report.secret_values for report in reports.values()))

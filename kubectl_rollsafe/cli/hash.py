@@ -12,7 +12,7 @@ from kubectl_rollsafe.cli.output import OutputFlags
 from kubectl_rollsafe.commands.hash import offline, run
 from kubectl_rollsafe.errors import InputError
 from kubectl_rollsafe.impact.results import Report
-from kubectl_rollsafe.kube import gotypes, objects
+from kubectl_rollsafe.kube import gotypes, objects, secrets
 from kubectl_rollsafe.operators.hashes import recipes
 from kubectl_rollsafe.report import hashes
 
@@ -63,8 +63,10 @@ def command(
     def hashed(each: SourceFlags) -> Report:
         live = each.open()
         if desired is None:
-            return run.check(live, each.scope(live, targets), settings, recipe)
-        return run.forecast(live, each.scope(live, targets), desired, settings, recipe)
+            report = run.check(live, each.scope(live, targets), settings, recipe)
+        else:
+            report = run.forecast(live, each.scope(live, targets), desired, settings, recipe)
+        return report.knowing(live.secret_values(), secrets.values_in(d.obj for d in desired or ()))
 
     return output.show(across(source, contexts, hashed), shown, hashes.page)
 

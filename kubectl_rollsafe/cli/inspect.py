@@ -32,6 +32,7 @@ def command(
 
     def inspected(each: SourceFlags) -> Report:
         live = each.open()
-        return run.inspect(live, each.scope(live, targets), chosen, fields=shown.output == "wide")
+        report = run.inspect(live, each.scope(live, targets), chosen, fields=shown.output == "wide")
+        return report.knowing(live.secret_values())
 
     return output.show(across(source, contexts, inspected), shown, inspection.page)

@@ -53,7 +53,7 @@ def show(report: Report, flags: OutputFlags | PreviewOutputFlags, layout: Layout
     shown = report if flags.show_secrets else masking.masked(report)
     write(formats.render(shown, form, layout))
     if form in (Format.DIFF, Format.PATCH):
-        for line in changes.labels(report, of_patches=form == Format.PATCH):
+        for line in changes.labels(shown, of_patches=form == Format.PATCH):
             say(line)
     if isinstance(flags, PreviewOutputFlags) and flags.save_report:
         from kubectl_rollsafe.files import atomic

@@ -23,6 +23,7 @@ from kubectl_rollsafe.commands.rehearse.steps import Options
 from kubectl_rollsafe.errors import InputError, SandboxError
 from kubectl_rollsafe.files import atomic, manifests
 from kubectl_rollsafe.files.snapshots import Snapshot
+from kubectl_rollsafe.impact import wording
 from kubectl_rollsafe.impact.results import Report
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.report import rehearsals
@@ -160,6 +161,9 @@ def command(
             planned = _with_command(asked, documents, flags, each, words or [], given)
         done = run.rehearse(*planned, output.say)
         renders.extend(done.renders)
+        if flags.save_desired and done.withheld:
+            names = wording.listed(done.withheld)
+            output.say(f"not saved without --with-secrets, as they hold a Secret's value: {names}")
         return done.report
 
     # Each takes a control plane, and only the main thread can clean up after a signal.

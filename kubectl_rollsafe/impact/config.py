@@ -11,7 +11,7 @@ from kubectl_rollsafe.impact.results import Item
 from kubectl_rollsafe.impact.timeline import Deleted
 from kubectl_rollsafe.impact.verdicts import ROLLED, Outcome
 from kubectl_rollsafe.impact.watching import Consumers
-from kubectl_rollsafe.kube import objects, podspecs
+from kubectl_rollsafe.kube import objects, podspecs, secrets
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.operators.profiles.model import ConfigEffect
 from kubectl_rollsafe.operators.watchers import ConfigEdit
@@ -127,7 +127,12 @@ def _with_losses(item: Item, file: FileChange, users: str) -> Item:
         return item.undecided(UndecidedError(reason, step)).explained(*item.causes)
     if not file.lost:
         return item
-    message = f"{file.name} loses {', '.join(file.lost)}. {users}".strip()
+    lost = list(file.lost)
+    if item.key.group_kind == secrets.SECRET:
+        # What looks like a key in a Secret's file may be a line of a password.
+        lost = [name for name in lost if name in item.timeline.behaviour.sections]
+        lost += [wording.counted(len(file.lost) - len(lost), "key")] * (len(lost) < len(file.lost))
+    message = f"{file.name} loses {', '.join(lost)}. {users}".strip()
     step = "If that is not meant, keep it: `kubectl rollsafe stabilize --fill-section NAME`."
     return item.finding(Code.CONFIG_SECTION_LOST(message, step))
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from enum import IntEnum, StrEnum
-from typing import Any, Unpack
+from typing import Any, Self, Unpack
 
 from kubectl_rollsafe.errors import Gap, UndecidedError
 from kubectl_rollsafe.impact import judge
@@ -176,6 +176,11 @@ class Report:
     unseen: tuple[Gap, ...] = ()
     notes: tuple[str, ...] = ()
     details: ReportDetails = field(default_factory=ReportDetails)
+    # Those that the run has read. They are kept out of everything that is shown.
+    secret_values: frozenset[bytes] = field(default=frozenset(), repr=False)
+
+    def knowing(self, *values: frozenset[bytes]) -> Self:
+        return replace(self, secret_values=self.secret_values.union(*values))
 
     @property
     def context(self) -> str | None:

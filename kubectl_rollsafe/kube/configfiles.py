@@ -96,6 +96,12 @@ def _ini(text: str) -> Object:
             section = root[header[1]]
         else:
             key, *value = (part.strip() for part in re.split("[=:]", line, maxsplit=1))
-            earlier = f"{section[key]}\n" if key in section else ""
-            section[key] = earlier + "".join(value)
-    return root
+            if not isinstance(section.get(key), list):
+                section[key] = []
+            section[key].append("".join(value))
+    return _joined(root)
+
+
+def _joined(section: Object) -> Object:
+    """A key that is repeated has a line for each of its values."""
+    return {k: _joined(v) if isinstance(v, dict) else "\n".join(v) for k, v in section.items()}

@@ -28,8 +28,6 @@ _PLAIN_ANNOTATIONS = (
 )
 # A judgment: shorter than any encoded copy of an object, longer than a flag, count or name.
 _SHORT_ANNOTATION = 48
-# Another: any shorter value turns up in ordinary words.
-_SHORTEST_QUOTED = 4
 
 
 def is_secret(obj: Object) -> bool:
@@ -53,21 +51,9 @@ def values(secret: Object) -> dict[str, bytes]:
     return found
 
 
-def spellings(held: Iterable[bytes]) -> list[str]:
-    """The ways in which a log may quote these values, longest first."""
-    found = set()
-    for value in held:
-        text = value.decode(errors="replace")
-        found |= {text, json.dumps(text)[1:-1], base64.b64encode(value).decode()}
-        found |= {line.strip() for line in text.splitlines()}
-    return sorted((s for s in found if len(s) >= _SHORTEST_QUOTED), key=len, reverse=True)
-
-
-def scrubbed(text: str, quoted: Iterable[str]) -> str:
-    """`quoted` is from `spellings`."""
-    for spelling in quoted:
-        text = text.replace(spelling, "(secret)")
-    return text
+def values_in(among: Iterable[Any]) -> frozenset[bytes]:
+    found = (obj for obj in among if isinstance(obj, dict) and obj.get("kind") == SECRET.kind)
+    return frozenset(value for secret in found for value in values(secret).values())
 
 
 def digest(value: bytes, salt: str) -> str:

@@ -10,7 +10,7 @@ from kubectl_rollsafe.files.manifests import Document
 from kubectl_rollsafe.impact import checksums
 from kubectl_rollsafe.impact.results import Alternative, Evidence, Item, Report
 from kubectl_rollsafe.impact.verdicts import Outcome
-from kubectl_rollsafe.kube import objects, resources
+from kubectl_rollsafe.kube import objects, resources, secrets
 from kubectl_rollsafe.kube.resources import CRD
 from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
 from kubectl_rollsafe.operators.profiles.model import WriteMode
@@ -95,7 +95,10 @@ class Pipeline:
         unseen = (*uncovered, *helmrules.gaps(self.releases), *blind)
         notes = tuple(note for upgrade in upgrades for note in helmrules.notes(upgrade))
         notes += tuple(self.profiles.limits(item.profile for item in items if item.pods))
-        return Report("Preview", live.source, tuple(items), unseen, notes)
+        report = Report("Preview", live.source, tuple(items), unseen, notes)
+        return report.knowing(
+            live.secret_values(), secrets.values_in(p.desired for p in self.pairs)
+        )
 
     def item_for(self, pair: Pair) -> Item:
         try:

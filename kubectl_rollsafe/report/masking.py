@@ -1,40 +1,100 @@
 """The one place where Secret values leave a report. When unsure, it hides."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
+from kubectl_rollsafe.impact import changes
+from kubectl_rollsafe.impact.findings import Finding
 from kubectl_rollsafe.impact.results import Item, Report
 from kubectl_rollsafe.impact.timeline import Timeline
 from kubectl_rollsafe.kube import objects, secrets
-from kubectl_rollsafe.kube.causes import Cause
+from kubectl_rollsafe.kube.causes import Cause, Reason
 from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.kube.secretfilter import HIDDEN, SecretFilter
 
-# Not base64, so the API server refuses a masked patch and cannot store this as a value.
-HIDDEN = "(hidden)"
 CHANGED = "(hidden, changed)"
 
 _VALUE_FIELDS = ("data", "stringData")
+# All that may show of a Secret, beside its keys. A misplaced field may hold anything.
+_PLAIN = ("apiVersion", "kind", "type", "immutable")
+_PLAIN_METADATA = ("name", "generateName", "namespace", "labels", "ownerReferences", "finalizers")
 
 
 def masked(report: Report) -> Report:
-    return replace(report, items=tuple(map(_item, report.items)))
+    names = {name for item in report.items for name in (item.key.name, item.key.namespace)}
+    known = SecretFilter(report.secret_values, names)
+    report = replace(report, items=tuple(map(_item, report.items)), secret_values=frozenset())
+    if not known:
+        return report
+    return replace(
+        report,
+        items=tuple(_filtered(item, known) for item in report.items),
+        notes=tuple(map(known.text, report.notes)),
+        unseen=tuple(gap._replace(reason=known.text(gap.reason)) for gap in report.unseen),
+    )
 
 
 def _item(item: Item) -> Item:
+    sections = item.timeline.behaviour.sections
     item = replace(item, timeline=Timeline(None))  # it holds the objects whole
     if item.key.group_kind != secrets.SECRET:
         if not item.verdict.secret_causes:
             return item
-        return item.explained(*(_hidden(c) if c.path[:1] == ("data",) else c for c in item.causes))
+        causes = (_hidden(c, sections) if c.path[:1] == ("data",) else c for c in item.causes)
+        return item.explained(*{(c.path, c.note): c for c in causes}.values())
     before, after = item.before or {}, item.after or {}
     verdict = replace(
         item.verdict,
-        causes=tuple(c if _is_plain(c, before, after) else _hidden(c) for c in item.causes),
+        causes=changes.distinct(
+            c if _is_plain(c, before, after) else _hidden(c, sections) for c in item.causes
+        ),
         before=item.before and _object(before, before),
         after=item.after and _object(after, before),
     )
     patch = item.patch and replace(item.patch, body=_body(item.patch.body, before))
     return replace(item, verdict=verdict, patch=patch)
+
+
+def _filtered(item: Item, known: SecretFilter) -> Item:
+    def cause(one: Cause) -> Cause:
+        one = replace(one, note=one.note and known.text(one.note))
+        if one.reason == Reason.REORDERED and one.path[-1:] not in (("args",), ("command",)):
+            return replace(
+                one, before=known.value(one.before, "name"), after=known.value(one.after, "name")
+            )
+        field = next(reversed(one.path), None)
+        # A key in a map of data or annotations names nothing, whatever it is called.
+        field = None if one.path[-2:-1] in (("data",), ("annotations",)) else field
+        return replace(
+            one, before=known.value(one.before, field), after=known.value(one.after, field)
+        )
+
+    def findings(found: tuple[Finding, ...]) -> tuple[Finding, ...]:
+        return tuple(replace(each, message=known.text(each.message)) for each in found)
+
+    verdict = replace(
+        item.verdict,
+        causes=tuple(map(cause, item.causes)),
+        findings=findings(item.verdict.findings),
+        notes=tuple(map(known.text, item.verdict.notes)),
+        before=known.value(item.before),
+        after=known.value(item.after),
+    )
+    if record := item.details.get("record"):
+        content: Object = {
+            key: known.value(record[key]) for key in ("text", "value") if key in record
+        }
+        if "fields" in record:
+            content["fields"] = [f | {"value": known.value(f["value"])} for f in record["fields"]]
+        item = item.detailed(record=record | content)
+    return replace(
+        item,
+        verdict=verdict,
+        patch=item.patch and replace(item.patch, body=known.value(item.patch.body)),
+        own_findings=findings(item.own_findings),
+        own_notes=tuple(map(known.text, item.own_notes)),
+    )
 
 
 def _is_plain(cause: Cause, *forms: Object) -> bool:
@@ -43,14 +103,21 @@ def _is_plain(cause: Cause, *forms: Object) -> bool:
             texts = [str(value) for value in (cause.before, cause.after) if value is not None]
             holds = (secrets.may_hold_values(name, text, f) for text in texts for f in forms)
             return not any(holds)
-        case ("metadata", "labels" | "ownerReferences" | "finalizers", *_) | (
-            "type" | "immutable",
-        ):
-            return True
+        case ("metadata", str(field), *_):
+            return field in _PLAIN_METADATA
+        case (str(field),):
+            return field in _PLAIN
     return False
 
 
-def _hidden(cause: Cause) -> Cause:
+def _hidden(cause: Cause, sections: Collection[str]) -> Cause:
+    """A path inside a file is made of its content, unless a profile names it as a section."""
+    is_named = cause.path[:2] == ("metadata", "annotations") or set(cause.path[2:3]) <= set(
+        sections
+    )
+    path = cause.path[: 3 if is_named else 2]
+    if path != cause.path:
+        return replace(cause, path=path, reason=Reason.CHANGED, before=HIDDEN, after=CHANGED)
     before = None if cause.before is None else HIDDEN
     after = None if cause.after is None else CHANGED if before else HIDDEN
     return replace(cause, before=before, after=after)
@@ -64,7 +131,11 @@ def _body(body: Any, before: Object) -> Any:
 
 
 def _object(secret: Object, before: Object) -> Object:
-    result = {k: v for k, v in secret.items() if k not in _VALUE_FIELDS}
+    result = _allowed(objects.without(objects.without(secret, "data"), "stringData"), _PLAIN)
+    if isinstance(metadata := secret.get("metadata"), dict):
+        result["metadata"] = _allowed(
+            metadata, (*_PLAIN_METADATA, "resourceVersion", "annotations")
+        )
     old, new = secrets.values(before), secrets.values(secret)
     data = {
         name: None if value is None else _stand_in(old.get(name), new.get(name))
@@ -79,6 +150,12 @@ def _object(secret: Object, before: Object) -> Object:
             stand_in = _stand_in(objects.annotations(before).get(name), text)
             result = objects.with_value(result, ("metadata", "annotations", name), stand_in)
     return result
+
+
+def _allowed(holder: Object, fields: Collection[str]) -> Object:
+    return {
+        key: value if key in fields or value is None else HIDDEN for key, value in holder.items()
+    }
 
 
 def _stand_in(old: Any, new: Any) -> str:

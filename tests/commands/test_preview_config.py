@@ -142,13 +142,10 @@ def test_no_secret_value_is_printed(files, form, write, variant):
 def test_a_secret_shows_that_it_changed_and_its_values_on_request(preview):
     live = [applied(secret(OLD)), applied(mounting(secret(OLD)))]
     item = preview(live, [secret(NEW)]).item()
-    assert cli.causes(item) == {
-        "data.password": "changed",
-        'data["c.yaml"].db': "changed",
-        'data["c.yaml"].auth': "removed",
-    }
-    assert cli.findings(item)["config-section-lost"] == "error"
+    assert cli.causes(item) == {"data.password": "changed", 'data["c.yaml"]': "changed"}
+    assert cli.message(item, "config-section-lost").startswith("c.yaml loses 1 key.")
     shown = preview(live, [secret(NEW)], "--show-secrets").item()
+    assert cli.causes(shown)['data["c.yaml"].auth'] == "removed"
     assert shown["patch"]["body"]["data"] == secret(NEW)["data"]
 
 

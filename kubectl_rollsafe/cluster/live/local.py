@@ -7,7 +7,7 @@ from kubectl_rollsafe.cluster.live import view
 from kubectl_rollsafe.cluster.live.view import Live, OwnerIndex, Shrink
 from kubectl_rollsafe.errors import InputError, UndecidedError
 from kubectl_rollsafe.files import manifests, snapshots
-from kubectl_rollsafe.kube import bookkeeping, gotypes, objects, resources, roundtrip
+from kubectl_rollsafe.kube import bookkeeping, gotypes, objects, resources, roundtrip, secrets
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
 from kubectl_rollsafe.kube.resources import CRD, Resource
 from kubectl_rollsafe.kube.selectors import Selector
@@ -90,6 +90,9 @@ class LocalLive(Live):
             if namespace in (None, objects.namespace(obj))
             and (selector is None or selector.matches(objects.labels(obj)))
         ]
+
+    def secret_values(self) -> frozenset[bytes]:
+        return secrets.values_in(self._kinds.get(secrets.SECRET, ()))
 
     def children(self, resource: Resource, owner: Object) -> Sequence[Object]:
         where = (resource.group_kind, objects.namespace(owner))

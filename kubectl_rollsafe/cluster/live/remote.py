@@ -11,7 +11,7 @@ from kubectl_rollsafe.cluster import api
 from kubectl_rollsafe.cluster.live import view
 from kubectl_rollsafe.cluster.live.view import Live, Shrink
 from kubectl_rollsafe.errors import UndecidedError
-from kubectl_rollsafe.kube import objects, selectors
+from kubectl_rollsafe.kube import objects, secrets, selectors
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.resources import CRD, Resource
 from kubectl_rollsafe.kube.selectors import Selector
@@ -83,6 +83,11 @@ class RemoteLive(Live):
             lambda: view.index_by_owner(self.list(resource, namespace, selector, _unmanaged)),
         )
         return view.owned_by(index, owner)
+
+    def secret_values(self) -> frozenset[bytes]:
+        answers = list(self._answers.values())
+        listed = (obj for answer in answers if isinstance(answer, Sequence) for obj in answer)
+        return secrets.values_in([*answers, *listed])
 
     def _by_name(self, resource: Resource, namespace: str) -> dict[str, Object]:
         return self._once(

@@ -61,6 +61,10 @@ class Live(ABC):
     def children(self, resource: Resource, owner: Object) -> Sequence[Object]:
         """What the object owns of one kind, without managedFields."""
 
+    @abstractmethod
+    def secret_values(self) -> frozenset[bytes]:
+        """Of the Secrets that have been read so far."""
+
     def homes(self, key: Key) -> set[str]:
         """The namespaces that a manifest which names none may be meant for."""
         return {self.namespace} if self.namespace else set()

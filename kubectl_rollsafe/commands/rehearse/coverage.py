@@ -77,7 +77,7 @@ def details(
 def log(recording: Recording) -> list[str]:
     """Of the first run that went wrong, or else of the first. The probe does harm of its own."""
     run = next((run for run in recording.every_run if not run.complete), recording.runs[0])
-    lines = (recording.scrubbed(line).expandtabs(2) for line in run.log)
+    lines = (line.expandtabs(2) for line in recording.secret_filter.log(run.log))
     return ["".join(c if c.isprintable() else " " for c in line)[:_LINE] for line in lines]
 
 

@@ -214,7 +214,7 @@ class Gaps:
             if before and after and (sign := readiness.decline(before, after)):
                 reason = f"the operator left {owner} less ready, so it may not be done: {sign}"
                 step = f"Read the end of its log for what it lacks, or {_APPROVE}."
-                yield Gap(str(key), self._recording.scrubbed(reason), step)
+                yield Gap(str(key), self._recording.secret_filter.text(reason), step)
 
     @cached_property
     def _reconciled_kinds(self) -> set[GroupKind]:

@@ -12,6 +12,7 @@ from kubectl_rollsafe.impact.configdiff import FileChange
 from kubectl_rollsafe.kube import objects, paths, podspecs, secrets
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.kube.resources import CRD
+from kubectl_rollsafe.kube.secretfilter import SecretFilter
 from kubectl_rollsafe.sandbox.copying import Copy
 from kubectl_rollsafe.sandbox.results import Actor, AuditedRequest, Installed, Loaded, Read, Run
 
@@ -92,19 +93,18 @@ class Recording:
     def then(self, run: Run) -> "Recording":
         return replace(self, runs=(*self.runs, run))
 
-    def scrubbed(self, text: str) -> str:
-        """Text from the operator or the server, less the Secret values that they may quote."""
-        return secrets.scrubbed(text, self._secret_spellings)
+    @cached_property
+    def known_values(self) -> frozenset[bytes]:
+        return secrets.values_in(self._everything()).union(self.secret_values)
+
+    @cached_property
+    def secret_filter(self) -> SecretFilter:
+        """For text from the operator or the server, which may quote a Secret."""
+        return SecretFilter(self.known_values, (key.name for key in self.start.index))
 
     def _live(self, state: Mapping[Key, Object]) -> LocalLive:
         crds = {key: obj for key, obj in self.given.items() if key.group_kind == CRD}
         return LocalLive.of(Snapshot(self.header, list({**crds, **state}.values())))
-
-    @cached_property
-    def _secret_spellings(self) -> list[str]:
-        held = (obj for obj in self._everything() if objects.group_kind(obj) == secrets.SECRET)
-        values = {*self.secret_values, *(v for obj in held for v in secrets.values(obj).values())}
-        return secrets.spellings(values)
 
     def _everything(self) -> Iterator[Object]:
         yield from self.copy.objects

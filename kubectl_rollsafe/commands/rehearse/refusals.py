@@ -44,7 +44,7 @@ def of_status(recording: Recording, key: Key, answer: Object) -> Refused | None:
         return None
     if _is_sandboxes_doing(recording, key, error.message):
         return None
-    message = recording.scrubbed(error.message).strip().partition("\n")[0][:_LONGEST]
+    message = recording.secret_filter.text(error.message).strip().partition("\n")[0][:_LONGEST]
     return Refused(message, tuple(replace(cause, note=None) for cause in refusals.causes(error)))
 
 

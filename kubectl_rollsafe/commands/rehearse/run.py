@@ -37,6 +37,8 @@ _LONGEST_QUOTE = 300
 class Rehearsal:
     report: Report
     renders: list[Object]
+    # The renders that hold a Secret's value, and are left out.
+    withheld: list[Key]
 
 
 def require_program(word: str, path: str | None) -> None:
@@ -132,10 +134,13 @@ def _concluded(
         tuple(unseen),
         (*notes, *options.notes),
         details,
-    )
+    ).knowing(recording.known_values)
     doubtful = {i.key for i in judged if i.timeline.withheld and i.causes and i.undetermined}
     renders = saving.collect(recording, found, hidden | doubtful, with_secrets=options.with_secrets)
-    return Rehearsal(report, renders)
+    known = recording.secret_filter
+    holding = [] if options.with_secrets else [r for r in renders if known.value(r) != r]
+    kept = [render for render in renders if render not in holding]
+    return Rehearsal(report, kept, list(map(objects.key, holding)))
 
 
 def _emptiness(recording: Recording, subjects: Subjects, options: Options) -> list[Gap]:

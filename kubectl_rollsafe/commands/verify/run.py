@@ -67,7 +67,7 @@ def verify(
         tuple(_unseen(before, after, set(map(str, capture.ROLLING)) | custom, empty=not rolled)),
         (f"Since {before.header.taken or 'the snapshot'}, taken from {before.header.source}.",),
         {"since": before.header.taken},
-    )
+    ).knowing(past.secret_values(), present.secret_values())
     return predictions.hold(report, options.prediction, past) if options.prediction else report
 
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from kubectl_rollsafe.errors import SandboxError
 from kubectl_rollsafe.kube import objects, podspecs, secrets
 from kubectl_rollsafe.kube.objects import Key, Object
+from kubectl_rollsafe.kube.secretfilter import SecretFilter
 from kubectl_rollsafe.sandbox import loading, relay
 from kubectl_rollsafe.sandbox.controlplane import ControlPlane
 from kubectl_rollsafe.sandbox.etcd import Etcd
@@ -166,8 +167,7 @@ class Operators:
                 "start; add it to the release with another -f, or create it in the cluster"
             )
         held = self._mirror.of_kind(secrets.SECRET)
-        values = [value for secret in held for value in secrets.values(secret).values()]
-        said = secrets.scrubbed(" | ".join(self.log(_QUOTED_LINES)), secrets.spellings(values))
+        said = " | ".join(SecretFilter(secrets.values_in(held)).log(self.log(_QUOTED_LINES)))
         return SandboxError(
             f"{obstacle.reason}; check the arguments, ports and certificate of {key}, or raise "
             f"--timeout (its log ends: {said[-_QUOTED_CHARACTERS:] or 'it printed nothing'})"

@@ -80,7 +80,8 @@ def test_the_command_gets_an_exact_copy_and_nothing_else(plane, namespace, tmp_p
     for obj in originals + found["objects"]:
         del obj["metadata"]["resourceVersion"]
     assert (found["objects"], found["hooks"]) == (originals, [])
-    assert answer.report["operator"]["log"] == ["the password is (secret) (secret)"]
+    (said,) = answer.report["operator"]["log"]
+    assert said.endswith("are left out: 1)")
     assert any("AGENT_IMAGE" in note for note in answer.report["notes"])
 
 
