@@ -1,7 +1,7 @@
 """What a changed ConfigMap or Secret means for the pods that use it."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from kubectl_rollsafe.errors import UndecidedError
 from kubectl_rollsafe.impact import configdiff, watching, wording
@@ -51,6 +51,8 @@ def edit_of(item: Item) -> ConfigEdit | None:
 class _Tracer:
     consumers: Consumers
     items: dict[Key, Item]
+    _indexed: set[str] = field(default_factory=set)
+    _by_config: dict[Key, list[Object]] = field(default_factory=dict)
 
     def if_unused(self, item: Item) -> Item:
         """Config may go if no pod needs it once everything is written."""
@@ -101,7 +103,7 @@ class _Tracer:
     def _timing(self, item: Item, files: Sequence[FileChange]) -> dict[str, list[str]]:
         """The names of the pods that use these files, by when they meet the change."""
         timing: dict[str, list[str]] = {}
-        for workload in self.consumers.candidates(item.key.namespace):
+        for workload in self._users(item.key):
             judged = self.items.get(objects.key(workload))
             replaced = judged is not None and judged.outcome in ROLLED
             form = self._final_form(workload) if replaced else workload
@@ -114,6 +116,16 @@ class _Tracer:
             names = self.consumers.pod_names(workload)
             timing.setdefault(when, []).extend(names or [f"{objects.key(workload)}'s pods"])
         return timing
+
+    def _users(self, config: Key) -> list[Object]:
+        """The workloads that refer to it, before or after their own write."""
+        if config.namespace not in self._indexed:
+            self._indexed.add(config.namespace)
+            for workload in self.consumers.candidates(config.namespace):
+                forms = (workload, self._final_form(workload))
+                for key in {key for form in forms for key in podspecs.config_keys(form)}:
+                    self._by_config.setdefault(key, []).append(workload)
+        return self._by_config.get(config, [])
 
     def _final_form(self, workload: Object) -> Object:
         judged = self.items.get(objects.key(workload))

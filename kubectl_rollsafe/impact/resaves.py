@@ -7,7 +7,7 @@ from kubectl_rollsafe.impact.findings import Code
 from kubectl_rollsafe.impact.timeline import FreshRender, Known, Resaved, Timeline
 from kubectl_rollsafe.impact.verdicts import ROLLED, Outcome, Pods, Verdict
 
-_WHEN = "This comes only when its owner is next saved."
+_WHEN = "This comes only when the custom resource is next saved."
 _AT_NEXT_SAVE = Code.DEFAULTS_NOT_STORED(
     "The new webhook changes its owner at the next save, and then the operator changes this.",
     "Any edit of the owner does it, a pause label too. Plan for that, or keep the default out.",

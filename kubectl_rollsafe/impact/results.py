@@ -112,6 +112,11 @@ class Item:
     def detailed(self, **details: Unpack[ItemDetails]) -> "Item":
         return replace(self, details=self.details | details)
 
+    def as_operator(self) -> "Item":
+        """It is the operator that is being upgraded, and no user waits for its pod."""
+        own = tuple(finding for finding in self.own_findings if finding.code != Code.DOWNTIME)
+        return replace(self, own_findings=own, availability=None).detailed(operator=True)
+
     def has(self, code: Code) -> bool:
         return any(finding.code == code for finding in self.findings)
 

@@ -140,7 +140,7 @@ def _take_steps(binaries: Binaries, folder: Path, isolated: bool) -> NoReturn:
     steps: queue.SimpleQueue[tuple[str, dict[str, Any]]] = queue.SimpleQueue()
     threading.Thread(target=_listen_to_parent, args=[steps.put], daemon=True).start()
     # Before anything can fail, or the parent would find a closed pipe in place of the reason.
-    step, arguments = steps.get()
+    step, arguments = _next(steps)
     processes.allow_many_files()
     if isolated:
         isolation.enter()
@@ -149,7 +149,14 @@ def _take_steps(binaries: Binaries, folder: Path, isolated: bool) -> NoReturn:
     with closing(kind(binaries, folder, answer, isolated=isolated)) as sandbox:
         while True:
             answer(getattr(sandbox, step)(**arguments))
-            step, arguments = steps.get()
+            step, arguments = _next(steps)
+
+
+def _next(steps: "queue.SimpleQueue[tuple[str, dict[str, Any]]]") -> tuple[str, dict[str, Any]]:
+    """A signal that comes just before a wait without end would never be handled."""
+    while True:
+        with suppress(queue.Empty):
+            return steps.get(timeout=1)
 
 
 def _listen_to_parent(take: Callable[[Any], None]) -> None:

@@ -44,6 +44,8 @@ class Gaps:
         for run in filter(None, (recording.runs[0], recording.resave)):
             if not run.complete:
                 return [*_of_ending(key, run), *found]
+        if behaviour.restarts_by and key not in recording.probed:
+            return found  # it was disturbed, whatever the database would have said
         if behaviour.restarts_by and rendered:
             return [*found, *self._of_config(key, behaviour)]
         if key in recording.probed and recording.probe and not rendered:

@@ -63,7 +63,7 @@ def _held(item: Item, prediction: Prediction, operators: set[Key]) -> Item:
     expected = prediction.outcomes.get(item.key)
     item = item.detailed(expected=expected)
     if item.key in prediction.operators and item.outcome in (Outcome.NONE, Outcome.RESTART):
-        return item.detailed(operator=True)  # a runbook may pause it, and so restart it anyway
+        return item.as_operator()  # a runbook may pause it, and so restart it anyway
     if item.outcome == Outcome.UNKNOWN:
         return item
     is_aside = item.key in operators or f"{item.key.namespace}/{item.key}" in prediction.left_out
@@ -82,6 +82,8 @@ def _held(item: Item, prediction: Prediction, operators: set[Key]) -> Item:
         return item.finding(_missed(f"{said}, and the outcome is {item.outcome}."))
     if item.disruptive and not happened and item.key not in prediction.disruptive:
         return item.finding(_missed(f"{said}, with no interruption."))
+    if expected == Outcome.DEFERRED and not happened:
+        return item.noting("The prediction was deferred: its pods are still to be replaced.")
     if happened < foreseen:
         message = f"{said}, and so far the outcome is {item.outcome}."
         step = "If the upgrade is still under way, verify again."

@@ -199,7 +199,7 @@ def test_a_new_argument_setting_and_webhook_default(
         for code in cli.findings(item)
         if code.startswith("prediction-")
     }
-    assert (verified.code, surprises) == (1, {("defaulted", "prediction-unmet")})
+    assert (verified.code, surprises) == (1, set())
     assert rolled(installed.replaced_since(before)) == {"defaulted": 2}
 
 

@@ -151,7 +151,7 @@ def test_an_apply_without_managed_fields_is_undecided():
     live = resource(Random(0), "Widget", "r")
     with pytest.raises(UndecidedError) as raised:
         apply.merge(live, live, manager="ours", force=True)
-    assert "--show-managed-fields" in raised.value.settle
+    assert "--show-managed-fields" in raised.value.next_step
 
 
 def test_a_wrongly_typed_label_is_refused_by_its_path():

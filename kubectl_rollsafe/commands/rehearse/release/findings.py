@@ -25,7 +25,7 @@ def merged(release: Release, recording: Recording, rehearsed: Sequence[Item]) ->
         if other is None or item.severity_key >= other.severity_key:
             found[item.key] = item.detailed(**other.details) if other else item
     for key in release.operators:
-        found[key] = found[key].finding(*_forbidden(recording, key)).detailed(operator=True)
+        found[key] = found[key].finding(*_forbidden(recording, key)).as_operator()
     for key, saved in recording.resave.saved.items() if recording.resave else ():
         before, after = (
             bookkeeping.stripped(o) for o in (saved.before, saved.after or saved.before)

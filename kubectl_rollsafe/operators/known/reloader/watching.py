@@ -30,21 +30,25 @@ class Reloader:
             return
         forms = [before] if after is before else [before, after]
         referenced = [set(_referenced(form)) for form in forms]
-        for flags, edits in self._noticed:
-            for edit in edits.get(objects.namespace(before), ()) if _handles(flags, before) else ():
+        for flags, noticed in self._noticed:
+            edits = noticed.get(objects.namespace(before), {}) if _handles(flags, before) else {}
+            # Without a list of names, only what it refers to can matter.
+            is_open = any(_lists_names(flags, form) for form in forms)
+            used = sorted(key for key in set().union(*referenced) if key in edits)
+            for edit in edits.values() if is_open else map(edits.__getitem__, used):
                 asks = zip(forms, (edit.key in keys for keys in referenced), strict=True)
                 if any(_reloads(flags, form, edit, is_used=is_used) for form, is_used in asks):
                     yield Trigger(edit)
 
     @cached_property
-    def _noticed(self) -> list[tuple[Settings, dict[str, list[ConfigEdit]]]]:
+    def _noticed(self) -> list[tuple[Settings, dict[str, dict[Key, ConfigEdit]]]]:
         """For each Reloader, the edits that it acts on, by namespace."""
         found = []
         for flags in settings.installed(self.cluster) if self.edits else ():
-            edits: dict[str, list[ConfigEdit]] = {}
+            edits: dict[str, dict[Key, ConfigEdit]] = {}
             for edit in self.edits.values():
                 if _notices(flags, edit) and self._watches(flags, edit.key.namespace):
-                    edits.setdefault(edit.key.namespace, []).append(edit)
+                    edits.setdefault(edit.key.namespace, {})[edit.key] = edit
             found.append((flags, edits))
         return found
 
@@ -94,10 +98,19 @@ def _handles(flags: Settings, workload: Object) -> bool:
     return row.revisions is not None
 
 
+def _list_annotation(flags: Settings, kind: str) -> str:
+    return flags.flags.get(f"{kind}-annotation", f"{kind}.{_RELOADER}/reload")
+
+
+def _lists_names(flags: Settings, workload: Object) -> bool:
+    marks = objects.annotations(workload) | objects.annotations(podspecs.template(workload))
+    return any(_list_annotation(flags, kind) in marks for kind in ("configmap", "secret"))
+
+
 def _reloads(flags: Settings, workload: Object, edit: ConfigEdit, *, is_used: bool) -> bool:
     kind, name, own = edit.key.kind.lower(), edit.key.name, objects.annotations(workload)
     keys = [
-        flags.flags.get(f"{kind}-annotation", f"{kind}.{_RELOADER}/reload"),
+        _list_annotation(flags, kind),
         flags.flags.get("auto-search-annotation", f"{_RELOADER}/search"),
         flags.flags.get("auto-annotation", f"{_RELOADER}/auto"),
         flags.flags.get(f"{kind}-auto-annotation", f"{kind}.{_RELOADER}/auto"),
