@@ -136,7 +136,8 @@ def _between(before: object, after: object) -> list[Cause]:
 
 
 def _is_plain_change(cause: Cause) -> bool:
-    return cause.reason == Reason.CHANGED and not isinstance(cause.after, list)
+    is_declared = cause.path[0] == "spec" or cause.path[1] in ("labels", "annotations")
+    return is_declared and cause.reason == Reason.CHANGED and not isinstance(cause.after, list)
 
 
 def _is_as_in(pod: Object, cause: Cause) -> bool:

@@ -64,10 +64,10 @@ def report(tmp_path, **keys):
     return reports.read(str(path))
 
 
-def test_a_report_says_what_was_accepted_and_left_out(tmp_path):
+def test_a_report_says_what_is_the_operator_and_what_was_left_out(tmp_path):
     coverage = {"leftOut": ["db/deployment/operator"]}
-    saved = report(tmp_path, items=[ITEM | {"accepted": True}], coverage=coverage)
-    assert (saved.items[0].accepted, saved.items[0].replaced) == (True, None)
+    saved = report(tmp_path, items=[ITEM | {"operator": True}], coverage=coverage)
+    assert (saved.items[0].is_operator, saved.items[0].replaced) == (True, None)
     assert saved.left_out == ("db/deployment/operator",)
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from kubectl_rollsafe.cluster import owners
 from kubectl_rollsafe.commands.rehearse.recording import Recording
+from kubectl_rollsafe.impact import podmatch
 from kubectl_rollsafe.impact.timeline import FreshRender, Known, RestartAnnounced, Timeline, Wanted
 from kubectl_rollsafe.kube import objects, podspecs
 from kubectl_rollsafe.kube.objects import Key
@@ -41,9 +42,10 @@ def _with_records(
     first, closed, last = (
         live.index.get(owner) for live in (recording.start, recording.end, recording.after_probe)
     )
-    fresh, earlier = render.obj if render else None, None
+    pod, earlier = timeline.before or {}, None
+    fresh = podmatch.in_place_of(render.obj, pod, render.sent) if render else None
     if first and (at := profiles.behaviour(first).holds_pods):
-        name = objects.name(timeline.before or {})
+        name = objects.name(pod)
         earlier, written, anew = (podrecords.held(h, at).get(name) for h in (first, closed, last))
         timeline = timeline.then(Wanted(written, closed, earlier)) if written else timeline
         if objects.uid(last or {}) != objects.uid(closed or {}):
