@@ -31,11 +31,12 @@ def brief(causes: Sequence[Cause]) -> str:
     first = min(causes, key=lambda c: (c.avoidable, "metadata" in c.path, _weight(c.path)))
     more = f", +{len(causes) - 1} more" if len(causes) > 1 else ""
     avoidable = " (avoidable)" if first.avoidable else ""
-    subject, is_within = _subject(first.path), False
+    subject, verb, where = _subject(first.path), _WORDS.get(first.reason, first.reason), ""
     if (container := _container(first.path)) and (field := container[1]):
-        is_within = field.endswith("Probe") and first.path[-1] != field
-        subject = f"{container[0]}: {field if is_within else subject}"
-    what = f"{subject} {'changed' if is_within else _WORDS.get(first.reason, first.reason)}".strip()
+        where = f" in {container[0]}"
+        if field.endswith("Probe") and first.path[-1] != field:
+            subject, verb = field, Reason.CHANGED
+    what = f"{subject} {verb}{where}".strip()
     return f"{'deleted outright' if first.path == IDENTITY else what}{more}{avoidable}"
 
 

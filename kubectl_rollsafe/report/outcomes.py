@@ -46,8 +46,8 @@ _TALLIES = {
 def page(report: Report, wide: bool) -> Page:
     items = report.worst_first
     headers = (*_HEADERS, *(_WIDE_HEADERS if wide else ()), "WHY")
-    several = len({item.place for item in items} - {""}) > 1
     groups = _alike([item for item in items if _is_notable(item, wide)], wide)
+    several = len({item.place for group in groups for item in group} - {""}) > 1
     sections = [_section(group, several, wide) for group in groups]
     if wide:
         rows, rest = [_row([item], wide) for item in items], []

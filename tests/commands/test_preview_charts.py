@@ -66,7 +66,7 @@ def test_a_hook_is_called_one_and_shows_only_real_changes(upgrade):
 
 def test_the_row_names_the_image_before_a_checksum(upgrade):
     new = annotated(workload(image="app:2"), {"checksum/config": "1"}, "spec", "template")
-    assert row(upgrade([WEB], [new]), "deployment/web").endswith("image changed, +1 more")
+    assert row(upgrade([WEB], [new]), "deployment/web").endswith("image changed in app, +1 more")
 
 
 def test_one_gap_is_explained_once(files):
