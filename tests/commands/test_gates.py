@@ -166,7 +166,11 @@ def test_one_restart_among_48_objects_fits_a_screen(files, capsys, monkeypatch, 
     assert lines[0] == "2 pods restart in 1 of 48 objects."
     assert len(lines) <= 30 and max(map(len, lines)) <= columns
     assert "Not listed: 47 unchanged. -o wide lists them." in lines
-    assert any(("image changed in app" if columns > 60 else "image") in line for line in lines[3:5])
+    assert any(
+        ("image changed in app" if columns > 60 else "image") in line
+        for line in lines
+        if " restart " in line
+    )
     assert (
         shown(capsys, monkeypatch, columns, "preview", *flags, "-o", "wide").count("configmap/")
         == 47
