@@ -38,7 +38,7 @@ def test_a_reader_gets_an_answer_from_the_client(plane, namespace, preview):
 def test_a_forbidden_object_is_never_new(plane, namespace, preview):
     rules = [{**READ, "apiGroups": [""], "resources": ["pods"]}]
     blind = plane.user("preview-blind", rules, namespace)
-    assert preview(workload(), "--kubeconfig", blind, "--allow-new").code == 1
+    assert preview(workload(), "--kubeconfig", blind, "--allow-new").code == 3
 
 
 def test_a_wrong_namespace_is_not_a_first_install(plane, preview):
@@ -66,7 +66,7 @@ def test_admission_counts(plane, namespace, preview):
 
 def test_a_retired_api_version_and_an_unserved_kind_are_rejected(preview):
     assert preview({**workload(), "apiVersion": "apps/v1beta2"}).item()["outcome"] == "rejected"
-    assert preview(builders.custom({}, "Nonesuch"), "--allow-new").code == 3
+    assert preview(builders.custom({}, "Nonesuch"), "--allow-new").code == 1
 
 
 @pytest.mark.parametrize("write", ["client-apply", "merge", "replace"])
