@@ -28,8 +28,10 @@ def test_a_fleet_is_listed_once_and_only_changes_are_tried(plane, namespace):
     answer, asked = preview(plane, namespace, *idle, workload(image="app:2"))
     assert answer.item("deployment/web")["pods"] == {"total": 2, "replaced": 2}
     assert sum("/deployments?" in line for line in asked) == 1
-    assert sum("dryRun" in line for line in asked) == 1
-    assert not any("/pods" in line or "/replicasets" in line for line in asked)
+    # The write, and the pod that would replace the old ones.
+    assert sum("dryRun" in line for line in asked) == 2
+    reads = (line for line in asked if "dryRun" not in line)
+    assert not any("/pods" in line or "/replicasets" in line for line in reads)
 
 
 def test_pods_are_read_where_the_status_cannot_tell(plane, namespace):
