@@ -162,7 +162,7 @@ def test_an_operator_that_crashes_at_once_is_an_error(widgets):
     )
 
     assert (done.returncode, done.stdout) == (2, "")
-    assert "status 1 before it wrote anything (fatal: no licence for widgets)" in done.stderr
+    assert "status 1 before it wrote anything: fatal: no licence for widgets;" in done.stderr
 
 
 def test_withheld_secrets_cast_doubt_only_on_what_they_could_explain(plane, namespace, tmp_path):
