@@ -72,7 +72,10 @@ def test_helm_upgrade_rolls_nothing(plane, namespace, tmp_path, monkeypatch, hel
     assert "postrenderer" not in json.dumps(plane.get("sts", "web", namespace))
     assert upgrade(database(-1, image="app:2", tolerations=[OWN])).isdisjoint(pods)
     label = ("spec", "template", "metadata", "labels", "helm.sh/chart")
-    old, new = (objects.with_value(database(image="app:3"), label, f"web-{n}") for n in (1, 2))
+    old, new = (
+        objects.with_value(database(-1, image="app:2", tolerations=[OWN]), label, f"web-{n}")
+        for n in (1, 2)
+    )
     assert upgrade(old) == upgrade(new)
 
 

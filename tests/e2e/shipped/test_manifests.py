@@ -155,7 +155,12 @@ def test_a_new_argument_setting_and_webhook_default(
         (foreign,) = own_plane.list("MutatingWebhookConfiguration")
         seen = len(own_plane.audit())
         answer = installed.rehearsed(
-            "-f", installed.shipped(new), "--save-desired", renders, env={"CLOUD_TOKEN": "t"}
+            "-f",
+            installed.shipped(new),
+            "--save-desired",
+            renders,
+            "--with-secrets",
+            env={"CLOUD_TOKEN": "t"},
         )
         requests = own_plane.audit()[seen:]
 
