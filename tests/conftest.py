@@ -1,5 +1,6 @@
 """Keeps every test away from the user's clusters, and offers a throwaway one instead."""
 
+import compileall
 import os
 import tempfile
 from pathlib import Path
@@ -12,6 +13,9 @@ pytest.register_assert_rewrite("tests.support.vectors", "tests.support.reports")
 
 
 def pytest_configure(config):
+    # Under PYTHONDONTWRITEBYTECODE, each of the tests' many processes would compile all this anew.
+    for folder in "kubectl_rollsafe", "tests/support":
+        compileall.compile_dir(config.rootpath / folder, quiet=1)
     # Before collection, so that imports and fixtures of any scope are covered too.
     home = tempfile.TemporaryDirectory(prefix="home-")
     patch = pytest.MonkeyPatch()
