@@ -17,6 +17,11 @@ _ANNOTATIONS = frozenset(
 )
 
 
+def unmanaged(obj: Object) -> Object:
+    """The object without its managedFields, which are most of its size."""
+    return objects.without(obj, "metadata", "managedFields")
+
+
 def without_server_fields(obj: Object) -> Object:
     metadata = {k: v for k, v in obj.get("metadata", {}).items() if k not in _SERVER_METADATA}
     return {**objects.without(obj, "status"), "metadata": metadata}

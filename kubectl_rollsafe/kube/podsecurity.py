@@ -34,14 +34,21 @@ _APPARMOR = "container.apparmor.security.beta.kubernetes.io/"
 _HOST_PROBES = 34
 
 
+def enforced(namespace: Object) -> tuple[str, int | None] | None:
+    """The level that a namespace enforces and the minor that it pins, if it forbids anything."""
+    labels = objects.labels(namespace)
+    if labels.get(ENFORCE) not in ("baseline", "restricted"):
+        return None
+    pinned = re.fullmatch(r"v1\.([0-9]{1,3})", labels.get(f"{ENFORCE}-version", ""))
+    return labels[ENFORCE], int(pinned[1]) if pinned else None
+
+
 def violations(namespace: Object, pod: Object, minor: int | None) -> list[str]:
     """What the level that this namespace enforces forbids in a pod, or in a pod template."""
-    labels = objects.labels(namespace)
-    level = labels.get(ENFORCE)
-    if level not in ("baseline", "restricted"):
+    if not (rule := enforced(namespace)):
         return []
-    pinned = re.fullmatch(r"v1\.([0-9]{1,3})", labels.get(f"{ENFORCE}-version", ""))
-    minor = min(int(pinned[1]), minor or _HOST_PROBES) if pinned else minor
+    level, pinned = rule
+    minor = minor if pinned is None else min(pinned, minor or _HOST_PROBES)
     checks = [*_baseline(pod, minor or _HOST_PROBES)]
     checks += _restricted(pod["spec"]) if level == "restricted" else ()
     return list(dict.fromkeys(what for what, is_broken in checks if is_broken))

@@ -68,6 +68,12 @@ def containers(spec: Object) -> Iterator[Object]:
         yield from spec.get(field) or ()
 
 
+def claims(spec: Object) -> list[str]:
+    """The names of the PersistentVolumeClaims that a pod spec mounts."""
+    sources = (volume.get("persistentVolumeClaim") for volume in spec.get("volumes") or ())
+    return [source["claimName"] for source in sources if objects.dig(source, "claimName")]
+
+
 def is_active(pod: Object) -> bool:
     finished = objects.dig(pod, "status", "phase") in ("Succeeded", "Failed")
     return not finished and not objects.dig(pod, "metadata", "deletionTimestamp")

@@ -14,8 +14,11 @@ _EVERYTHING = {"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]}
 
 def account_of(workload: Object) -> Key:
     spec = podspecs.template(workload).get("spec") or {}
-    name = spec.get("serviceAccountName") or spec.get("serviceAccount") or "default"
-    return Key("", "ServiceAccount", objects.namespace(workload), name)
+    return Key("", "ServiceAccount", objects.namespace(workload), account_in(spec))
+
+
+def account_in(pod_spec: Object) -> str:
+    return pod_spec.get("serviceAccountName") or pod_spec.get("serviceAccount") or "default"
 
 
 def rules_of(account: Key, index: Mapping[Key, Object]) -> list[Object]:

@@ -9,7 +9,7 @@ from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.errors import Gap, UndecidedError
 from kubectl_rollsafe.impact import config
 from kubectl_rollsafe.impact.results import Evidence, Item
-from kubectl_rollsafe.kube import kinds, objects, podspecs, selectors
+from kubectl_rollsafe.kube import bookkeeping, kinds, objects, podspecs, selectors
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
 from kubectl_rollsafe.operators.profiles.model import Behaviour
@@ -38,8 +38,12 @@ class Consumers:
         ]
 
     def sees(self, namespace: str) -> bool:
+        return self.blindness(namespace) is None
+
+    def blindness(self, namespace: str) -> UndecidedError | None:
+        """Why some of the namespace's workloads or pods could not be read."""
         self.candidates(namespace)
-        return namespace not in self._gaps
+        return self._gaps.get(namespace)
 
     def candidates(self, namespace: str) -> Sequence[Object]:
         """Workloads, and the pods that belong to none of them."""
@@ -66,7 +70,7 @@ class Consumers:
     def everywhere(self, kind: str, labels: str | None = None) -> Sequence[Object]:
         resource, selector = self._live.builtin(kind), selectors.parse(labels) if labels else None
         with suppress(UndecidedError):
-            return self._live.list(resource, None, selector, _unmanaged)
+            return self._live.list(resource, None, selector, bookkeeping.unmanaged)
         found: list[Object] = []
         for namespace in self._found:
             with suppress(UndecidedError):
@@ -86,15 +90,13 @@ class Consumers:
 
     def _search(self, namespace: str) -> list[Object]:
         listed: list[Object] = []
-        errors = []
         for kind in "Pod", *kinds.ROLLING:
             try:
-                listed += self._live.list(self._live.builtin(kind), namespace)
+                listed += self._live.every(kind, namespace)
             except UndecidedError as error:
-                errors.append(error)
-        # `kubectl get` leaves no trace of a kind that has no objects, so files need only show some.
-        if errors and (self._live.client or len(errors) > len(kinds.ROLLING)):
-            self._gaps[namespace] = errors[0]
+                self._gaps.setdefault(namespace, error)
+        if not listed:
+            self._require_any_kind(namespace)
         with suppress(UndecidedError):  # they add only pods that are yet to start
             listed += self._live.list(self._live.builtin("CronJob"), namespace)
         found = {objects.key(obj): obj for obj in listed if obj["kind"] != "Pod"}
@@ -108,6 +110,13 @@ class Consumers:
                 found.setdefault(objects.key(runner), runner)
         return list(found.values())
 
-
-def _unmanaged(obj: Object) -> Object:
-    return objects.without(obj, "metadata", "managedFields")
+    def _require_any_kind(self, namespace: str) -> None:
+        """Files that hold no pod or workload at all do not show that none runs."""
+        errors = []
+        for kind in "Pod", *kinds.ROLLING:
+            try:
+                self._live.list(self._live.builtin(kind), namespace)
+                return
+            except UndecidedError as error:
+                errors.append(error)
+        self._gaps.setdefault(namespace, errors[0])

@@ -45,13 +45,7 @@ def _adopter(live: Live, before: Object, after: Object) -> Object | None:
         return None
     if any(owner.get("controller") for owner in _references(after)):
         return None
-    try:
-        replica_sets = live.list(live.builtin("ReplicaSet"), objects.namespace(after))
-    except UndecidedError:
-        if live.client:
-            raise
-        return None  # `kubectl get` leaves no trace of a kind that has no objects
-    for replica_set in replica_sets:
+    for replica_set in live.every("ReplicaSet", objects.namespace(after)):
         selector = selectors.from_spec(objects.dig(replica_set, "spec", "selector"))
         if selector.matches(objects.labels(after)) and not selector.matches(objects.labels(before)):
             return replica_set

@@ -1,7 +1,6 @@
 """Rollouts that wait for something which the manifests bring along."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.errors import UndecidedError
@@ -11,7 +10,7 @@ from kubectl_rollsafe.impact.timeline import Supplied
 from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.kube import kinds, objects, podspecs
 from kubectl_rollsafe.kube.causes import Cause, Reason
-from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
 from kubectl_rollsafe.predict.consumers import Consumers
 
@@ -30,15 +29,23 @@ def follow(live: Live, items: Sequence[Item], profiles: ProfileResolver) -> list
     writes = [item for item in items if item.key.kind in _KINDS and _may_supply(item)]
     known, consumers = {item.key: item for item in items}, Consumers(live, profiles)
     namespaces = {item.key.namespace for item in (items if writes else ())} - {""}
-    released = {}
-    for workload in (w for namespace in sorted(namespaces) for w in _unfinished(live, namespace)):
-        causes = [cause for write in writes for cause in _supplied(write, workload)]
-        if causes:
-            item = consumers.item(workload, known.get(key := objects.key(workload)))
-            item = item.judged(item.timeline.then(Supplied(tuple(causes))))
-            if not item.verdict.is_harmless:
-                released[key] = item
-    return [*(released.pop(item.key, item) for item in items), *released.values()]
+    changed: dict[Key, Item] = {}
+    for namespace in sorted(namespaces):
+        own = [write for write in writes if write.key.namespace in ("", namespace)]
+        try:
+            unfinished = list(_unfinished(live, namespace)) if own else []
+        except UndecidedError as error:
+            reason = f"a stalled rollout may be waiting for it, and {error}"
+            # For changed config, the report has a gap of its own.
+            blind = (write for write in own if write.key.group_kind not in podspecs.CONFIG)
+            changed |= {w.key: w.undecided(UndecidedError(reason, error.next_step)) for w in blind}
+            continue
+        for workload in unfinished:
+            if causes := tuple(cause for write in own for cause in _supplied(write, workload)):
+                item = consumers.item(workload, known.get(key := objects.key(workload)))
+                item = item.judged(item.timeline.then(Supplied(causes)))
+                changed |= {} if item.verdict.is_harmless else {key: item}
+    return [*(changed.pop(item.key, item) for item in items), *changed.values()]
 
 
 def _may_supply(item: Item) -> bool:
@@ -54,22 +61,18 @@ def _new_keys(item: Item) -> set[str]:
 
 def _unfinished(live: Live, namespace: str) -> Iterator[Object]:
     for kind in kinds.ROLLING:
-        with suppress(UndecidedError):
-            yield from filter(kinds.outdated_pods, live.list(live.builtin(kind), namespace))
+        yield from filter(kinds.outdated_pods, live.every(kind, namespace))
 
 
 def _supplied(write: Item, workload: Object) -> Iterator[Cause]:
     kind, name = write.key.kind, write.key.name
-    if write.key.namespace not in ("", objects.namespace(workload)):
-        return
     spec = podspecs.template(workload).get("spec") or {}
     if kind in _NAMED_IN:
         needs = spec.get(_NAMED_IN[kind]) == name
     elif kind in _LIMITS:
         needs = _lacks_pods(workload)
     elif kind == "PersistentVolumeClaim":
-        claims = (objects.dig(v, "persistentVolumeClaim") for v in spec.get("volumes") or ())
-        needs = any(claim and claim.get("claimName") == name for claim in claims)
+        needs = name in podspecs.claims(spec)
     else:
         needs = any(
             write.outcome == Outcome.CREATE or _new_keys(write).intersection(use.keys or ())

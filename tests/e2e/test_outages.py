@@ -8,6 +8,7 @@ import yaml
 
 from kubectl_rollsafe.kube import mergepatch, objects, podsecurity
 from tests.support import builders, cli
+from tests.support.charts import Chart
 from tests.support.plane import wait_for
 
 LABELS = ("spec", "template", "metadata", "labels")
@@ -220,6 +221,68 @@ def test_what_goes_from_under_pods(stage):
     stage.plane.must("DELETE", stage.plane.path("sa", stage.namespace, "db"))
     stage.plane.must("DELETE", stage.plane.path("Pod", stage.namespace, "db-0"))
     assert stage.loses_a_pod_for_good("db")
+
+
+@pytest.mark.parametrize("helm", ["helm3", "helm4"])
+def test_a_hook_that_makes_an_account_anew(stage, helm):
+    plane, namespace = stage.plane, stage.namespace
+    (stage.folder / "chart").mkdir()
+    chart = Chart(plane, namespace, stage.folder / "chart", helm)
+    hook = {"helm.sh/hook": "pre-install,pre-upgrade"}
+    chart.write(
+        builders.annotated(core("ServiceAccount", "db"), hook), database(serviceAccountName="db")
+    )
+    chart.install()
+    pods = plane.pod_uids(namespace)
+    bound = ("--bound-object-kind", "Pod", "--bound-object-name", "db-0")
+    token = plane.kubectl("create", "token", "db", "-n", namespace, *bound).stdout.strip()
+
+    def is_accepted():
+        reviews = "/apis/authentication.k8s.io/v1/tokenreviews"
+        return plane.must("POST", reviews, {"spec": {"token": token}})["status"].get(
+            "authenticated"
+        )
+
+    assert is_accepted()
+    answer = chart.preview(chart.dry_run("-o", "json"))
+
+    assert (answer.code, errors(answer)) == (1, {"serviceaccount/db": "dependency-lost"})
+    chart.install()
+    wait_for(lambda: not is_accepted(), "the refusal of the old token")
+    assert plane.pod_uids(namespace) == pods
+
+
+def test_an_outage_that_cannot_be_checked_is_not_called_safe(stage):
+    def web(tier):
+        return objects.with_value(builders.workload(), (*LABELS, "tier"), tier)
+
+    def as_user(*resources):
+        rule = {"apiGroups": ["", "apps"], "resources": resources, "verbs": ["get", "list"]}
+        name = f"{stage.namespace}-{len(resources)}"
+        return ["--kubeconfig", stage.plane.user(name, [rule], stage.namespace)]
+
+    account = core("ServiceAccount", "db")
+    stage.install(web("old"), service(tier="old"), account)
+    blind = as_user("services", "serviceaccounts")
+    workloads = ("pods", "deployments", "replicasets", "statefulsets", "daemonsets")
+    lenient = ["--fail-on", "avoidable,downtime"]
+
+    assert stage.preview(service(tier="old"), flags=blind).code == 0
+    for answer, name in (
+        (stage.preview(service(tier="new"), flags=blind), "service/web"),
+        (stage.preview(service(tier="old"), previous=[account], flags=blind), "serviceaccount/db"),
+        (stage.preview(account, core("ServiceAccount", "new"), flags=blind), "serviceaccount/new"),
+    ):
+        assert (answer.code, answer.outcomes[name]) == (3, "unknown")
+        assert "not allowed to list" in cli.message(answer.item(name), "not-seen")
+    answer = stage.preview(web("new"), flags=[*as_user(*workloads), *lenient])
+    assert (answer.code, answer.item()["accepted"]) == (1, False)
+    assert "not allowed to list services" in " ".join(answer.item()["notes"])
+
+    stage.install(service(app="web"))
+    answer = stage.preview(web("new"), flags=[*as_user(*workloads, "services"), *lenient])
+    assert answer.code == 0
+    assert "checked only against Pod Security" in " ".join(answer.item()["notes"])
 
 
 def test_a_deleted_crd_or_namespace_names_what_goes_with_it(stage):

@@ -11,7 +11,7 @@ from kubectl_rollsafe.cluster import api
 from kubectl_rollsafe.cluster.live import view
 from kubectl_rollsafe.cluster.live.view import Live, Shrink
 from kubectl_rollsafe.errors import UndecidedError
-from kubectl_rollsafe.kube import objects, secrets, selectors
+from kubectl_rollsafe.kube import bookkeeping, objects, secrets, selectors
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.resources import CRD, Resource
 from kubectl_rollsafe.kube.selectors import Selector
@@ -78,10 +78,12 @@ class RemoteLive(Live):
             "owned", resource, namespace
         )
         selector = selectors.from_spec(spec) if narrow else None
-        index = self._once(
-            ("owned", resource, namespace, str(selector)),
-            lambda: view.index_by_owner(self.list(resource, namespace, selector, _unmanaged)),
-        )
+
+        def fetch() -> view.OwnerIndex:
+            listed = self.list(resource, namespace, selector, bookkeeping.unmanaged)
+            return view.index_by_owner(listed)
+
+        index = self._once(("owned", resource, namespace, str(selector)), fetch)
         return view.owned_by(index, owner)
 
     def secret_values(self) -> frozenset[bytes]:
@@ -114,10 +116,6 @@ class RemoteLive(Live):
         if isinstance(answer, UndecidedError):
             raise UndecidedError(str(answer), answer.next_step)
         return answer
-
-
-def _unmanaged(obj: Object) -> Object:
-    return objects.without(obj, "metadata", "managedFields")
 
 
 @contextmanager

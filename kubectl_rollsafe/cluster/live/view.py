@@ -65,6 +65,20 @@ class Live(ABC):
     def secret_values(self) -> frozenset[bytes]:
         """Of the Secrets that have been read so far."""
 
+    def every(self, kind: str, namespace: str) -> Sequence[Object]:
+        """The objects of a built-in kind, for a check that finds harm in those that exist.
+
+        `kubectl get` leaves no trace of a kind that has no objects, so files that lack the kind
+        have none. Raises `UndecidedError` where a cluster, or a snapshot of one, refused the list.
+        """
+        resource = self.builtin(kind)
+        try:
+            return self.list(resource, namespace)
+        except UndecidedError:
+            if self.client or any(gap.what == str(resource.group_kind) for gap in self.gaps):
+                raise
+        return ()
+
     def homes(self, key: Key) -> set[str]:
         """The namespaces that a manifest which names none may be meant for."""
         return {self.namespace} if self.namespace else set()

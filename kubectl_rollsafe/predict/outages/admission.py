@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from fractions import Fraction
 
 from kubectl_rollsafe.cluster.api import Client
-from kubectl_rollsafe.errors import UndecidedError
 from kubectl_rollsafe.impact import hazards, wording
 from kubectl_rollsafe.impact.findings import Code, Finding
 from kubectl_rollsafe.impact.results import Item
@@ -32,21 +31,29 @@ _BY_NAME = ("ServiceAccount", "PriorityClass", "RuntimeClass")
 _QUOTA = re.compile(r"exceeded quota: .*, requested: (\S+), used: (\S+), limited: (\S+)")
 
 
-def findings(aftermath: Aftermath, item: Item, client: Client | None) -> Iterator[Finding]:
+def checked(aftermath: Aftermath, item: Item, client: Client | None) -> Item:
     before, after = item.timeline.before, item.timeline.after
     if not (before and after) or item.has(Code.PODS_REFUSED):
-        return
+        return item
     if (item.key.group, item.key.kind) == ("", "Namespace"):
-        yield from _of_namespace(aftermath, before, after)
-    elif item.outcome in (*ROLLED, Outcome.DEFERRED) and podspecs.template_path(after):
-        yield from _of_workload(aftermath, before, after, client)
+        return item.finding(*_of_namespace(aftermath, before, after))
+    if item.outcome not in (*ROLLED, Outcome.DEFERRED) or not podspecs.template_path(after):
+        return item
+    if client and kinds.of(after):
+        try:
+            return item.finding(*_by_dry_run(aftermath, before, after, client))
+        except dryrun.UnavailableError as error:
+            item = item.noting(f"Its new pod was checked only against Pod Security: {error}.")
+    return item.finding(*_by_level(aftermath, after))
 
 
 def _of_namespace(aftermath: Aftermath, before: Object, after: Object) -> Iterator[Finding]:
     level, minor = objects.labels(after).get(podsecurity.ENFORCE), aftermath.live.minor
+    if podsecurity.enforced(after) in (None, podsecurity.enforced(before)):
+        return
     refused = {
         fleet.key: found
-        for fleet in (aftermath.fleets(objects.name(after)) if level else ())
+        for fleet in aftermath.fleets(objects.name(after))
         if fleet.template
         and (found := podsecurity.violations(after, fleet.template, minor))
         and not podsecurity.violations(before, fleet.template, minor)
@@ -57,34 +64,37 @@ def _of_namespace(aftermath: Aftermath, before: Object, after: Object) -> Iterat
             f"The level {level} refuses every new pod of {wording.listed(sorted(refused))}: {why}.",
             "Their running pods stay until they are deleted. Mend their templates first.",
         )
+    else:
+        aftermath.require_sight(objects.name(after))
 
 
-def _of_workload(
-    aftermath: Aftermath, before: Object, after: Object, client: Client | None
+def _by_dry_run(
+    aftermath: Aftermath, before: Object, after: Object, client: Client
 ) -> Iterator[Finding]:
-    home = Key("", "Namespace", "", objects.namespace(before))
-    said, is_tried = None, False
-    if client and kinds.of(after):
-        try:
-            dryrun.create_pod(client, aftermath.live.builtin("Pod"), _pod(after))
-            is_tried = True
-        except RefusedError as refusal:
-            said = str(refusal).partition("is forbidden: ")[2] or str(refusal)
-            said = None if _is_mended(aftermath, said, home.name) else said
-        except UndecidedError:
-            pass  # no right to create pods, which leaves the model
+    namespace, said, is_admitted = objects.namespace(before), None, False
+    try:
+        dryrun.create_pod(client, aftermath.live.builtin("Pod"), _pod(after))
+        is_admitted = True
+    except RefusedError as refusal:
+        said = str(refusal).partition("is forbidden: ")[2] or str(refusal)
+        said = None if _is_mended(aftermath, said, namespace) else said
     if said and (quota := _QUOTA.search(said)) and _fits_once_freed(quota, before):
         if pace.waits_for_new_pods(after):
             message = "The quota has no room for a further pod, and no old pod goes before that."
             yield Code.ROLLOUT_MAY_STALL(message, "Allow maxUnavailable: 1, or raise the quota.")
     elif said:
         yield hazards.pods_refused(said)
-    elif not is_tried or home in aftermath.items:
-        yield from _by_level(aftermath, home, podspecs.template(after))
+    elif not is_admitted or _namespace_of(after) in aftermath.items:
+        yield from _by_level(aftermath, after)
 
 
-def _by_level(aftermath: Aftermath, home: Key, template: Object) -> Iterator[Finding]:
+def _namespace_of(workload: Object) -> Key:
+    return Key("", "Namespace", "", objects.namespace(workload))
+
+
+def _by_level(aftermath: Aftermath, workload: Object) -> Iterator[Finding]:
     """What only the namespace's new level forbids is that write's doing."""
+    home, template = _namespace_of(workload), podspecs.template(workload)
     final, written = aftermath.final(home), aftermath.items.get(home)
     first = written.timeline.before if written else final
     minor = aftermath.live.minor

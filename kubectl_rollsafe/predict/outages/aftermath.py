@@ -48,6 +48,12 @@ class Aftermath:
                 self._fleets[namespace] = self._gather(namespace)
             return self._fleets[namespace]
 
+    def require_sight(self, namespace: str) -> None:
+        """Raises `UndecidedError` if `fleets` may lack some of the namespace's pods."""
+        with self._lock:
+            if error := self._consumers.blindness(namespace):
+                raise error
+
     def final(self, key: Key) -> Object | None:
         """A built-in object as it will be. None if it is gone, or was not seen."""
         if (item := self.items.get(key)) and item.timeline.after:

@@ -104,11 +104,11 @@ def _stalls(live: Live, workload: Object, roll: Roll) -> Iterator[Finding]:
         )
     if not pace.waits_for_new_pods(workload):
         return
-    for volume in podspecs.template(workload)["spec"].get("volumes") or ():
-        name, claim = objects.dig(volume, "persistentVolumeClaim", "claimName"), None
+    for name in podspecs.claims(podspecs.template(workload)["spec"]):
+        claim = None
         with suppress(UndecidedError):
             kind = live.builtin("PersistentVolumeClaim")
-            claim = name and live.get(kind, objects.namespace(workload), name)
+            claim = live.get(kind, objects.namespace(workload), name)
         modes = objects.dig(claim, "spec", "accessModes") or ()
         if modes and all(mode.startswith("ReadWriteOnce") for mode in modes):
             yield Code.ROLLOUT_MAY_STALL(

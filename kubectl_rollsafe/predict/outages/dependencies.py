@@ -1,42 +1,45 @@
 """What goes from under pods that need it, and what a deleted CRD or namespace takes along."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 
 from kubectl_rollsafe.cluster import owners
 from kubectl_rollsafe.errors import UndecidedError
 from kubectl_rollsafe.impact import wording
-from kubectl_rollsafe.impact.findings import Code, Finding
+from kubectl_rollsafe.impact.findings import Code
 from kubectl_rollsafe.impact.results import Item
 from kubectl_rollsafe.impact.timeline import Deleted
-from kubectl_rollsafe.kube import objects, podspecs, resources
+from kubectl_rollsafe.kube import objects, podspecs, rbac, resources
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.predict.outages.aftermath import Aftermath
 
 _ACCOUNT, _CLAIM = "ServiceAccount", "PersistentVolumeClaim"
 
 
-def findings(aftermath: Aftermath, item: Item) -> Iterator[Finding]:
+def checked(aftermath: Aftermath, item: Item) -> Item:
     key, before, after = item.key, item.timeline.before, item.timeline.after
     if key.group or key.kind not in (_ACCOUNT, _CLAIM, "ConfigMap", "Secret") or before is None:
-        return
+        return item
     gone = _keys(before) - _keys(after or {})
     is_anew = key.kind == _ACCOUNT and any(item.timeline.each(Deleted))
     if after and not (gone or is_anew):
-        return
+        return item
     fleets = aftermath.fleets(key.namespace)
     if after and is_anew:
         users = [f.key for f in fleets if any(_has_token(pod, key, after) for pod in f.kept)]
-        harm = "It is made anew, and the API server then refuses the tokens of these running pods"
+        harm = "It is deleted and created again, which voids the API tokens in the pods of"
         step = "Keep the account out of hooks, or restart those pods right after the upgrade."
     else:
         lost = gone if after else None
         users = [f.key for f in fleets if f.template and _needs(f.template, key, lost)]
         what = f"It loses {wording.listed(sorted(gone))}" if after else "It is deleted"
-        harm = f"{what}, and without that no new pod of these can start"
+        harm = f"{what}, so these workloads can start no new pod:"
         step = "Keep it, or take the reference out of their pod templates."
     if users:
-        yield Code.DEPENDENCY_LOST(f"{harm}: {wording.listed(sorted(users))}.", step)
+        return item.finding(Code.DEPENDENCY_LOST(f"{harm} {wording.listed(sorted(users))}.", step))
+    # For changed config, the report has a gap of its own.
+    if key.group_kind not in podspecs.CONFIG:
+        aftermath.require_sight(key.namespace)
+    return item
 
 
 def taken_along(aftermath: Aftermath, item: Item) -> str | None:
@@ -70,29 +73,22 @@ def _keys(config: Object) -> set[str]:
     return {*(config.get("data") or ()), *(config.get("binaryData") or ())}
 
 
-def _account(spec: Object) -> str:
-    return spec.get("serviceAccountName") or "default"
-
-
 def _has_token(pod: Object, key: Key, account: Object) -> bool:
     spec, field = pod.get("spec") or {}, "automountServiceAccountToken"
     volumes = spec.get("volumes") or ()
     sources = (s for volume in volumes for s in objects.dig(volume, "projected", "sources") or ())
     is_mounted = spec.get(field, account.get(field)) is not False
     has_token = is_mounted or any("serviceAccountToken" in source for source in sources)
-    return _account(spec) == key.name and has_token
+    return rbac.account_in(spec) == key.name and has_token
 
 
 def _needs(template: Object, key: Key, lost: set[str] | None) -> bool:
     """`lost` are the keys that go from an object that stays."""
     spec = template.get("spec") or {}
     if key.kind == _ACCOUNT:
-        return _account(spec) == key.name
+        return rbac.account_in(spec) == key.name
     if key.kind == _CLAIM:
-        volumes = spec.get("volumes") or ()
-        return any(
-            objects.dig(v, "persistentVolumeClaim", "claimName") == key.name for v in volumes
-        )
+        return key.name in podspecs.claims(spec)
     return any(
         lost is None or not lost.isdisjoint(use.keys or ())
         for use in podspecs.config_uses(spec)

@@ -1,39 +1,39 @@
 """Services that have pods now, and will select none for a while or for good."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 
-from kubectl_rollsafe.errors import UndecidedError
 from kubectl_rollsafe.impact.findings import Code, Finding
 from kubectl_rollsafe.impact.results import Item
 from kubectl_rollsafe.impact.timeline import Deleted
 from kubectl_rollsafe.kube import objects, podspecs
 from kubectl_rollsafe.kube.objects import GroupKind, Object
-from kubectl_rollsafe.predict.outages.aftermath import Aftermath, Fleet
+from kubectl_rollsafe.predict.outages.aftermath import Aftermath
 
 _SERVICE = GroupKind("", "Service")
 _IN_STEPS = "Label the pods in one upgrade, and change the selector in the next."
 
 
-def findings(aftermath: Aftermath, item: Item) -> Iterator[Finding]:
+def checked(aftermath: Aftermath, item: Item) -> Item:
     before, after = item.timeline.before, item.timeline.after
     if before and item.key.group_kind == _SERVICE:
-        yield from _of_service(aftermath, item, before, after)
-    elif before and after and podspecs.runs_pods(before):
+        return item.finding(*_of_service(aftermath, item, before, after))
+    if before and after and podspecs.runs_pods(before):
         old, new = (objects.labels(podspecs.template(obj)) for obj in (before, after))
         if not old.items() <= new.items():
-            yield from _of_labels(aftermath, item)
+            return item.finding(*_of_labels(aftermath, item))
+    return item
 
 
 def _of_service(
     aftermath: Aftermath, item: Item, before: Object, after: Object | None
 ) -> Iterator[Finding]:
     is_deleted = any(item.timeline.each(Deleted))
-    if not is_deleted and _selector(before) == _selector(after):
+    if not _selector(before) or (not is_deleted and _selector(before) == _selector(after)):
         return
     fleets = aftermath.fleets(item.key.namespace)
     # Where its pods are deleted too, their own verdict says so.
     if not any(_selects(before, fleet.now) and fleet.template for fleet in fleets):
+        aftermath.require_sight(item.key.namespace)
         return
     if after is None:
         step = "If its clients have not all moved to another Service, keep it."
@@ -52,11 +52,12 @@ def _of_service(
 
 
 def _of_labels(aftermath: Aftermath, item: Item) -> Iterator[Finding]:
-    live, services = aftermath.live, []
-    with suppress(UndecidedError):
-        services = list(live.list(live.builtin(_SERVICE.kind), item.key.namespace))
-    fleets: list[Fleet] = aftermath.fleets(item.key.namespace) if services else []
-    own = _all(fleet.now for fleet in fleets if fleet.key == item.key)
+    services = aftermath.live.every(_SERVICE.kind, item.key.namespace)
+    if not services:
+        return
+    fleets = aftermath.fleets(item.key.namespace)
+    if not (own := _all(fleet.now for fleet in fleets if fleet.key == item.key)):
+        aftermath.require_sight(item.key.namespace)
     for service in (service for service in services if _selects(service, own)):
         final = aftermath.final(key := objects.key(service))
         is_as_it_was = _selector(final) == _selector(service)
