@@ -1,0 +1,61 @@
+"""The walk-through's cluster. `python -m tests.docs.cluster` takes its snapshot anew."""
+
+import json
+
+from examples.walkthrough import db_operator
+from tests.support import cli
+from tests.support.plane import Plane, wait_for
+
+FOLDER = cli.EXAMPLES / "walkthrough"
+
+
+def create(plane):
+    """Release 1.0.0, with its database running."""
+    for namespace in "operators", "shop":
+        plane.namespace(namespace)
+    install(plane, "1.0.0")
+    spec = {"image": "postgres:17.2", "replicas": 3, "user": "shop"}
+    types = {"apiVersion": "example.com/v1", "kind": "Database"}
+    plane.create({**types, "metadata": {"name": "orders"}, "spec": spec}, "shop")
+    reconcile(plane, "1.0.0")
+
+
+def install(plane, version):
+    plane.kubectl("apply", "-f", FOLDER / f"release-{version}.yaml")
+    wait_for(lambda: plane.request("GET", "/apis/example.com/v1/databases")[0] == 200, "the CRD")
+    plane.settle("operators")
+
+
+def reconcile(plane, version):
+    """No container starts on this plane, so the operator's code runs here."""
+    db_operator.reconcile(
+        lambda *request: plane.must(*request, "application/apply-patch+yaml"), version
+    )
+    plane.settle("shop")
+
+
+def _is_kubernetes_own(obj):
+    metadata = obj["metadata"]
+    namespace = metadata["name"] if obj["kind"] == "Namespace" else metadata.get("namespace")
+    return (
+        namespace not in (None, "operators", "shop")
+        or "kubernetes.io/bootstrapping" in metadata.get("labels", {})
+        or metadata["name"].startswith(("system-", "kube-"))
+    )
+
+
+def save(plane, path):
+    """Less what every control plane makes for itself, which is most of the file."""
+    context = plane.kubectl("config", "current-context").stdout.strip()
+    plane.kubectl("config", "rename-context", context, "example")
+    plane.kubectl("rollsafe", "snapshot", "-A", "--to", path)
+    snapshot = json.loads(path.read_text())
+    snapshot["items"] = [obj for obj in snapshot["items"] if not _is_kubernetes_own(obj)]
+    path.write_text(json.dumps(snapshot, indent=1) + "\n")
+    path.chmod(0o644)
+
+
+if __name__ == "__main__":
+    with Plane() as running:
+        create(running)
+        save(running, FOLDER / "cluster.json")
