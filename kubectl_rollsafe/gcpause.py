@@ -13,6 +13,11 @@ def relax() -> None:
     gc.set_threshold(200_000)
 
 
+def skip_last_collection() -> None:
+    """Python would scan all that is left before it exits."""
+    gc.freeze()
+
+
 @contextlib.contextmanager
 def paused() -> Iterator[None]:
     was_running = gc.isenabled()

@@ -40,7 +40,9 @@ COMMANDS: dict[str, Callable[..., int]] = {
 
 def main() -> None:
     gcpause.relax()
-    sys.exit(run(sys.argv[1:]))
+    code = run(sys.argv[1:])
+    gcpause.skip_last_collection()
+    sys.exit(code)
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -49,7 +51,8 @@ def run(arguments: Sequence[str]) -> int:
         run(["--help"])
         return ExitCode.FAILED
     try:
-        return int(application()(_as_kubectl_reads(arguments), PROGRAM, standalone_mode=False))
+        app = application(arguments[0])
+        return int(app(_as_kubectl_reads(arguments), PROGRAM, standalone_mode=False))
     except (RollsafeError, UndecidedError) as error:
         output.say(f"error: {error}")
     except typer.TyperException as error:
@@ -65,7 +68,8 @@ def run(arguments: Sequence[str]) -> int:
     return ExitCode.FAILED
 
 
-def application() -> typer.core.TyperGroup:
+def application(wanted: str = "") -> typer.core.TyperGroup:
+    """With only the `wanted` command, if that is one: each takes time to build."""
     app = typer.Typer(
         add_completion=False,
         rich_markup_mode=None,
@@ -73,7 +77,8 @@ def application() -> typer.core.TyperGroup:
     )
     app.callback()(_root)
     for name, command in COMMANDS.items():
-        app.command(name)(command)
+        if name == wanted or wanted not in COMMANDS:
+            app.command(name)(command)
     return typer.main.get_group(app)
 
 
@@ -116,6 +121,6 @@ def _root(
     \b
     Examples:
       kubectl rollsafe inspect -A
-          helm upgrade db . -n db --dry-run=server | kubectl rollsafe preview -f -
+      helm upgrade db . -n db --dry-run=server | kubectl rollsafe preview -f -
       kubectl rollsafe rehearse --download -f cluster-operator.yaml
     """

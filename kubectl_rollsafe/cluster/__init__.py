@@ -1,1 +1,4 @@
-"""All I/O: kubeconfig, the API server, files and the sandbox. Knows nothing of operators."""
+"""Reading a cluster: the kubeconfig, the API client, and live objects from a server or files.
+
+It knows nothing of operators or verdicts.
+"""

@@ -93,7 +93,7 @@ class Client:
         return int(match[1])
 
     def resources(self) -> builtins.list[Resource]:
-        return self._discovered().preferred()
+        return self._discovered().preferred
 
     def resource(self, api_version: str, kind: str) -> Resource | None:
         """None means not served, unless `api_version` is among the `undiscovered`."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from kubectl_rollsafe.cluster import status
 from kubectl_rollsafe.errors import ClusterError
@@ -25,6 +26,7 @@ class Catalog:
     """Every version of every resource, in the server's order of preference."""
     undiscovered: dict[str, str] = field(default_factory=dict)
 
+    @cached_property
     def preferred(self) -> list[Resource]:
         first: dict[tuple[str, str], Resource] = {}
         for resource in self.served:

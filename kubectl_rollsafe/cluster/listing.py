@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 from kubectl_rollsafe.cluster import concurrency, owners
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.cluster.live.view import Shrink
 from kubectl_rollsafe.cluster.scope import Scope
 from kubectl_rollsafe.errors import Gap, UndecidedError
-from kubectl_rollsafe.kube import gotypes, objects
+from kubectl_rollsafe.kube import gotypes, objects, podspecs
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.resources import Resource
 
@@ -21,6 +22,7 @@ class Listing:
     live: Live
     # What to list on a cluster. Files are the user's own choice, and are read whole.
     resources: Sequence[Resource]
+    # It must drop a Deployment's pods, of which it may get only the metadata.
     shrink: Shrink
 
     def in_scope(self, scope: Scope) -> Found:
@@ -53,8 +55,10 @@ class Listing:
         return found, unseen if found or unseen else self._emptiness(scope)
 
     def _list(self, resource: Resource, scope: Scope) -> Found:
+        is_pod = resource.group_kind == podspecs.POD
+        read = self.live.list_pods if is_pod else partial(self.live.list, resource)
         try:
-            return list(self.live.list(resource, scope.namespace, scope.selector, self.shrink)), []
+            return list(read(scope.namespace, scope.selector, self.shrink)), []
         except UndecidedError as error:
             if self.live.client is None:
                 return [], []

@@ -104,10 +104,11 @@ class Item:
         return replace(self, verdict=replace(self.verdict, causes=causes))
 
     def finding(self, *findings: Finding) -> "Item":
-        return replace(self, own_findings=(*self.own_findings, *findings))
+        return replace(self, own_findings=self.own_findings + findings) if findings else self
 
     def noting(self, *notes: str | None) -> "Item":
-        return replace(self, own_notes=(*self.own_notes, *filter(None, notes)))
+        added = tuple(filter(None, notes))
+        return replace(self, own_notes=self.own_notes + added) if added else self
 
     def detailed(self, **details: Unpack[ItemDetails]) -> "Item":
         return replace(self, details=self.details | details)

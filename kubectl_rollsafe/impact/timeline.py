@@ -203,7 +203,7 @@ class Timeline:
     withheld: Gap | None = None
 
     def then(self, *events: Event) -> "Timeline":
-        return replace(self, events=(*self.events, *events))
+        return replace(self, events=self.events + events) if events else self
 
     def lacking(self, *gaps: Gap) -> "Timeline":
         return replace(self, gaps=(*self.gaps, *gaps))

@@ -76,10 +76,12 @@ class Verdict:
         return not self.is_harmless and self.outcome != Outcome.UNKNOWN
 
     def finding(self, *findings: Finding | None) -> "Verdict":
-        return replace(self, findings=(*self.findings, *filter(None, findings)))
+        added = tuple(filter(None, findings))
+        return replace(self, findings=self.findings + added) if added else self
 
     def noting(self, *notes: str | None) -> "Verdict":
-        return replace(self, notes=(*self.notes, *filter(None, notes)))
+        added = tuple(filter(None, notes))
+        return replace(self, notes=self.notes + added) if added else self
 
     def undecided(self, *gaps: Gap) -> "Verdict":
         reasons = (Code.NOT_SEEN(wording.sentence(gap.reason), gap.next) for gap in gaps)

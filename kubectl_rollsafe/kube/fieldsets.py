@@ -33,19 +33,19 @@ def value_element(value: Any) -> str:
 
 def decode(entry: Object) -> FieldSet:
     """The fields of one managedFields entry."""
-    return set(_members(entry.get("fieldsV1"), ()))
+    found: FieldSet = set()
+    _collect(entry.get("fieldsV1"), (), found)
+    return found
 
 
-def _members(tree: Any, prefix: Field) -> Iterator[Field]:
-    if not isinstance(tree, dict):
-        return
-    for element, below in tree.items():
+def _collect(tree: Any, prefix: Field, found: FieldSet) -> None:
+    for element, below in tree.items() if isinstance(tree, dict) else ():
         if element == ".":
-            yield prefix
+            found.add(prefix)
         elif below:
-            yield from _members(below, (*prefix, _normalised(element)))
+            _collect(below, (*prefix, _normalised(element)), found)
         else:
-            yield (*prefix, _normalised(element))
+            found.add((*prefix, _normalised(element)))
 
 
 @lru_cache(maxsize=4096)

@@ -2,6 +2,7 @@
 
 import json
 import math
+from functools import lru_cache
 from typing import Any
 
 from kubectl_rollsafe.errors import InputError
@@ -32,6 +33,8 @@ def read(obj: Object) -> Object | None:
     return parse(objects.annotations(obj).get(ANNOTATION) or "")
 
 
+# Several steps of one object's preview read its record.
+@lru_cache(maxsize=32)
 def parse(record: str) -> Object | None:
     """The object in a record's JSON text; None for an empty record."""
     if not record:

@@ -73,6 +73,11 @@ def builtin() -> list[Resource]:
     return list(_builtin())
 
 
+@functools.cache
+def builtin_named(kind: str) -> Resource:
+    return next(resource for resource in _builtin() if resource.kind == kind)
+
+
 def from_crd(crd: Object) -> Resource:
     """The resource at the version that discovery prefers."""
     try:

@@ -9,7 +9,7 @@ import base64
 import re
 from collections.abc import Callable
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from kubectl_rollsafe.kube import paths, quantity
@@ -71,17 +71,26 @@ def _struct(gotype: GoType, jsoniter: bool) -> _Convert:
         for name, field in known.items()
     ]
 
+    # A value sets few of its type's fields, and most set the same few.
+    @lru_cache(maxsize=256)
+    def rules_for(names: tuple[str, ...]) -> list[tuple[str, bool, bool, bool, _Convert]]:
+        return [
+            (name, omit_null, omit_falsy, is_string, _converter(field_type, jsoniter))
+            for name, omit_null, omit_falsy, is_string, field_type in rules
+            if name in names or not omit_null
+        ]
+
     def convert(value: Any) -> Object:
         if not isinstance(value, dict):
             value = _zero_if_null(value, {}, "a map")
         result = {}
-        for name, omit_null, omit_falsy, is_string, field_type in rules:
+        for name, omit_null, omit_falsy, is_string, convert_member in rules_for(tuple(value)):
             member = value.get(name)
             if member is None and omit_null:
                 continue
             if not (is_string and type(member) is str):
                 try:
-                    member = _converter(field_type, jsoniter)(member)
+                    member = convert_member(member)
                 except DecodeError as error:
                     raise error.under(name) from None
             if member or not omit_falsy:

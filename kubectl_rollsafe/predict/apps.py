@@ -35,9 +35,11 @@ class Apps:
 
     def of(self, pair: Pair) -> App | None:
         """An object without marks goes with those around it."""
+        if not self._apps:
+            return None
         if mark := _mark_of(pair):
             return self._apps[mark]
-        if not self._apps or objects.owner_reference(pair.live or pair.desired):
+        if objects.owner_reference(pair.live or pair.desired):
             return None
         if pair.source in self._by_source:
             return self._apps[self._by_source[pair.source]]

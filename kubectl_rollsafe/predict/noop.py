@@ -1,6 +1,7 @@
 """When a server dry-run could only confirm that nothing changes.
 
-A server-side apply is sent even for an unchanged object, so a fleet costs a request for each.
+A server-side apply is sent even for an unchanged object, and so is a patch that only restates a
+list. A fleet would cost a request for each.
 """
 
 from collections.abc import Sequence
@@ -18,7 +19,7 @@ from kubectl_rollsafe.operators.requests import Request
 WORTHWHILE = 50
 
 _ADMISSION = "admissionregistration.k8s.io"
-_WEBHOOKS = ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")
+_WEBHOOKS = tuple(kind.kind for kind in webhooks.CONFIGURATIONS)
 _POLICIES = ("MutatingAdmissionPolicy", "ValidatingAdmissionPolicy")
 # The admission built into the server, which cannot be listed, leaves these alone when unchanged.
 _PLAIN = {
@@ -33,10 +34,14 @@ class NoopCheck:
         self._live = live
 
     def fits(self, resource: Resource, current: Object, request: Request) -> bool:
-        if request.patch_type != "apply" or request.takeover or resource.group_kind not in _PLAIN:
+        """Whether the request is proven to change nothing, and no admission could see it."""
+        is_provable = request.patch_type in ("apply", "strategic") and not request.takeover
+        if not is_provable or resource.group_kind not in _PLAIN:
             return False
         if any(webhooks.covers(rule, resource) for rule in self._rules):
             return False
+        if request.patch_type == "strategic":
+            return noop.restates(current, request.body, self._live.minor)
         manager = request.manager or apply.KUBECTL
         return noop.is_proven(current, request.body, manager=manager, minor=self._live.minor)
 

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support import builders, cli, incidents, webhook
+from tests.support.plane import wait_for
 
 READ = {"apiGroups": ["*"], "resources": ["*"], "verbs": ["get", "list"]}
 
@@ -69,6 +70,23 @@ def test_what_is_forbidden_is_listed_and_the_rest_reported(plane, namespace):
         answer = inspect(plane, "--kubeconfig", narrow, *flags)
         assert (answer.code, list(answer.outcomes)) == (3, ["deployment/web"])
         assert "statefulsets.apps" in [gap["what"] for gap in answer.report["unseen"]]
+
+
+def test_only_pods_that_run_are_counted_and_a_borrowed_label_hides_none(plane, namespace):
+    deploy(plane, namespace, builders.workload())
+    ended = plane.list("Pod", namespace)[0]
+    path = plane.path("Pod", namespace, ended["metadata"]["name"])
+    plane.must("PATCH", f"{path}/status", {"status": {"phase": "Failed"}})
+    wait_for(lambda: len(plane.list("Pod", namespace)) == 3, "the failed pod's replacement")
+    owner = plane.create(builders.config_map({}), namespace)
+    metadata = {"name": "copy", "labels": {"pod-template-hash": "1"}}
+    bare = {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": ended["spec"]}
+    plane.create(builders.owned(bare, owner), namespace)
+
+    answer = inspect(plane, "-n", namespace)
+
+    assert answer.item("deployment/web")["pods"]["total"] == 2
+    assert answer.item("pod/copy")["owner"] == "ConfigMap/config"
 
 
 def test_a_misspelled_namespace_or_name_is_not_healthy(plane, namespace):

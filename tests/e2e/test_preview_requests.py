@@ -34,6 +34,21 @@ def test_a_fleet_is_listed_once_and_only_changes_are_tried(plane, namespace):
     assert not any("/pods" in line or "/replicasets" in line for line in reads)
 
 
+def test_a_patch_that_only_restates_a_list_is_not_tried(plane, namespace):
+    def database(number, size="1Gi"):
+        spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": size}}}
+        claims = [{"metadata": {"name": "data"}, "spec": spec}]
+        manifest = workload("StatefulSet", f"db-{number}", replicas=0)
+        return objects.with_value(manifest, ("spec", "volumeClaimTemplates"), claims)
+
+    fleet = list(map(database, range(noop.WORTHWHILE)))
+    apply(plane, namespace, *fleet)
+    answer, asked = preview(plane, namespace, database(0, "2Gi"), *fleet[1:])
+    assert answer.report["summary"] == {"rejected": 1, "none": len(fleet) - 1}
+    assert answer.item("statefulset/db-1")["patch"]["sent"]
+    assert sum("dryRun" in line for line in asked) == 1
+
+
 def test_pods_are_read_where_the_status_cannot_tell(plane, namespace):
     paused = objects.with_value(workload(image="app:2"), ("spec", "paused"), True)
     apply(plane, namespace, workload())

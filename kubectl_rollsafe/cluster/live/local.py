@@ -40,8 +40,10 @@ class LocalLive(Live):
         self.gaps = [gap for header in headers for gap in header.unseen]
         self._objects = held
         self._kinds: dict[GroupKind, list[Object]] = {}
+        self._placed: dict[tuple[GroupKind, str], list[Object]] = {}
         for key, obj in self._objects.items():
             self._kinds.setdefault(key.group_kind, []).append(obj)
+            self._placed.setdefault((key.group_kind, key.namespace), []).append(obj)
         self._namespaces = {key.namespace for key in self._objects}
         self._resources = self._known_resources()
         self._owned: dict[tuple[GroupKind, str], OwnerIndex] = {}
@@ -84,12 +86,9 @@ class LocalLive(Live):
     ) -> Sequence[Object]:
         namespace = namespace if resource.namespaced else None
         self._require(resource, namespace)
-        return [
-            obj
-            for obj in self._kinds.get(resource.group_kind, ())
-            if namespace in (None, objects.namespace(obj))
-            and (selector is None or selector.matches(objects.labels(obj)))
-        ]
+        kind = resource.group_kind
+        found = self._kinds.get(kind) if namespace is None else self._placed.get((kind, namespace))
+        return [obj for obj in found or () if not selector or selector.matches(objects.labels(obj))]
 
     def secret_values(self) -> frozenset[bytes]:
         return secrets.values_in(self._kinds.get(secrets.SECRET, ()))
@@ -143,9 +142,8 @@ def _unique(documents: Sequence[manifests.Document]) -> dict[Key, Object]:
             obj = objects.with_value(obj, ("metadata", "namespace"), "default")
         earlier = found.setdefault(objects.key(obj), replace(document, obj=obj))
         # Overlapping dumps repeat an object; only two different ones leave a doubt.
-        if earlier.obj is not obj and bookkeeping.stripped(earlier.obj) != bookkeeping.stripped(
-            obj
-        ):
+        stripped = bookkeeping.stripped
+        if earlier.obj is not obj and stripped(earlier.obj) != stripped(obj):
             raise InputError(
                 f"{document.origin}: {objects.key(obj)} differs from the one at {earlier.origin}"
             )
@@ -155,6 +153,6 @@ def _unique(documents: Sequence[manifests.Document]) -> dict[Key, Object]:
 def _check_shape(document: manifests.Document) -> None:
     if gotype := gotypes.of(document.obj):
         try:
-            roundtrip.through(objects.without(document.obj, "metadata", "managedFields"), gotype)
+            roundtrip.through(bookkeeping.unmanaged(document.obj), gotype)
         except roundtrip.DecodeError as error:
             raise InputError(f"{document.origin}: {objects.key(document.obj)}: {error}") from error

@@ -11,15 +11,16 @@ from kubectl_rollsafe.cluster import api
 from kubectl_rollsafe.cluster.live import view
 from kubectl_rollsafe.cluster.live.view import Live, Shrink
 from kubectl_rollsafe.errors import UndecidedError
-from kubectl_rollsafe.kube import bookkeeping, objects, secrets, selectors
+from kubectl_rollsafe.kube import bookkeeping, objects, secrets, selectors, wellknown
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.resources import CRD, Resource
-from kubectl_rollsafe.kube.selectors import Selector
+from kubectl_rollsafe.kube.selectors import Requirement, Selector
 
 T = TypeVar("T")
 
 # A judgment: after this many narrow reads of one kind in one namespace, a list is cheaper.
 _NARROW_READS = 8
+_NOT_ENDED = "status.phase!=Succeeded,status.phase!=Failed"
 
 
 class RemoteLive(Live):
@@ -70,6 +71,39 @@ class RemoteLive(Live):
                 return self.client.list(resource, namespace, labels=labels, shrink=shrink)
 
         return self._once(("list", resource, namespace, labels, shrink), fetch)
+
+    def list_pods(
+        self, namespace: str | None, selector: Selector | None, shrink: Shrink
+    ) -> Sequence[Object]:
+        """A Deployment's pods are most of a cluster, and their metadata is half their size."""
+        pods, asked = self.builtin("Pod"), selector.requirements if selector else ()
+        labelled, others = (
+            Selector((*asked, Requirement(wellknown.TEMPLATE_HASH, operator)))
+            for operator in ("Exists", "DoesNotExist")
+        )
+
+        def if_stray(pod: Object) -> Object | None:
+            """Another pod may have the label too, and is read whole."""
+            if objects.group_kind(objects.owner_reference(pod) or {}) != ("apps", "ReplicaSet"):
+                return pod
+            shrink(pod)
+            return None
+
+        def fetch() -> Sequence[Object]:
+            with _as_evidence("list", pods, namespace):
+                strays = self.client.list(
+                    pods,
+                    namespace,
+                    labels=labelled,
+                    fields=_NOT_ENDED,
+                    metadata_only=True,
+                    shrink=if_stray,
+                )
+            whole = (self.get(pods, objects.namespace(pod), objects.name(pod)) for pod in strays)
+            kept = filter(None, map(shrink, filter(None, whole)))
+            return [*self.list(pods, namespace, others, shrink), *kept]
+
+        return self._once(("pods", namespace, selector, shrink), fetch)
 
     def children(self, resource: Resource, owner: Object) -> Sequence[Object]:
         namespace = objects.namespace(owner)

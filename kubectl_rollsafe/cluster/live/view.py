@@ -57,6 +57,15 @@ class Live(ABC):
     ) -> Sequence[Object]:
         """None is every namespace. `shrink` only saves memory: files may ignore it."""
 
+    def list_pods(
+        self, namespace: str | None, selector: Selector | None, shrink: Shrink
+    ) -> Sequence[Object]:
+        """As `list`, for a `shrink` that at most counts a Deployment's pods, and drops them.
+
+        It may get only their metadata, and only those that have not ended.
+        """
+        return self.list(self.builtin("Pod"), namespace, selector, shrink)
+
     @abstractmethod
     def children(self, resource: Resource, owner: Object) -> Sequence[Object]:
         """What the object owns of one kind, without managedFields."""
@@ -88,7 +97,7 @@ class Live(ABC):
 
     def builtin(self, kind: str) -> Resource:
         """A kind that every cluster has."""
-        return next(r for r in resources.builtin() if r.kind == kind)
+        return resources.builtin_named(kind)
 
     def resolve(self, word: str) -> Resource:
         found = resources.resolve(word, self.resources())

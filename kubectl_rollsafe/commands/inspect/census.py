@@ -37,7 +37,7 @@ class Census:
     def _is_taken(self) -> bool:
         """Where every pod was listed with `shrunk` already, this costs no request."""
         try:
-            listed = self._live.list(self._live.builtin("Pod"), self._namespace, None, self.shrunk)
+            listed = self._live.list_pods(self._namespace, None, self.shrunk)
         except UndecidedError:
             return False
         for pod in listed:  # files do not shrink

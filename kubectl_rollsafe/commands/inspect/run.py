@@ -31,7 +31,7 @@ def inspect(live: Live, scope: Scope, chosen: Profile | None, *, fields: bool) -
     """`fields`: also sort each recorded object's fields by where they come from."""
     census = Census(live, scope.namespace)
     found, unseen = Listing(live, _resources(live, chosen), census.shrunk).in_scope(scope)
-    named = [obj for obj in found if _is_named(obj, scope)]
+    named = [obj for obj in found if scope.targets and scope.covers(obj)]
     subjects = _subjects(live, found, named)
     detected = ProfileResolver(chosen)
     subjects |= {objects.key(o): o for o in found if detected.behaviour(o).every_release}
@@ -71,14 +71,6 @@ def _resources(live: Live, chosen: Profile | None) -> list[Resource]:
         return any(known.rollout_rule(b.rollout) or b.every_release for b in behaviours)
 
     return [*map(live.builtin, (*_WORKLOADS, "Pod")), *filter(has_rule, live.resources())]
-
-
-def _is_named(obj: Object, scope: Scope) -> bool:
-    return any(
-        target.resource.group_kind == objects.group_kind(obj)
-        and target.name in (None, objects.name(obj))
-        for target in scope.targets
-    )
 
 
 def _subjects(live: Live, found: Sequence[Object], named: Sequence[Object]) -> dict[Key, Object]:

@@ -1,18 +1,19 @@
-"""A quick proof that a server-side apply of a built-in object changes nothing.
+"""Quick proofs that a write to a built-in object changes nothing.
 
-It holds when the manager applies just the fields that it alone owns, with their stored values.
-Where it fails, the apply may still be idle.
+Where a proof fails, the write may still be idle.
 """
 
 from typing import Any
 
-from kubectl_rollsafe.kube import fieldsets, gotypes, lastapplied, objects, roundtrip
+from kubectl_rollsafe.kube import fieldsets, gotypes, lastapplied, objects, roundtrip, strategic
+from kubectl_rollsafe.kube.causes import RefusedError
 from kubectl_rollsafe.kube.gotypes import GoField, GoType
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.kube.server import apply, defaults, shapes, structured
+from kubectl_rollsafe.kube.server import apply, defaults, shapes, storage, structured
 
 
 def is_proven(live: Object, config: Object, *, manager: str, minor: int | None = None) -> bool:
+    """Whether the manager applies just the fields that it alone owns, with their stored values."""
     gotype = gotypes.of(live, minor)
     # kubectl may yet migrate an object that has its annotation.
     if gotype is None or lastapplied.ANNOTATION in objects.annotations(live):
@@ -23,6 +24,24 @@ def is_proven(live: Object, config: Object, *, manager: str, minor: int | None =
     owners = [(entry, fieldsets.decode(entry)) for entry in fieldsets.entries(live)]
     own = [fields for entry, fields in owners if apply.is_applier(entry, manager)]
     return own == [applied] and sum(not applied.isdisjoint(fields) for _, fields in owners) == 1
+
+
+def restates(live: Object, patch: Object, minor: int | None) -> bool:
+    """Whether a strategic patch gives the stored object again, once that has its defaults.
+
+    kubectl sends such a patch each time for a list that is written whole and then defaulted, such
+    as volumeClaimTemplates.
+    """
+    gotype = gotypes.of(live, minor)
+    if gotype is None or gotype.minor != minor:
+        return False
+    try:
+        patched = strategic.apply(live, patch, gotype)
+        # A changed manifest shows at once in its record, which spares the defaults.
+        is_recorded = objects.annotations(patched) == objects.annotations(live)
+        return is_recorded and objects.same(storage.defaulted(patched, minor=minor), live)
+    except (strategic.PatchError, RefusedError):
+        return False
 
 
 def _members_are_stored(config: Any, stored: Any, gotype: GoType) -> bool:
@@ -38,6 +57,8 @@ def _members_are_stored(config: Any, stored: Any, gotype: GoType) -> bool:
 
 
 def _is_stored(value: Any, stored: Any, field: GoField) -> bool:
+    if type(value) is str and value == stored:
+        return True
     gotype = field.type.target
     if stored is None:
         # Go leaves out a zero value, unless a pointer leads to it.

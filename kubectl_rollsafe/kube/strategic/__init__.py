@@ -22,7 +22,13 @@ def two_way(original: Object | None, modified: Object, gotype: GoType) -> Object
 def three_way(original: Object | None, modified: Object, current: Object, gotype: GoType) -> Object:
     """What `modified` changes in `current`, and the deletion of what it drops from `original`."""
     changes = Differ(changes=True, deletions=False).maps(current, modified, gotype)
-    deletions = Differ(changes=False, deletions=True).maps(original or {}, modified, gotype)
+    # What is the same in all three deletes nothing, and its lists have just been checked.
+    recorded = {
+        name: value
+        for name, value in (original or {}).items()
+        if name in changes or name not in modified or value != modified[name]
+    }
+    deletions = Differ(changes=False, deletions=True).maps(recorded, modified, gotype)
     return Merger(into_patch=True).maps(deletions, changes, gotype)
 
 

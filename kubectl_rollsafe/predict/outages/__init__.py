@@ -43,10 +43,8 @@ def follow(
             try:
                 item = check(aftermath, item)
             except UndecidedError as error:
-                reason = f"{question} could not be checked: {error}"
-                item = item.undecided(UndecidedError(reason, error.next_step)).explained(
-                    *item.causes
-                )
+                gap = UndecidedError(f"{question} was not checked: {error}", error.next_step)
+                item = item.undecided(gap).explained(*item.causes)
         return item
 
     return concurrency.each(live, checked, items)

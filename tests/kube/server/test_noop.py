@@ -1,11 +1,12 @@
 """An apply that is proven idle must leave the object as it is on a real server."""
 
 import os
+from contextlib import suppress
 from random import Random
 
 import pytest
 
-from kubectl_rollsafe.kube import objects, paths
+from kubectl_rollsafe.kube import gotypes, objects, paths, strategic
 from kubectl_rollsafe.kube.server import noop
 from tests.support.builders import config_map, workload
 from tools.differential import edits, workloads
@@ -81,3 +82,21 @@ def test_a_dropped_key_is_not_idle(oracle):
     assert oracle.apply(config_map({"a": "1", "b": "2"}), "operator")
     assert is_proven(oracle, config_map({"a": "1", "b": "2"}))
     assert not is_proven(oracle, config_map({"a": "1"}))
+
+
+def test_a_patch_that_only_restates_leaves_the_object_as_it_is(oracle):
+    answers = []
+    for seed in range(int(os.environ.get("ORACLE_SEEDS", 30))):
+        rng = Random(seed)
+        manifest = workloads.generate(rng, workloads.KINDS[seed % 3], f"r{seed}")
+        oracle.create(manifest)
+        live = oracle.read(manifest)
+        for sent in manifest, *(edits.next_release(rng, manifest) for _ in range(4)):
+            with suppress(strategic.PatchError):
+                patch = strategic.three_way(manifest, sent, live, gotypes.of(live))
+                if patch and noop.restates(live, patch, oracle.plane.minor):
+                    url = f"{oracle.url(manifest)}?dryRun=All"
+                    status, stored = oracle.plane.request("PATCH", url, patch, STRATEGIC)
+                    assert (status, stored["spec"]) == (200, live["spec"])
+                    answers.append(sent is manifest)
+    assert answers.count(True) >= 5
