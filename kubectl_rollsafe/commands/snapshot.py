@@ -11,11 +11,15 @@ from kubectl_rollsafe.files.snapshots import Snapshot
 from kubectl_rollsafe.impact.results import Report
 from kubectl_rollsafe.kube import kinds, objects, podspecs, secrets
 from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.operators.known import PLAIN_ANNOTATIONS
 
 
 def withheld(snapshot: Snapshot) -> Snapshot:
     salt = randomness.token_hex(16)
-    kept = [secrets.withhold(o, salt) if secrets.is_secret(o) else o for o in snapshot.objects]
+    kept = [
+        secrets.withhold(o, salt, PLAIN_ANNOTATIONS) if secrets.is_secret(o) else o
+        for o in snapshot.objects
+    ]
     return Snapshot(replace(snapshot.header, salt=salt), kept)
 
 

@@ -14,18 +14,13 @@ from kubectl_rollsafe.kube.objects import GroupKind, Object
 
 SECRET = GroupKind("", "Secret")
 
+Prefixes = tuple[str, ...]
+
 # Eighteen bytes, so its base64 is the start of every digest's.
 _MARK = "rollsafe-withheld:"
 _ENCODED_MARK = base64.b64encode(_MARK.encode()).decode()
-# Annotations that say who manages a Secret. Any other may be a tool's copy of the whole object.
-_PLAIN_ANNOTATIONS = (
-    "argocd.argoproj.io/",
-    "cert-manager.io/",
-    "helm.sh/",
-    "kubernetes.io/service-account.",
-    "meta.helm.sh/",
-    "reloader.stakater.com/",
-)
+# The prefix of Kubernetes' own annotations on a token Secret.
+_ACCOUNT_ANNOTATIONS = "kubernetes.io/service-account."
 # A judgment: shorter than any encoded copy of an object, longer than a flag, count or name.
 _SHORT_ANNOTATION = 48
 
@@ -52,11 +47,13 @@ def values(secret: Object) -> dict[str, bytes]:
 
 
 def values_in(among: Iterable[Any]) -> frozenset[bytes]:
+    """The values of all the Secrets among these. Anything else is passed over."""
     found = (obj for obj in among if isinstance(obj, dict) and obj.get("kind") == SECRET.kind)
     return frozenset(value for secret in found for value in values(secret).values())
 
 
 def digest(value: bytes, salt: str) -> str:
+    """What stands in for a value. `is_digest_of` checks a value against it."""
     import hmac
 
     signature = hmac.new(salt.encode(), value, "sha256").hexdigest()
@@ -68,12 +65,16 @@ def is_digest(value: Any) -> bool:
 
 
 def is_withheld(obj: Object) -> bool:
+    """Whether it is a Secret with digests in place of its values."""
     return is_secret(obj) and any(map(is_digest, (obj.get("data") or {}).values()))
 
 
-def may_hold_values(annotation: str, text: str, secret: Object) -> bool:
-    """Whether an annotation on a Secret could give its values away."""
-    if annotation.startswith(_PLAIN_ANNOTATIONS):
+def may_hold_values(annotation: str, text: str, secret: Object, plain: Prefixes) -> bool:
+    """Whether an annotation on a Secret could give its values away.
+
+    Those that start with one of `plain` say who manages it. Any other may be a copy of the object.
+    """
+    if annotation.startswith((_ACCOUNT_ANNOTATIONS, *plain)):
         return False
     if len(text) > _SHORT_ANNOTATION:
         return True
@@ -81,7 +82,7 @@ def may_hold_values(annotation: str, text: str, secret: Object) -> bool:
     return any(spelling in text.encode(errors="replace") for spelling in quoted)
 
 
-def withhold(secret: Object, salt: str) -> Object:
+def withhold(secret: Object, salt: str, plain: Prefixes = ()) -> Object:
     """The Secret with digests for its values, and for annotations that may repeat them."""
     result = dict(secret)
     for field in "data", "stringData":
@@ -91,18 +92,18 @@ def withhold(secret: Object, salt: str) -> Object:
                 for name, value in values({field: secret[field]}).items()
             }
     for name, text in objects.annotations(secret).items():
-        if not is_digest(text) and may_hold_values(name, text, secret):
-            hidden = _withheld_annotation(name, secret, salt)
+        if not is_digest(text) and may_hold_values(name, text, secret, plain):
+            hidden = _withheld_annotation(name, secret, salt, plain)
             result = objects.with_value(result, ("metadata", "annotations", name), hidden)
     return result
 
 
-def _withheld_annotation(name: str, secret: Object, salt: str) -> str:
+def _withheld_annotation(name: str, secret: Object, salt: str, plain: Prefixes) -> str:
     # kubectl's record keeps its keys, from which an apply works out what to delete.
     if name == lastapplied.ANNOTATION:
         try:
             if record := lastapplied.read(secret):
-                return json.dumps(withhold(record, salt), separators=(",", ":")) + "\n"
+                return json.dumps(withhold(record, salt, plain), separators=(",", ":")) + "\n"
         except lastapplied.CorruptRecordError:
             pass
     return digest(objects.annotations(secret)[name].encode(errors="replace"), salt)

@@ -16,6 +16,7 @@ from kubectl_rollsafe.operators.profiles.model import WriteMode
 FIELD_MANAGER = "helm"
 HOOK = "helm.sh/hook"
 DELETE_POLICY = "helm.sh/hook-delete-policy"
+ANNOTATION_PREFIXES = ("helm.sh/", "meta.helm.sh/")
 
 _NAME = "meta.helm.sh/release-name"
 _NAMESPACE = "meta.helm.sh/release-namespace"

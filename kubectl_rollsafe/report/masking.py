@@ -12,6 +12,7 @@ from kubectl_rollsafe.kube import objects, secrets
 from kubectl_rollsafe.kube.causes import Cause, Reason
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.secretfilter import HIDDEN, SecretFilter
+from kubectl_rollsafe.operators.known import PLAIN_ANNOTATIONS
 
 CHANGED = "(hidden, changed)"
 
@@ -101,13 +102,16 @@ def _is_plain(cause: Cause, *forms: Object) -> bool:
     match cause.path:
         case ("metadata", "annotations", str(name)):
             texts = [str(value) for value in (cause.before, cause.after) if value is not None]
-            holds = (secrets.may_hold_values(name, text, f) for text in texts for f in forms)
-            return not any(holds)
+            return not any(_may_hold_values(name, text, *forms) for text in texts)
         case ("metadata", str(field), *_):
             return field in _PLAIN_METADATA
         case (str(field),):
             return field in _PLAIN
     return False
+
+
+def _may_hold_values(annotation: str, text: str, *forms: Object) -> bool:
+    return any(secrets.may_hold_values(annotation, text, f, PLAIN_ANNOTATIONS) for f in forms)
 
 
 def _hidden(cause: Cause, sections: Collection[str]) -> Cause:
@@ -146,7 +150,7 @@ def _object(secret: Object, before: Object) -> Object:
     if data or "data" in secret:
         result["data"] = data or None
     for name, text in objects.annotations(secret).items():
-        if text and any(secrets.may_hold_values(name, text, form) for form in (secret, before)):
+        if text and _may_hold_values(name, text, secret, before):
             stand_in = _stand_in(objects.annotations(before).get(name), text)
             result = objects.with_value(result, ("metadata", "annotations", name), stand_in)
     return result

@@ -5,8 +5,10 @@ profile can say, and a mechanism that several operators share, does not belong h
 """
 
 from kubectl_rollsafe.kube import rollouts
+from kubectl_rollsafe.operators import helm
 from kubectl_rollsafe.operators.known import (
     argocd,
+    certmanager,
     flux,
     kubeblocks,
     kustomize,
@@ -24,6 +26,7 @@ __all__ = [
     "CONFIG_WATCHERS",
     "CUSTOM_KINDS",
     "DEFAULT_RECORD_ANNOTATION",
+    "PLAIN_ANNOTATIONS",
     "RECIPES",
     "ROLLOUT_RULES",
     "rollout_rule",
@@ -40,6 +43,7 @@ _VENDORS = (
     kustomize.VENDOR,
     argocd.VENDOR,
     flux.VENDOR,
+    certmanager.VENDOR,
 )
 
 RECIPES = {name: recipe for vendor in _VENDORS for name, recipe in vendor.recipes.items()}
@@ -48,6 +52,7 @@ APPS = tuple(app for vendor in _VENDORS for app in vendor.apps)
 CONFIG_WATCHERS = {name: watch for v in _VENDORS for name, watch in v.config_watchers.items()}
 CUSTOM_KINDS = tuple(kind for vendor in _VENDORS for kind in vendor.custom_kinds)
 ROLLOUT_RULES = {name: rule for vendor in _VENDORS for name, rule in vendor.rollout_rules.items()}
+PLAIN_ANNOTATIONS = (*helm.ANNOTATION_PREFIXES, *(p for v in _VENDORS for p in v.plain_annotations))
 
 
 def rollout_rule(name: str) -> rollouts.Rule | None:

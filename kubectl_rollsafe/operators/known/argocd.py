@@ -201,4 +201,4 @@ def _plain_path(expression: str) -> paths.Path | None:
     return None
 
 
-VENDOR = Vendor(apps=(Application,))
+VENDOR = Vendor(apps=(Application,), plain_annotations=("argocd.argoproj.io/",))

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Mapping
 
 from kubectl_rollsafe.kube import objects
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
+from kubectl_rollsafe.operators.known.vendor import Vendor
 from kubectl_rollsafe.operators.serving import ServingCertificate
 
 _CERTIFICATE = GroupKind("cert-manager.io", "Certificate")
@@ -35,3 +36,6 @@ def _trusting(release: Collection[Object], certificate: Key, secret: Key) -> Ite
         marks = objects.annotations(obj)
         if any(marks.get(mark) == f"{k.namespace}/{k.name}" for mark, k in sources.items()):
             yield objects.key(obj)
+
+
+VENDOR = Vendor(plain_annotations=("cert-manager.io/",))

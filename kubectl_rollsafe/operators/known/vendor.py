@@ -28,6 +28,8 @@ class Reconstruction:
 
 @dataclass(frozen=True)
 class Recipe:
+    """How one kind of hash is computed."""
+
     # The kinds of manifest that it hashes.
     kinds: tuple[str, ...]
     # Takes a manifest, and the Kubernetes minor of the Go types that hash it, if known.
@@ -41,6 +43,8 @@ class Recipe:
 
 @dataclass(frozen=True)
 class Vendor:
+    """All that one vendor's code adds."""
+
     # By the name that a profile's `recipe` and `--recipe` give.
     recipes: Mapping[str, Recipe] = field(default_factory=dict)
     checks: tuple[Check, ...] = ()
@@ -51,3 +55,5 @@ class Vendor:
     # By the name that a report shows.
     config_watchers: Mapping[str, Watch] = field(default_factory=dict)
     apps: tuple[type[App], ...] = ()
+    # The prefixes of its annotations on a Secret, which hold none of the Secret's values.
+    plain_annotations: tuple[str, ...] = ()

@@ -8,4 +8,5 @@ VENDOR = Vendor(
     recipes={"reloader": Recipe(contents.KINDS, lambda obj, _: hashes.digest(obj))},
     checks=(checks.check,),
     config_watchers={"Reloader": watching.Reloader},
+    plain_annotations=("reloader.stakater.com/",),
 )
