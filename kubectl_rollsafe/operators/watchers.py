@@ -1,11 +1,11 @@
 """What a controller that restarts workloads for their config is shown, and what it answers."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Protocol
 
-from kubectl_rollsafe.kube import objects, paths, secrets
+from kubectl_rollsafe.kube import objects, paths, podspecs, secrets
 from kubectl_rollsafe.kube.objects import Key, Object
 
 
@@ -32,6 +32,25 @@ def content(config: Object | None) -> Mapping[str, object]:
         return secrets.values(config)
     parts = (objects.dig(config, field) for field in ("data", "binaryData"))
     return {name: text for part in parts if isinstance(part, dict) for name, text in part.items()}
+
+
+def readers(
+    configs: Collection[Key], workloads: Iterable[Object], among: Iterable[Object]
+) -> list[Object]:
+    """The workloads that may read one of these ConfigMaps and Secrets.
+
+    Config that nothing `among` the manifests refers to is there to be read through the API.
+    """
+    referred = {key for obj in among for key in podspecs.config_keys(obj)} if configs else set()
+    return [
+        workload
+        for workload in workloads
+        if any(
+            key.namespace == objects.namespace(workload)
+            and (key not in referred or podspecs.names(workload, key))
+            for key in configs
+        )
+    ]
 
 
 class Cluster(Protocol):

@@ -1,22 +1,20 @@
 """An operator's chart holds the operator, and none of the workloads that it will rewrite."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from kubectl_rollsafe.errors import Gap
 from kubectl_rollsafe.impact import changes, config, hazards
 from kubectl_rollsafe.impact.results import Item
 from kubectl_rollsafe.impact.verdicts import Outcome
-from kubectl_rollsafe.kube import kinds, objects, podspecs
+from kubectl_rollsafe.kube import kinds, objects, podspecs, rbac, resources
 from kubectl_rollsafe.kube.causes import under
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.resources import CRD
+from kubectl_rollsafe.operators import watchers
 
 _POD_SPEC = ("spec", "template", "spec")
-_WORKLOADS = {"*", "deployments", "statefulsets", "daemonsets"}
-_WRITES = {"*", "create", "update", "patch", "delete"}
-# Many databases label their own pods, so patching those says nothing.
-_POD_WRITES = {"*", "create", "delete"}
+_WORKLOADS = tuple(map(resources.guess_plural, kinds.ROLLING))
 _OPERATOR_NAME = re.compile(r"(^|[-/])(operator|controller-manager)$")
 
 
@@ -35,8 +33,11 @@ def uncovered(desired: Sequence[Object], items: Sequence[Item]) -> list[Gap]:
 
 def operators(among: Sequence[Object]) -> list[Object]:
     """The workloads that are named like an operator, or whose account may write workloads."""
-    writers = set(_accounts_that_write(among))
-    return [obj for obj in _unowned(among) if _is_named_so(obj) or _account(obj) in writers]
+    rights = {key: obj for obj in among if (key := objects.key(obj)).group == rbac.GROUP}
+    workloads = _unowned(among)
+    accounts = set(map(rbac.account_of, workloads))
+    writers = {each for each in accounts if _may_write_workloads(rbac.rules_of(each, rights))}
+    return [obj for obj in workloads if _is_named_so(obj) or rbac.account_of(obj) in writers]
 
 
 def _unowned(among: Sequence[Object]) -> list[Object]:
@@ -49,19 +50,9 @@ def _changed_operators(desired: Sequence[Object], items: Sequence[Item]) -> list
     if not found and any(objects.group_kind(obj) == CRD for obj in desired):
         found = _unowned(desired)
     judged = {item.key: item for item in items}
-    # Config that no workload refers to is there to be read through the API.
-    referred = {key for obj in desired for key in podspecs.config_keys(obj)}
-    edited = {item.key for item in items if config.edit_of(item)}
-    found = [
-        operator
-        for operator in found
-        if _acts_anew(judged.get(objects.key(operator)))
-        or any(
-            key.namespace == objects.namespace(operator)
-            and (key not in referred or podspecs.names(operator, key))
-            for key in edited
-        )
-    ]
+    edited = [item.key for item in items if config.edit_of(item)]
+    configured = watchers.readers(edited, found, desired)
+    found = [obj for obj in found if obj in configured or _acts_anew(judged.get(objects.key(obj)))]
     if not found:
         return []
     names = ", ".join(str(objects.key(obj)) for obj in found)
@@ -89,29 +80,12 @@ def _is_named_so(workload: Object) -> bool:
     return any(map(_OPERATOR_NAME.search, names))
 
 
-def _account(workload: Object) -> str:
-    return objects.dig(podspecs.template(workload), "spec", "serviceAccountName") or "default"
-
-
-def _accounts_that_write(desired: Sequence[Object]) -> Iterator[str]:
-    roles = {(obj["kind"], objects.name(obj)) for obj in desired if _writes_workloads(obj)}
-    roles |= {("ClusterRole", name) for name in ("cluster-admin", "admin", "edit")}
-    for binding in desired:
-        if tuple(objects.dig(binding, "roleRef", field) for field in ("kind", "name")) in roles:
-            yield from (subject.get("name") for subject in binding.get("subjects") or ())
-
-
-def _writes_workloads(role: Object) -> bool:
-    rules = role.get("rules") or () if role["kind"] in ("Role", "ClusterRole") else ()
-    return any(
-        _telling_verbs(str(resource)).intersection(rule.get("verbs") or ())
-        for rule in rules
-        for resource in rule.get("resources") or ()
-    )
-
-
-def _telling_verbs(resource: str) -> set[str]:
+def _may_write_workloads(rules: Sequence[Object]) -> bool:
+    """A right in any API group counts, and so does one to a few named objects."""
+    widened = [rule | {"apiGroups": ["*"], "resourceNames": None} for rule in rules]
+    named = (str(resource) for rule in rules for resource in rule.get("resources") or ())
     # Only a resource's own controller sets its finalizers.
-    if resource in _WORKLOADS or resource.endswith("/finalizers"):
-        return _WRITES
-    return _POD_WRITES if resource == "pods" else set()
+    telling = (*_WORKLOADS, *(resource for resource in named if resource.endswith("/finalizers")))
+    # Many databases label their own pods, so patching those says nothing.
+    makes_pods = rbac.allows(widened, ("create", "delete"), "", "pods")
+    return makes_pods or any(rbac.allows(widened, rbac.WRITES, "", each) for each in telling)
