@@ -118,16 +118,13 @@ def departures(
 
 
 def gaps(releases: Releases) -> Iterator[Gap]:
+    """What is not known of each release as a whole."""
     for upgrade in releases.upgrades:
         if gap := _render_gap(upgrade):
             yield gap
         if not (upgrade.record or upgrade.installs or releases.previous is not None):
-            yield Gap(
-                _title(upgrade),
-                "its record could not be read, so objects that the upgrade deletes are not listed",
-                "Pass the output of `helm get manifest` as --previous. The record is a Secret: "
-                "it takes the right to list those, or a snapshot taken --with-secrets.",
-            )
+            reason = "its record could not be read, so what the upgrade deletes is not known"
+            yield Gap(_title(upgrade), reason, _without_record(upgrade))
 
 
 def notes(upgrade: Upgrade) -> Iterator[str]:
@@ -170,6 +167,19 @@ def _dry_run(upgrade: Upgrade) -> str:
     namespace = upgrade.options.storage or upgrade.name.namespace
     command = f"helm upgrade {upgrade.name.name} CHART -n {namespace} --dry-run=server -o json"
     return f"Pipe in `{command}` instead."
+
+
+def _without_record(upgrade: Upgrade) -> str:
+    name, namespace = upgrade.name.name, upgrade.name.namespace
+    storage = upgrade.options.storage or namespace
+    if upgrade.output:
+        # Whoever made that output has just read the record.
+        return f"Pass the output of `helm get manifest {name} -n {storage}` as --previous."
+    return (
+        f"Pass the output of `helm template {name} CHART -n {namespace}`, with the installed "
+        "chart version and values, as --previous. The record itself takes the right to list "
+        f"Secrets in {storage}, and a snapshot has it only --with-secrets."
+    )
 
 
 def _title(upgrade: Upgrade) -> str:
