@@ -37,7 +37,14 @@ class Release:
     has_subcharts: bool = False
 
 
+def is_record(config: Object) -> bool:
+    """Whether a Secret or ConfigMap is one in which Helm keeps a revision of a release."""
+    is_named = objects.name(config).startswith("sh.helm.release.v1.")
+    return is_named and objects.labels(config).get("owner") == "helm"
+
+
 def selector(name: ReleaseName) -> selectors.Selector:
+    """Selects the records of one release."""
     return selectors.from_spec({"matchLabels": {"owner": "helm", "name": name.name}})
 
 

@@ -10,6 +10,7 @@ from kubectl_rollsafe.impact.timeline import Deleted, Known, Stored
 from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.kube import objects, podspecs, secrets
 from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.operators import helmrecords
 from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
 from kubectl_rollsafe.predict import consumers, timelines
 
@@ -24,13 +25,15 @@ def compare(
     *,
     narrow: bool,
 ) -> list[Item]:
-    """`narrow` keeps to the config that these workloads use."""
+    """An item for each ConfigMap and Secret of the past; if `narrow`, those of `workloads`."""
     then = past.index
     used = {key for item in workloads for key in podspecs.config_keys(then.get(item.key, {}))}
     items = [
         _compare(past, present, obj, is_used=key in used)
         for key, obj in then.items()
-        if key.group_kind in podspecs.CONFIG and (key in used or not narrow)
+        if key.group_kind in podspecs.CONFIG
+        # Every upgrade rewrites Helm's record of the revision before it.
+        if key in used or not (narrow or helmrecords.is_record(obj))
     ]
     followed = {i.key: i for i in consumers.follow(past, [*workloads, *items], profiles)[0]}
     # Only its findings are wanted: the restarts that it expects have happened, or have not. And

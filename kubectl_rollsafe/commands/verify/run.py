@@ -60,12 +60,13 @@ def verify(
         *(availability.measured(past, item) for item in rolled),
         *configs.compare(past, present, rolled, profiles, narrow=bool(options.selector)),
     ]
+    when = f" at {before.header.taken}" if before.header.taken else ""
     report = Report(
         "Verification",
         live.source,
         tuple(items),
         tuple(_unseen(before, after, set(map(str, capture.ROLLING)) | custom, empty=not rolled)),
-        (f"Since {before.header.taken or 'the snapshot'}, taken from {before.header.source}.",),
+        (f"The snapshot was taken from {before.header.source}{when}.",),
         {"since": before.header.taken},
     ).knowing(past.secret_values(), present.secret_values())
     return predictions.hold(report, options.prediction, past) if options.prediction else report
