@@ -32,8 +32,14 @@ def texts(source: str, recursive: bool) -> Iterator[tuple[str, str]]:
 
 def file_text(name: str) -> str:
     """The text of one file or pipe, within the size limit."""
-    with _reading(name), Path(name).open("rb") as stream:
-        return _text(stream, name, os.fstat(stream.fileno()).st_size)
+    with _reading(name):
+        return decode(file_bytes(Path(name), name))
+
+
+def file_bytes(path: Path, name: str) -> bytearray:
+    """Raises `OSError`, or an `InputError` that calls the file `name` if it is too large."""
+    with path.open("rb") as stream:
+        return _limited(stream, name, os.fstat(stream.fileno()).st_size)
 
 
 @contextmanager
@@ -46,6 +52,7 @@ def _reading(source: str) -> Iterator[None]:
 
 
 def decode(data: bytes | bytearray) -> str:
+    """UTF-8, or UTF-16 after its byte order mark, as kubectl reads a file."""
     utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     return data.decode("utf-16" if utf16 else "utf-8-sig", "replace")
 
@@ -53,17 +60,17 @@ def decode(data: bytes | bytearray) -> str:
 def _standard_input() -> str:
     if sys.stdin is None:
         raise InputError("stdin: it is closed")
-    return _text(sys.stdin.buffer, "stdin", 0)
+    return decode(_limited(sys.stdin.buffer, "stdin", 0))
 
 
-def _text(stream: BinaryIO, name: str, size: int) -> str:
+def _limited(stream: BinaryIO, name: str, size: int) -> bytearray:
     data = bytearray()
     while size <= limits.FILE_BYTES and (block := stream.read(1 << 20)):
         data += block
         size = len(data)
     if size > limits.FILE_BYTES:
         raise InputError(f"{name}: larger than the limit of {limits.FILE_BYTES >> 20} MiB")
-    return decode(data)
+    return data
 
 
 def _files(source: str, recursive: bool) -> Iterator[Path]:
