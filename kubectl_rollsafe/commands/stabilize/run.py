@@ -8,10 +8,12 @@ from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.commands.stabilize import sections, templates
 from kubectl_rollsafe.commands.stabilize.templates import Draft
 from kubectl_rollsafe.files.manifests import Document
+from kubectl_rollsafe.impact import config
 from kubectl_rollsafe.impact.results import Item, Report
+from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.kube import objects, podspecs, secrets
-from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.operators import helm, writers
+from kubectl_rollsafe.kube.objects import Key, Object
+from kubectl_rollsafe.operators import helm, watchers, writers
 from kubectl_rollsafe.operators.fixes import Fix
 from kubectl_rollsafe.operators.fixes.marks import Marks, selected_in
 from kubectl_rollsafe.predict.pairing import Pair
@@ -61,7 +63,10 @@ def stabilize(
     subjects = [replace(documents[at], obj=_unmarked(printed[at])) for at in places]
     options = replace(options, marks=replace(options.marks, selected=selected_in(printed)))
     pipeline = Pipeline.prepare(live, subjects, settings)
-    drafts = concurrency.each(live, lambda pair: _draft(pipeline, pair, options), pipeline.pairs)
+    reconfigured = _reconfigured(pipeline) if options.marks.annotations else set()
+    drafts = concurrency.each(
+        live, lambda pair: _draft(pipeline, pair, options, reconfigured), pipeline.pairs
+    )
     pairs, changes = [], []
     for at, pair, draft in zip(places, pipeline.pairs, drafts, strict=True):
         # No fix touches an object's own metadata, where the namespace was filled in.
@@ -96,12 +101,28 @@ def _unmarked(obj: Object) -> Object:
     return objects.with_value(bare, ("metadata", "annotations"), own) if own else bare
 
 
-def _draft(pipeline: Pipeline, pair: Pair, options: Options) -> Draft:
+def _reconfigured(pipeline: Pipeline) -> set[Key]:
+    """The workloads whose config the manifests change, or may."""
+    desired = [pair.desired for pair in pipeline.pairs]
+    configs = (p for p in pipeline.pairs if objects.group_kind(p.desired) in podspecs.CONFIG)
+    items = concurrency.each(pipeline.store.live, pipeline.item_for, list(configs))
+    edited = [i.key for i in items if config.edit_of(i) or i.outcome == Outcome.UNKNOWN]
+    return set(map(objects.key, watchers.readers(edited, desired, desired)))
+
+
+def _draft(pipeline: Pipeline, pair: Pair, options: Options, reconfigured: set[Key]) -> Draft:
     if pair.live is None:
         return Draft(pair.desired, Item.about(pair.desired))
     if podspecs.template_path(pair.desired) is not None:
         given = Draft(pair.desired, pipeline.item_for(pair))
-        return templates.stabilize(pipeline, pair, given, options.containers, options.marks)
+        marks = options.marks
+        if objects.key(pair.desired) not in reconfigured:
+            return templates.stabilize(pipeline, pair, given, options.containers, marks)
+        # Such an annotation is there to bring new config to the pods.
+        marks = replace(marks, annotations=())
+        draft = templates.stabilize(pipeline, pair, given, options.containers, marks)
+        note = "--keep-annotation is not applied, because config that it may read changes too."
+        return replace(draft, notes=(*draft.notes, note)) if draft.recreates else draft
     behaviour = writers.behaviour(pair.profile, pipeline.settings.overrides, pair.live)
     names = {*behaviour.sections, *options.sections}
     obj, made, notes = sections.fill(

@@ -198,3 +198,16 @@ def test_generated_reorders_vanish_and_real_changes_stay(stabilize):
     for before, after in zip(other, printed, strict=True):
         sides = map(storage.defaulted, (before, after))
         assert all(cause.avoidable for cause in differences.between(*sides, gotypes.of(before)))
+
+
+@pytest.mark.parametrize(("edited", "printed"), [("own", "2"), ("unmounted", "2"), ("other", "1")])
+def test_a_kept_annotation_never_holds_back_new_config(stabilize, edited, printed):
+    def release(number):
+        names = ("own", "other", "unmounted")
+        configs = [config_map({"a": number if name == edited else "1"}, name) for name in names]
+        web = builders.annotated(builders.mounting(configs[0]), {"sum": number}, "spec", "template")
+        return [web, builders.mounting(configs[1], name="api"), *configs]
+
+    run = stabilize(map(builders.applied, release("1")), release("2"), "--keep-annotation", "sum")
+    assert objects.annotations(podspecs.template(run.printed[0])) == {"sum": printed}
+    assert ("--keep-annotation is not applied" in run.said) == (printed == "2")
