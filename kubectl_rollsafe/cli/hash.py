@@ -54,6 +54,7 @@ def command(
         selected = [d for d in documents if not selector or selector.matches(objects.labels(d.obj))]
         profile = options.load_profile(writer.profile)
         report = offline.run(recipe, selected, _minor(kubernetes), profile)
+        report = report.knowing(secrets.values_in(d.obj for d in documents))
         return output.show(report, shown, hashes.manifests_page)
     if kubernetes:
         raise InputError("--kubernetes only goes with --recipe and -f, and no live objects")

@@ -1,6 +1,8 @@
 """`kubectl rollsafe stabilize`."""
 
 import json
+import shutil
+import sys
 from typing import Annotated, Literal
 
 import typer
@@ -77,7 +79,9 @@ def command(
         output.write_data(json.dumps(listed, indent=2) + "\n")
     else:
         output.write_data(manifests.dump(result.manifests))
-    for line in stabilize.lines(result):
+    # In a log, a fix or a command to copy stays on one line.
+    width = shutil.get_terminal_size().columns if sys.stderr and sys.stderr.isatty() else None
+    for line in stabilize.lines(result, width):
         output.say(line)
     return ExitCode.SAFE
 

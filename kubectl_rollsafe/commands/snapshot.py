@@ -15,6 +15,7 @@ from kubectl_rollsafe.operators.known import PLAIN_ANNOTATIONS
 
 
 def withheld(snapshot: Snapshot) -> Snapshot:
+    """The snapshot with digests, under a new salt, in place of its Secrets' values."""
     salt = randomness.token_hex(16)
     kept = [
         secrets.withhold(o, salt, PLAIN_ANNOTATIONS) if secrets.is_secret(o) else o
@@ -55,18 +56,20 @@ def _named(live: LocalLive, scope: Scope) -> list[Object]:
 
 
 def report(snapshot: Snapshot, path: str) -> Report:
-    """A gap that would blind `verify` makes it incomplete. The others are only mentioned."""
+    """The report on a snapshot saved at `path`. Only a kind that `verify` needs is a gap."""
     gaps = snapshot.header.unseen
-    grave = [gap for gap in gaps if gap.what in map(str, capture.ROLLING)]
-    others = [gap.what for gap in gaps if gap not in grave]
-    notes = [f"Could not read: {', '.join(others)}."] if others else []
+    needed = [gap for gap in gaps if gap.what in map(str, capture.ROLLING)]
+    others = [gap.what for gap in gaps if gap not in needed]
+    notes = [f"These kinds could not be read: {', '.join(others)}."] if others else []
+    if namespaces := snapshot.header.namespaces:
+        notes.append(f"It covers only namespace {', '.join(namespaces)}; -A covers them all.")
     if snapshot.header.salt is None:
         notes.append("It holds Secret values.")
     return Report(
         "Snapshot",
         snapshot.header.source,
         (),
-        tuple(gap._replace(next="Run as a user who may list them.") for gap in grave),
+        tuple(gap._replace(next="Run as a user who may list them.") for gap in needed),
         tuple(notes),
         {"file": path, "objects": len(snapshot.objects)},
     )

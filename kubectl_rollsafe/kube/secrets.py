@@ -6,13 +6,15 @@ be checked against a value with nothing else at hand.
 
 import base64
 import json
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
-from kubectl_rollsafe.kube import lastapplied, objects
+from kubectl_rollsafe.kube import gotypes, lastapplied, objects
 from kubectl_rollsafe.kube.objects import GroupKind, Object
 
 SECRET = GroupKind("", "Secret")
+# The fields of a Secret that each hold one word, which is none of its values.
+PLAIN_FIELDS = ("apiVersion", "kind", "type", "immutable")
 
 Prefixes = tuple[str, ...]
 
@@ -83,8 +85,11 @@ def may_hold_values(annotation: str, text: str, secret: Object, plain: Prefixes)
 
 
 def withhold(secret: Object, salt: str, plain: Prefixes = ()) -> Object:
-    """The Secret with digests for its values, and for annotations that may repeat them."""
-    result = dict(secret)
+    """The Secret with digests for its values, and for whatever else may repeat them."""
+    words = (field for field in PLAIN_FIELDS if not isinstance(secret.get(field), dict | list))
+    result = _only(secret, ("metadata", *words), salt)
+    if isinstance(secret.get("metadata"), dict):
+        result["metadata"] = _only(secret["metadata"], gotypes.named("ObjectMeta").fields, salt)
     for field in "data", "stringData":
         if isinstance(secret.get(field), dict):
             result[field] = {
@@ -96,6 +101,16 @@ def withhold(secret: Object, salt: str, plain: Prefixes = ()) -> Object:
             hidden = _withheld_annotation(name, secret, salt, plain)
             result = objects.with_value(result, ("metadata", "annotations", name), hidden)
     return result
+
+
+def _only(holder: Object, fields: Collection[str], salt: str) -> Object:
+    """A misplaced field, such as `stringdata`, lives on in a last-applied record."""
+    return {
+        name: value
+        if name in fields or not value or is_digest(value)
+        else digest(json.dumps(value).encode(), salt)
+        for name, value in holder.items()
+    }
 
 
 def _withheld_annotation(name: str, secret: Object, salt: str, plain: Prefixes) -> str:

@@ -78,6 +78,9 @@ def _closing(report: Report) -> str:
         return "Nothing to undo." if "undoes" in report.details else "No record is expected here."
     tally = ", ".join(f"{summary[action]} {action}" for action in Action if action in summary)
     sentences = [f"{counted(len(report.items), 'object')}: {tally}."]
+    is_sound = not (report.unseen or any(item.findings for item in report.items))
+    if is_sound and set(summary) == {Action.KEPT} and "undoes" not in report.details:
+        sentences.insert(0, "No record is missing.")
     if Action.PLANNED in summary and not report.details["applied"]:
         sentences.append("Nothing was written: --apply does that.")
     if Action.WRITTEN in summary:

@@ -17,12 +17,12 @@ from kubectl_rollsafe.operators.known import PLAIN_ANNOTATIONS
 CHANGED = "(hidden, changed)"
 
 _VALUE_FIELDS = ("data", "stringData")
-# All that may show of a Secret, beside its keys. A misplaced field may hold anything.
-_PLAIN = ("apiVersion", "kind", "type", "immutable")
+# All that may show of a Secret's metadata. A misplaced field may hold anything.
 _PLAIN_METADATA = ("name", "generateName", "namespace", "labels", "ownerReferences", "finalizers")
 
 
 def masked(report: Report) -> Report:
+    """The report as it may be shown, without the values of the Secrets that the run has read."""
     names = {name for item in report.items for name in (item.key.name, item.key.namespace)}
     known = SecretFilter(report.secret_values, names)
     report = replace(report, items=tuple(map(_item, report.items)), secret_values=frozenset())
@@ -89,6 +89,8 @@ def _filtered(item: Item, known: SecretFilter) -> Item:
         if "fields" in record:
             content["fields"] = [f | {"value": known.value(f["value"])} for f in record["fields"]]
         item = item.detailed(record=record | content)
+    if hashes := item.details.get("hashes"):
+        item = item.detailed(hashes=[h | {"notes": [*map(known.text, h["notes"])]} for h in hashes])
     return replace(
         item,
         verdict=verdict,
@@ -106,7 +108,7 @@ def _is_plain(cause: Cause, *forms: Object) -> bool:
         case ("metadata", str(field), *_):
             return field in _PLAIN_METADATA
         case (str(field),):
-            return field in _PLAIN
+            return field in secrets.PLAIN_FIELDS
     return False
 
 
@@ -116,9 +118,8 @@ def _may_hold_values(annotation: str, text: str, *forms: Object) -> bool:
 
 def _hidden(cause: Cause, sections: Collection[str]) -> Cause:
     """A path inside a file is made of its content, unless a profile names it as a section."""
-    is_named = cause.path[:2] == ("metadata", "annotations") or set(cause.path[2:3]) <= set(
-        sections
-    )
+    is_section = all(step in sections for step in cause.path[2:3])
+    is_named = is_section or cause.path[:2] == ("metadata", "annotations")
     path = cause.path[: 3 if is_named else 2]
     if path != cause.path:
         return replace(cause, path=path, reason=Reason.CHANGED, before=HIDDEN, after=CHANGED)
@@ -135,7 +136,9 @@ def _body(body: Any, before: Object) -> Any:
 
 
 def _object(secret: Object, before: Object) -> Object:
-    result = _allowed(objects.without(objects.without(secret, "data"), "stringData"), _PLAIN)
+    result = _allowed(
+        {k: v for k, v in secret.items() if k not in _VALUE_FIELDS}, secrets.PLAIN_FIELDS
+    )
     if isinstance(metadata := secret.get("metadata"), dict):
         result["metadata"] = _allowed(
             metadata, (*_PLAIN_METADATA, "resourceVersion", "annotations")

@@ -82,3 +82,15 @@ def test_a_changed_password_suggests_a_render_with_lookup(upgrade):
     assert cli.findings(redrawn.item("secret")) == {"helm-lookup": "info"}
     relabelled = objects.with_value(old, ("metadata", "labels"), {"chart": "2"})
     assert not cli.findings(cli.answer(*upgrade([WEB, old], [WEB, relabelled])).item("secret"))
+
+
+def test_verify_passes_over_helms_own_record(tmp_path):
+    def cluster(status):
+        record = secret({"release": status}, "sh.helm.release.v1.web.v1")
+        record["metadata"]["labels"] = {"owner": "helm", "status": status}
+        found = map(placed, [record, secret({"a": status}), workload(replicas=0)])
+        return cli.save(tmp_path / f"{status}.json", *found)
+
+    cli.run("snapshot", "--live", cluster("deployed"), "--to", tmp_path / "before.json")
+    answer = cli.answer("verify", tmp_path / "before.json", "--live", cluster("superseded"))
+    assert answer.outcomes == {"deployment/web": "none", "secret/config": "in-place"}

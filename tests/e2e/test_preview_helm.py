@@ -66,7 +66,8 @@ def test_without_the_release_record_it_takes_previous(plane, namespace, chart, t
     assert (unread.code, unread.item()["outcome"]) == expected
 
     previous = tmp_path / "previous.yaml"
-    previous.write_text(chart.run("get", "manifest", "web"))
+    assert "`helm template web CHART" in unread.report["unseen"][0]["next"]
+    previous.write_text(rendered)
     assert chart.preview(rendered, *reader, "--previous", previous).code == 0
     answer = chart.preview(chart.render(NEW), *reader, "--previous", previous)
     assert answer.item()["outcome"] == "restart"

@@ -26,6 +26,8 @@ _HELMS_MARKS = "postrenderer.helm.sh/"
 
 @dataclass(frozen=True)
 class Options:
+    """What the flags ask to have kept, beside what the profiles do."""
+
     containers: tuple[str, ...] = ()
     sections: tuple[str, ...] = ()
     show_secrets: bool = False
@@ -33,12 +35,12 @@ class Options:
 
 
 @dataclass(frozen=True)
-class Treatment:
+class Rewrite:
     """What was done to one object, and what was not."""
 
-    item: Item
-    fixes: Sequence[Fix]
-    notes: Sequence[str]
+    key: Key
+    fixes: Sequence[Fix] = ()
+    notes: Sequence[str] = ()
     # An operator writes the object, and will never read this output.
     operated: bool = False
     pause_command: str | None = None
@@ -46,8 +48,10 @@ class Treatment:
 
 @dataclass(frozen=True)
 class Stabilized:
+    """The manifests to print, and what there is to say about them."""
+
     manifests: Sequence[Object]
-    changes: Sequence[Treatment] = ()
+    rewrites: Sequence[Rewrite] = ()
     # A preview of `manifests`. None where there was nothing to judge.
     remaining: Report | None = None
     notes: Sequence[str] = ()
@@ -56,6 +60,7 @@ class Stabilized:
 def stabilize(
     live: Live, documents: Sequence[Document], settings: Settings, options: Options
 ) -> Stabilized:
+    """The same manifests in the same order, each with the fixes that spare it a restart."""
     printed = [document.obj for document in documents]
     places = [at for at, obj in enumerate(printed) if _is_subject(obj, settings)]
     if not places:
@@ -67,18 +72,18 @@ def stabilize(
     drafts = concurrency.each(
         live, lambda pair: _draft(pipeline, pair, options, reconfigured), pipeline.pairs
     )
-    pairs, changes = [], []
+    pairs, rewrites = [], []
     for at, pair, draft in zip(places, pipeline.pairs, drafts, strict=True):
         # No fix touches an object's own metadata, where the namespace was filled in.
         printed[at] = draft.obj | {"metadata": printed[at]["metadata"]}
         pairs.append(replace(pair, render=replace(pair.render, obj=draft.obj)))
-        changes.append(_change(live, pair, draft))
+        rewrites.append(_rewrite(live, pair, draft))
     remaining = replace(pipeline, pairs=pairs).report()
-    return Stabilized(printed, changes, remaining, _unknown_containers(pairs, options))
+    return Stabilized(printed, rewrites, remaining, _unknown_containers(pairs, options))
 
 
 def without_secrets(result: Stabilized, documents: Sequence[Document]) -> Stabilized:
-    """Helm's dry run has looked up live values, which nobody asked to have printed."""
+    """Leaves out the Secrets of Helm's dry run, in which it has looked up live values."""
     hidden = [d.release is not None and secrets.is_secret(d.obj) for d in documents]
     if not any(hidden):
         return result
@@ -131,14 +136,14 @@ def _draft(pipeline: Pipeline, pair: Pair, options: Options, reconfigured: set[K
     return Draft(obj, Item.about(pair.live), tuple(made), tuple(notes))
 
 
-def _change(live: Live, pair: Pair, draft: Draft) -> Treatment:
-    change = Treatment(draft.verdict, draft.fixes, draft.notes)
+def _rewrite(live: Live, pair: Pair, draft: Draft) -> Rewrite:
+    rewrite = Rewrite(draft.verdict.key, draft.fixes, draft.notes)
     links = owners.lineage(live, pair.live) if pair.live else []
     if not (links or (pair.live and pair.profile and pair.profile.matches(pair.live))):
-        return change
+        return rewrite
     profile, namespace = pair.profile, draft.verdict.key.namespace
     commands = (profile.pause_command(o.obj, namespace) for o in links if profile and o.obj)
-    return replace(change, operated=True, pause_command=next(filter(None, commands), None))
+    return replace(rewrite, operated=True, pause_command=next(filter(None, commands), None))
 
 
 def _unknown_containers(pairs: Sequence[Pair], options: Options) -> list[str]:
