@@ -7,7 +7,7 @@ NAMESPACE=operators
 WORK=upgrade-operator
 # A built-in profile's name or a file. Empty: detect it.
 PROFILE=
-# Approved restarts; see docs/reports.md. Empty: none.
+# Approved restarts; see docs/approvals.md. Empty: none.
 ACCEPT=
 # How long verify keeps looking for a restart loop.
 WATCH=2m

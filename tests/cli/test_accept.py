@@ -123,7 +123,7 @@ def test_an_error_finding_must_be_named(preview):
 
 
 def test_the_example_in_the_manual(tmp_path):
-    manual = (cli.ROOT / "docs" / "reports.md").read_text()
+    manual = (cli.ROOT / "docs" / "approvals.md").read_text()
     (tmp_path / "ok.yaml").write_text(manual.partition("```yaml\n")[2].partition("```")[0])
     for folder, desired in (VECTOR, "desired-broken.yaml"), (KUBEBLOCKS, "desired-in-place.yaml"):
         files = ("--live", folder / "live.yaml", "-f", folder / desired)

@@ -16,13 +16,14 @@ def create(plane):
     install(plane, "1.0.0")
     spec = {"image": "postgres:17.2", "replicas": 3, "user": "shop"}
     types = {"apiVersion": "example.com/v1", "kind": "Database"}
-    plane.create({**types, "metadata": {"name": "orders"}, "spec": spec}, "shop")
+    database = {**types, "metadata": {"name": "orders", "namespace": "shop"}, "spec": spec}
+    plane.kubectl("apply", "-f", "-", stdin=database)
     reconcile(plane, "1.0.0")
 
 
 def install(plane, version):
     plane.kubectl("apply", "-f", FOLDER / f"release-{version}.yaml")
-    wait_for(lambda: plane.request("GET", "/apis/example.com/v1/databases")[0] == 200, "the CRD")
+    wait_for(lambda: plane.kubectl("get", "databases", check=False).returncode == 0, "the CRD")
     plane.settle("operators")
 
 
