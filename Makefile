@@ -8,7 +8,7 @@ RUNTIME := .venv/installed-runtime
 DIST := .venv/installed-dist
 DEV := .venv/installed-dev
 
-.PHONY: test lint demo bench dist conformance differential patchcheck typetable clean
+.PHONY: test lint demo docs bench dist conformance differential patchcheck typetable clean
 
 test: lint
 	$(BIN)/python -m tests.support.tools
@@ -23,6 +23,10 @@ lint: $(DEV)
 
 demo: $(RUNTIME)
 	@PATH="$(CURDIR)/$(BIN):$$PATH" examples/demo.sh
+
+# Writes the present output of the manual's commands into its pages.
+docs: $(DEV)
+	$(BIN)/python -m tests.docs.transcripts
 
 bench: $(DEV)
 	$(BIN)/python -m tools.bench
@@ -46,7 +50,7 @@ typetable:
 	mv build/gotypes.tsv kubectl_rollsafe/kube/gotypes.tsv
 
 clean:
-	rm -rf .venv build dist .*_cache
+	rm -rf .venv build dist .*_cache examples/walkthrough/images.tar
 	find . -name __pycache__ -prune -exec rm -rf {} +
 
 $(BIN)/pip:
