@@ -56,7 +56,7 @@ def run(arguments: Sequence[str]) -> int:
     except (RollsafeError, UndecidedError) as error:
         output.say(f"error: {error}")
     except typer.TyperException as error:
-        output.say(f"error: {error.format_message()} See `{PROGRAM} {_named(arguments)}--help`.")
+        output.say(f"error: {_misuse(error.format_message(), arguments[0])}")
     except KeyboardInterrupt:
         return 130
     except Exception as error:
@@ -82,8 +82,14 @@ def application(wanted: str = "") -> typer.core.TyperGroup:
     return typer.main.get_group(app)
 
 
-def _named(arguments: Sequence[str]) -> str:
-    return f"{arguments[0]} " if arguments and arguments[0] in COMMANDS else ""
+def _misuse(problem: str, first: str) -> str:
+    said = [problem if problem.endswith((".", "?")) else f"{problem}."]
+    if first.startswith("-") and problem.startswith("No such option"):
+        said.append("Flags go after the command.")
+    elif problem.startswith("Got unexpected extra argument") and first in ("preview", "stabilize"):
+        said.append("Name a manifest with -f.")
+    command = f"{PROGRAM} {first}" if first in COMMANDS else PROGRAM
+    return " ".join([*said, f"See `{command} --help`."])
 
 
 def _as_kubectl_reads(arguments: Sequence[str]) -> list[str]:

@@ -77,7 +77,7 @@ class SourceFlags:
     ] = None
     request_timeout: Annotated[
         str | None,
-        typer.Option("--request-timeout", metavar="DURATION", help="For each request: 30s."),
+        typer.Option("--request-timeout", metavar="DURATION", help="Per request; default 2m."),
     ] = None
     verbosity: Annotated[
         int, typer.Option("--v", "-v", metavar="LEVEL", help="From 1, log requests to stderr.")

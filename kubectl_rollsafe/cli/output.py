@@ -10,6 +10,7 @@ from typing import Annotated, Literal, TextIO
 import typer
 
 from kubectl_rollsafe.errors import RollsafeError
+from kubectl_rollsafe.files import atomic
 from kubectl_rollsafe.impact.results import Report
 from kubectl_rollsafe.report import changes, formats, masking
 from kubectl_rollsafe.report.formats import Format, Layout
@@ -56,8 +57,6 @@ def show(report: Report, flags: OutputFlags | PreviewOutputFlags, layout: Layout
         for line in changes.labels(shown, of_patches=form == Format.PATCH):
             say(line)
     if isinstance(flags, PreviewOutputFlags) and flags.save_report:
-        from kubectl_rollsafe.files import atomic
-
         atomic.write_private(flags.save_report, formats.render(shown, Format.JSON, layout))
     return report.exit_code
 

@@ -1,6 +1,7 @@
 """Doing the same for many objects, with a bound on the requests in flight."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from kubectl_rollsafe.cluster.live import Live
@@ -15,8 +16,6 @@ _IN_FLIGHT = 8
 def each(live: Live, work: Callable[[T], R], subjects: Sequence[T]) -> list[R]:
     if live.client is None or len(subjects) < 2:
         return [work(subject) for subject in subjects]
-    from concurrent.futures import ThreadPoolExecutor
-
     pool = ThreadPoolExecutor(_IN_FLIGHT)
     try:
         return list(pool.map(work, subjects))

@@ -10,10 +10,7 @@ from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.kube import podspecs
 from kubectl_rollsafe.kube.causes import Cause, Reason
 
-_NOTE = (
-    "no ConfigMap or Secret changes its data here, so this sum probably covers their labels; "
-    "`kubectl rollsafe stabilize --keep-annotation` keeps it"
-)
+_NOTE = "no config data changes, so this checksum probably covers labels"
 
 
 def explained(items: Sequence[Item]) -> list[Item]:
@@ -26,6 +23,11 @@ def explained(items: Sequence[Item]) -> list[Item]:
         else item
         for item in items
     ]
+
+
+def is_idle(cause: Cause) -> bool:
+    """Whether `explained` has found it to be such a checksum."""
+    return cause.note == _NOTE
 
 
 def _is_checksum(cause: Cause) -> bool:

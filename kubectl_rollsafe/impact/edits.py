@@ -118,7 +118,7 @@ def may_have_pods(obj: Object, timeline: Timeline) -> bool:
 
 
 def left_to_operator(doing: str, obj: Object) -> Gap:
-    reason = f"what {doing} a {obj['kind']} does to pods is up to its operator"
+    reason = f"what {doing} this {obj['kind']} does to pods is up to its operator"
     return Gap(str(objects.key(obj)), reason, hazards.REHEARSE)
 
 

@@ -11,7 +11,7 @@ from kubectl_rollsafe.operators import podrecords
 from kubectl_rollsafe.operators.profiles.model import Behaviour, WriteMode
 from kubectl_rollsafe.operators.profiles.restarts import Content, PodRecord
 
-REHEARSE = "Run the new operator on a copy of the cluster: `kubectl rollsafe rehearse`."
+REHEARSE = "Run its operator on a copy of the cluster: `kubectl rollsafe rehearse -f RELEASE`."
 
 _BACKFILL = "Store it first: `kubectl rollsafe backfill -f` with the running version's render."
 

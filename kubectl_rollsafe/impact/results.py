@@ -70,6 +70,8 @@ class Item:
     profile: str | None = None
     compare: str | None = None
     write: str | None = None
+    # A sentence on which writer was assumed and why, where no flag or profile names one.
+    assumed: str | None = None
     evidence: Evidence | None = None
     timeline: Timeline = field(default_factory=lambda: Timeline(None))
     verdict: Verdict = field(default_factory=Verdict)
@@ -152,7 +154,7 @@ class Item:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return self.verdict.notes + self.own_notes
+        return (*self.verdict.notes, *self.own_notes, *filter(None, [self.assumed]))
 
     @property
     def disruptive(self) -> bool:

@@ -53,9 +53,8 @@ def item_for(
         if item.outcome and item.severity_key[:2] != worst.severity_key[:2]
     )
     basis = writer.method.basis
-    return replace(worst, alternatives=others).noting(
-        basis and f"Assumed {writer}, from {basis}.", *writer.method.notes
-    )
+    assumed = f"Assumed {writer}, from {basis}." if basis else None
+    return replace(worst, alternatives=others, assumed=assumed).noting(*writer.method.notes)
 
 
 def _attempt(attempt: Attempt, item: Item) -> Item:

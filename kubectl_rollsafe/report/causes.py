@@ -1,7 +1,9 @@
 """Causes and findings in words."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 from typing import Any
 
 from kubectl_rollsafe.errors import Gap
@@ -11,7 +13,9 @@ from kubectl_rollsafe.kube import paths, podspecs
 from kubectl_rollsafe.kube.causes import IDENTITY, Cause, Reason
 from kubectl_rollsafe.report.page import Line, Style
 
-_LONGEST_VALUE = 90
+# What fits a line of 80 columns, with its indent and an ellipsis at each end.
+_LONGEST_VALUE = 68
+_DIGEST = re.compile(r"(?<![0-9a-f])([0-9a-f]{12})[0-9a-f]{20,}")
 _SHOWN = 12
 _STYLES = {Severity.ERROR: Style.ERROR, Severity.WARNING: Style.WARNING}
 # Of a container, what says most about a change. None is the whole container.
@@ -27,8 +31,7 @@ def brief(causes: Sequence[Cause]) -> str:
     """For a table cell: `volumes reordered (avoidable)`."""
     if not causes:
         return ""
-    # A release stamps its version on every object, which would hide what else it changes.
-    first = min(causes, key=lambda c: (c.avoidable, "metadata" in c.path, _weight(c.path)))
+    first = min(causes, key=_importance)
     more = f", +{len(causes) - 1} more" if len(causes) > 1 else ""
     avoidable = " (avoidable)" if first.avoidable else ""
     subject, verb, where = _subject(first.path), _WORDS.get(first.reason, first.reason), ""
@@ -48,11 +51,12 @@ def _container(path: paths.Path) -> tuple[str, str | None] | None:
     return None
 
 
-def _weight(path: paths.Path) -> tuple[int, bool]:
-    container = _container(path)
+def _importance(cause: Cause) -> tuple[bool, bool, int, bool]:
+    """A release stamps its version on every object, which would hide what else it changes."""
+    container = _container(cause.path)
     field = container[1] if container else ""
     rank = _TELLING.index(field) if field in _TELLING else len(_TELLING)
-    return rank, "initContainers" in path
+    return cause.avoidable, "metadata" in cause.path, rank, "initContainers" in cause.path
 
 
 def _subject(path: paths.Path) -> str:
@@ -61,6 +65,8 @@ def _subject(path: paths.Path) -> str:
             return f"env {value}"
         case (*_, str(field), paths.Match(value=value)):
             return f"{field} {value}"
+        case (*_, "annotations", str(name)) if "checksum" in name:
+            return name
         case (*_, "labels" | "annotations" as bag, str(name)):
             return f"{bag[:-1]} {name}"
         case (*_, "requests" | "limits" as bound, str(name)):
@@ -73,15 +79,16 @@ def _subject(path: paths.Path) -> str:
 
 
 def lines(causes: Sequence[Cause], *, wide: bool) -> Iterator[Line]:
-    shown = causes if wide else causes[:_SHOWN]
-    for cause in shown:
+    """Each cause with its values, the one that matters most first."""
+    shown = sorted(causes, key=_importance)[: None if wide else _SHOWN]
+    for cause, following in zip_longest(shown, shown[1:]):
         yield Line(f"{paths.render(cause.path)}{_remark(cause)}", Style.LITERAL)
         before, after = _spelled(cause.before, cause.after, wide=wide)
         if cause.before is not None:
             yield Line(f"- {before}", Style.REMOVED, depth=1)
         if cause.after is not None:
             yield Line(f"+ {after}", Style.ADDED, depth=1)
-        if cause.note:
+        if cause.note and cause.note != (following and following.note):
             yield Line(f"{cause.note[:1].upper()}{cause.note[1:].removesuffix('.')}.", depth=1)
     if len(shown) < len(causes):
         yield Line(f"... and {len(causes) - len(shown)} more; -o wide shows all.")
@@ -104,6 +111,9 @@ def _spelled(before: Any, after: Any, *, wide: bool) -> tuple[str, str]:
         old, new = (("... " if start else "") + ", ".join(side[start:]) for side in entries)
     else:
         old, new = text(before), text(after)
+    short = _DIGEST.sub(r"\1...", old), _DIGEST.sub(r"\1...", new)
+    if not wide and short[0] != short[1]:
+        old, new = short
     if wide or max(len(old), len(new)) <= _LONGEST_VALUE:
         return old, new
     start = max(_shared(old, new) - _LONGEST_VALUE // 3, 0)

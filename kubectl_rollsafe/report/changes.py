@@ -1,5 +1,6 @@
 """A preview as the changes themselves: a unified diff, or the patches."""
 
+import difflib
 import json
 from collections.abc import Iterator
 
@@ -18,9 +19,7 @@ def diff(report: Report) -> str:
 
 
 def _item_diff(item: Item) -> Iterator[str]:
-    import difflib
-
-    name = "/".join(filter(None, (item.key.namespace, str(item.key))))
+    name = "/".join(filter(None, (item.place, str(item.key))))
     before, after = _yaml_lines(item.before), _yaml_lines(item.after)
     hunks = difflib.unified_diff(
         before, after, f"live/{name}", f"stored/{name}", "", outcomes.verdict(item), lineterm=""

@@ -4,8 +4,11 @@ import re
 import textwrap
 from collections.abc import Sequence
 
+from kubectl_rollsafe.kube import resources
+
 # The last column explains the row, so the others give way until it has this much.
 _ROOM_TO_EXPLAIN = 30
+_LINES_TO_EXPLAIN = 2
 _NARROWEST = 12
 _SPARE_COLUMNS = ("NAMESPACE", "OWNER", "RECORD")
 # A space inside `a command`, at which a line must not break.
@@ -13,24 +16,46 @@ _GLUE = "\0"
 
 
 def table(cells: Sequence[Sequence[str]], width: int) -> list[list[str]]:
-    """Gives up the columns that say least, then shortens the widest, and then the last."""
+    """Gives up the columns that say least, then shortens the widest, and then wraps the last."""
     *columns, last = (list(column) for column in zip(*cells, strict=True))
     wanted = min(_widest(last), _ROOM_TO_EXPLAIN, width // 3)
 
     def room() -> int:
         return width - sum(_widest(column) + 2 for column in columns)
 
+    if room() < _widest(last):
+        columns = [column for column in columns if set(column[1:]) != {"-"}]
     for header in _SPARE_COLUMNS:
         if room() < wanted:
             columns = [c for c in columns if c[0] != header or _tells_apart(c)]
+    if room() < wanted:
+        columns = [list(map(_short_kind, c)) if c[0] == "OBJECT" else c for c in columns]
     while columns and room() < wanted:
         widest = max(columns, key=_widest)
         if (limit := _widest(widest) - 1) < _NARROWEST:
             columns.pop()
         else:
             widest[:] = [_without_middle(cell, limit) for cell in widest]
-    cut = [cell if len(cell) <= room() else f"{cell[: room() - 3]}..." for cell in last]
-    return [list(row) for row in zip(*columns, cut, strict=True)]
+    wrapper = textwrap.TextWrapper(
+        room(), max_lines=_LINES_TO_EXPLAIN, placeholder=" ...", break_on_hyphens=False
+    )
+    return [
+        [*(row if number == 0 else [""] * len(row)), line]
+        for *row, cell in zip(*columns, last, strict=True)
+        for number, line in enumerate(wrapper.wrap(cell))
+    ]
+
+
+def records(cells: Sequence[Sequence[str]], width: int) -> list[str]:
+    """For a table that is too wide and must lose nothing: each row as its object and its cells."""
+    headers, *rows = cells
+    lines = []
+    for row in rows:
+        named = dict(zip(headers, row, strict=True))
+        name = named.pop("OBJECT")
+        told = (f"{header}={cell}" for header, cell in named.items() if cell != "-")
+        lines += prose("  ".join((name, *told)), width, "", "    ")
+    return lines
 
 
 def prose(text: str, width: int, indent: str, hanging: str) -> list[str]:
@@ -82,6 +107,13 @@ def _widest(column: Sequence[str]) -> int:
 
 def _tells_apart(column: Sequence[str]) -> bool:
     return column[0] == "NAMESPACE" and len(set(column[1:]) - {"-"}) > 1
+
+
+def _short_kind(cell: str) -> str:
+    """As kubectl takes it too: `deploy/web`."""
+    kind, slash, name = cell.partition("/")
+    found = resources.resolve(kind, resources.builtin()) if slash else None
+    return f"{found.short_names[0]}/{name}" if found and found.short_names else cell
 
 
 def _without_middle(text: str, room: int) -> str:

@@ -1,16 +1,15 @@
 """The page for a report whose items have outcomes."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 
 from kubectl_rollsafe.impact import wording
 from kubectl_rollsafe.impact.findings import Code, Severity
 from kubectl_rollsafe.impact.results import Item, Report
 from kubectl_rollsafe.impact.verdicts import ROLLED, Outcome
 from kubectl_rollsafe.impact.wording import counted
-from kubectl_rollsafe.kube.causes import Reason
-from kubectl_rollsafe.kube.rollouts.pace import Availability
-from kubectl_rollsafe.report import causes
+from kubectl_rollsafe.kube.causes import Cause
+from kubectl_rollsafe.report import causes, explanations
 from kubectl_rollsafe.report.page import Line, Page, Section
 
 _HEADERS = ("NAMESPACE", "OBJECT", "OWNER", "OUTCOME", "PODS")
@@ -44,26 +43,26 @@ _TALLIES = {
 
 
 def page(report: Report, wide: bool) -> Page:
+    """A row for each object that needs a look, or with `wide` for every object, and the details."""
     items = report.worst_first
     headers = (*_HEADERS, *(_WIDE_HEADERS if wide else ()), "WHY")
-    groups = _alike([item for item in items if _is_notable(item, wide)], wide)
-    several = len({item.place for group in groups for item in group} - {""}) > 1
-    sections = [_section(group, several, wide) for group in groups]
+    notable = [item for item in items if _is_notable(item, wide)]
+    # Its row says all there is to say about an operator that its own upgrade restarts.
+    explained = [item for item in notable if wide or item.findings or not _is_expected(item)]
+    sections = [*_sections(explained, wide), *general_sections(report)]
     if wide:
-        rows, rest = [_row([item], wide) for item in items], []
-    else:
-        parts = (
-            part for g in groups for part in ([g] if len(g) > _MOST_ROWS else [[i] for i in g])
-        )
-        rows = [_row(part, wide) for part in parts]
-        rest = [item for item in items if not _is_notable(item, wide)]
-    sections = [*(section for section in sections if section.lines), *general_sections(report)]
-    return Page(headers, rows, sections, closing(report), _unlisted(rest))
+        return Page(headers, [_row([item], wide) for item in items], sections, closing(report))
+    groups = _grouped(notable, lambda item: _story(item, item.causes, wide))
+    parts = (part for g in groups for part in ([g] if len(g) > _MOST_ROWS else [[i] for i in g]))
+    rest = _unlisted([item for item in items if not _is_notable(item, wide)])
+    return Page(headers, [_row(part, wide) for part in parts], sections, closing(report), rest)
 
 
 def _unlisted(items: Sequence[Item]) -> str:
-    tally = Counter(item.outcome for item in items)
+    hooks = sum(item.remark.startswith("hook") for item in items)
+    tally = Counter(item.outcome for item in items if not item.remark.startswith("hook"))
     counts = [f"{tally[outcome]} {words}" for outcome, words in _QUIET.items() if tally[outcome]]
+    counts += [counted(hooks, "hook")] if hooks else []
     return f"Not listed: {', '.join(counts)}. -o wide lists them." if counts else ""
 
 
@@ -109,23 +108,65 @@ def _is_notable(item: Item, wide: bool) -> bool:
     return bool(item.findings or item.alternatives) or not is_plain
 
 
-def _alike(items: Sequence[Item], wide: bool) -> list[list[Item]]:
-    """A fleet, or one gap in the evidence, gives many objects the same story."""
+def _is_expected(item: Item) -> bool:
+    return bool(item.details.get("operator") and item.accepted and item.outcome == Outcome.RESTART)
+
+
+def _grouped(items: Iterable[Item], by: Callable[[Item], Hashable]) -> list[list[Item]]:
     groups: dict[Hashable, list[Item]] = {}
     for item in items:
-        story = (verdict(item), _how(item), tuple(details(item, wide=wide)))
-        groups.setdefault(story, []).append(item)
+        groups.setdefault(by(item), []).append(item)
     return list(groups.values())
 
 
-def _section(group: Sequence[Item], qualified: bool, wide: bool) -> Section:
-    first, lines = group[0], list(details(group[0], wide=wide))
-    if len(group) == 1:
-        return Section(title(first, qualified=qualified), lines)
-    names = [subject(item) if qualified else item.key for item in group]
-    listed = Line(f"These are {wording.listed(names, len(names) if wide else _MOST_NAMES)}.")
-    heading = ": ".join(filter(None, (f"{len(group)} objects", _how(first))))
-    return Section(heading, [listed, *lines] if lines else [])
+def _story(item: Item, shown: Sequence[Cause], wide: bool) -> tuple[str, str, tuple[Line, ...]]:
+    """A fleet, or one gap in the evidence, gives many objects the same one."""
+    return verdict(item), _how(item), tuple(explanations.lines(item, shown, wide=wide))
+
+
+def _sections(items: Sequence[Item], wide: bool) -> Iterator[Section]:
+    """The causes that unlike objects share, and then each object with those that fare alike."""
+    qualified = len({item.place for item in items} - {""}) > 1
+
+    def named(group: Sequence[Item]) -> Line:
+        names = [subject(item) if qualified else item.key for item in group]
+        return Line(f"These are {wording.listed(names, len(names) if wide else _MOST_NAMES)}.")
+
+    shared = {} if wide else _shared_causes(items)
+    for group, own in shared.values():
+        lines = [named(group), *causes.lines(own, wide=wide)]
+        yield Section(f"{len(group)} objects have this in common", lines)
+    given = {_spelling(cause) for _, own in shared.values() for cause in own}
+
+    def story(item: Item) -> tuple[str, str, tuple[Line, ...]]:
+        return _story(item, [c for c in item.causes if _spelling(c) not in given], wide)
+
+    for group in _grouped(items, story):
+        _, how, told = story(group[0])
+        if told and len(group) == 1:
+            yield Section(title(group[0], qualified=qualified), told)
+        elif told:
+            heading = ": ".join(filter(None, (f"Each of {len(group)} objects", how)))
+            yield Section(heading, [named(group), *told])
+
+
+def _shared_causes(items: Sequence[Item]) -> dict[Hashable, tuple[list[Item], list[Cause]]]:
+    """Each set of objects that have causes in common and differ otherwise, with those causes."""
+    groups = _grouped(items, lambda item: _story(item, item.causes, False))
+    users: dict[Hashable, tuple[Cause, list[int]]] = {}
+    for position, (first, *_) in enumerate(groups):
+        for spelling, cause in {_spelling(cause): cause for cause in first.causes}.items():
+            users.setdefault(spelling, (cause, []))[1].append(position)
+    found: dict[Hashable, tuple[list[Item], list[Cause]]] = {}
+    for cause, positions in users.values():
+        if len(positions) > 1:
+            group = [item for position in positions for item in groups[position]]
+            found.setdefault(tuple(positions), (group, []))[1].append(cause)
+    return found
+
+
+def _spelling(cause: Cause) -> Hashable:
+    return tuple(causes.lines([cause], wide=True))
 
 
 def subject(item: Item) -> str:
@@ -140,7 +181,7 @@ def _how(item: Item) -> str:
     how = []
     if item.outcome == Outcome.NONE and item.compare not in (None, "always"):
         how.append(f"{item.profile or 'its writer'} finds no change ({item.compare})")
-    elif item.write in _WRITES:
+    elif item.write in _WRITES and not item.assumed:
         compared = f" ({item.compare})" if item.compare not in (None, "always") else ""
         how.append(f"{item.profile or 'its writer'} {_WRITES[item.write or '']}{compared}")
     if item.evidence:
@@ -148,48 +189,9 @@ def _how(item: Item) -> str:
     return "; ".join(how)
 
 
-def details(item: Item, *, wide: bool) -> Iterator[Line]:
-    yield from causes.lines(item.causes, wide=wide)
-    if item.availability and item.availability.desired:
-        yield Line(_pace(item.availability, scales=bool(item.verdict.lost)))
-    yield from (Line(note) for note in (*item.notes, *_advice(item)))
-    yield from (Line(f"With {other.assumption}: {other.outcome}.") for other in item.alternatives)
-    yield from causes.finding_lines(item.findings)
-
-
-def _pace(roll: Availability, *, scales: bool) -> str:
-    down, waves = roll.desired - roll.lowest, f", in {roll.steps} waves" if roll.steps > 1 else ""
-    if roll.lowest == 0 and not scales:
-        return "Its only ready pod stops." if down == 1 else f"Pods: all {down} stop together."
-    if down == 0:
-        return f"Pods: new ones come first{waves}, so {roll.lowest} of {roll.desired} stay up."
-    pace = "" if scales else "one at a time, " if down == 1 else f"{down} at a time, "
-    return f"Pods: {pace}{roll.lowest} of {roll.desired} stay up{waves}."
-
-
-def _advice(item: Item) -> Sequence[str]:
-    if item.outcome == Outcome.LOOP and any(c.reason == Reason.FOREIGN for c in item.causes):
-        return ["Exempt these pods from that admission edit, or have the operator render it too."]
-    needless = item.causes and all(cause.avoidable for cause in item.causes)
-    if not needless or item.outcome not in (Outcome.RESTART, Outcome.DEFERRED):
-        return []
-    is_label = all("labels" in cause.path for cause in item.causes)
-    if not is_label and not any(
-        c.reason in (Reason.REORDERED, Reason.RESPELLED, Reason.FOREIGN) for c in item.causes
-    ):
-        return ["The pods would run the same without this."]
-    if item.owner:
-        return [
-            "The pods would run the same without this. Only the operator can fix it: pin its "
-            "version, or send its authors the output of `kubectl rollsafe stabilize`."
-        ]
-    return [
-        "The pods would run the same without this: pipe it through `kubectl rollsafe stabilize`."
-    ]
-
-
 def closing(report: Report) -> str:
-    items = report.items
+    """The verdict in a sentence or two."""
+    items = [item for item in report.items if not _is_expected(item)]
     tally = Counter(item.outcome for item in items)
     parts = [f"{tally[outcome]} {words}" for outcome, words in _TALLIES.items() if tally[outcome]]
     if down := sum(item.has(Code.DOWNTIME) for item in items):
@@ -197,16 +199,19 @@ def closing(report: Report) -> str:
     if errors := sum(f.severity == Severity.ERROR for item in items for f in item.findings):
         parts.append(counted(errors, "error finding"))
     if accepted := sum(item.accepted for item in items):
-        parts.append(f"{accepted} accepted")
-        if refused := sum(item.blocking for item in items):
-            parts.append(f"{refused} not accepted")
-    lead = _lead(report)
-    return f"{lead}{'; ' if parts else ''}{', '.join(parts)}."
+        refused = sum(item.blocking or item.undetermined for item in items)
+        parts.append(f"{accepted} accepted, {refused} not accepted" if refused else "all accepted")
+    is_harmed = any(item.verdict.lost or item.outcome in ROLLED for item in items)
+    parts += ["but not everything was seen"] if is_harmed and report.unseen else []
+    said = f"{_lead(report, items)}{'; ' if parts else ''}{', '.join(parts)}."
+    if len(items) == len(report.items):
+        return said
+    return f"{said} The operator's own restart is accepted, and not counted."
 
 
-def _lead(report: Report) -> str:
+def _lead(report: Report, items: Sequence[Item]) -> str:
     """What happens to pods, the worst first."""
-    items, total = report.items, counted(len(report.items), "object")
+    total = counted(len(report.items), "object")
     rolled = [item for item in items if item.outcome in ROLLED]
     restarting = sum(item.pods.replaced for item in rolled if item.pods)
     lost = sum(item.verdict.lost for item in items)

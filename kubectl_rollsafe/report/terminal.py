@@ -3,7 +3,9 @@
 import os
 import shutil
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+
+from tabulate import tabulate
 
 from kubectl_rollsafe.report import fitting
 from kubectl_rollsafe.report.page import Line, Page, Style, printable
@@ -31,7 +33,7 @@ def render(page: Page, source: str, *, wide: bool = False) -> str:
     fit = columns if sys.stdout.isatty() or "COLUMNS" in os.environ else None
     verdict = [_painted(part, _BOLD) for part in _prose(page.verdict, width)]
     blocks = [[*verdict, *_prose(f"Live objects: {source}", width)]]
-    table = _table(page.headers, page.rows, None if wide else fit) if page.rows else []
+    table = _table(page, fit, wide=wide) if page.rows else []
     blocks.append([*table, *_prose(page.unlisted, width)])
     for section in page.sections:
         title = [_painted(part, _BOLD) for part in _prose(section.title, width, "", "    ")]
@@ -39,14 +41,13 @@ def render(page: Page, source: str, *, wide: bool = False) -> str:
     return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
 
 
-def _table(headers: Sequence[str], rows: Sequence[Sequence[str]], fit: int | None) -> list[str]:
-    from tabulate import tabulate
-
+def _table(page: Page, fit: int | None, *, wide: bool) -> list[str]:
     # Headers go in as a row, since tabulate pads them, and all as text, or 1.10 would become 1.1.
-    cells = [list(headers), *([printable(cell) or "-" for cell in row] for row in rows)]
-    cells = fitting.table(cells, fit) if fit else cells
-    table = tabulate(cells, tablefmt="plain", disable_numparse=True)
-    return [line.rstrip() for line in table.splitlines()]
+    cells = [list(page.headers), *([printable(cell) or "-" for cell in row] for row in page.rows)]
+    fitted = fitting.table(cells, fit) if fit and not wide else cells
+    table = tabulate(fitted, tablefmt="plain", disable_numparse=True)
+    lines = [line.rstrip() for line in table.splitlines()]
+    return fitting.records(cells, fit) if fit and max(map(len, lines)) > fit else lines
 
 
 def _line(line: Line, width: int, fit: int | None) -> Iterator[str]:

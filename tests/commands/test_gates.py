@@ -132,7 +132,7 @@ def test_a_checksum_of_nothing_is_explained_and_kept_on_request(files):
         item = cli.answer("preview", *files(release(1), desired)).item("deployment")
         return " ".join(cause.get("note", "") for cause in item["causes"])
 
-    assert "no ConfigMap or Secret changes its data" in notes(release(2))
+    assert "no config data changes" in notes(release(2))
     assert notes(release(2, setting="2")).strip() == ""
     flags = files(release(1), release(2))
     assert "No pod is replaced" not in cli.run("stabilize", *flags).stderr
@@ -171,10 +171,8 @@ def test_one_restart_among_48_objects_fits_a_screen(files, capsys, monkeypatch, 
         for line in lines
         if " restart " in line
     )
-    assert (
-        shown(capsys, monkeypatch, columns, "preview", *flags, "-o", "wide").count("configmap/")
-        == 47
-    )
+    wide = shown(capsys, monkeypatch, columns, "preview", *flags, "-o", "wide")
+    assert wide.count("configmap/") == 47 and max(map(len, wide.splitlines())) <= columns
 
 
 def test_fifty_workloads_with_one_cause_show_it_once(files):
@@ -182,6 +180,33 @@ def test_fifty_workloads_with_one_cause_show_it_once(files):
     text = cli.run("preview", *files(old, new)).stdout
     assert (text.count("+ app:2"), text.count("image changed")) == (1, 1)
     assert "100/100" in text and len(text.splitlines()) <= 30
+
+
+def test_a_cause_that_unlike_workloads_share_is_shown_once(files):
+    old = [web(name=name) for name in "abc"]
+    new = [web(name=name, chart="web-2", image=f"{name}:2") for name in "abc"]
+    text = cli.run("preview", *files(old, new)).stdout
+    assert [text.count(f"+ {value}") for value in ("web-2", "a:2", "b:2", "c:2")] == [1] * 4
+    assert "in common\n  These are deployment/a, deployment/b, deployment/c.\n" in text
+
+
+def test_a_reason_that_does_not_fit_is_wrapped(files, capsys, monkeypatch):
+    name = "a-release-with-a-rather-long-name-cert-manager"
+    flags = files([web(name=name)], [web(name=name, chart="web-2")])
+    table = shown(capsys, monkeypatch, 80, "preview", *flags).split("\n\n")[1]
+    assert " ".join(table.split()).endswith("label helm.sh/chart changed (avoidable)")
+
+
+@pytest.mark.parametrize(
+    ("words", "hint"),
+    [
+        (["preview", "new.yaml"], "Name a manifest with -f."),
+        (["-n", "db", "inspect"], "Flags go after the command."),
+    ],
+)
+def test_a_usual_slip_gets_a_hint(words, hint):
+    done = cli.run(*words)
+    assert (done.returncode, hint in done.stderr) == (2, True)
 
 
 def test_markdown_folds_its_details_and_fits_a_comment(files):

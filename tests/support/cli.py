@@ -68,7 +68,9 @@ def run(*args, stdin=""):
         redirect_stdout(out),
         redirect_stderr(err),
         mock.patch.object(sys, "stdin", fed),
-        mock.patch.dict("os.environ", ROLLSAFE_TRACEBACK="1", COLUMNS="100"),
+        mock.patch.dict(
+            "os.environ", ROLLSAFE_TRACEBACK="1", COLUMNS="400" if "wide" in args else "100"
+        ),
     ):
         code = main.run([str(arg) for arg in args])
     return schema.check_output(Result(code, out.getvalue(), err.getvalue()))

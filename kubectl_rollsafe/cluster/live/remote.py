@@ -1,13 +1,14 @@
 """Live objects from an API server, in few requests."""
 
 import functools
+import operator
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
-from kubectl_rollsafe.cluster import api
+from kubectl_rollsafe.cluster import api, concurrency
 from kubectl_rollsafe.cluster.live import view
 from kubectl_rollsafe.cluster.live.view import Live, Shrink
 from kubectl_rollsafe.errors import UndecidedError
@@ -78,8 +79,8 @@ class RemoteLive(Live):
         """A Deployment's pods are most of a cluster, and their metadata is half their size."""
         pods, asked = self.builtin("Pod"), selector.requirements if selector else ()
         labelled, others = (
-            Selector((*asked, Requirement(wellknown.TEMPLATE_HASH, operator)))
-            for operator in ("Exists", "DoesNotExist")
+            Selector((*asked, Requirement(wellknown.TEMPLATE_HASH, test)))
+            for test in ("Exists", "DoesNotExist")
         )
 
         def if_stray(pod: Object) -> Object | None:
@@ -89,9 +90,9 @@ class RemoteLive(Live):
             shrink(pod)
             return None
 
-        def fetch() -> Sequence[Object]:
+        def strays() -> Sequence[Object]:
             with _as_evidence("list", pods, namespace):
-                strays = self.client.list(
+                found = self.client.list(
                     pods,
                     namespace,
                     labels=labelled,
@@ -99,9 +100,12 @@ class RemoteLive(Live):
                     metadata_only=True,
                     shrink=if_stray,
                 )
-            whole = (self.get(pods, objects.namespace(pod), objects.name(pod)) for pod in strays)
-            kept = filter(None, map(shrink, filter(None, whole)))
-            return [*self.list(pods, namespace, others, shrink), *kept]
+            whole = (self.get(pods, objects.namespace(pod), objects.name(pod)) for pod in found)
+            return list(filter(None, map(shrink, filter(None, whole))))
+
+        def fetch() -> Sequence[Object]:
+            parts = (strays, lambda: self.list(pods, namespace, others, shrink))
+            return [pod for part in concurrency.each(self, operator.call, parts) for pod in part]
 
         return self._once(("pods", namespace, selector, shrink), fetch)
 

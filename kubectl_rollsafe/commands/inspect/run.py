@@ -58,7 +58,10 @@ def inspect(live: Live, scope: Scope, chosen: Profile | None, *, fields: bool) -
     unseen += _unseen_owners(live, links, items) + inspector.revisions.unseen
     if not items and not unseen and live.client is None:
         unseen = [Gap("workloads", "--live holds none that fit", "Add them to --live.")]
-    return Report("Inspection", live.source, tuple(items), tuple(dict.fromkeys(unseen)))
+    is_empty = scope.namespace and not (items or unseen)
+    notes = (f"Only namespace {scope.namespace} was read. Use -n or -A for others.",)
+    gaps = tuple(dict.fromkeys(unseen))
+    return Report("Inspection", live.source, tuple(items), gaps, notes if is_empty else ())
 
 
 def _resources(live: Live, chosen: Profile | None) -> list[Resource]:

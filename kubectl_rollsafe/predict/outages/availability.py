@@ -30,7 +30,7 @@ def measured(live: Live, item: Item) -> Item:
     item = replace(item, availability=found).finding(*_stalls(live, after, roll))
     if found and found.lowest == 0 < found.desired:
         step = "Plan a window for it, or run more pods and roll them one at a time."
-        item = item.finding(Code.DOWNTIME("At some moment none of its pods is ready.", step))
+        item = item.finding(Code.DOWNTIME("It is down until a new pod is ready.", step))
     is_rolling = found and found.lowest < found.desired and pace.of(after, roll)
     return item.noting(_budget_note(live, after) if is_rolling else None)
 
