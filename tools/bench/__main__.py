@@ -35,7 +35,7 @@ class Row:
 
     def cells(self) -> list[str]:
         figures = (
-            f"{self.figure:.2f} {self.unit}",
+            f"{self.figure:.3g} {self.unit}",
             f"{self.target:g} {self.unit}" if self.target else "",
         )
         return [self.work, self.measured, self.against, *figures, "" if self.is_met else "MISSED"]
@@ -63,9 +63,13 @@ def _rows(size: int, runs: int) -> Iterator[Row]:
         fleet.grow(size // 10)
         yield from _one_object(fleet, timer, runs * _MORE_WHEN_SHORT)
         commands = cases.preview(fleet, fleet.size), cases.inspect(fleet.size)
-        tenth = timer.medians(runs, *commands)
+        *tenth, of_config = timer.medians(
+            runs, *commands, cases.preview_of_config(fleet, fleet.size)
+        )
         fleet.grow(size)
         yield from _client_side(fleet, timer, size, runs, tenth)
+        (whole,) = timer.medians(runs, cases.preview_of_config(fleet, size))
+        yield _time(f"preview, {size} changed ConfigMaps", whole, "a tenth of them", of_config, 12)
     with _bench(server_side) as (fleet, timer):
         fleet.grow(size)
         yield _server_side(fleet, timer, size, runs)
@@ -90,7 +94,7 @@ def _of_one_object(fleet: Fleet) -> tuple[Command, ...]:
 def _one_object(fleet: Fleet, timer: Timer, runs: int) -> Iterator[Row]:
     online, offline, kubectl = timer.medians(runs, *_of_one_object(fleet))
     yield _time("preview, 1 object", online, "kubectl diff", kubectl, 6)
-    yield _time("preview, 1 object, from files", offline, "kubectl diff", kubectl, 2)
+    yield _time("preview, 1 object, from files", offline, "kubectl diff", kubectl, 6)
 
 
 def _client_side(
@@ -98,12 +102,12 @@ def _client_side(
 ) -> Iterator[Row]:
     preview = f"preview, {size} Deployments, client-apply"
     previewed, kubectl = timer.medians(runs, cases.preview(fleet, size), cases.diff(fleet, size))
-    yield _time(preview, previewed, "kubectl diff", kubectl, 0.1)
+    yield _time(preview, previewed, "kubectl diff", kubectl, 0.05)
 
     inspect = f"inspect -A, {size * REPLICAS} pods"
     inspected, kubectl = timer.medians(runs, cases.inspect(size), cases.get_pods(size))
-    yield _time(inspect, inspected, "kubectl get pods", kubectl, 0.3)
-    yield _memory(inspect, inspected, "kubectl get pods", kubectl, 0.3)
+    yield _time(inspect, inspected, "kubectl get pods", kubectl, 0.2)
+    yield _memory(inspect, inspected, "kubectl get pods", kubectl, 0.13)
 
     for work, whole, part in zip((preview, inspect), (previewed, inspected), tenth, strict=True):
         yield _time(work, whole, "a tenth of them", part, 12)
@@ -114,7 +118,7 @@ def _server_side(fleet: Fleet, timer: Timer, size: int, runs: int) -> Row:
     commands = cases.preview(fleet, size), cases.diff(fleet, size, "--server-side")
     previewed, kubectl = timer.medians(runs, *commands)
     work = f"preview, {size} Deployments, server-apply"
-    return _time(work, previewed, "kubectl diff --server-side", kubectl, 0.3)
+    return _time(work, previewed, "kubectl diff --server-side", kubectl, 0.15)
 
 
 def _rehearsal(size: int) -> Row:

@@ -1,5 +1,6 @@
 """The commands to time, each with the answer that it must give."""
 
+import json
 import re
 from pathlib import Path
 
@@ -11,11 +12,25 @@ from tools.bench.timing import Command
 def preview(fleet: Fleet, size: int, *flags: str | Path) -> Command:
     def is_right(table: str) -> bool:
         restarted = re.findall(rf"deployment/(\S+) +- +restart +{REPLICAS}/{REPLICAS} ", table)
-        untouched = re.findall(rf" none +0/{REPLICAS} ", table)
-        return set(restarted) == changed(size) and len(restarted + untouched) == size
+        rest = size - len(restarted)
+        is_counted = not rest or f"Not listed: {rest} unchanged." in table
+        return set(restarted) == changed(size) and is_counted
 
     release = ("-n", fleet.namespace, "-f", fleet.next_release(size))
     return Command(("rollsafe", "preview", *release, *flags), 1, is_right)
+
+
+def preview_of_config(fleet: Fleet, size: int) -> Command:
+    def is_right(text: str) -> bool:
+        items = json.loads(text)["items"]
+        told = {item["name"]: item["findings"] for item in items if item["kind"] == "ConfigMap"}
+        return len(told) == size and all(
+            found and found[0]["message"].count(f"{name}-") == REPLICAS
+            for name, found in told.items()
+        )
+
+    release = ("-n", fleet.namespace, "-f", fleet.next_config(size))
+    return Command(("rollsafe", "preview", *release, "-o", "json"), 0, is_right)
 
 
 def diff(fleet: Fleet, size: int, *flags: str) -> Command:
@@ -27,8 +42,8 @@ def diff(fleet: Fleet, size: int, *flags: str) -> Command:
 
 
 def inspect(size: int) -> Command:
-    closing = f"No hazard found in {counted(size, 'workload')} with {size * REPLICAS} pods.\n"
-    return Command(("rollsafe", "inspect", "-A"), 0, lambda table: table.endswith(closing))
+    verdict = f"No hazard found in {counted(size, 'workload')} with {size * REPLICAS} pods.\n"
+    return Command(("rollsafe", "inspect", "-A"), 0, lambda table: table.startswith(verdict))
 
 
 def get_pods(size: int) -> Command:

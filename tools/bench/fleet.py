@@ -1,7 +1,8 @@
 """A namespace of running Deployments, and their next release.
 
-kubectl and the real controllers make one Deployment with its ReplicaSet and pods. The fleet is
-copies of their bytes in etcd, on a control plane where no controller competes for the processor.
+kubectl and the real controllers make one Deployment with its ConfigMap, ReplicaSet and pods. The
+fleet is copies of their bytes in etcd, on a control plane where no controller competes for the
+processor.
 """
 
 import base64
@@ -20,7 +21,7 @@ from tests.support.plane import Plane
 
 REPLICAS = 5
 
-_PLURALS = ("deployments", "replicasets", "pods")
+_PLURALS = ("deployments", "replicasets", "pods", "configmaps")
 _INSTALLED, _NEXT = "1.4.2", "1.5.0"
 
 
@@ -50,12 +51,14 @@ def originals() -> tuple[Original, Original]:
 
 def _applied(plane: Plane, namespace: str, *flags: str) -> Original:
     plane.namespace(namespace)
-    plane.kubectl("apply", "-n", namespace, "-f", "-", *flags, stdin=_deployment(0, _INSTALLED))
+    for manifest in _config_map(0, _INSTALLED), _deployment(0, _INSTALLED):
+        plane.kubectl("apply", "-n", namespace, "-f", "-", *flags, stdin=manifest)
     plane.settle(namespace)
     stored = {
         base64.b64decode(entry["key"]): base64.b64decode(entry["value"])
         for plural in _PLURALS
         for entry in _etcd(plane, "range", _all_of(plural, namespace))["kvs"]
+        if _name(0).encode() in base64.b64decode(entry["key"])
     }
     uids = [objects.uid(obj) for plural in _PLURALS for obj in plane.list(plural, namespace)]
     return Original(namespace, stored, uids)
@@ -99,9 +102,16 @@ class Fleet:
         """A manifest of the first `size` Deployments."""
         newer = changed(size)
         release = [_deployment(n, _NEXT if _name(n) in newer else _INSTALLED) for n in range(size)]
-        path = self._folder / f"release-{size}.yaml"
-        path.write_text(manifests.dump(release))
-        return path
+        return self._saved(f"release-{size}.yaml", release)
+
+    def next_config(self, size: int) -> Path:
+        """The same Deployments as they are installed, each with a changed ConfigMap."""
+        pairs = ((_config_map(n, _NEXT), _deployment(n, _INSTALLED)) for n in range(size))
+        return self._saved(f"config-{size}.yaml", [obj for pair in pairs for obj in pair])
+
+    def _saved(self, name: str, release: list[Object]) -> Path:
+        (self._folder / name).write_text(manifests.dump(release))
+        return self._folder / name
 
     def dump_of_first(self) -> Path:
         """The first Deployment with its ReplicaSet and pods, as kubectl prints them."""
@@ -114,6 +124,12 @@ class Fleet:
 
 def _name(number: int) -> str:
     return f"service-{number:04}"
+
+
+def _config_map(number: int, version: str) -> Object:
+    data = {"config.yaml": f"server:\n  port: 8080\nschema: {version}\n"}
+    metadata = {"name": _name(number)}
+    return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data}
 
 
 def _deployment(number: int, version: str) -> Object:
