@@ -5,6 +5,7 @@ It needs no Docker and no registry: an image is this machine's Python and db_ope
 """
 
 import hashlib
+import importlib.util
 import io
 import json
 import os
@@ -18,12 +19,15 @@ HERE = Path(__file__).resolve().parent
 REPOSITORY = "registry.example/db-operator"
 VERSIONS = ("1.0.0", "1.1.0", "1.1.1")
 
+# Packages count whole, since some of their modules are imported only when they are needed.
 _LIST_IMPORTS = """
-import encodings.ascii, encodings.idna, json, runpy, pkgutil, locale, shutil, site, sys
+import glob, json, locale, pkgutil, runpy, shutil, site, stringprep, sys
 sys.path.append(sys.argv[1])
 __import__(sys.argv[2])
-found = [m for m in sys.modules.values() if getattr(m, "__file__", None)]
-print(json.dumps([(m.__file__, getattr(m, "__cached__", None)) for m in found]))
+files = [getattr(module, "__file__", None) or "" for module in list(sys.modules.values())]
+packages = [file.removesuffix("__init__.py") for file in files if file.endswith("/__init__.py")]
+files += [file for package in packages for file in glob.glob(glob.escape(package) + "*.py")]
+print(json.dumps(sorted(set(filter(None, files)))))
 """
 
 
@@ -36,11 +40,15 @@ def python_files(module, folder):
     command = [python, "-I", "-S", "-B", "-c", _LIST_IMPORTS, folder, module]
     imported = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
     files = {python: python}
-    for source, cached in imported:
-        if not Path(source).is_relative_to(folder):
+    for source in map(Path, imported):
+        if source.is_relative_to(folder):
+            continue
+        compiled = Path(importlib.util.cache_from_source(source))
+        if source.suffix == ".py" and compiled.exists():
             # Alone, a compiled file needs no matching time stamp.
-            is_compiled = cached and Path(cached).exists()
-            files[Path(source + "c" * bool(is_compiled))] = Path(cached if is_compiled else source)
+            files[source.with_suffix(".pyc")] = compiled
+        else:
+            files[source] = source
     native = [python, *(name for name in files if name.suffix == ".so")]
     linked = subprocess.run(["ldd", *native], capture_output=True, text=True).stdout
     libraries = [Path(name) for name in re.findall(r"(/\S+) \(0x", linked)]
