@@ -35,6 +35,10 @@ class Gap(NamedTuple):
     what: str
     reason: str
     next: str = ""
+    # The key of the object whose approval of the outcome `unknown` closes it, if any does.
+    subject: tuple[str, str, str, str] | None = None
+    # Only in a report on several clusters.
+    context: str | None = None
 
 
 class UndecidedError(Exception):

@@ -69,7 +69,9 @@ def _merged(reports: Mapping[str, Report], failures: list[Gap], names: list[str]
         for note in report.notes:
             said.setdefault(note, []).append(name)
     notes = (n if len(by) == len(reports) else f"In {', '.join(by)}: {n}" for n, by in said.items())
-    unseen = (g._replace(what=f"{g.what} in {n}") for n, r in reports.items() for g in r.unseen)
+    unseen = (
+        g._replace(what=f"{g.what} in {n}", context=n) for n, r in reports.items() for g in r.unseen
+    )
     return Report(
         next(iter(reports.values())).kind,
         f"contexts {', '.join(names)}",

@@ -3,12 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from kubectl_rollsafe.errors import Gap
 from kubectl_rollsafe.files.approvals import Approval
 from kubectl_rollsafe.impact import wording
 from kubectl_rollsafe.impact.findings import Code, Severity
 from kubectl_rollsafe.impact.results import Item, Report
 from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.kube import paths
+from kubectl_rollsafe.kube.objects import Key
 
 # These are more than a restart, so approving a path does not approve them.
 _BY_NAME = (Outcome.LOOP, Outcome.REJECTED, Outcome.DELETE, Outcome.UNKNOWN)
@@ -20,16 +22,29 @@ def applied(report: Report, approvals: Sequence[Approval]) -> Report:
     def is_for(approval: Approval, item: Item) -> bool:
         return approval.is_for(item.key, item.context or report.context)
 
+    def closes(approval: Approval, gap: Gap) -> bool:
+        is_named = gap.subject and approval.is_for(Key(*gap.subject), gap.context or report.context)
+        return bool(is_named) and Outcome.UNKNOWN in approval.outcomes
+
+    closed = {gap: by for gap in report.unseen for by in approvals if closes(by, gap)}
     failing = list(filter(_fails, report.items))
     idle = (a for a in approvals if not any(is_for(a, item) for item in failing))
     items = (
         _held(i, [*_implied(i), *(a for a in approvals if is_for(a, i))]) for i in report.items
     )
-    return replace(
-        report,
-        items=tuple(items),
-        notes=(*report.notes, *(f"The approval of {a} matches nothing disruptive." for a in idle)),
+    notes = (
+        *(
+            f"Accepted without seeing {gap.what}: {by.reason.removesuffix('.')}."
+            for gap, by in closed.items()
+        ),
+        *(
+            f"The approval of {a} matches nothing disruptive."
+            for a in idle
+            if a not in closed.values()
+        ),
     )
+    unseen = tuple(gap for gap in report.unseen if gap not in closed)
+    return replace(report, items=tuple(items), unseen=unseen, notes=(*report.notes, *notes))
 
 
 def _implied(item: Item) -> list[Approval]:

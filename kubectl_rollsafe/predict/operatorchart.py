@@ -9,9 +9,11 @@ from kubectl_rollsafe.impact.results import Item
 from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.kube import kinds, objects, podspecs, rbac, resources
 from kubectl_rollsafe.kube.causes import under
-from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.kube.resources import CRD
 from kubectl_rollsafe.operators import watchers
+from kubectl_rollsafe.operators.profiles import catalog
+from kubectl_rollsafe.operators.profiles.model import Behaviour
 
 _POD_SPEC = ("spec", "template", "spec")
 _WORKLOADS = tuple(map(resources.guess_plural, kinds.ROLLING))
@@ -19,16 +21,32 @@ _OPERATOR_NAME = re.compile(r"(^|[-/])(operator|controller-manager)$")
 
 
 def uncovered(desired: Sequence[Object], items: Sequence[Item]) -> list[Gap]:
-    """A chart is covered if its operators, their config and its CRDs all stay as they are."""
-    return _changed_operators(desired, items) or [
-        Gap(
-            f"the resources of {item.key}",
-            "a new schema can change what their operator reads, and its workloads were not covered",
-            hazards.REHEARSE,
-        )
+    """A gap for each operator among the manifests that changes, or else for each such CRD.
+
+    `items` are the verdicts on `desired`.
+    """
+    reason = "it looks like an operator, and the workloads that it writes are not in -f"
+    if changed := list(map(objects.key, _changed_operators(desired, items))):
+        return [_gap(f"what {key} manages", reason, key) for key in changed]
+    reason = "a new schema can change what their operator writes, and its workloads are not in -f"
+    return [
+        _gap(f"the resources of {item.key}", reason, item.key)
         for item in items
-        if item.key.group_kind == CRD and under(item.causes, [("spec",)])
+        if item.key.group_kind == CRD and under(item.causes, [("spec",)]) and _may_have_pods(item)
     ]
+
+
+def _gap(what: str, reason: str, subject: Key) -> Gap:
+    approve = f"To go ahead without that, --accept `outcomes: [unknown]` for {subject}."
+    return Gap(what, reason, f"{hazards.REHEARSE} {approve}", subject)
+
+
+def _may_have_pods(crd: Item) -> bool:
+    if crd.before is None:
+        return True
+    resource = resources.from_crd(crd.before)
+    example = {"apiVersion": resource.api_version, "kind": resource.kind}
+    return not catalog.has_no_pods(example, Behaviour())
 
 
 def operators(among: Sequence[Object]) -> list[Object]:
@@ -45,19 +63,18 @@ def _unowned(among: Sequence[Object]) -> list[Object]:
     return [obj for obj, row in rows if row and row.revisions and row.replicas]
 
 
-def _changed_operators(desired: Sequence[Object], items: Sequence[Item]) -> list[Gap]:
-    found = operators(desired)
-    if not found and any(objects.group_kind(obj) == CRD for obj in desired):
-        found = _unowned(desired)
+def _changed_operators(desired: Sequence[Object], items: Sequence[Item]) -> list[Object]:
     judged = {item.key: item for item in items}
     edited = [item.key for item in items if config.edit_of(item)]
-    configured = watchers.readers(edited, found, desired)
-    found = [obj for obj in found if obj in configured or _acts_anew(judged.get(objects.key(obj)))]
-    if not found:
-        return []
-    names = ", ".join(str(objects.key(obj)) for obj in found)
-    reason = "this looks like an operator, and the workloads it manages were not covered"
-    return [Gap(f"what {names} manages", reason, hazards.REHEARSE)]
+    still = set() if edited else {item.key for item in items if item.outcome == Outcome.NONE}
+    if any(objects.group_kind(obj) == CRD for obj in desired):
+        # Something acts on those, whatever it is called.
+        found = operators(desired) or _unowned(desired)
+    else:
+        found = operators([o for o in desired if not (kinds.of(o) and objects.key(o) in still)])
+    configured = set(map(objects.key, watchers.readers(edited, found, desired)))
+    keyed = ((objects.key(obj), obj) for obj in found)
+    return [obj for key, obj in keyed if key in configured or _acts_anew(judged.get(key))]
 
 
 def _acts_anew(operator: Item | None) -> bool:

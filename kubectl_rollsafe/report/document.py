@@ -21,7 +21,7 @@ def of(report: Report) -> Object:
         "exitCode": int(report.exit_code),
         **report.details,
         "notes": list(report.notes),
-        "unseen": [gap._asdict() for gap in report.unseen],
+        "unseen": [{"what": g.what, "reason": g.reason, "next": g.next} for g in report.unseen],
         "items": [_item(item) for item in items],
     }
 

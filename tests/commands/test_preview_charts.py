@@ -1,11 +1,14 @@
 """What real charts are full of: hooks, version labels and generated passwords."""
 
+import json
+
 import pytest
 
 from kubectl_rollsafe.kube import objects
 from kubectl_rollsafe.operators import helm
 from tests.support import cli
-from tests.support.builders import annotated, config_map, placed, secret, workload
+from tests.support.builders import annotated, applied, config_map, placed, secret, workload
+from tests.support.plane import definition
 
 WEB = workload()
 TASK = {"containers": [{"name": "migrate", "image": "app:1"}], "restartPolicy": "Never"}
@@ -94,3 +97,53 @@ def test_verify_passes_over_helms_own_record(tmp_path):
     cli.run("snapshot", "--live", cluster("deployed"), "--to", tmp_path / "before.json")
     answer = cli.answer("verify", tmp_path / "before.json", "--live", cluster("superseded"))
     assert answer.outcomes == {"deployment/web": "none", "secret/config": "in-place"}
+
+
+@pytest.fixture
+def approved(preview, tmp_path):
+    def run(live, desired, approval, *flags):
+        file = tmp_path / "ok.json"
+        document = {"apiVersion": "rollsafe/v1", "kind": "Acceptance", "items": [approval]}
+        file.write_text(json.dumps(document))
+        return preview(list(live), desired, "--accept", file, *flags)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("other", "code"),
+    [
+        ({}, 0),
+        ({"outcomes": ["restart"]}, 3),
+        ({"object": "deployment/a-operator"}, 1),
+        ({"namespace": "staging"}, 1),
+        ({"context": "prod"}, 1),
+        ({"paths": []}, 1),
+    ],
+)
+def test_an_approval_of_unknown_lets_an_operators_new_image_pass(approved, other, code):
+    old, new = ([workload(name=f"{n}-operator", image=f"app:{v}") for n in "ab"] for v in "12")
+    approval = {"object": "deployment/*", "namespace": "prod", "paths": ["spec"]}
+    approval |= {"outcomes": ["unknown"], "reason": "CHG-7"}
+    answer = approved(map(applied, old), new, approval | other)
+    assert answer.code == code
+    left = [gap["what"] for gap in answer.report["unseen"]]
+    assert ("what deployment/b-operator manages" in left) == (other not in ({}, {"paths": []}))
+    if code == 0:
+        note = "Accepted without seeing what deployment/a-operator manages: CHG-7."
+        assert answer.report["notes"][0] == note
+
+
+@pytest.mark.parametrize(
+    ("group", "kind", "code"),
+    [("example.com", "Widget", 3), ("monitoring.coreos.com", "ServiceMonitor", 0)],
+)
+def test_a_new_schema_needs_approving_unless_its_kind_has_no_pods(
+    preview, approved, group, kind, code
+):
+    old, new = definition(group, kind), definition(group, kind, {"type": "object"})
+    assert preview([old], [new], "--write", "replace").code == code
+    approval = {"object": "customresourcedefinition/*", "outcomes": ["unknown"], "reason": "CHG-7"}
+    answer = approved([old], [new], approval, "--write", "replace")
+    assert answer.code == 0
+    assert ("matches nothing" in answer.stdout) == (code == 0)

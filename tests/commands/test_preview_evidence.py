@@ -89,7 +89,7 @@ def test_an_operators_own_chart_does_not_cover_its_workloads(preview, chart, cod
     assert preview(live, chart).code == 0
     upgraded = objects.with_value(first, ("spec", "template", "spec", "hostname"), "new")
     unseen = preview(live, [upgraded, *rest]).report["unseen"]
-    assert any("not covered" in gap["reason"] for gap in unseen) == (code == 3)
+    assert any("looks like an operator" in gap["reason"] for gap in unseen) == (code == 3)
 
 
 @pytest.mark.parametrize(("name", "code"), [("mounted", 3), ("fetched", 3), ("of-web", 0)])
