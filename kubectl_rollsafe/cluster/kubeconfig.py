@@ -1,6 +1,7 @@
 """Which cluster kubectl would reach, and as whom: kubeconfig files merged with the flags."""
 
 import base64
+import difflib
 import os
 import re
 from collections.abc import Sequence
@@ -12,10 +13,12 @@ from urllib.parse import quote
 from kubectl_rollsafe import durations
 from kubectl_rollsafe.errors import InputError
 from kubectl_rollsafe.files import manifests
+from kubectl_rollsafe.files.manifests import sources
 from kubectl_rollsafe.kube.objects import Object
 
 SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 DEFAULT_TIMEOUT = 120.0
+_SUGGESTED = 5
 
 
 @dataclass(frozen=True)
@@ -66,7 +69,8 @@ class Entry:
 
     def file(self, key: str) -> bytes:
         try:
-            return (self.folder / self.text(key)).read_bytes()
+            name = f"{self.place}: the file that {key} names"
+            return sources.file_bytes(self.folder / self.text(key), name)
         except (OSError, ValueError) as error:
             # The name stays out of the message: people paste the credential itself here.
             reason = getattr(error, "strerror", None) or "not a file name"
@@ -107,7 +111,9 @@ def load(options: Options) -> Context:
         cause = "the kubeconfig has no current context" if files else "no kubeconfig was found"
         raise InputError(f"{cause}: pass --kubeconfig or --context, or set KUBECONFIG")
     if name not in contexts:
-        raise InputError(f"context {name!r} is not in the kubeconfig")
+        closest = difflib.get_close_matches(name, contexts, _SUGGESTED, cutoff=0)
+        others = ", ".join(closest) + (" and more" if len(contexts) > _SUGGESTED else "")
+        raise InputError(f"context {name!r} is not in the kubeconfig, which has {others or 'none'}")
     context = contexts[name]
     cluster, user = context.text("cluster"), context.text("user")
     if cluster not in clusters:
@@ -172,7 +178,9 @@ def _is_missing(path: Path) -> bool:
 
 def _read(path: Path) -> list[Entry]:
     try:
-        documents = manifests.load_yaml(path.read_bytes(), str(path))[:1]
+        documents = manifests.load_yaml(sources.file_bytes(path, f"kubeconfig {path}"), str(path))[
+            :1
+        ]
     except OSError as error:
         raise InputError(f"kubeconfig {path}: {str(error.strerror).lower()}") from error
     if not all(isinstance(d, dict) and d.get("kind", "Config") == "Config" for d in documents):
@@ -212,5 +220,5 @@ def _own_cluster() -> Context:
 
 def _own_namespace() -> str:
     file = SERVICE_ACCOUNT / "namespace"
-    mounted = file.read_text().strip() if file.is_file() else ""
+    mounted = sources.file_text(str(file)).strip() if file.is_file() else ""
     return os.environ.get("POD_NAMESPACE") or mounted or "default"

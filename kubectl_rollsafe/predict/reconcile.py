@@ -185,7 +185,8 @@ def _within_knowledge(attempt: Attempt, item: Item) -> Item:
     merges = attempt.writer.write == WriteMode.CLIENT_APPLY and behaviour.compare == Compare.ALWAYS
     if merges and history.release and not history.known:
         reason = "without Helm's record of the release, the fields that it removes are not known"
-        timeline = timeline.lacking(Gap(what, reason, "Pass `helm get manifest` as --previous."))
+        step = "Pass the installed version's manifests as --previous; `helm template` renders them."
+        timeline = timeline.lacking(Gap(what, reason, step))
     return item if timeline is item.timeline else item.judged(timeline)
 
 

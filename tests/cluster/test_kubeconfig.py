@@ -1,3 +1,4 @@
+import json
 import random
 from urllib.parse import urlsplit
 
@@ -137,3 +138,10 @@ def test_timeouts_that_kubectl_refuses(plane, text):
     assert plane.kubectl("get", "ns", f"--request-timeout={text}", check=False).returncode
     with pytest.raises(InputError, match="--request-timeout"):
         kubeconfig.timeout(Options(request_timeout=text))
+
+
+def test_an_unknown_context_is_answered_with_the_closest(tmp_path):
+    names = ["prod-eu", *(f"team-{number}" for number in range(9))]
+    (tmp_path / "config").write_text(json.dumps({"contexts": [{"name": n} for n in names]}))
+    with pytest.raises(InputError, match=r"which has prod-eu(, team-\d){4} and more"):
+        kubeconfig.load(Options(str(tmp_path / "config"), "prod"))

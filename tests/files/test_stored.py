@@ -10,7 +10,7 @@ from kubectl_rollsafe.errors import InputError
 from kubectl_rollsafe.fields import Field
 from kubectl_rollsafe.files import approvals, reports, snapshots, undo
 from kubectl_rollsafe.files.manifests import limits
-from tests.support import cli
+from tests.support import builders, cli
 
 READERS = {
     "approvals": approvals.read,
@@ -28,6 +28,43 @@ def test_every_format_has_the_same_size_limit(tmp_path, read):
         file.truncate(limits.FILE_BYTES + 1)
     with pytest.raises(InputError, match="big: larger than the limit of 512 MiB"):
         read(str(tmp_path / "big"))
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "preview --live SOUND -f BIG",
+        "preview --live BIG -f SOUND",
+        "preview --live SOUND -f SOUND --previous BIG",
+        "preview --live SOUND -f -",
+        "stabilize --live SOUND -f -",
+        "inspect --kubeconfig BIG",
+        "inspect --kubeconfig BIG --contexts all",
+        "inspect --kubeconfig CONFIG --context authority",
+        "inspect --kubeconfig CONFIG --context certificate",
+    ],
+)
+def test_every_other_input_has_it_too(tmp_path, monkeypatch, words):
+    monkeypatch.setattr(limits, "FILE_BYTES", 1 << 20)
+    text, server = "#" * (limits.FILE_BYTES + 1), {"server": "https://127.0.0.1:1"}
+    (tmp_path / "BIG").write_text(text)
+    cli.save(tmp_path / "SOUND", builders.workload())
+    config = {
+        "clusters": [
+            {"name": "plain", "cluster": server},
+            {"name": "big", "cluster": server | {"certificate-authority": "BIG"}},
+        ],
+        "users": [{"name": "big", "user": {"client-certificate": "BIG", "client-key": "BIG"}}],
+        "contexts": [
+            {"name": "authority", "context": {"cluster": "big"}},
+            {"name": "certificate", "context": {"cluster": "plain", "user": "big"}},
+        ],
+    }
+    (tmp_path / "CONFIG").write_text(json.dumps(config))
+    monkeypatch.chdir(tmp_path)
+    done = cli.run(*words.split(), stdin=text)
+    assert done.returncode == 2
+    assert done.stderr.endswith(": larger than the limit of 1 MiB\n")
 
 
 @pytest.mark.parametrize("read", READERS.values(), ids=READERS)

@@ -36,7 +36,7 @@ def file_text(name: str) -> str:
         return decode(file_bytes(Path(name), name))
 
 
-def file_bytes(path: Path, name: str) -> bytearray:
+def file_bytes(path: Path, name: str) -> bytes:
     """Raises `OSError`, or an `InputError` that calls the file `name` if it is too large."""
     with path.open("rb") as stream:
         return _limited(stream, name, os.fstat(stream.fileno()).st_size)
@@ -51,7 +51,7 @@ def _reading(source: str) -> Iterator[None]:
         raise InputError(f"{place}: {(error.strerror or 'cannot be read').lower()}") from error
 
 
-def decode(data: bytes | bytearray) -> str:
+def decode(data: bytes) -> str:
     """UTF-8, or UTF-16 after its byte order mark, as kubectl reads a file."""
     utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     return data.decode("utf-16" if utf16 else "utf-8-sig", "replace")
@@ -63,14 +63,14 @@ def _standard_input() -> str:
     return decode(_limited(sys.stdin.buffer, "stdin", 0))
 
 
-def _limited(stream: BinaryIO, name: str, size: int) -> bytearray:
-    data = bytearray()
-    while size <= limits.FILE_BYTES and (block := stream.read(1 << 20)):
-        data += block
-        size = len(data)
-    if size > limits.FILE_BYTES:
+def _limited(stream: BinaryIO, name: str, size: int) -> bytes:
+    blocks, read = [], 0
+    while max(size, read) <= limits.FILE_BYTES and (block := stream.read(1 << 20)):
+        blocks.append(block)
+        read += len(block)
+    if max(size, read) > limits.FILE_BYTES:
         raise InputError(f"{name}: larger than the limit of {limits.FILE_BYTES >> 20} MiB")
-    return data
+    return b"".join(blocks)
 
 
 def _files(source: str, recursive: bool) -> Iterator[Path]:
