@@ -17,9 +17,8 @@ from kubectl_rollsafe.operators.profiles.model import Behaviour, Profile, Traits
 
 @functools.cache
 def _documents() -> dict[str, Object]:
-    loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
     files = sorted(Path(__file__).with_name("builtin").glob("*.yaml"), key=lambda file: file.stem)
-    return {file.stem: yaml.load(file.read_bytes(), loader) for file in files}
+    return {file.stem: yaml.load(file.read_bytes(), yaml.CSafeLoader) for file in files}
 
 
 @functools.cache
@@ -32,7 +31,24 @@ def from_document(document: Any, origin: str) -> Profile:
 
 
 def detect(obj: Object) -> Profile | None:
-    traits = Traits.of(obj)
+    """The built-in profile that recognises the object, if any does."""
+    kinds, owner_kinds, labels = Traits.of(obj)
+    matched = _matched_labels()
+    return _detected(
+        kinds, owner_kinds, frozenset((k, str(labels[k])) for k in labels.keys() & matched)
+    )
+
+
+@functools.cache
+def _matched_labels() -> set[str]:
+    return {name for p in builtin().values() for matcher in p.match for name in matcher.labels}
+
+
+@functools.cache
+def _detected(
+    kinds: tuple[str, ...], owner_kinds: tuple[str, ...], labels: frozenset[tuple[str, str]]
+) -> Profile | None:
+    traits = Traits(kinds, owner_kinds, dict(labels))
     return next((p for p in builtin().values() if p.name == p.family and p.fits(traits)), None)
 
 
