@@ -22,7 +22,7 @@ Recipe = Annotated[
 ]
 Kubernetes = Annotated[
     str | None,
-    typer.Option("--kubernetes", metavar="1.MINOR", help="Whose Go types hash a manifest alone."),
+    typer.Option("--kubernetes", metavar="1.MINOR", help="The version to hash for, offline."),
 ]
 
 

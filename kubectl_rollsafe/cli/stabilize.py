@@ -23,7 +23,7 @@ KeepContainers = Annotated[
 ]
 KeepLabels = Annotated[
     list[str] | None,
-    typer.Option("--keep-label", metavar="PATTERN", help="Keep it, if nothing else rolls pods."),
+    typer.Option("--keep-label", metavar="PATTERN", help="Keep it if nothing else rolls pods."),
 ]
 KeepAnnotations = Annotated[
     list[str] | None,
@@ -34,7 +34,7 @@ FillSections = Annotated[
     typer.Option("--fill-section", metavar="NAME", help="Keep this section of config files."),
 ]
 ShowSecrets = Annotated[
-    bool, typer.Option("--show-secrets", help="Fill live Secrets' sections; print a release's.")
+    bool, typer.Option("--show-secrets", help="Let live Secret values into the output.")
 ]
 Form = Annotated[
     Literal["yaml", "json"], typer.Option("--output", "-o", metavar="FORMAT", help="yaml or json.")

@@ -19,6 +19,8 @@ _OUTCOMES = ("restart", "deferred", "loop", "rejected", *_NEED_A_REASON)
 
 @dataclass(frozen=True)
 class Approval:
+    """One entry of the file: which objects it is for, and what it approves of them."""
+
     kind: str
     group: str | None
     namespace: str
@@ -51,6 +53,7 @@ def _fits(pattern: str, name: str) -> bool:
 
 
 def read(name: str) -> tuple[Approval, ...]:
+    """The approvals in a file. Raises `InputError`, with the place, for a bad one."""
     return parse(stored.read(name, "a file of approvals", [KIND]))
 
 

@@ -22,6 +22,8 @@ OUTCOMES = (
 
 @dataclass(frozen=True)
 class SavedItem:
+    """What a saved report predicted for one object."""
+
     key: Key
     outcome: str
     # None where the report counts no pods.
@@ -33,6 +35,8 @@ class SavedItem:
 
 @dataclass(frozen=True)
 class SavedReport:
+    """The parts of a saved report that `verify` needs."""
+
     kind: str
     items: tuple[SavedItem, ...]
     # The workloads that a rehearsal did not ask about, each as `namespace/kind/name`.
@@ -40,6 +44,7 @@ class SavedReport:
 
 
 def read(name: str) -> SavedReport:
+    """The report in a file. Raises `InputError`, with the place, for a bad one."""
     what = "the `-o json` report of a preview or a rehearsal"
     report = stored.read(name, what, KINDS, "save the report again")
     return SavedReport(

@@ -17,6 +17,8 @@ _KEY = "rollsafe"
 
 @dataclass(frozen=True)
 class Header:
+    """Where and when a snapshot was taken, and what it covers."""
+
     server_version: str | None = None
     source: str = ""
     taken: str = ""
@@ -42,12 +44,14 @@ class Header:
 
 @dataclass(frozen=True)
 class Snapshot:
+    """A cluster's objects at one moment."""
+
     header: Header
     objects: Sequence[Object]
 
 
 def header(list_metadata: Object | None, origin: str) -> Header | None:
-    """None for a document that is not from a snapshot."""
+    """The header in a List's top-level fields. None for a List that is no snapshot."""
     if not list_metadata or _KEY not in list_metadata:
         return None
     about = Field(list_metadata[_KEY], origin, (_KEY,), "take the snapshot again")
@@ -71,6 +75,7 @@ def header(list_metadata: Object | None, origin: str) -> Header | None:
 
 
 def read(source: str) -> Snapshot:
+    """The snapshot in a file, or for `-` on standard input."""
     documents = manifests.read([source])
     found = header(documents[0].list_metadata, source) if documents else None
     if found is None:
@@ -81,7 +86,7 @@ def read(source: str) -> Snapshot:
 
 
 def write(snapshot: Snapshot, path: Path) -> None:
-    """JSON, which is also YAML and reads many times faster, with one object on each line."""
+    """Saves it as JSON, which reads many times faster than YAML, with one object a line."""
     about = snapshot.header
     fields = {
         "version": VERSION,

@@ -20,6 +20,8 @@ _TEXTS = ("apiVersion", "kind", "namespace", "name", "uid")
 
 @dataclass(frozen=True)
 class UndoEntry:
+    """One write: the object, the place in it, and the values before and after."""
+
     api_version: str
     kind: str
     namespace: str
@@ -36,10 +38,12 @@ class UndoEntry:
 
 
 def fingerprint(value: str) -> str:
+    """The digest of a value, for `UndoEntry.written`."""
     return secrets.digest(value.encode(), os.urandom(16).hex())
 
 
 def read(path: Path) -> list[UndoEntry]:
+    """The entries of an undo file, oldest first. An empty file has none."""
     # Path's own methods raise where a folder may not be searched, which `stored` words better.
     if os.path.exists(path):  # noqa: PTH110
         if not path.is_file():
@@ -56,13 +60,13 @@ def earlier(path: Path) -> list[UndoEntry]:
 
 
 def add(path: Path, entry: UndoEntry) -> None:
-    """The entry is on disk when this returns."""
+    """Appends the entry, which is on disk when this returns."""
     with _locked(path):
         _save(path, [*earlier(path), entry])
 
 
 def withdraw(path: Path, entry: UndoEntry) -> None:
-    """For a write that the server turned down: the same value may yet come from the operator."""
+    """Removes the entry of a refused write, since the operator may yet write the same value."""
     with _locked(path):
         _save(path, [other for other in earlier(path) if other != entry])
 

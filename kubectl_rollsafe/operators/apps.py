@@ -18,6 +18,8 @@ class AppName(NamedTuple):
 
 @dataclass(frozen=True)
 class App(ABC):
+    """A set of objects that a GitOps tool deploys together, such as an Application."""
+
     TOOL: ClassVar[str]
     KIND: ClassVar[GroupKind]
     # Where the tool is installed by default.
@@ -33,7 +35,7 @@ class App(ABC):
 
     @property
     def basis(self) -> str:
-        """For a method."""
+        """The evidence for the way it writes, in words for a report."""
         return str(self) if self.resource else f"the marks of {self}, which could not be read"
 
     @classmethod

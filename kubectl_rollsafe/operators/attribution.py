@@ -37,6 +37,7 @@ class Intent:
 
 
 def attribute(causes: Iterable[Cause], live: Object, intent: Intent) -> tuple[Cause, ...]:
+    """The same causes, with those that only undo someone else's edit marked as foreign."""
     recorded, wanted = intent.decoded(live)
     principals = authorship.principals(live)
     return tuple(

@@ -1,7 +1,7 @@
 """Whether an operator acts on an object at all, and what it would then write."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NoReturn
 
 from kubectl_rollsafe.errors import UndecidedError
 from kubectl_rollsafe.kube import (
@@ -25,6 +25,8 @@ from kubectl_rollsafe.operators.renders import Render
 
 @dataclass(frozen=True)
 class Decision:
+    """Whether an operator acts on an object, what it would write, and why."""
+
     acts: bool
     # What it writes over the live object, and what it creates in its place; records included.
     update: Object
@@ -41,6 +43,10 @@ class Decision:
 
 
 def decide(behaviour: Behaviour, live: Object, render: Render, stored_hash: Any = None) -> Decision:
+    """What the operator makes of its render and the live object.
+
+    `stored_hash` is the hash that it kept last time, for one that compares by hash.
+    """
     if behaviour.keeps_record:
         return _by_record(behaviour, live, render)
     update = edits.over(live, render.obj, behaviour)
@@ -51,12 +57,14 @@ def decide(behaviour: Behaviour, live: Object, render: Render, stored_hash: Any 
 
 
 def without_ignored(obj: Object, behaviour: Behaviour) -> Object:
+    """The object less the fields that the operator's comparison skips."""
     for path in behaviour.ignore:
         obj = paths.remove(obj, path)
     return obj
 
 
 def desired_hash(behaviour: Behaviour, place: StoredHash, render: Render) -> str:
+    """The hash that the operator would store at `place` for this render."""
     if render.defaulted:
         return render.stored_hash or _needs_own_render("hash")
     hashed = without_ignored(render.obj, behaviour)
@@ -70,15 +78,14 @@ def as_built(annotation: str, render: Render, record: Object | None = None) -> O
     """
     obj = render.obj
     if render.defaulted:
-        return records.decode(objects.annotations(obj).get(annotation)) or _needs_own_render(
-            "record"
-        )
+        own = records.decode(objects.annotations(obj).get(annotation))
+        return own or _needs_own_render("record")
     if gotypes.of(obj) is None or "kind" in (record or {}):
         return obj
     return {key: value for key, value in obj.items() if key not in ("apiVersion", "kind")}
 
 
-def _needs_own_render(what: str) -> Any:
+def _needs_own_render(what: str) -> NoReturn:
     raise UndecidedError(
         f"this render was defaulted in a rehearsal, in which the operator stored no {what} for it",
         "Go by the rehearsal's own report, or pass the operator's undefaulted render.",

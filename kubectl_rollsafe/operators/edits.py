@@ -7,6 +7,7 @@ from kubectl_rollsafe.operators.profiles.model import Behaviour
 
 
 def over(live: Object, desired: Object, behaviour: Behaviour) -> Object:
+    """The object that the operator sends once it has laid `desired` over `live`."""
     desired = with_defaults(desired, behaviour)
     result = live if behaviour.sets else desired
     for path in behaviour.sets:
@@ -24,6 +25,7 @@ def over(live: Object, desired: Object, behaviour: Behaviour) -> Object:
 
 
 def with_defaults(desired: Object, behaviour: Behaviour) -> Object:
+    """The render with the profile's `defaults` in the fields that it leaves unset."""
     if not behaviour.defaults:
         return desired
     result: Object = objects.clone(desired)

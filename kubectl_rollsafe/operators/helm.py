@@ -54,6 +54,7 @@ class Options:
 
 
 def release_of(obj: Object) -> ReleaseName | None:
+    """The release that a live object's annotations name, if Helm itself wrote it."""
     # Operators copy their resource's annotations to what they create.
     if _NAME not in objects.annotations(obj) or objects.owner_reference(obj):
         return None
@@ -66,6 +67,7 @@ def is_labelled(obj: Object) -> bool:
 
 
 def can_adopt(live: Object, release: ReleaseName) -> bool:
+    """Whether Helm takes an existing object into this release without --take-ownership."""
     return is_labelled(live) and _marks(release).items() <= objects.annotations(live).items()
 
 
@@ -77,7 +79,7 @@ def is_applied(live: Object | None, options: Options) -> bool:
 def method(
     release: ReleaseName | None, options: Options, *, server_side: bool, was_server_side: bool
 ) -> Method:
-    """A hook gets no `release`: Helm does not mark those."""
+    """How Helm writes an object of `release`. A hook gets None, since Helm does not mark those."""
     patches = WriteMode.REPLACE if options.replaces else WriteMode.CLIENT_APPLY
     return Method(
         WriteMode.SERVER_APPLY if server_side else patches,
@@ -95,10 +97,12 @@ def method(
 
 
 def hook_events(manifest: Object) -> set[str]:
+    """The events at which the manifest runs as a hook. An ordinary one has none."""
     return {event.lower() for event in methods.words(manifest, HOOK)}
 
 
 def hook(manifest: Object, options: Options, *, installs: bool, server_side: bool) -> Hook | None:
+    """How Helm runs the manifest as a hook, in an install or an upgrade. None if it is none."""
     if not (events := hook_events(manifest)):
         return None
     action = "install" if installs else "upgrade"
@@ -114,10 +118,12 @@ def hook(manifest: Object, options: Options, *, installs: bool, server_side: boo
 
 
 def is_kept(live: Object) -> bool:
+    """Whether Helm leaves the object in place once the chart has dropped it."""
     return objects.annotations(live).get("helm.sh/resource-policy") == "keep"
 
 
 def is_in_crds_folder(template: str | None) -> bool:
+    """Whether this file of a chart is in its own `crds/`, or in a subchart's."""
     return bool(_CRDS_FOLDER.match(template or ""))
 
 

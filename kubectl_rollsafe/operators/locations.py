@@ -13,6 +13,8 @@ from kubectl_rollsafe.operators.writers import History, Overrides
 
 
 class Form(StrEnum):
+    """The encoding of a record."""
+
     OBJECTMATCHER = "objectmatcher"
     KUBECTL = "kubectl"
     HASH = "hash"
@@ -20,6 +22,8 @@ class Form(StrEnum):
 
 @dataclass(frozen=True)
 class RecordLocation:
+    """Where a writer keeps its record of an object, and in what form."""
+
     form: Form
     keys: tuple[str, ...]
     behaviour: Behaviour
@@ -29,7 +33,10 @@ class RecordLocation:
 
 
 def of(live: Object, profile: Profile | None, overrides: Overrides) -> RecordLocation | None:
-    """None where the writer keeps no record. Raises UndecidedError for an unknown operator."""
+    """Where the writer of a live object keeps its record; None if it keeps none.
+
+    Raises `UndecidedError` for an operator that no profile describes.
+    """
     behaviour = writers.behaviour(profile, overrides, live)
     if overrides.annotation == lastapplied.ANNOTATION:
         return _kubectl(live, profile, overrides)
@@ -49,13 +56,16 @@ def of(live: Object, profile: Profile | None, overrides: Overrides) -> RecordLoc
 
 
 def value(location: RecordLocation, live: Object, render: Render) -> str:
-    """Raises UndecidedError for a rehearsal's render that came without the operator's own."""
+    """What the writer would store at the location for this render.
+
+    Raises `UndecidedError` for a rehearsal's render that came without the operator's own.
+    """
     behaviour = location.behaviour
     if place := behaviour.deciding_hash:
         return comparisons.desired_hash(behaviour, place, render)
     annotation = location.keys[-1]
     if render.defaulted:
-        comparisons.as_built(annotation, render)
+        comparisons.as_built(annotation, render)  # raises unless the record is there
         return objects.annotations(render.obj)[annotation]
     if location.form == Form.KUBECTL:
         return lastapplied.text(render.obj)

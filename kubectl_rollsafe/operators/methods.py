@@ -13,6 +13,8 @@ from kubectl_rollsafe.operators.profiles.model import WriteMode
 
 @dataclass(frozen=True)
 class Method:
+    """One way of writing a manifest, with the quirks of the tool that does it."""
+
     write: WriteMode
     # The evidence for it. Empty where a flag or a profile gave it.
     basis: str = ""
@@ -89,6 +91,5 @@ class Hook:
 
 def words(obj: Object, annotation: str) -> set[str]:
     """The members of an annotation that holds a list with commas."""
-    return {
-        word.strip() for word in (objects.annotations(obj).get(annotation) or "").split(",")
-    } - {""}
+    listed = objects.annotations(obj).get(annotation) or ""
+    return set(map(str.strip, listed.split(","))) - {""}

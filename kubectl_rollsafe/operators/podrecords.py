@@ -14,7 +14,7 @@ from kubectl_rollsafe.kube.rollouts.change import meaningful
 from kubectl_rollsafe.operators.profiles import restarts
 from kubectl_rollsafe.operators.profiles.restarts import Content, PodRecord
 
-_OWN_RENDER = "Pass the operator's own render, or use `kubectl rollsafe rehearse`."
+_OWN_RENDER = "Pass the operator's own render, or use `kubectl rollsafe rehearse -f RELEASE`."
 
 
 def read(record: PodRecord, pod: Object) -> str | Object | None:

@@ -27,6 +27,7 @@ def decode(annotation_value: str | None) -> Object | None:
 
 
 def decoded_text(annotation_value: str) -> str:
+    """The JSON text in an annotation. Raises `CorruptRecordError` for a damaged zip."""
     try:
         data = roundtrip.decode_base64(annotation_value)
     except ValueError:

@@ -16,17 +16,21 @@ _STORED_HASH = "rollsafe/stored-hash"
 
 @dataclass(frozen=True)
 class Render:
+    """A desired object, and what the marks of a rehearsal said about it."""
+
     obj: Object
     defaulted: bool = False
     stored_hash: str | None = None
 
 
 def mark(obj: Object, stored_hash: str | None = None) -> Object:
+    """The object with the annotations that say that a server has defaulted it."""
     marks = {_DEFAULTED: "true"} | ({_STORED_HASH: stored_hash} if stored_hash else {})
     return objects.with_value(obj, ("metadata", "annotations"), objects.annotations(obj) | marks)
 
 
 def read(manifest: Object) -> Render:
+    """The render in a manifest, with those annotations taken off."""
     found = objects.annotations(manifest)
     if _DEFAULTED not in found:
         return Render(manifest)

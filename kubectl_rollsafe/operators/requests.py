@@ -24,6 +24,8 @@ _RECORD = ("metadata", "annotations", lastapplied.ANNOTATION)
 
 @dataclass(frozen=True)
 class Request:
+    """What a writer sends to the API server for one object."""
+
     # strategic, merge or apply; None for a full update.
     patch_type: Literal["strategic", "merge", "apply"] | None
     body: Object
@@ -42,7 +44,10 @@ class Request:
 
 
 def build(writer: Writer, live: Object, desired: Object) -> Request:
-    """`desired` may be the live object with the operator's edits on it."""
+    """The request that turns `live` into `desired`, which may be `live` with edits on it.
+
+    Raises `RefusedError` for a stale manifest, or a record that kubectl cannot read.
+    """
     method = writer.method
     desired = method.prepared(desired, live)
     is_apply = writer.write in (WriteMode.CLIENT_APPLY, WriteMode.SERVER_APPLY)

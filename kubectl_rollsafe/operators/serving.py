@@ -8,6 +8,8 @@ from kubectl_rollsafe.kube.objects import Key
 
 @dataclass(frozen=True)
 class ServingCertificate:
+    """A certificate to issue: the Secret that it goes into, its host names, and who trusts it."""
+
     secret: Key
     names: tuple[str, ...]
     # The webhook configurations and CRDs that get it as their `caBundle`.

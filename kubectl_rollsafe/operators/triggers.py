@@ -7,6 +7,7 @@ from kubectl_rollsafe.operators.profiles.model import Triggers
 
 
 def fired(triggers: Triggers, pod: Object, owner: Object | None) -> tuple[Cause, ...]:
+    """A cause for each of the triggers that the pod, or its owner, meets now."""
     found = []
     if triggers.terminated and _has_stopped(pod):
         found.append(_cause(("status",), "a container has terminated, or the pod has failed"))

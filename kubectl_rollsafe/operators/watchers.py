@@ -28,6 +28,7 @@ class ConfigEdit:
 
 
 def content(config: Object | None) -> Mapping[str, object]:
+    """The files of a ConfigMap or Secret, by name."""
     if config and secrets.is_secret(config):
         return secrets.values(config)
     parts = (objects.dig(config, field) for field in ("data", "binaryData"))
@@ -54,6 +55,8 @@ def readers(
 
 
 class Cluster(Protocol):
+    """The live objects that a watcher may consult."""
+
     def get(self, key: Key) -> Object | None:
         """Raises UndecidedError for what cannot be seen."""
 
@@ -71,6 +74,8 @@ class Trigger(NamedTuple):
 
 
 class Watcher(Protocol):
+    """A controller that restarts workloads for their config, given a set of edits."""
+
     def outsiders(self) -> Iterable[Object]:
         """Workloads that may watch an edit from another namespace."""
 

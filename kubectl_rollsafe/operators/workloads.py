@@ -20,6 +20,10 @@ _IN_PLACE = [(*TEMPLATE, "metadata"), (*TEMPLATE, "spec", "containers", ANY, "im
 
 
 def roll(kind: Workload, change: Change) -> Rollout:
+    """What a change to a custom workload does to its pods.
+
+    Raises `UndecidedError` for a field that the profile lists as not modelled.
+    """
     if other := _touching(change, kind.unmodelled):
         reason = f"what a change to {paths.render(other[0].path)} does to pods is not modelled"
         raise UndecidedError(reason, "Check it in the controller's manual, and approve it.")

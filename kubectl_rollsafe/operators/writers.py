@@ -65,6 +65,8 @@ class History:
 
 @dataclass(frozen=True)
 class Writer:
+    """One plausible writer of an object: how it writes, compares, and what it wrote last."""
+
     method: Method
     behaviour: Behaviour
     history: History = field(default_factory=History)

@@ -27,6 +27,8 @@ _SEARCHED = (
 
 
 class Apps:
+    """The GitOps apps that the pairs belong to, each read once from the cluster."""
+
     def __init__(self, live: Live, pairs: Sequence[Pair]) -> None:
         self._live, self._pairs = live, pairs
         marks = [(pair, mark) for pair in pairs if (mark := _mark_of(pair))]
@@ -34,7 +36,7 @@ class Apps:
         self._by_source = pairing.prevailing(marks)
 
     def of(self, pair: Pair) -> App | None:
-        """An object without marks goes with those around it."""
+        """The app of a pair. One without marks goes with the objects around it."""
         if not self._apps:
             return None
         if mark := _mark_of(pair):
@@ -46,7 +48,7 @@ class Apps:
         return next(iter(self._apps.values())) if len(self._apps) == 1 else None
 
     def syncing(self, pair: Pair) -> SyncedApp | None:
-        """Helm's own output shows that Helm writes, whoever else has."""
+        """The app that writes the pair itself. Helm's own output shows that Helm does."""
         app = None if pair.release else self.of(pair)
         return app if isinstance(app, SyncedApp) else None
 
@@ -54,7 +56,7 @@ class Apps:
         return _mark_of(pair) is not None
 
     def pruned(self, pairs: Sequence[Pair], selector: Selector | None) -> Iterator[Item]:
-        """What the apps track and the manifests lack."""
+        """An item for each object that the apps track and the manifests lack."""
         written = (pair for pair in pairs if pair.hook is None or pair.hook.runs)
         wanted = {objects.key(pair.live or pair.desired) for pair in written}
         syncing = {(type(a), a.name): a for pair in self._pairs if (a := self.syncing(pair))}
@@ -114,7 +116,7 @@ class Apps:
 
 
 def with_inputs(live: Live, item: Item) -> Item:
-    """A change to what an app renders from upgrades objects that are not in `-f`."""
+    """The item, as `unknown` if it changes config that an app renders its manifests from."""
     edit = config.edit_of(item)
     if edit is None:
         return item

@@ -43,12 +43,13 @@ def refusal(upgrade: Upgrade, pair: Pair, write: WriteMode | None) -> Refused | 
 
 
 def leaves_out(upgrade: Upgrade, pair: Pair) -> bool:
-    """Only an install writes `crds/`."""
+    """Whether Helm skips this object, as it does those of `crds/` in an upgrade."""
     writes = upgrade.options.updates_crds if pair.live else upgrade.options.creates_crds
     return helm.is_in_crds_folder(pair.template) and not writes
 
 
 def left_out(pair: Pair, if_written: Item) -> Item:
+    """The item for a CRD that Helm skips, with a warning if a write would have changed it."""
     item = timelines.untouched(pair.desired, "in crds/, which an upgrade does not write")
     if if_written.outcome == Outcome.NONE:
         return item
@@ -73,7 +74,7 @@ def qualified(upgrade: Upgrade, pair: Pair, item: Item) -> Item:
 
 
 def refusals(live: Live, upgrade: Upgrade) -> Iterator[Item]:
-    """What in the records stops every upgrade."""
+    """A rejected item for each thing in the records that stops every upgrade."""
     if record := upgrade.record and upgrade.record.pending:
         status = objects.labels(record)["status"]
         message = (
@@ -85,7 +86,7 @@ def refusals(live: Live, upgrade: Upgrade) -> Iterator[Item]:
         if served.is_missing(live, member.desired):
             version = member.desired["apiVersion"]
             note = "the installed manifest has this version, and the server no longer serves it"
-            message = "Helm cannot read its own record; the mapkubeapis plugin rewrites it"
+            message = "Helm cannot read its record of the release; the mapkubeapis plugin mends it"
             cause = Cause(("apiVersion",), Reason.INVALID, before=version, note=note)
             yield _refused(Item.about(member.desired), Refused(message, (cause,)))
 
@@ -93,7 +94,10 @@ def refusals(live: Live, upgrade: Upgrade) -> Iterator[Item]:
 def departures(
     live: Live, releases: Releases, pairs: Sequence[Pair], selector: Selector | None
 ) -> Iterator[Item]:
-    """What the last release had and this one lacks. A hook is not part of a release."""
+    """A deleted item for each object that the last release had and this one lacks.
+
+    A hook is not part of a release.
+    """
     wanted = {
         objects.key(pair.live or pair.desired)
         for pair in pairs
@@ -106,7 +110,7 @@ def departures(
     for key, member in installed.items():
         if key in wanted or (selector and not selector.matches(objects.labels(member.desired))):
             continue
-        why = "is now a hook, which Helm does not count" if key in hooks else "not in -f"
+        why = "is now a hook, which is no part of one" if key in hooks else "-f lacks it"
         deleted = Deleted(note=f"It is in the installed release, and {why}.")
         member = pairing.find(live, member)
         # Where the files do not show it, the release's own word for it stands.
@@ -128,6 +132,7 @@ def gaps(releases: Releases) -> Iterator[Gap]:
 
 
 def notes(upgrade: Upgrade) -> Iterator[str]:
+    """What a reader should know about the kind of input that was given for this release."""
     output, record, name = upgrade.output, upgrade.record, upgrade.name.name
     if output and not output.status.startswith("pending-"):
         yield f"-f is no dry run: revision {output.revision} of {name} has been written already."

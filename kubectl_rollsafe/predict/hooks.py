@@ -18,7 +18,7 @@ from kubectl_rollsafe.predict.pairing import Pair
 
 
 def one_per_object(pairs: Sequence[Pair]) -> list[Pair]:
-    """A hook may share its name with another manifest. One pair then stands for both."""
+    """The pairs, with one standing for both where a hook shares another manifest's name."""
     found: dict[Key | int, Pair] = {}
     for position, pair in enumerate(pairs):
         key = objects.key(pair.desired) if objects.name(pair.desired) else position
@@ -43,6 +43,7 @@ def item_for(
     create: Callable[[Pair], Item],
     write: Callable[[Pair, WriteMode | None], Item],
 ) -> Item:
+    """The verdict on a hook. `create` and `write` judge a new object and an existing one."""
     if not hook.runs:
         return timelines.untouched(pair.desired, "hook, not run by an upgrade")
     if pair.live is None or (hook.deleted_before and _is_spent(pair.live)):

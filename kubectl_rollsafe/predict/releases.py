@@ -41,6 +41,8 @@ class Upgrade:
 
 
 class Releases:
+    """The Helm releases that the pairs belong to, each with its record if that can be read."""
+
     def __init__(self, live: Live, pairs: Sequence[Pair], settings: Settings, apps: Apps) -> None:
         self._live, self._apps = live, apps
         self._pairs = [pair for pair in pairs if not apps.syncing(pair)]
@@ -61,6 +63,7 @@ class Releases:
             self.previous = self._members(settings.previous, home)
 
     def of(self, pair: Pair) -> Upgrade | None:
+        """The release that a pair is written as part of, if any."""
         if not self._found or self._apps.syncing(pair):
             return None
         name = _named(pair)
@@ -72,6 +75,7 @@ class Releases:
         return self._found[name] if name else None
 
     def hook(self, pair: Pair) -> Hook | None:
+        """How Helm runs the pair, if it is a hook."""
         upgrade = self.of(pair)
         if upgrade is None:
             return None
@@ -83,6 +87,7 @@ class Releases:
         )
 
     def history(self, pair: Pair) -> History:
+        """What was installed last in the pair's place, and how Helm writes it."""
         upgrade, key = self.of(pair), objects.key(pair.desired)
         # A --previous that lacks the object may be partial, so it proves nothing about it.
         given = (self.previous or {}).get(key)

@@ -15,6 +15,7 @@ _LONGEST_RECORD = 300
 
 
 def page(report: Report, wide: bool) -> Page:
+    """A row for each record, and a section for each that is to be written or has a finding."""
     items = report.worst_first
     several = len({item.key.namespace for item in items} - {""}) > 1
     sections = [

@@ -17,6 +17,7 @@ _DECIDES = {True: "yes", False: "no", None: ""}
 
 
 def page(report: Report, wide: bool) -> Page:
+    """A row for each hash, and a section for each object whose hashes differ or move."""
     items = report.worst_first
     ahead = any(item.outcome for item in items) or any(map(_moves, _entries(report)))
     headers = ["NAMESPACE", "OBJECT", "RECIPE", "STATE", "STORED"]
@@ -40,6 +41,7 @@ def page(report: Report, wide: bool) -> Page:
 
 
 def manifests_page(report: Report, wide: bool) -> Page:
+    """The hashes of manifests alone, with nothing stored to set them against."""
     rows = [
         [str(item.key), entry["recipe"], entry["computed"] or entry["state"]]
         for item in report.items
@@ -67,18 +69,14 @@ def _moves(entry: Object) -> bool:
 
 def _cells(item: Item, entry: Object, wide: bool) -> dict[str, str]:
     stored, desired = entry.get("stored") or "", entry.get("desired") or ""
-    state = entry.get("state", "")
+    state, shown = entry.get("state", ""), str if wide else _short
     return {
         "NAMESPACE": item.place,
         "OBJECT": str(item.key),
         "RECIPE": entry.get("recipe") or "",
         "STATE": f"{state} ({_versions(entry)})" if stored and _versions(entry) else state,
-        "STORED": stored if wide else _short(stored),
-        "DESIRED": "same"
-        if desired and desired == stored
-        else desired
-        if wide
-        else _short(desired),
+        "STORED": shown(stored),
+        "DESIRED": "same" if desired and desired == stored else shown(desired),
         "OUTCOME": item.outcome or "",
         "RESTARTS-BY-IT": _DECIDES[entry.get("decidesRestart")],
         "LOCATION": entry.get("location") or "",

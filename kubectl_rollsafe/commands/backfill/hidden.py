@@ -19,7 +19,10 @@ def causes(
     minor: int | None,
     crd: Object | None,
 ) -> list[Cause]:
-    """Raises RefusedError for a manifest that the server would not take."""
+    """The differences between the live object and the manifest that a record would hide.
+
+    Raises `RefusedError` for a manifest that the server would not take.
+    """
     manifest = edits.with_defaults(manifest, location.behaviour)
     asked = _as_stored(live, bookkeeping.without_server_fields(manifest), minor, crd)
     for path in location.behaviour.keep:

@@ -30,6 +30,7 @@ _OWN_MANIFEST = (
 
 
 def run(live: Live, scope: Scope, settings: Settings, *, apply: bool) -> BackfillReport:
+    """Lists the records that the objects in scope lack. With no render, it writes none."""
     found, unseen = Listing(live, list(map(live.builtin, _KINDS)), _shrunk).in_scope(scope)
     profiles = ProfileResolver.among(found, settings.profile)
     writers.require_hash(settings.overrides, [(profiles.pick(obj), obj) for obj in found])
@@ -54,10 +55,12 @@ def about(live: Live, obj: Object, profile: Profile | None) -> Item:
 
 
 def holder_of(live: Live, obj: Object, location: RecordLocation) -> Object:
+    """The object that the record of `obj` is stored on: itself, or its owner."""
     return owners.hash_holder(live, obj) if location.holder == Holder.OWNER else obj
 
 
 def with_soundness(item: Item, location: RecordLocation, stored: str) -> Item:
+    """The item, with a warning if the stored record cannot be read."""
     try:
         if location.form != Form.HASH:
             lastapplied.parse(locations.text(location, stored))

@@ -34,12 +34,15 @@ _RUNNING_RENDER = "Pass what the running version renders"
 
 @dataclass(frozen=True)
 class Options:
+    """The flags that each lift one of a backfill's refusals."""
+
     force: bool = False
     overwrite: bool = False
     show_secrets: bool = False
 
 
 def plan(pipeline: Pipeline, pair: Pair, choices: Options) -> Step:
+    """The record to store for one manifest, or an item that says why there is none."""
     live, current = pipeline.store.live, pair.live
     if current is None:
         return Step(_absent(pipeline, pair))
@@ -54,9 +57,8 @@ def plan(pipeline: Pipeline, pair: Pair, choices: Options) -> Step:
         if stored and not choices.overwrite:
             return Step(steps.ended(missing.with_soundness(item, location, stored), Action.KEPT))
         settings = replace(pipeline.settings, overrides=location.overrides)
-        return _Draft(replace(pipeline, settings=settings), pair, current, location, holder).step(
-            item, choices
-        )
+        draft = _Draft(replace(pipeline, settings=settings), pair, current, location, holder)
+        return draft.step(item, choices)
     except UndecidedError as error:
         return Step(steps.undecided(item, error))
 
@@ -126,9 +128,8 @@ class _Draft:
 
     def _is_stored(self, value: str) -> bool:
         with suppress(lastapplied.CorruptRecordError):
-            return locations.text(self.location, self.stored or "") == locations.text(
-                self.location, value
-            )
+            old, new = (locations.text(self.location, one) for one in (self.stored or "", value))
+            return old == new
         return False
 
     def _check_storable(self, value: str, choices: Options) -> None:
@@ -210,7 +211,7 @@ class _Draft:
             raise ObstacleError(pruned.code, pruned.message, pruned.next)
         # A restart that turns into a loop is no worse: the record only lets the preview see it.
         if (after.disruptive and not before.disruptive) or _replaced(after) > _replaced(before):
-            message = f"The record would turn the next write's {before.outcome} to {after.outcome}."
+            message = f"With the record, the next write is {after.outcome}, not {before.outcome}."
             raise ObstacleError(Code.RESTART_CAUSED, message, "Check the profile.", after.causes)
         was, now = ({a.assumption: a.outcome for a in j.alternatives} for j in (before, after))
         others = [

@@ -23,6 +23,7 @@ _GONE = "The object is gone, or is another of the same name."
 
 
 def run(live: Live, scope: Scope, path: Path, *, apply: bool) -> BackfillReport:
+    """Takes back the writes in the undo file at `path`. Without `apply`, it only plans."""
     histories = [h for h in _histories(path) if _is_in_scope(_stub(h[0]), scope)]
     plans = [partial(_plan, history, scope) for history in histories]
     tasks = concurrency.each(live, lambda plan: (plan(live), plan), plans)

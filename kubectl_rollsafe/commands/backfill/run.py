@@ -28,7 +28,7 @@ def backfill(
     choices: Options,
     undo_file: Path | None,
 ) -> BackfillReport:
-    """It writes only if it is given an undo file."""
+    """Plans a record for each manifest in scope, and writes them if given an undo file."""
     pipeline = Pipeline.prepare(live, documents, settings)
     pairs = [pair for pair in pipeline.pairs if scope.covers(pair.live or pair.desired)]
     if not pairs:
@@ -51,7 +51,7 @@ def _planned_again(pipeline: Pipeline, pair: Pair, choices: Options, fresh: Live
     try:
         current = fresh.get(pair.resource, objects.namespace(pair.live), objects.name(pair.live))
         if current is None:
-            raise UndecidedError("it was deleted during the run", "Run again, for its successor.")
+            raise UndecidedError("it was deleted during the run", "Run it again once that is back.")
     except UndecidedError as error:
         return Step(steps.undecided(Item.about(pair.live), error))
     pipeline = replace(pipeline, store=replace(pipeline.store, live=fresh))

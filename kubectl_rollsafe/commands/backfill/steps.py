@@ -28,6 +28,8 @@ class Edit:
 
 @dataclass(frozen=True)
 class Step:
+    """What the report says of one object, and the write that goes with it."""
+
     item: Item
     # None when there is nothing to write.
     edit: Edit | None = None
@@ -43,6 +45,8 @@ class ObstacleError(Exception):
 
 
 class BackfillReport(Report):
+    """A report in which a failed write gives exit code 2."""
+
     @classmethod
     def of(
         cls,
@@ -65,10 +69,12 @@ def action(item: Item) -> Action:
 
 
 def ended(item: Item, outcome: Action, note: str | None = None) -> Item:
+    """The item with what became of its record."""
     return item.detailed(action=outcome).noting(note)
 
 
 def refused(item: Item, obstacle: ObstacleError, outcome: Action = Action.REFUSED) -> Item:
+    """The item with the obstacle as its first finding, and no patch."""
     item = replace(item, own_findings=(obstacle.finding, *item.own_findings), patch=None)
     return ended(item.explained(*obstacle.causes or item.causes), outcome)
 
@@ -82,5 +88,6 @@ def place(keys: tuple[str, ...], holder: Object) -> Object:
 
 
 def located(item: Item, location: RecordLocation, holder: Object) -> Item:
+    """The item with the place and format of its record."""
     record = {"format": location.form, **place(location.keys, holder)}
     return replace(item, compare=location.behaviour.compare).detailed(record=record)

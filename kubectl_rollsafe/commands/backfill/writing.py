@@ -23,7 +23,7 @@ from kubectl_rollsafe.predict import dryrun
 
 FIELD_MANAGER = "kubectl-rollsafe"
 
-# A judgment: an object that is overtaken this often is being worked on.
+# A judgment: an object that changes under a write this often is being worked on.
 _RACES = 5
 _MOVE_WITH_ANY_WRITE = ("resourceVersion", "generation", "managedFields")
 
@@ -31,12 +31,14 @@ _MOVE_WITH_ANY_WRITE = ("resourceVersion", "generation", "managedFields")
 Task = tuple[Step, Callable[[Live], Step]]
 
 
-class _OvertakenError(Exception):
+class _StaleError(Exception):
     """The object is no longer as it was read."""
 
 
 @dataclass
 class RecordWriter:
+    """Dry-runs or makes the planned writes, and plans one again if its object has changed."""
+
     live: Live
     client: api.Client
     # Where each write is logged before it is made.
@@ -59,7 +61,7 @@ class RecordWriter:
                     return step.item
                 try:
                     return act(step.item, step.edit)
-                except _OvertakenError:
+                except _StaleError:
                     step = plan_again(RemoteLive(self.client))
         except ObstacleError as obstacle:
             return steps.refused(step.item, obstacle)
@@ -117,7 +119,7 @@ class RecordWriter:
         undo.add(self.undo_file, entry)
         try:
             return self._send(edit, dry_run=False)
-        except (_OvertakenError, ObstacleError, dryrun.UnavailableError):
+        except (_StaleError, ObstacleError, dryrun.UnavailableError):
             # After any other failure the write may have gone through.
             undo.withdraw(self.undo_file, entry)
             raise
@@ -142,7 +144,7 @@ class RecordWriter:
                     )
                 except api.ApiError as error:
                     if _is_stale(error):
-                        raise _OvertakenError from error
+                        raise _StaleError from error
                     raise
         except RefusedError as refusal:
             message = f"The API server refuses it: {str(refusal).strip().partition(chr(10))[0]}"
@@ -161,14 +163,14 @@ def _failed(item: Item, reason: str, step: str) -> Item:
 
 def _patch(edit: Edit) -> Object:
     """The uid and the resourceVersion make the server refuse it for any other object or state."""
-    keys = edit.keys if edit.value is not None else _reach(edit.holder, edit.keys)
+    keys = edit.keys if edit.value is not None else _removable(edit.holder, edit.keys)
     body = objects.with_value({}, keys, edit.value)
     preconditions = {key: edit.holder["metadata"][key] for key in ("uid", "resourceVersion")}
     return body | {"metadata": body.get("metadata", {}) | preconditions}
 
 
-def _reach(obj: Object, keys: tuple[str, ...]) -> tuple[str, ...]:
-    """The value together with the maps that hold nothing else."""
+def _removable(obj: Object, keys: tuple[str, ...]) -> tuple[str, ...]:
+    """The path to remove: that of the value, or of the maps that hold nothing else."""
     while len(keys) > 1 and set(objects.dig(obj, *keys[:-1]) or ()) <= {keys[-1]}:
         keys = keys[:-1]
     return keys
@@ -188,6 +190,6 @@ def _check_kept(edit: Edit, found: Object) -> None:
 def _side_effects(edit: Edit, answer: Object) -> list[Cause]:
     def rest(obj: Object) -> Object:
         metadata = {k: v for k, v in obj["metadata"].items() if k not in _MOVE_WITH_ANY_WRITE}
-        return objects.without({**obj, "metadata": metadata}, *_reach(obj, edit.keys))
+        return objects.without({**obj, "metadata": metadata}, *_removable(obj, edit.keys))
 
     return differences.between(rest(edit.holder), rest(answer), gotypes.of(answer))

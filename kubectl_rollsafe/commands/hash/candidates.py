@@ -17,6 +17,7 @@ _KINDS = (*kinds.ROLLING, "Pod", "ConfigMap")
 
 
 def in_scope(live: Live, scope: Scope, profile: Profile | None) -> Found:
+    """The live objects that may hold a hash, and the lists that could not be read."""
     return Listing(live, _resources(live, profile), _shrunk).in_scope(scope)
 
 

@@ -21,6 +21,7 @@ from kubectl_rollsafe.predict import storedhashes
 def run(
     recipe: str, documents: Sequence[Document], minor: int | None, profile: Profile | None
 ) -> Report:
+    """The hash of each manifest that the recipe fits, by the Go types of `minor`."""
     kinds = recipes.KINDS[recipe]
     fitting = [document for document in documents if document.obj["kind"] in kinds]
     if not fitting:
@@ -46,7 +47,7 @@ def _item(recipe: str, document: Document, minor: int | None, profiles: ProfileR
 
 
 def reading(recipe: str, manifest: Object, behaviour: Behaviour, minor: int | None) -> Reading:
-    """Its state is `missing`, since nothing stored is looked at."""
+    """The hash of one manifest. Its state is `missing`, since nothing stored is looked at."""
     blank = Reading(recipe, None, decides=None)
     render = renders.read(manifest)
     obj = edits.with_defaults(render.obj, behaviour)

@@ -32,6 +32,7 @@ _KIND = "Hashes"
 
 
 def check(live: Live, scope: Scope, settings: Settings, recipe: str | None) -> Report:
+    """Each stored hash in scope against its recomputation; with `recipe`, only that one."""
     subjects, unseen = candidates.in_scope(live, scope, settings.profile)
     profiles = ProfileResolver.among(subjects, settings.profile)
     writers.require_hash(settings.overrides, [(profiles.pick(obj), obj) for obj in subjects])
@@ -45,6 +46,7 @@ def check(live: Live, scope: Scope, settings: Settings, recipe: str | None) -> R
 def forecast(
     live: Live, scope: Scope, documents: Sequence[Document], settings: Settings, recipe: str | None
 ) -> Report:
+    """As `check`, with the hashes that the manifests give and a preview's verdicts."""
     pipeline = Pipeline.prepare(live, documents, settings)
     preview = pipeline.report()
     verdicts = {item.key: item for item in preview.items}
@@ -60,14 +62,14 @@ def forecast(
         return Report(_KIND, live.source, _worth_showing(items), tuple(unseen))
 
     items = concurrency.each(live, lambda both: reader.item(both[0], asked=True), paired)
-    items += [reader.newcomer(pair) for pair in pipeline.pairs if not pair.live]
+    items += [reader.new_item(pair) for pair in pipeline.pairs if not pair.live]
     # Another object's hash may cover a desired one that runs no pods itself.
     inputs = [obj for obj, _ in paired if podspecs.template_path(obj) is None]
     unseen = list(preview.unseen)
     for namespace in sorted(set(map(objects.namespace, inputs)) - {""}):
         others, gaps = candidates.in_scope(live, Scope(namespace), settings.profile)
-        bystanders = [obj for obj in others if objects.key(obj) not in desired]
-        items += filter(None, concurrency.each(live, reader.if_moved, bystanders))
+        untouched = [obj for obj in others if objects.key(obj) not in desired]
+        items += filter(None, concurrency.each(live, reader.if_moved, untouched))
         unseen += gaps
     shown = (verdicts | {item.key: item for item in items}).values()
     return Report(_KIND, live.source, _worth_showing(shown), tuple(unseen))
@@ -109,7 +111,7 @@ class _Reader:
         moving = [r for r in self._readings(obj, revisions=False) if r.will_move]
         return self._item(obj, moving) if moving else None
 
-    def newcomer(self, pair: Pair) -> Item:
+    def new_item(self, pair: Pair) -> Item:
         obj = pair.desired
         behaviour = writers.behaviour(pair.profile, self.settings.overrides, obj)
         own = [place.recipe for place in behaviour.hashes] + list(recipes.OF_WORKLOADS)

@@ -5,11 +5,9 @@ from collections.abc import Collection, Iterator
 
 from kubectl_rollsafe.files import manifests
 from kubectl_rollsafe.impact import configdiff
-from kubectl_rollsafe.kube import configsections, objects, paths, secrets
-from kubectl_rollsafe.kube.objects import GroupKind, Object
+from kubectl_rollsafe.kube import configsections, objects, paths, podspecs, secrets
+from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.operators.fixes import Fix
-
-_CONFIG_MAP = GroupKind("", "ConfigMap")
 
 
 def fill(
@@ -18,7 +16,7 @@ def fill(
     """The manifest, what was filled, and a sentence for each section that was not."""
     made: list[Fix] = []
     notes: list[str] = []
-    if not names or objects.group_kind(desired) not in (_CONFIG_MAP, secrets.SECRET):
+    if not names or objects.group_kind(desired) not in podspecs.CONFIG:
         return desired, made, notes
     for field, file in _files(desired, live):
         if secrets.is_digest(live["data"][file]):
@@ -56,7 +54,7 @@ def _text(config: Object, file: str) -> str:
 
 
 def _read(file: str, text: str) -> Object | None:
-    plain = {"apiVersion": "v1", "kind": _CONFIG_MAP.kind, "data": {file: text}}
+    plain = {"apiVersion": "v1", "kind": "ConfigMap", "data": {file: text}}
     return configdiff.structure(plain, file) if _is_text(text) else None
 
 

@@ -36,6 +36,8 @@ _ROUNDS = 6
 
 @dataclass(frozen=True)
 class Draft:
+    """A manifest with the fixes made so far, and a preview's verdict on it."""
+
     obj: Object
     verdict: Item
     fixes: tuple[Fix, ...] = ()
@@ -55,19 +57,23 @@ class Draft:
 def stabilize(
     pipeline: Pipeline, pair: Pair, given: Draft, keep: Collection[str], kept: Marks
 ) -> Draft:
+    """`given` with every fix to its pod template, or as it is if those would do harm.
+
+    `keep` names containers to keep, and `kept` labels and annotations.
+    """
     current, at = pair.live, podspecs.template_path(pair.desired)
     if current is None or at is None or podspecs.template_path(current) != at:
         return given
     if given.verdict.outcome == Outcome.NONE or not all(map(_is_sound, (current, given.obj))):
         return given
     behaviour = writers.behaviour(pair.profile, pipeline.settings.overrides, current)
-    bench = _Bench(pipeline, pair, current, at, behaviour)
-    best = bench.settled(given)
+    fixer = _Fixer(pipeline, pair, current, at, behaviour)
+    best = fixer.settled(given)
     names = {*behaviour.legacy_containers, *keep}
     template, made = legacy.keep(podspecs.template(given.obj), podspecs.template(current), names)
     if made:
-        best = _with_or_without(bench.settled(bench.judged(given, template, made)), best)
-    best = bench.with_live_marks(best, kept)
+        best = _with_or_without(fixer.settled(fixer.judged(given, template, made)), best)
+    best = fixer.with_live_marks(best, kept)
     if best.harm > given.harm:
         note = f"Left as it is: with its fixes the outcome would be {best.verdict.outcome}."
         return replace(given, notes=(note,))
@@ -76,7 +82,7 @@ def stabilize(
 
 def _with_or_without(kept: Draft, dropped: Draft) -> Draft:
     if kept.recreates and dropped.harm <= kept.harm:
-        why = "the pods are recreated anyway, so the clean-up rides along"
+        why = "the pods are recreated anyway, so dropping them costs no restart of its own"
     elif dropped.harm < kept.harm:
         why = f"with them the outcome would be {kept.verdict.outcome}"
     else:
@@ -93,7 +99,7 @@ def _is_sound(obj: Object) -> bool:
 
 
 @dataclass(frozen=True)
-class _Bench:
+class _Fixer:
     pipeline: Pipeline
     pair: Pair
     current: Object

@@ -19,6 +19,8 @@ _ROLLS = (Outcome.RESTART, Outcome.LOOP, Outcome.DEFERRED, Outcome.DELETE)
 
 @dataclass(frozen=True)
 class Prediction:
+    """What a saved report expected of each object."""
+
     outcomes: Mapping[Key, Outcome]
     replaced: Mapping[Key, int]
     disruptive: frozenset[Key]
@@ -28,7 +30,7 @@ class Prediction:
 
 
 def read(path: str, source: str) -> Prediction:
-    """`source` is the snapshot's. Of a report on several clusters, only that one's part counts."""
+    """The prediction in a saved report, for the cluster that the snapshot's `source` names."""
     saved = reports.read(path)
     items = [i for i in saved.items if i.context is None or source == f"context {i.context}"]
     if saved.items and not items:
@@ -43,11 +45,13 @@ def read(path: str, source: str) -> Prediction:
 
 
 def hold(report: Report, prediction: Prediction, past: LocalLive) -> Report:
+    """The report with a finding for each object that did not fare as predicted."""
     operators = set(map(objects.key, operatorchart.operators(past.everything)))
     items = tuple(_held(item, prediction, operators) for item in report.items)
     verified = {item.key for item in items}
+    step = "Check it by hand, and next time take the snapshot with no -l or names, or with -A."
     unchecked = tuple(
-        Gap(str(key), f"{outcome} was predicted, and the snapshot lacks it", "Widen the snapshot.")
+        Gap(str(key), f"{outcome} was predicted, and the snapshot lacks it", step)
         for key, outcome in prediction.outcomes.items()
         if outcome in _ROLLS and key.group_kind in capture.ROLLING and key not in verified
     )
@@ -81,7 +85,7 @@ def _held(item: Item, prediction: Prediction, operators: set[Key]) -> Item:
     if happened > foreseen:
         return item.finding(_missed(f"{said}, and the outcome is {item.outcome}."))
     if item.disruptive and not happened and item.key not in prediction.disruptive:
-        return item.finding(_missed(f"{said}, with no interruption."))
+        return item.finding(_missed(f"{said}, and it did not foresee the interruption."))
     if expected == Outcome.DEFERRED and not happened:
         return item.noting("The prediction was deferred: its pods are still to be replaced.")
     if happened < foreseen:
@@ -89,7 +93,7 @@ def _held(item: Item, prediction: Prediction, operators: set[Key]) -> Item:
         step = "If the upgrade is still under way, verify again."
         return item.finding(Code.PREDICTION_UNMET(message, step))
     if happened and limit is not None and count > limit:
-        return item.finding(_missed(f"{said} for {limit} pods, and it is {count}."))
+        return item.finding(_missed(f"{said} for {limit} of its pods, and {count} were replaced."))
     return item
 
 

@@ -29,6 +29,8 @@ _SHORTEST_PAUSE = 0.25
 
 @dataclass(frozen=True)
 class Options:
+    """What to compare, and against which prediction. `watch` is in seconds."""
+
     namespace: str | None = None
     selector: Selector | None = None
     profile: Profile | None = None
@@ -39,6 +41,7 @@ class Options:
 def verify(
     before: Snapshot, live: Live, options: Options, progress: Callable[[str], None]
 ) -> Report:
+    """What has happened to the workloads and config of a snapshot since it was taken."""
     before = _in_namespace(before, options.namespace)
     past = LocalLive.of(before)
     custom = {str(k.group_kind) for k, o in past.index.items() if workloads.is_custom_workload(o)}

@@ -9,6 +9,8 @@ from kubectl_rollsafe.kube.objects import Key, Object
 
 
 class Watch:
+    """Gathers the templates and pods that each look at the cluster finds to be new."""
+
     def __init__(self, past: LocalLive) -> None:
         self._past = past
         self._workloads = podowners.workloads(past)

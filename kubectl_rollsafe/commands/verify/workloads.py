@@ -38,6 +38,8 @@ from kubectl_rollsafe.predict import timelines
 
 
 class Comparison:
+    """Judges each workload and bare pod by its past, its present and what was seen between."""
+
     def __init__(
         self,
         past: LocalLive,

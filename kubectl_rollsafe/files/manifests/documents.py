@@ -31,6 +31,8 @@ class HelmRelease:
 
 @dataclass(frozen=True)
 class Document:
+    """One object of the input, and where it came from."""
+
     obj: Object
     origin: str
     """`file:line`, and for an item of a JSON List its index too."""
@@ -43,6 +45,7 @@ class Document:
 
 
 def unwrap(parsed: Parsed, name: str) -> Iterator[Document]:
+    """The object, or each item of a List. Raises `InputError` for anything else."""
     origin = f"{name}:{parsed.line}"
     value = parsed.value
     _refuse(_type_problem(value), origin)

@@ -27,7 +27,10 @@ _RELEASE_KEYS = {"name", "info", "namespace", "version"}
 
 
 def without_preamble(text: str, name: str) -> str:
-    """With blank lines in its place, so that line numbers hold."""
+    """The text with blank lines for Helm's log, so that line numbers hold.
+
+    Raises `InputError` if what follows is an error message.
+    """
     preamble = _PREAMBLE.match(text)
     start = preamble.end() if preamble else 0
     if text.startswith("Error: ", start):
@@ -39,10 +42,12 @@ def without_preamble(text: str, name: str) -> str:
 
 
 def is_text(text: str) -> bool:
+    """Whether it is a release as Helm prints it by default."""
     return bool(_HEADER.match(text))
 
 
 def is_release(value: Any) -> bool:
+    """Whether it is a release as Helm prints it with `-o json` or `-o yaml`."""
     return isinstance(value, dict) and "kind" not in value and value.keys() >= _RELEASE_KEYS
 
 

@@ -13,6 +13,8 @@ _SEPARATOR = re.compile(r"\n---([^\n]*)")
 
 
 class Parsed(NamedTuple):
+    """One document as plain data, and the line that it starts on."""
+
     value: Any
     line: int
     item_lines: Sequence[int] = ()

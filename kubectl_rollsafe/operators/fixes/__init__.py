@@ -19,6 +19,8 @@ from kubectl_rollsafe.kube.paths import Path
 
 @dataclass(frozen=True)
 class Fix:
+    """One change to a manifest, and the words for it."""
+
     path: Path
     what: str
 
@@ -27,7 +29,7 @@ Fixed = tuple[Object, list[Fix]]
 
 
 def entries(holder: Any, field: str) -> list[Object]:
-    """A manifest may have a null for a list, or in it."""
+    """The entries of a list field, less the nulls that a manifest may have for it or in it."""
     return [entry for entry in (holder or {}).get(field) or () if entry]
 
 

@@ -27,7 +27,10 @@ class Provenance:
 
 
 def keep_stamps(template: Object, running: Object, changes: Sequence[Cause]) -> Fixed:
-    """Only those that the write would remove: to declare another is to drop it next time."""
+    """The template with the restart stamps of `running` that the write would remove.
+
+    Any other is left undeclared, since to declare it is to drop it next time.
+    """
     made = []
     for name, stamp in objects.annotations(running).items():
         path = ("metadata", "annotations", name)
@@ -41,7 +44,10 @@ def keep_stamps(template: Object, running: Object, changes: Sequence[Cause]) -> 
 def keep_injected(
     template: Object, defaulted: Object, known: Provenance, changes: Sequence[Cause]
 ) -> Fixed:
-    """`defaulted` is `template` as the server would store it."""
+    """The template with the entries that others added to its lists that have no merge key.
+
+    `defaulted` is `template` as the server would store it.
+    """
     made = []
     for path in _atomic_lists(known.running, gotypes.named("PodTemplateSpec"), ()):
         live, own = paths.get(known.running, path), paths.get(template, path) or []

@@ -10,6 +10,7 @@ from kubectl_rollsafe.operators.fixes import Fix, Fixed
 
 
 def keep(template: Object, running: Object, names: Collection[str]) -> Fixed:
+    """The template with the named containers of `running` put back, and their volumes."""
     result = objects.clone(template)
     spec, live = result.get("spec") or {}, objects.clone(running.get("spec") or {})
     # One that has become an init container, or stopped being one, has moved and is not dropped.

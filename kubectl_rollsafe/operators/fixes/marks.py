@@ -31,7 +31,7 @@ class Marks:
 
 
 def keep(template: Object, running: Object, changes: Sequence[Cause], marks: Marks) -> Fixed:
-    """`changes` are all that roll the pods. With any other, the new values ride along."""
+    """The template with the labels and annotations of `running`, if `changes` has no others."""
     if not all(map(marks.may_keep, changes)):
         return template, []
     changed = dict.fromkeys(cause.path for cause in changes)
@@ -42,6 +42,7 @@ def keep(template: Object, running: Object, changes: Sequence[Cause], marks: Mar
 
 
 def selected_in(manifests: Iterable[Object]) -> frozenset[tuple[str, str]]:
+    """Each label, with its value, that a selector in the manifests asks for."""
     return frozenset(pair for manifest in manifests for pair in _selected(manifest, False))
 
 

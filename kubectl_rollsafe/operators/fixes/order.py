@@ -10,6 +10,7 @@ from kubectl_rollsafe.operators.fixes import Fix, Fixed
 
 
 def restore(template: Object, running: Object) -> Fixed:
+    """The template with its lists in the order of `running`, where order has no effect."""
     result, made = objects.clone(template), []
     for path in _lists(result):
         own, live = paths.get(result, path), paths.get(running, path)

@@ -10,7 +10,7 @@ from kubectl_rollsafe.operators.fixes import Fix, Fixed
 
 
 def restore(template: Object, changes: Iterable[Cause]) -> Fixed:
-    """`changes` are what the write would do, so a spelling that the server evens out stays."""
+    """The template with the live spelling wherever `changes` only respell a value."""
     result, made = objects.clone(template), []
     for change in changes:
         if change.reason != Reason.RESPELLED or not change.path:

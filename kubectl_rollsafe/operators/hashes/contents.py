@@ -4,8 +4,9 @@ import base64
 
 from kubectl_rollsafe.errors import InputError, UndecidedError
 from kubectl_rollsafe.kube import objects, roundtrip, secrets
-from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.kube.objects import GroupKind, Object
 
+CONFIG_MAP = GroupKind("", "ConfigMap")
 KINDS = ("ConfigMap", "Secret")
 # Where the contents are.
 FIELDS = (("data",), ("binaryData",), ("type",))

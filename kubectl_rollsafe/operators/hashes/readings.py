@@ -13,6 +13,8 @@ from kubectl_rollsafe.operators.hashes import contents
 
 
 class State(StrEnum):
+    """How a stored hash compares with its recomputation. An opaque one cannot be recomputed."""
+
     MATCH = "match"
     STALE = "stale"
     MISSING = "missing"
@@ -29,6 +31,8 @@ class Move(NamedTuple):
 
 @dataclass(frozen=True)
 class Reading:
+    """One hash of one object: as it is stored, as it is recomputed, and as it will be."""
+
     # None for a hash that a profile locates and no recipe reproduces.
     recipe: str | None
     # None where nothing stored was looked for.
@@ -77,7 +81,11 @@ _OBSTACLES = (UndecidedError, InputError, RefusedError, paths.FieldError)
 
 
 def measure(reading: Reading, now: Step, then: Step | None = None) -> Reading:
-    """What stands in the way of one step leaves the other, and every other hash, to be read."""
+    """The reading after the step `now` and the step `then`.
+
+    An obstacle to either becomes a note, so that the other step and every other hash are still
+    read.
+    """
     try:
         reading = now(reading)
     except _OBSTACLES as error:
@@ -89,7 +97,7 @@ def measure(reading: Reading, now: Step, then: Step | None = None) -> Reading:
 
 
 def location(path: paths.Path, holder: Object | None = None) -> str:
-    """`holder` is an object or owner reference, if not the subject itself."""
+    """The place of a hash in words. `holder` is the object or owner that has it, if another."""
     if holder is None:
         return paths.render(path)
     name = holder.get("name") or objects.name(holder)

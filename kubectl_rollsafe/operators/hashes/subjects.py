@@ -12,7 +12,7 @@ from kubectl_rollsafe.operators.renders import Render
 
 
 class Reader(Protocol):
-    """Every read raises `UndecidedError` for what it cannot see."""
+    """The objects around a subject. Every read raises `UndecidedError` for what it cannot see."""
 
     @property
     def minor(self) -> int | None: ...
@@ -23,6 +23,8 @@ class Reader(Protocol):
 
 
 class Desired(NamedTuple):
+    """The manifest that pairs with a live object."""
+
     render: Render
     # What the server keeps once the render is written. None if it refuses, or we cannot tell.
     stored: Object | None
@@ -30,6 +32,8 @@ class Desired(NamedTuple):
 
 @dataclass(frozen=True)
 class Subject:
+    """A live object whose hashes are to be read, with all that a check may consult."""
+
     live: Object
     behaviour: Behaviour
     around: Reader

@@ -4,8 +4,8 @@ import hashlib
 import re
 from collections.abc import Iterator
 
-from kubectl_rollsafe.kube import gojson, objects, secrets
-from kubectl_rollsafe.kube.objects import GroupKind, Object
+from kubectl_rollsafe.kube import gojson, objects, podspecs, secrets
+from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.operators.hashes import contents, readings
 from kubectl_rollsafe.operators.hashes.readings import Reading, State
 from kubectl_rollsafe.operators.hashes.subjects import Subject
@@ -40,9 +40,7 @@ def _folded(text: str) -> str:
 def check(subject: Subject) -> Iterator[Reading]:
     live = subject.live
     found = re.search("-([2456789bcdfghkmt]{10})$", objects.name(live))
-    if not found or objects.group_kind(live) not in (
-        GroupKind("", kind) for kind in contents.KINDS
-    ):
+    if not found or objects.group_kind(live) not in podspecs.CONFIG:
         return
 
     def judge(reading: Reading) -> Reading:

@@ -23,10 +23,12 @@ def _documents() -> dict[str, Object]:
 
 @functools.cache
 def builtin() -> dict[str, Profile]:
+    """The built-in profiles, by name."""
     return {name: from_document(document, name) for name, document in _documents().items()}
 
 
 def from_document(document: Any, origin: str) -> Profile:
+    """The profile in a parsed file. Raises `InputError`, which names `origin` and the key."""
     return parsing.parse(Field(document, origin), _documents())
 
 
@@ -58,11 +60,12 @@ def workload(obj: Object, behaviour: Behaviour | None = None) -> Workload | None
 
 
 def runs_pods(obj: Object, behaviour: Behaviour) -> bool:
+    """Whether the object has a pod template, or a profile declares its kind a workload."""
     return podspecs.runs_pods(obj) or workload(obj, behaviour) is not None
 
 
 def has_no_pods(obj: Object, behaviour: Behaviour) -> bool:
-    """Whether a profile declares that. Any other custom resource may have some."""
+    """Whether a profile declares that the kind has no pods. Any other custom kind may have."""
     return not all(declared.runs_pods for declared in _about_kind(obj, behaviour))
 
 
@@ -94,7 +97,7 @@ class ProfileResolver:
         return cls(chosen, everywhere=chosen is not None and not any(map(chosen.matches, subjects)))
 
     def pick(self, *forms: Object) -> Profile | None:
-        """`forms` are the live and the desired form of one object."""
+        """The profile of one object, given its live form, its desired form or both."""
         if self.chosen and (self.everywhere or any(map(self.chosen.matches, forms))):
             return self.chosen
         return next(filter(None, map(detect, forms)), None)

@@ -17,6 +17,8 @@ UNMODELLED = "unmodelled"
 
 
 class Compare(StrEnum):
+    """How a writer decides whether to write at all."""
+
     ALWAYS = "always"
     THREE_WAY = "three-way"
     INTENT = "intent"
@@ -24,6 +26,8 @@ class Compare(StrEnum):
 
 
 class WriteMode(StrEnum):
+    """The kind of request by which it then writes."""
+
     CLIENT_APPLY = "client-apply"
     SERVER_APPLY = "server-apply"
     REPLACE = "replace"
@@ -32,18 +36,24 @@ class WriteMode(StrEnum):
 
 
 class ConfigEffect(StrEnum):
+    """When a change of config reaches running pods."""
+
     NEXT_START = "next-start"
     RELOAD = "reload"
     RESTART = "restart"
 
 
 class Holder(StrEnum):
+    """Which object a hash is stored on."""
+
     SELF = "self"
     OWNER = "owner"
 
 
 @dataclass(frozen=True)
 class StoredHash:
+    """Where an operator stores a hash, and how it computes it."""
+
     path: Path
     holder: Holder = Holder.SELF
     # None for a hash that we can show but not recompute.
@@ -190,6 +200,8 @@ def _kind_names(obj: Object) -> tuple[str, ...]:
 
 @dataclass(frozen=True)
 class Profile:
+    """One operator: how to recognise its objects, and how it treats each kind of them."""
+
     name: str
     # The profile it extends, or its own name. Detection picks the one that extends none.
     family: str
@@ -208,6 +220,7 @@ class Profile:
         return any(matcher.fits(traits) for matcher in self.match)
 
     def behaviour(self, obj: Object) -> Behaviour:
+        """How it treats the kind of this object."""
         names = _kind_names(obj)
         return next((b for kind, b in self.kinds.items() if kind in names), self.default)
 
@@ -216,7 +229,6 @@ class Profile:
         for kind, command in self.pause.items():
             if kind in _kind_names(resource):
                 name = shlex.quote(resource.get("name") or objects.name(resource))
-                return command.replace("{namespace}", shlex.quote(namespace)).replace(
-                    "{name}", name
-                )
+                placed = command.replace("{namespace}", shlex.quote(namespace))
+                return placed.replace("{name}", name)
         return None

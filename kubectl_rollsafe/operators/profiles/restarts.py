@@ -13,6 +13,7 @@ Condition = tuple[tuple[Path, Any], ...]
 
 
 def holds(condition: Condition, obj: Object | None) -> bool:
+    """Whether the object meets the condition."""
     found = ((paths.get(obj, path), wanted) for path, wanted in condition)
     return all(value is not None if w == "*" else objects.same(value, w) for value, w in found)
 
@@ -27,6 +28,8 @@ class Content(StrEnum):
 
 @dataclass(frozen=True)
 class RecordException:
+    """Fields that do not count, but for some within them, while the owner meets a condition."""
+
     ignore: tuple[Path, ...]
     but_for: tuple[Path, ...] = ()
     when_owner: Condition = ()

@@ -13,7 +13,10 @@ __all__ = ["CUSTOM_KINDS", "Desired", "Reader", "Reading", "State", "Subject", "
 
 
 def read(subject: Subject, *, revisions: bool = True) -> list[Reading]:
-    """`revisions` are those of Kubernetes' own workloads, by far the slowest to recompute."""
+    """Every hash that is stored for the subject, each set against its recomputation.
+
+    `revisions` includes those of Kubernetes' own workloads, by far the slowest to recompute.
+    """
     checks = [recorded.check, declared.check, *known.CHECKS]
     if revisions:
         checks.insert(0, workloads.check)

@@ -56,7 +56,8 @@ class _RevisionCheck:
             found = self.subject.around.children(GroupKind("apps", kind), self.subject.live)
         except UndecidedError:
             return None
-        return [self._revision(obj, found) for obj in sorted(found, key=_sequence, reverse=True)]
+        newest_first = sorted(found, key=revisions.number, reverse=True)
+        return [self._revision(obj, found) for obj in newest_first]
 
     def judge(self, reading: Reading) -> Reading:
         live, cluster = self.subject.live, self.subject.around.minor
@@ -151,8 +152,3 @@ class _RevisionCheck:
             if found := tuple(m for m in gotypes.MINORS if self._hash(then, m) == stored):
                 return found
         return ()
-
-
-def _sequence(revision: Object) -> int:
-    number = objects.annotations(revision).get(wellknown.DEPLOYMENT_REVISION, "")
-    return revision.get("revision") or (int(number) if number.isdecimal() else 0)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import partial
 
 from kubectl_rollsafe.errors import UndecidedError
-from kubectl_rollsafe.kube import objects, paths, podspecs
+from kubectl_rollsafe.kube import objects, paths, podspecs, wellknown
 from kubectl_rollsafe.kube.causes import RefusedError
 from kubectl_rollsafe.kube.objects import GroupKind
 from kubectl_rollsafe.kube.rollouts import change as rules
@@ -13,7 +13,7 @@ from kubectl_rollsafe.operators.hashes import readings
 from kubectl_rollsafe.operators.hashes.readings import Reading, State
 from kubectl_rollsafe.operators.hashes.subjects import Subject
 from kubectl_rollsafe.operators.known.kubeblocks import hashes
-from kubectl_rollsafe.operators.known.kubeblocks.instanceset import instances, plans
+from kubectl_rollsafe.operators.known.kubeblocks.instanceset import instances
 from kubectl_rollsafe.operators.known.kubeblocks.instanceset.instances import Group
 
 KIND = GroupKind("workloads.kubeblocks.io", "InstanceSet")
@@ -45,7 +45,7 @@ def _stored(subject: Subject, pod: str) -> tuple[str, str | None]:
     if objects.dig(subject.live, *_REVISIONS, "zstd"):
         with suppress(UndecidedError):
             found = subject.neighbour(podspecs.POD, pod)
-            path = ("metadata", "labels", plans.REVISION_LABEL)
+            path = ("metadata", "labels", wellknown.REVISION_HASH)
             return readings.location(path, found), paths.get(found, path)
         path = ("status", "updateRevision")
     return readings.location(path), paths.get(subject.live, path)

@@ -49,7 +49,7 @@ def unpack(
     }
     config = objects.dig(subscription, "spec", "config") or {}
     made = [deployments.of(each, objects.name(version), marks, config) for each in specs]
-    served = hooks.of(version, made, [*manifests], live, home, targets)
+    served = hooks.of(version, made, manifests, live, home, targets)
     own = [
         *(served.crds.get(objects.key(obj), obj) for obj in manifests if obj is not version),
         *_rights(version, strategy, home, targets),
@@ -120,10 +120,8 @@ def _rights(version: Object, strategy: Object, home: str, targets: list[str]) ->
             account = entry.get("serviceAccountName") or "default"
             subject = {"kind": "ServiceAccount", "name": account, "namespace": home}
             for namespace in sorted(namespaces):
-                kind, name = (
-                    "Role" if namespace else "ClusterRole",
-                    f"{objects.name(version)}-{field.lower()}-{position}",
-                )
+                kind = "Role" if namespace else "ClusterRole"
+                name = f"{objects.name(version)}-{field.lower()}-{position}"
                 metadata = {"name": name, **({"namespace": namespace} if namespace else {})}
                 head = {"apiVersion": f"{rbac.GROUP}/v1", "metadata": metadata}
                 yield {**head, "kind": kind, "rules": entry.get("rules") or []}

@@ -28,7 +28,7 @@ _KINDS = {
 
 @dataclass(frozen=True)
 class Served:
-    # The Deployments among them.
+    # With the Deployments, whether or not they serve a webhook.
     objects: list[Object] = field(default_factory=list)
     # The bundle's CRDs that gain a conversion webhook.
     crds: dict[Key, Object] = field(default_factory=dict)

@@ -7,12 +7,11 @@ from typing import Any
 from kubectl_rollsafe.errors import UndecidedError
 from kubectl_rollsafe.kube import gojson, gotypes, objects, revisions, roundtrip
 from kubectl_rollsafe.kube.objects import GroupKind, Object
+from kubectl_rollsafe.kube.secrets import SECRET
 from kubectl_rollsafe.operators.hashes import contents
 
 CLIENT = GroupKind("client.openstack.org", "OpenStackClient")
 METRIC_STORAGE = GroupKind("telemetry.openstack.org", "MetricStorage")
-CONFIGMAP = GroupKind("", "ConfigMap")
-SECRET = GroupKind("", "Secret")
 METRICS = "metric-storage"
 
 # Finds an object of the client's namespace by kind and name.
@@ -55,7 +54,7 @@ def config_hash(manifests: list[Object]) -> str:
     known = {(objects.group_kind(obj), objects.name(obj)): obj for obj in manifests}
     if client := next((obj for obj in manifests if objects.group_kind(obj) == CLIENT), None):
         return inputs_hash(client_inputs(client, lambda kind, name: known.get((kind, name))))
-    recipes = {CONFIGMAP: configmap_hash, SECRET: secret_hash}
+    recipes = {contents.CONFIG_MAP: configmap_hash, SECRET: secret_hash}
     return inputs_hash(
         {name: recipes[kind](obj) for (kind, name), obj in known.items() if kind in recipes}
     )
@@ -74,7 +73,7 @@ def client_inputs(client: Object, find: Find) -> dict[str, str]:
             )
         return found
 
-    configmap = required(CONFIGMAP, "openStackConfigMap")
+    configmap = required(contents.CONFIG_MAP, "openStackConfigMap")
     secret = required(SECRET, "openStackConfigSecret")
     inputs = {objects.name(configmap): configmap_hash(configmap)}
     inputs[objects.name(secret)] = secret_hash(secret)

@@ -67,12 +67,9 @@ class Reloader:
 
 def _notices(flags: Settings, edit: ConfigEdit) -> bool:
     config = edit.after or edit.before or {}
-    if not (edit.before and edit.after):
-        is_wanted = flags.is_on("reload-on-create" if edit.after else "reload-on-delete")
-    else:
-        is_wanted = True
+    is_update = bool(edit.before and edit.after)
     return (
-        is_wanted
+        (is_update or flags.is_on("reload-on-create" if edit.after else "reload-on-delete"))
         and not flags.flags.get("webhook-url")
         and f"{edit.key.kind.lower()}s" not in map(str.lower, flags.listed("resources-to-ignore"))
         and _selects(flags.listed("resource-label-selector"), config)

@@ -39,7 +39,7 @@ def causes(change: Change, plans: Sequence[Plan]) -> tuple[Cause, ...]:
 
 
 def _deciding_aspects(plan: Plan) -> set[Aspect]:
-    """Metadata alone may decide, but is a bystander beside anything else."""
+    """Metadata alone may decide, but does not count beside anything else."""
     return plan.aspects - {Aspect.METADATA} or plan.aspects
 
 
@@ -49,9 +49,9 @@ def _former_stamps(change: Change) -> tuple[Cause, ...]:
         Cause(
             (*TEMPLATE, "metadata", "annotations", name),
             Reason.CHANGED,
-            value,
-            value,
-            True,
+            before=value,
+            after=value,
+            avoidable=True,
             note=note,
         )
         for name, value in objects.annotations(revisions.template(change.live)).items()

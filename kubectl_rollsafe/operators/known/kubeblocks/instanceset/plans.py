@@ -9,15 +9,14 @@ from typing import NamedTuple
 from kubectl_rollsafe.errors import UndecidedError
 from kubectl_rollsafe.kube import gojson, objects, podspecs, quantity
 from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.kube.wellknown import REVISION_HASH
 from kubectl_rollsafe.operators.known.kubeblocks.instanceset.instances import RESIZABLE, Group
-
-REVISION_LABEL = "controller-revision-hash"
 
 _CONFIG_HASHES = "config.kubeblocks.io/config-hash"
 # The controller writes these over whatever the template says.
 _OWN_LABELS = frozenset(
     {
-        REVISION_LABEL,
+        REVISION_HASH,
         "app.kubernetes.io/managed-by",
         "apps.kubeblocks.io/instance-template",
         "apps.kubeblocks.io/pod-name",
@@ -87,7 +86,7 @@ def new_pod(name: str, group: Group, spec: Object) -> Object:
     for container in pod_spec.get("containers") or []:
         resources = container.get("resources") or {}
         resources["requests"] = (resources.get("limits") or {}) | (resources.get("requests") or {})
-    labels = objects.labels(group.template) | {REVISION_LABEL: group.revision}
+    labels = objects.labels(group.template) | {REVISION_HASH: group.revision}
     metadata = {"name": name, "labels": labels, "annotations": _annotations(group, spec)}
     return {"metadata": metadata, "spec": pod_spec}
 
@@ -102,7 +101,7 @@ def _needs(pod: Object, group: Group, spec: Object) -> Iterator[Need]:
         name, wanted = config.get("name"), config.get("configHash") or ""
         if config.get("restart") and running.get(name) != wanted:
             yield Need(Aspect.CONFIG, (name, wanted))
-    if objects.labels(pod).get(REVISION_LABEL) not in group.accepted_revisions:
+    if objects.labels(pod).get(REVISION_HASH) not in group.accepted_revisions:
         yield Need(Aspect.REVISION, group.revision)
     yield from _container_needs(pod, group.template)
     yield from _resource_needs(pod, group.template)

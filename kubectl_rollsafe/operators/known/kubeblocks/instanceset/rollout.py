@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from kubectl_rollsafe.errors import UndecidedError
-from kubectl_rollsafe.kube import kinds, objects, podspecs
+from kubectl_rollsafe.kube import kinds, objects, podspecs, wellknown
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.rollouts import pod as pod_rules
 from kubectl_rollsafe.kube.rollouts.change import Change, Rollout
@@ -13,6 +13,7 @@ from kubectl_rollsafe.operators.known.kubeblocks.instanceset.instances import Gr
 from kubectl_rollsafe.operators.known.kubeblocks.instanceset.plans import Aspect, Plan, PodAction
 
 _ROLE_LABEL = "kubeblocks.io/role"
+_REHEARSE = "Run the new operator with `kubectl rollsafe rehearse -f RELEASE`."
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ def roll(change: Change) -> Rollout:
     if change.live["spec"].get("enableInstanceAPI") or stored["spec"].get("enableInstanceAPI"):
         raise UndecidedError(
             "with spec.enableInstanceAPI the pods belong to Instance objects, under another rule",
-            "Run the new operator with `kubectl rollsafe rehearse`.",
+            _REHEARSE,
         )
     pods = _pods(change, before)
     leaving = set() if change.live["spec"].get("paused") else _unwanted(pods, change.live, before)
@@ -59,7 +60,7 @@ def _pods(change: Change, wanted: dict[str, Group]) -> dict[str, Object]:
     assumed = {}
     for name, group in wanted.items():
         revision = objects.dig(change.live, "status", "currentRevisions", name) or group.revision
-        label = ("metadata", "labels", plans.REVISION_LABEL)
+        label = ("metadata", "labels", wellknown.REVISION_HASH)
         assumed[name] = objects.with_value(plans.new_pod(name, group, spec), label, revision)
     return assumed | seen
 
@@ -118,7 +119,7 @@ def _is_new(step: _Step, earlier: _Step | None, live: Object) -> bool:
 
 def _was_hashed_otherwise(step: _Step, live: Object) -> bool:
     """Whether the pod only seems outdated, because the running controller has another recipe."""
-    label = objects.labels(step.pod).get(plans.REVISION_LABEL)
+    label = objects.labels(step.pod).get(wellknown.REVISION_HASH)
     if label == kubeblocks.former_revision(step.group.template):
         return True
     status = live.get("status") or {}
@@ -127,7 +128,7 @@ def _was_hashed_otherwise(step: _Step, live: Object) -> bool:
     if observed and label == (expected or status.get("updateRevision")):
         raise UndecidedError(
             f"the live revision {label} does not follow from the template by any known recipe",
-            "Run the new operator with `kubectl rollsafe rehearse`.",
+            _REHEARSE,
         )
     return False
 
@@ -174,7 +175,7 @@ def _restarted(step: _Step) -> tuple[str, ...]:
 def _successor(step: _Step, previous: Group | None, spec: Object) -> Object:
     """The pod that replaces this one, given that admission injects the same containers again."""
     successor = plans.new_pod(objects.name(step.pod), step.group, spec)
-    label = objects.labels(step.pod).get(plans.REVISION_LABEL)
+    label = objects.labels(step.pod).get(wellknown.REVISION_HASH)
     # On an older revision, a container that the template lacks may have come from that revision.
     if previous is None or label not in previous.accepted_revisions:
         return successor
