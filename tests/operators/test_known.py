@@ -12,8 +12,6 @@ VENDORS = re.compile(
     r"|openstack|prometheus|rabbitmq|reloader|stakater|strimzi|vector|\bwave\b|ydb|zalando",
     re.IGNORECASE,
 )
-# Which annotations of a Secret may be shown is decided below the operators' layer.
-EXCEPTIONS = {"kube/secrets.py": ["argo", "argo", "reloader", "stakater"]}
 
 
 def test_shared_code_names_no_vendor():
@@ -23,7 +21,7 @@ def test_shared_code_names_no_vendor():
         code = re.sub(r'(?s)Examples:.*?"""', "", source.read_text())
         if not name.startswith("operators/known/"):
             named[name] = VENDORS.findall(code)
-    assert {name: words for name, words in named.items() if words} == EXCEPTIONS
+    assert {name: words for name, words in named.items() if words} == {}
 
 
 def test_only_a_vendors_rollout_name_has_a_rule():
