@@ -52,6 +52,7 @@ class _Tracer:
     consumers: Consumers
     items: dict[Key, Item]
     _indexed: set[str] = field(default_factory=set)
+    _mentioned: dict[str, set[Key]] = field(default_factory=dict)
     _by_config: dict[Key, list[Object]] = field(default_factory=dict)
 
     def if_unused(self, item: Item) -> Item:
@@ -62,7 +63,10 @@ class _Tracer:
         # Pods get a pull secret through their account too.
         if "docker" in (item.before or {}).get("type", ""):
             return item
-        if any(podspecs.names(form, item.key) for form in self._remaining(namespace)):
+        if namespace not in self._mentioned:
+            forms = self._remaining(namespace)
+            self._mentioned[namespace] = {k for form in forms for k in podspecs.mentioned(form)}
+        if item.key in self._mentioned[namespace]:
             return item
         unused = (
             replace(e, is_unused=True) if isinstance(e, Deleted) else e for e in timeline.events

@@ -128,21 +128,23 @@ def config_keys(workload: Object) -> Iterator[Key]:
         yield Key("", use.kind, objects.namespace(workload), use.name)
 
 
-def names(workload: Object, config: Key) -> bool:
-    """Whether its pods refer to the config, or are told its name so that they can fetch it."""
+def mentioned(workload: Object) -> set[Key]:
+    """The config that its pods refer to, or might fetch by a name that they are told."""
     spec = template(workload).get("spec") or {}
-    if config in config_keys(workload):
-        return True
     references = [*(spec.get("imagePullSecrets") or ())]
     for source in (s for volume in spec.get("volumes") or () for s in volume.values()):
         references += [objects.dig(source, field) for field in _VOLUME_SECRETS]
-    told = [
-        r.get("name") if isinstance(r, dict) else r for r in references if config.kind == "Secret"
-    ]
+    told = []
     for container in containers(spec):
         told += [*(container.get("command") or ()), *(container.get("args") or ())]
         told += [variable.get("value") for variable in container.get("env") or ()]
-    return any(config.name in re.split(r"[^-.\w]", str(text)) for text in told if text)
+    secret_names = [r.get("name") if isinstance(r, dict) else r for r in references]
+    return set(config_keys(workload)) | {
+        Key("", kind, objects.namespace(workload), word)
+        for kind, texts in (("ConfigMap", told), ("Secret", told + secret_names))
+        for text in filter(None, texts)
+        for word in re.split(r"[^-.\w]", str(text))
+    }
 
 
 def _environment_uses(container: Object) -> Iterator[ConfigUse]:

@@ -48,7 +48,7 @@ def readers(
         for workload in workloads
         if any(
             key.namespace == objects.namespace(workload)
-            and (key not in referred or podspecs.names(workload, key))
+            and (key not in referred or key in podspecs.mentioned(workload))
             for key in configs
         )
     ]

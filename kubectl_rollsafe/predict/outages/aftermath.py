@@ -40,13 +40,23 @@ class Aftermath:
         # The live workloads of the namespaces that have been asked about.
         self.workloads: dict[Key, Object] = {}
         self._fleets: dict[str, list[Fleet]] = {}
+        self._users: dict[Key, list[Fleet]] = {}
         self._lock = threading.Lock()
 
     def fleets(self, namespace: str) -> list[Fleet]:
         with self._lock:
             if namespace not in self._fleets:
                 self._fleets[namespace] = self._gather(namespace)
+                for fleet in self._fleets[namespace]:
+                    uses = podspecs.config_uses((fleet.template or {}).get("spec") or {})
+                    for key in {Key("", use.kind, namespace, use.name) for use in uses}:
+                        self._users.setdefault(key, []).append(fleet)
             return self._fleets[namespace]
+
+    def users(self, config: Key) -> list[Fleet]:
+        """Those whose new pods would refer to a ConfigMap or Secret."""
+        self.fleets(config.namespace)
+        return self._users.get(config, [])
 
     def require_sight(self, namespace: str) -> None:
         """Raises `UndecidedError` if `fleets` may lack some of the namespace's pods."""

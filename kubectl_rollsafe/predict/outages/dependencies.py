@@ -23,7 +23,8 @@ def checked(aftermath: Aftermath, item: Item) -> Item:
     is_anew = key.kind == _ACCOUNT and any(item.timeline.each(Deleted))
     if after and not (gone or is_anew):
         return item
-    fleets = aftermath.fleets(key.namespace)
+    is_config = key.group_kind in podspecs.CONFIG
+    fleets = aftermath.users(key) if is_config else aftermath.fleets(key.namespace)
     if after and is_anew:
         users = [f.key for f in fleets if any(_has_token(pod, key, after) for pod in f.kept)]
         harm = "It is deleted and created again, which voids the API tokens in the pods of"
@@ -37,7 +38,7 @@ def checked(aftermath: Aftermath, item: Item) -> Item:
     if users:
         return item.finding(Code.DEPENDENCY_LOST(f"{harm} {wording.listed(sorted(users))}.", step))
     # For changed config, the report has a gap of its own.
-    if key.group_kind not in podspecs.CONFIG:
+    if not is_config:
         aftermath.require_sight(key.namespace)
     return item
 
