@@ -14,19 +14,19 @@ from typing import NamedTuple
 
 
 class RollsafeError(Exception):
-    pass
+    """A failure whose message is fit to show to the user as it is."""
 
 
 class InputError(RollsafeError):
-    pass
+    """A flag, manifest, profile or stored file is unusable."""
 
 
 class ClusterError(RollsafeError):
-    pass
+    """The cluster cannot be reached, or refuses a request that the run needs."""
 
 
 class SandboxError(RollsafeError):
-    pass
+    """The throwaway control plane or the rehearsed operator cannot run."""
 
 
 class Gap(NamedTuple):
@@ -49,4 +49,5 @@ class UndecidedError(Exception):
         self.next_step = next_step
 
     def gap(self, what: str = "") -> Gap:
+        """This error as a part of an answer. `what` names the thing that was not seen."""
         return Gap(what, str(self), self.next_step)

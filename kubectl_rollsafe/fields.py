@@ -16,6 +16,8 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Field:
+    """A value from a parsed file, with the file's name and the path to it for messages."""
+
     # None both for a null and for a key that is left out.
     value: Any
     origin: str
@@ -35,6 +37,7 @@ class Field:
         return replace(self, value=default) if self.value is None else self
 
     def optional(self, read: Callable[["Field"], T]) -> T | None:
+        """What `read` makes of the field, or None if it is left out."""
         return None if self.value is None else read(self)
 
     def text(self) -> str:
@@ -77,6 +80,7 @@ class Field:
         return self.parsed(paths.parse)
 
     def each(self, read: Callable[["Field"], T]) -> tuple[T, ...]:
+        """Takes a reader for one entry, and gives a list's entries as it reads them."""
         entries = self._typed(list, "a list")
         return tuple(read(self._child(index, entry)) for index, entry in enumerate(entries))
 

@@ -84,6 +84,7 @@ class SourceFlags:
     ] = 0
 
     def open(self, *, writable: bool = False) -> Live:
+        """The live objects: from the --live files if there are any, or else from the cluster."""
         if self.live:
             return LocalLive(self.live, recursive=self.recursive)
         options = kubeconfig.Options(
@@ -104,6 +105,7 @@ class SourceFlags:
         return Scope.parse(live, targets or (), namespace, self.labels())
 
     def read(self, filenames: list[str] | None) -> list[manifests.Document]:
+        """The objects in the files of a flag such as -f. Having no file is an input error."""
         if not filenames:
             raise InputError("no desired objects: name them with -f PATH")
         if "-" in filenames and "-" in (self.live or ()):

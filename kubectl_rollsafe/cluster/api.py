@@ -93,6 +93,7 @@ class Client:
         return int(match[1])
 
     def resources(self) -> builtins.list[Resource]:
+        """Every resource that the server serves, each in its preferred version."""
         return self._discovered().preferred
 
     def resource(self, api_version: str, kind: str) -> Resource | None:
@@ -110,6 +111,7 @@ class Client:
         return self._discovered().undiscovered
 
     def get(self, resource: Resource, namespace: str | None, name: str) -> Object | None:
+        """The object, or None if the server says that it does not exist."""
         try:
             return self.request("GET", self._path(resource, namespace, name))
         except NotFoundError as error:
@@ -167,6 +169,7 @@ class Client:
         subresource: str | None = None,
         validation: Validation | None = None,
     ) -> Object:
+        """Posts the object, and gives what the server stored or would store."""
         namespace = objects.namespace(obj) or self.namespace
         path = _collection(resource, namespace)
         if subresource:
@@ -184,6 +187,7 @@ class Client:
         subresource: str | None = None,
         validation: Validation | None = None,
     ) -> Object:
+        """Puts the object, and gives what the server stored or would store."""
         path = self._path(resource, objects.namespace(obj), objects.name(obj), subresource)
         query = _write(dry_run, field_manager)
         return self.request("PUT", path, query=query, body=obj, validation=validation)
@@ -202,6 +206,7 @@ class Client:
         subresource: str | None = None,
         validation: Validation | None = None,
     ) -> Object:
+        """Sends the patch, and gives the object as the server stored it or would store it."""
         path = self._path(resource, namespace, name, subresource)
         query = _write(dry_run, field_manager)
         query["force"] = "true" if force and patch_type == "apply" else None
@@ -234,6 +239,11 @@ class Client:
         accept: str = _JSON,
         validation: Validation | None = None,
     ) -> Object:
+        """Sends one request, and gives the JSON of its answer.
+
+        Raises `ApiError` for an answer that is no success, and `ClusterError` for a write that
+        this client may not send.
+        """
         given = {key: value for key, value in (query or {}).items() if value not in (None, "")}
         if validation and validation.strict:
             given["fieldValidation"] = "Strict"

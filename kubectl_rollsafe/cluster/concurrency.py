@@ -14,6 +14,7 @@ _IN_FLIGHT = 8
 
 
 def each(live: Live, work: Callable[[T], R], subjects: Sequence[T]) -> list[R]:
+    """Gives `work`'s result for each subject, in order. Only a cluster is worth threads."""
     if live.client is None or len(subjects) < 2:
         return [work(subject) for subject in subjects]
     pool = ThreadPoolExecutor(_IN_FLIGHT)

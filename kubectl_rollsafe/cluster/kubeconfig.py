@@ -23,6 +23,8 @@ _SUGGESTED = 5
 
 @dataclass(frozen=True)
 class Options:
+    """kubectl's connection flags, as the user gave them."""
+
     kubeconfig: str | Path | None = None
     context: str | None = None
     as_user: str | None = None
@@ -94,6 +96,8 @@ class Entry:
 
 @dataclass(frozen=True)
 class Context:
+    """The context in use, with its cluster and its user as the kubeconfig has them."""
+
     context: str
     namespace: str
     cluster: Entry
@@ -101,6 +105,7 @@ class Context:
 
 
 def load(options: Options) -> Context:
+    """The context that kubectl would use. Raises `InputError` if there is none, or it is broken."""
     files = [config for path in _paths(options) for config in _read(path)]
     clusters, users, contexts = (_merged(files, noun) for noun in ("cluster", "user", "context"))
     name = options.context or next(filter(None, (f.text("current-context") for f in files)), "")

@@ -19,6 +19,8 @@ Found = tuple[list[Object], list[Gap]]
 
 @dataclass(frozen=True)
 class Listing:
+    """Lists some kinds in a scope. It gives the objects, and a gap for what it could not read."""
+
     live: Live
     # What to list on a cluster. Files are the user's own choice, and are read whole.
     resources: Sequence[Resource]

@@ -46,6 +46,7 @@ def keys(live: Live, obj: Object) -> list[Key]:
 
 
 def top_owner(live: Live, obj: Object) -> str | None:
+    """The last of its owners as `Kind/name`, or None if it has none."""
     links = lineage(live, obj)
     return f"{links[-1].key.kind}/{links[-1].key.name}" if links else None
 

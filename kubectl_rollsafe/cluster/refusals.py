@@ -12,6 +12,7 @@ _NO_VERDICT = (*range(300, 400), 401, 404, 408, 410, 429)
 
 
 def is_refusal(error: ApiError) -> bool:
+    """Whether the answer is the server's verdict on the write, and no passing fault."""
     if error.code >= 500:
         # Server-side apply answers so for a manifest that does not fit the schema.
         return "failed to create typed patch object" in error.message
@@ -19,6 +20,7 @@ def is_refusal(error: ApiError) -> bool:
 
 
 def causes(error: ApiError) -> tuple[Cause, ...]:
+    """A cause for each field that the server's Status blames."""
     found = []
     for detail in error.causes:
         message = detail.get("message") or ""

@@ -22,6 +22,8 @@ class Target:
 
 @dataclass(frozen=True)
 class Scope:
+    """The namespace, selector and named objects that a command is asked about."""
+
     # None is every namespace.
     namespace: str | None
     selector: Selector | None = None

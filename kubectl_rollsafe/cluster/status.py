@@ -20,6 +20,8 @@ _WITHOUT_VALUES = (
 
 
 class ApiError(ClusterError):
+    """An answer that is no success, with the code, reason and causes of its Status."""
+
     def __init__(
         self,
         code: int,

@@ -17,6 +17,7 @@ def visible(obj: Object, behaviour: Behaviour) -> Object:
 
 
 def between(before: Object, after: Object) -> list[Cause]:
+    """Takes two states of one object, and gives a cause for each field that differs."""
     gotype, at = gotypes.of(before), podspecs.template_path(before)
     if gotype or not at or podspecs.template_path(after) != at:
         return differences.between(before, after, gotype)

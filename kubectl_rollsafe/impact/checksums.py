@@ -14,6 +14,7 @@ _NOTE = "no config data changes, so this checksum probably covers labels"
 
 
 def explained(items: Sequence[Item]) -> list[Item]:
+    """The items, with a note on each checksum that moves in a namespace where no config does."""
     configs = [item for item in items if item.key.group_kind in podspecs.CONFIG]
     moving = (i for i in configs if config.edit_of(i) or i.outcome == Outcome.UNKNOWN)
     still = {item.key.namespace for item in configs} - {item.key.namespace for item in moving}

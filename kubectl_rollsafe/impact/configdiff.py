@@ -10,6 +10,8 @@ from kubectl_rollsafe.kube.objects import Object
 
 @dataclass(frozen=True)
 class FileChange:
+    """One key of a ConfigMap or Secret that differs, and how."""
+
     name: str
     causes: tuple[Cause, ...]
     # The top-level sections that change or vanish; None for a file with no structure.
@@ -24,6 +26,7 @@ class FileChange:
 
 
 def between(before: Object, after: Object) -> list[FileChange]:
+    """Takes two states of a ConfigMap or Secret, and gives a change for each key that differs."""
     return [
         _file(field, name, before, after)
         for field in ("data", "binaryData")
@@ -33,6 +36,7 @@ def between(before: Object, after: Object) -> list[FileChange]:
 
 
 def structure(config: Object, name: str) -> Object | None:
+    """The top-level sections of the file under that key; None if it has no known structure."""
     text = objects.dig(config, "data", name)
     if text is None or secrets.is_digest(text):
         return None

@@ -5,6 +5,8 @@ from enum import StrEnum
 
 
 class Severity(StrEnum):
+    """An error makes its object disruptive. The others never change the exit code."""
+
     ERROR = "error"
     WARNING = "warning"
     INFO = "info"
@@ -12,6 +14,8 @@ class Severity(StrEnum):
 
 @dataclass(frozen=True)
 class Finding:
+    """Something to know about an object beside its outcome, and in `next` what to do about it."""
+
     code: "Code"
     severity: Severity
     message: str

@@ -18,6 +18,7 @@ class FailOn(StrEnum):
 
 
 def parse(text: str) -> frozenset[FailOn]:
+    """The words of a comma-separated list. Raises `InputError` for one that is not known."""
     words = [word.strip() for word in text.split(",")]
     for word in words:
         if word not in list(FailOn):
@@ -26,6 +27,7 @@ def parse(text: str) -> frozenset[FailOn]:
 
 
 def applied(report: Report, fail_on: frozenset[FailOn]) -> Report:
+    """The same report, with each restart that `fail_on` lets pass marked as accepted."""
     if FailOn.RESTART in fail_on:
         return report
     return replace(report, items=tuple(_held(item, fail_on) for item in report.items))

@@ -17,6 +17,8 @@ from kubectl_rollsafe.kube.rollouts.pace import Availability
 
 
 class ExitCode(IntEnum):
+    """A contract with runbooks. Something disruptive outranks something unknown."""
+
     SAFE = 0
     DISRUPTIVE = 1
     FAILED = 2
@@ -24,6 +26,8 @@ class ExitCode(IntEnum):
 
 
 class Evidence(StrEnum):
+    """What a verdict rests on: a server's dry-run, our own model, or a rehearsal."""
+
     SERVER = "server"
     CLIENT = "client"
     REHEARSAL = "rehearsal"
@@ -31,6 +35,8 @@ class Evidence(StrEnum):
 
 @dataclass(frozen=True)
 class Patch:
+    """What the writer would send, or with `sent` false, a patch that has the same effect."""
+
     type: str  # strategic, merge, json or apply
     sent: bool
     body: Any
@@ -92,13 +98,16 @@ class Item:
 
     @classmethod
     def about(cls, obj: Object, **fields: Any) -> "Item":
+        """An item with the identity of this object or manifest, and no verdict yet."""
         name = objects.name(obj) or objects.dig(obj, "metadata", "generateName")
         return cls(obj["apiVersion"], objects.key(obj)._replace(name=name), **fields)
 
     def judged(self, timeline: Timeline) -> "Item":
+        """The item with this timeline, and with the judge's verdict on it."""
         return replace(self, timeline=timeline, verdict=judge.verdict(timeline))
 
     def undecided(self, error: UndecidedError) -> "Item":
+        """The item judged again with a gap, which turns a harmless verdict into `unknown`."""
         return self.judged(self.timeline.lacking(error.gap()))
 
     def explained(self, *causes: Cause) -> "Item":
@@ -163,10 +172,12 @@ class Item:
 
     @property
     def blocking(self) -> bool:
+        """Whether it makes the run exit 1."""
         return self.disruptive and not self.accepted
 
     @property
     def undetermined(self) -> bool:
+        """Whether it makes the run exit 3, unless another item blocks."""
         return self.outcome == Outcome.UNKNOWN and not self.accepted
 
     @property
@@ -177,6 +188,11 @@ class Item:
 
 @dataclass(frozen=True)
 class Report:
+    """A command's whole answer: an item for each object, and what was not seen.
+
+    Every output format is made from it, and so is the exit code.
+    """
+
     kind: str  # Preview, Inspection, ...
     source: str
     items: tuple[Item, ...]
@@ -188,6 +204,7 @@ class Report:
     secret_values: frozenset[bytes] = field(default=frozenset(), repr=False)
 
     def knowing(self, *values: frozenset[bytes]) -> Self:
+        """The report with more Secret values to keep out of what is shown."""
         return replace(self, secret_values=self.secret_values.union(*values))
 
     @property

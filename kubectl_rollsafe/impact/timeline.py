@@ -33,6 +33,8 @@ class Refused:
 
 @dataclass(frozen=True)
 class Deleted:
+    """The object is deleted. A `Created` may follow."""
+
     # Its pods stay.
     orphans: bool = False
     # The differences for which its writer deletes it, where the writer's comparison is known.
@@ -80,6 +82,8 @@ class PodRefused:
 
 @dataclass(frozen=True)
 class ContainerRestarted:
+    """A container has started again inside its pod."""
+
     # As `pod/container`.
     name: str
     times: int
@@ -184,6 +188,8 @@ class FreshRender:
 
 @dataclass(frozen=True)
 class Timeline:
+    """The judge's only input: an object as it stood, the events since, and the proof for them."""
+
     # None for an object that does not exist yet.
     before: Object | None
     events: tuple[Event, ...] = ()
@@ -203,12 +209,15 @@ class Timeline:
     withheld: Gap | None = None
 
     def then(self, *events: Event) -> "Timeline":
+        """The timeline with these events after its own."""
         return replace(self, events=self.events + events) if events else self
 
     def lacking(self, *gaps: Gap) -> "Timeline":
+        """The timeline with more that was not seen."""
         return replace(self, gaps=(*self.gaps, *gaps))
 
     def each(self, kind: type[E]) -> Iterator[E]:
+        """Its events of one type, in order."""
         return (event for event in self.events if isinstance(event, kind))
 
     @property

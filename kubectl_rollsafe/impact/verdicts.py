@@ -35,6 +35,8 @@ ROLLED = (Outcome.RESTART, Outcome.LOOP)
 
 @dataclass(frozen=True)
 class Pods:
+    """How many pods an object has, and how many of those are replaced."""
+
     total: int
     replaced: int = 0
 
@@ -84,5 +86,6 @@ class Verdict:
         return replace(self, notes=self.notes + added) if added else self
 
     def undecided(self, *gaps: Gap) -> "Verdict":
+        """The verdict as `unknown`, with a `not-seen` finding for each gap."""
         reasons = (Code.NOT_SEEN(wording.sentence(gap.reason), gap.next) for gap in gaps)
         return replace(self, outcome=Outcome.UNKNOWN, findings=(*reasons, *self.findings))

@@ -23,12 +23,16 @@ def unmanaged(obj: Object) -> Object:
 
 
 def without_server_fields(obj: Object) -> Object:
+    """The object without its status, and the metadata that only a server sets."""
     metadata = {k: v for k, v in obj.get("metadata", {}).items() if k not in _SERVER_METADATA}
     return {**objects.without(obj, "status"), "metadata": metadata}
 
 
 def stripped(obj: Object, records: Iterable[str] = ()) -> Object:
-    """`records` are further annotations in which a writer keeps its books."""
+    """The object without its server fields, and the annotations that keep books.
+
+    `records` are further annotations in which a writer keeps its own.
+    """
     dropped = _ANNOTATIONS.union(records)
     kept = {k: v for k, v in objects.annotations(obj).items() if k not in dropped}
     bare = objects.without(without_server_fields(obj), "metadata", "annotations")

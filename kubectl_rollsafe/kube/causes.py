@@ -16,6 +16,8 @@ IDENTITY: Path = ("metadata", "uid")
 
 
 class Reason(StrEnum):
+    """How a field differs, or why it is refused."""
+
     CHANGED = "changed"
     ADDED = "added"
     REMOVED = "removed"
@@ -30,6 +32,8 @@ class Reason(StrEnum):
 
 @dataclass(frozen=True)
 class Cause:
+    """One field that differs or is refused, with its value before and after."""
+
     path: Path
     reason: Reason
     before: Any = None
@@ -43,6 +47,7 @@ class Cause:
 
 
 def under(causes: Iterable[Cause], prefixes: Sequence[Path]) -> tuple[Cause, ...]:
+    """The causes at or below any of these paths."""
     return tuple(c for c in causes if any(paths.covers(prefix, c.path) for prefix in prefixes))
 
 

@@ -20,7 +20,11 @@ _BAGS = frozenset({"metadata", "labels", "annotations", "data", "binaryData", "s
 
 
 def between(before: Any, after: Any, gotype: GoType | None, prefix: Path = ()) -> list[Cause]:
-    """A null and an absent field are the same. Without a type, lists pair by `name`."""
+    """Gives a cause for each place where two JSON values differ, below the path `prefix`.
+
+    A null and an absent field are the same. `gotype` says how lists pair up; without one they
+    pair by `name`.
+    """
     return list(_walk(before, after, gotype, prefix, merge_key=None))
 
 

@@ -30,6 +30,7 @@ def text(manifest: Object) -> str:
 
 
 def read(obj: Object) -> Object | None:
+    """The manifest in the object's annotation, or None. Raises `CorruptRecordError`."""
     return parse(objects.annotations(obj).get(ANNOTATION) or "")
 
 

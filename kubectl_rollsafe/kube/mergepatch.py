@@ -32,6 +32,7 @@ def three_way(original: Object | None, modified: Object, current: Object) -> Obj
 
 
 def apply(obj: Object, patch: Object) -> Object:
+    """The object with the patch merged into it. A null in the patch deletes its field."""
     result = dict(obj)
     for name, value in patch.items():
         before = result.get(name)

@@ -8,6 +8,8 @@ Object = dict[str, Any]
 
 
 class GroupKind(NamedTuple):
+    """A kind in any version. The core group is the empty string."""
+
     group: str
     kind: str
 

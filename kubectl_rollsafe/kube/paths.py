@@ -14,6 +14,8 @@ from kubectl_rollsafe.errors import InputError
 
 
 class Match(NamedTuple):
+    """A step to the entries of a list whose `field` has this value."""
+
     field: str
     value: str
 
@@ -55,6 +57,7 @@ class FieldError(ValueError):
 
 
 def parse(text: str) -> Path:
+    """The path that this text spells. Raises `InputError`, naming the character at fault."""
     source = text.removeprefix(".")
     steps: list[Step] = []
     position = 0
@@ -92,6 +95,7 @@ def from_pointer(pointer: str, value: Any) -> Path:
 
 
 def render(path: Path) -> str:
+    """The path as text that `parse` reads back."""
     return "".join(map(_rendered_step, path)).removeprefix(".")
 
 
@@ -125,6 +129,7 @@ def find(value: Any, path: Path) -> Iterator[Any]:
 
 
 def get(value: Any, path: Path) -> Any:
+    """The first value that the path selects, or None."""
     return next(find(value, path), None)
 
 

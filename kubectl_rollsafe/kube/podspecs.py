@@ -55,15 +55,18 @@ def template_path(obj: Object) -> tuple[str, ...] | None:
 
 
 def runs_pods(obj: Object) -> bool:
+    """Whether the object is a pod, or has a pod template."""
     return template_path(obj) is not None
 
 
 def template(obj: Object) -> Object:
+    """The object's pod template; a Pod itself, and an empty map if it has none."""
     keys = template_path(obj)
     return {} if keys is None else objects.dig(obj, *keys)
 
 
 def containers(spec: Object) -> Iterator[Object]:
+    """A pod spec's init containers, and then its others."""
     for field in CONTAINER_LISTS:
         yield from spec.get(field) or ()
 
@@ -75,6 +78,7 @@ def claims(spec: Object) -> list[str]:
 
 
 def is_active(pod: Object) -> bool:
+    """Whether the pod has neither ended nor begun to terminate."""
     finished = objects.dig(pod, "status", "phase") in ("Succeeded", "Failed")
     return not finished and not objects.dig(pod, "metadata", "deletionTimestamp")
 
@@ -112,6 +116,7 @@ def order_is_inert(field: Any, entries: list[Any]) -> bool:
 
 
 def config_uses(spec: Object) -> Iterator[ConfigUse]:
+    """Each reference of a pod spec to a ConfigMap or Secret, by volume or by environment."""
     for volume in spec.get("volumes") or ():
         for source in objects.dig(volume, "projected", "sources") or [volume]:
             for kind, field in ("ConfigMap", "configMap"), ("Secret", "secret"):
@@ -124,6 +129,7 @@ def config_uses(spec: Object) -> Iterator[ConfigUse]:
 
 
 def config_keys(workload: Object) -> Iterator[Key]:
+    """The ConfigMaps and Secrets that the object's pods refer to. One may repeat."""
     for use in config_uses(template(workload).get("spec") or {}):
         yield Key("", use.kind, objects.namespace(workload), use.name)
 

@@ -13,6 +13,7 @@ _EVERYTHING = {"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]}
 
 
 def account_of(workload: Object) -> Key:
+    """The ServiceAccount that the workload's pods run as."""
     spec = podspecs.template(workload).get("spec") or {}
     return Key("", "ServiceAccount", objects.namespace(workload), account_in(spec))
 

@@ -14,6 +14,8 @@ CRD = GroupKind("apiextensions.k8s.io", "CustomResourceDefinition")
 
 @dataclass(frozen=True)
 class Resource:
+    """One served type in one version, as discovery describes it."""
+
     group: str
     version: str
     kind: str

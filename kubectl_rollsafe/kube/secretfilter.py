@@ -20,6 +20,8 @@ _LABELS = ("labels", "matchLabels", "selector")
 
 
 class SecretFilter:
+    """Takes the Secret values that a run has read, and hides them in text and in objects."""
+
     def __init__(self, values: Iterable[bytes], names: Iterable[str] = ()) -> None:
         """`names` are those of objects. A value that is also a name stays as it is."""
         plain = {name.encode(errors="replace") for name in names}

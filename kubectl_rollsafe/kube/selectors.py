@@ -62,6 +62,7 @@ class Selector:
 
 
 def parse(text: str) -> Selector:
+    """The selector that `-l` spells. Raises `InputError`, naming what is wrong."""
     requirements = []
     position, more = 0, bool(text.strip())
     while more:

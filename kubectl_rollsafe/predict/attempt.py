@@ -32,6 +32,8 @@ from kubectl_rollsafe.predict.store import Answer, Store
 
 @dataclass(frozen=True)
 class Attempt:
+    """One writer's reconcile of the live object `current` towards `render`."""
+
     store: Store
     resource: Resource
     current: Object
@@ -57,6 +59,7 @@ class Attempt:
         )
 
     def decide(self, stored_hash: Any) -> Decision:
+        """Whether the writer's comparison makes it write, and what it then sends."""
         decision = comparisons.decide(self.behaviour, self.current, self.render, stored_hash)
         if decision.acts or self.behaviour.recreate_when == Triggers():
             return decision
@@ -88,6 +91,7 @@ class Attempt:
         return self._written(item, stored, decision)
 
     def after(self, item: Item, *events: Event) -> Item:
+        """The item judged on these events. With none, the writer leaves the object alone."""
         return item.judged(timelines.start(self.live, self.current, self.behaviour).then(*events))
 
     def intent(self, decision: Decision) -> Intent:

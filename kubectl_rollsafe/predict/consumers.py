@@ -25,6 +25,8 @@ def follow(
 
 
 class Consumers:
+    """Reads the workloads of a namespace once, and remembers where it could not."""
+
     def __init__(self, live: Live, profiles: ProfileResolver) -> None:
         self._live, self._profiles = live, profiles
         self._found: dict[str, list[Object]] = {}

@@ -45,6 +45,10 @@ def update(
     request: Request,
     validation: Validation | None = None,
 ) -> Object:
+    """What the server would store for the request.
+
+    Raises `RefusedError` if it turns the write down, and `UndecidedError` if it cannot say.
+    """
     namespace, name = objects.namespace(current), objects.name(current)
     with interpreted(resource):
         if request.patch_type is None:
@@ -93,6 +97,10 @@ def create(
     *,
     beside_original: bool,
 ) -> Object:
+    """What the server would store for a new object. It raises as `update` does.
+
+    `beside_original` tries it under a generated name, since the object still exists.
+    """
     name = objects.name(body)
     if beside_original and name:
         metadata = objects.without(body["metadata"], "name") | {"generateName": f"{name}-"}
@@ -115,6 +123,7 @@ def create_pod(client: Client, resource: Resource, pod: Object) -> None:
 
 @contextmanager
 def interpreted(resource: Resource) -> Iterator[None]:
+    """Turns an `ApiError` into `RefusedError`, or into `UndecidedError` if it is no verdict."""
     try:
         yield
     except status.ApiError as error:

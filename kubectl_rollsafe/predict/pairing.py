@@ -25,6 +25,8 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Pair:
+    """A desired object with its live counterpart, if it has one, and where it came from."""
+
     origin: str
     # The manifest with its namespace filled in.
     render: Render

@@ -25,6 +25,10 @@ from kubectl_rollsafe.predict.store import Store
 def item_for(
     store: Store, pair: Pair, profile: Profile | None, overrides: Overrides, history: History
 ) -> Item:
+    """Takes a pair that has a live object, and gives the worst plausible writer's item.
+
+    What the other writers would do, where that differs, is in its `alternatives`.
+    """
     current, resource = pair.live, pair.resource
     assert current is not None and resource is not None
     behaviour = writers.behaviour(profile, overrides, current)

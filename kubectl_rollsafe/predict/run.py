@@ -39,6 +39,7 @@ from kubectl_rollsafe.predict.store import Store
 
 
 def preview(live: Live, documents: Sequence[Document], settings: Settings) -> Report:
+    """What writing these manifests would do to the live objects. It only reads and dry-runs."""
     return Pipeline.prepare(live, documents, settings).report()
 
 
@@ -56,6 +57,7 @@ class Pipeline:
 
     @classmethod
     def prepare(cls, live: Live, documents: Sequence[Document], settings: Settings) -> "Pipeline":
+        """Pairs the documents with live objects, and finds their Helm releases and apps."""
         if settings.dry_run == DryRun.SERVER and live.client is None:
             raise InputError("--dry-run server needs a cluster, and --live contacts none")
         pairs, profiles = pairing.pair(live, documents, settings)
@@ -70,7 +72,10 @@ class Pipeline:
         return cls(pairs, settings, store, profiles, tracking, releases, new.doubt(pairs))
 
     def report(self, *, operators_run: bool = False) -> Report:
-        """`operators_run`: a rehearsal covers what the operators among the objects manage."""
+        """Judges each write, and then what they do between them.
+
+        With `operators_run`, a rehearsal covers what the operators among the objects manage.
+        """
         live, upgrades = self.store.live, self.releases.upgrades
         pairs = hooks.one_per_object(self.pairs)
         written = concurrency.each(live, self.item_for, pairs)
@@ -101,6 +106,7 @@ class Pipeline:
         )
 
     def item_for(self, pair: Pair) -> Item:
+        """The item for one pair's own write, before its effects on other objects."""
         try:
             item = self._by_its_tool(pair)
         except UndecidedError as error:

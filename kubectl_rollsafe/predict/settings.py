@@ -11,6 +11,8 @@ from kubectl_rollsafe.operators.writers import Overrides
 
 
 class DryRun(StrEnum):
+    """Who answers a write: the server, our model, or the server wherever rights allow."""
+
     AUTO = "auto"
     SERVER = "server"
     CLIENT = "client"
@@ -18,6 +20,8 @@ class DryRun(StrEnum):
 
 @dataclass(frozen=True)
 class Settings:
+    """The flags of a preview, parsed and with their files read."""
+
     # For manifests that name none.
     namespace: str | None = None
     selector: Selector | None = None

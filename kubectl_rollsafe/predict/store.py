@@ -43,6 +43,8 @@ class Answer:
 
 @dataclass(frozen=True)
 class Store:
+    """Answers writes without making them, by the server or the model as `mode` says."""
+
     live: Live
     mode: DryRun
     # CRDs that the desired objects bring along, which are in force by the time they are written.
@@ -50,11 +52,13 @@ class Store:
     noop: NoopCheck | None = None
 
     def crd(self, resource: Resource) -> Object | None:
+        """The CRD that will be in force for the resource; None if it is built in, or not seen."""
         if gotypes.of({"apiVersion": resource.api_version, "kind": resource.kind}):
             return None
         return self.coming.get(resource.group_kind) or self.live.crd(resource)
 
     def update(self, resource: Resource, current: Object, request: Request) -> Answer:
+        """The answer to a request about an existing object."""
         if request.takeover:
             answer = self._taking_over(resource, current, request, request.takeover)
         else:

@@ -24,6 +24,7 @@ class Format(StrEnum):
 
 
 def render(report: Report, form: Format, layout: Layout) -> str:
+    """The report as text in this format. Secret values must have been masked already."""
     match form:
         case Format.JSON:
             return json.dumps(document.of(report), indent=2) + "\n"

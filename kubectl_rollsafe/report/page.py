@@ -31,6 +31,8 @@ class Section:
 
 @dataclass(frozen=True)
 class Page:
+    """A report for people: the verdict, a table, and sections of detail under it."""
+
     headers: Sequence[str]
     rows: Sequence[Sequence[str]]
     sections: Sequence[Section]

@@ -25,6 +25,8 @@ _NOT_ENDED = "status.phase!=Succeeded,status.phase!=Failed"
 
 
 class RemoteLive(Live):
+    """Asks the server each question once, and lists a kind that is often read by name."""
+
     client: api.Client
 
     def __init__(self, client: api.Client) -> None:

@@ -22,7 +22,10 @@ OwnerIndex = dict[tuple[str, str], list[Object]]
 
 
 class Live(ABC):
-    """A read raises `UndecidedError` for what it cannot see; it never passes that off as absent."""
+    """The objects as they are now, whether in a cluster or in files.
+
+    A read raises `UndecidedError` for what it cannot see. It never passes that off as absent.
+    """
 
     # For reports: "context prod".
     source: str
@@ -39,13 +42,16 @@ class Live(ABC):
         """The cluster's Kubernetes minor, where known."""
 
     @abstractmethod
-    def resources(self) -> Sequence[Resource]: ...
+    def resources(self) -> Sequence[Resource]:
+        """The kinds that can be read, each in its preferred version."""
 
     @abstractmethod
-    def resource(self, api_version: str, kind: str) -> Resource | None: ...
+    def resource(self, api_version: str, kind: str) -> Resource | None:
+        """The resource for a manifest's apiVersion and kind; None if that is not served."""
 
     @abstractmethod
-    def get(self, resource: Resource, namespace: str, name: str) -> Object | None: ...
+    def get(self, resource: Resource, namespace: str, name: str) -> Object | None:
+        """The object, or None if it is known not to exist."""
 
     @abstractmethod
     def list(
@@ -55,7 +61,11 @@ class Live(ABC):
         selector: Selector | None = None,
         shrink: Shrink | None = None,
     ) -> Sequence[Object]:
-        """None is every namespace. `shrink` only saves memory: files may ignore it."""
+        """A kind's objects in a namespace, or with None in all of them.
+
+        `shrink` replaces or drops each object as it arrives. It only saves memory, so files may
+        ignore it.
+        """
 
     def list_pods(
         self, namespace: str | None, selector: Selector | None, shrink: Shrink
@@ -100,12 +110,14 @@ class Live(ABC):
         return resources.builtin_named(kind)
 
     def resolve(self, word: str) -> Resource:
+        """The resource that a word such as `sts` means. Raises `InputError` if there is none."""
         found = resources.resolve(word, self.resources())
         if found is None:
             raise InputError(f"{self.source} has no resource type {word!r}")
         return found
 
     def owner(self, obj: Object) -> Object | None:
+        """The object's controlling owner; None if it has none, or that no longer exists."""
         reference = objects.owner_reference(obj)
         if reference is None:
             return None

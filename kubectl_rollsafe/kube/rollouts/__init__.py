@@ -22,5 +22,6 @@ _RULES: dict[str, Rule] = {
 
 
 def rule(workload: Object) -> Rule | None:
+    """The rule of the workload's controller; None for a kind that is not Kubernetes' own."""
     row = kinds.of(workload)
     return _RULES[row.rule] if row else None

@@ -10,6 +10,8 @@ from kubectl_rollsafe.kube.objects import Object
 
 @dataclass(frozen=True)
 class Availability:
+    """How a roll goes, in the terms of a report's `availability`."""
+
     # The ready pods before the roll, the fewest during it, and the waves that it takes.
     desired: int
     lowest: int
@@ -36,6 +38,7 @@ class Roll:
         return Availability(self.ready, lowest, math.ceil(self.replaced / max(at_once, 1)))
 
     def in_waves(self, size: int) -> Availability:
+        """The availability if `size` pods stop together, and the next wave waits for them."""
         return self.at(self.ready - self.removed - size, size)
 
 

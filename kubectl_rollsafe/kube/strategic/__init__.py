@@ -33,4 +33,5 @@ def three_way(original: Object | None, modified: Object, current: Object, gotype
 
 
 def apply(obj: Object, patch: Object, gotype: GoType) -> Object:
+    """The object with the patch merged into it. Raises `PatchError` where Go would fail."""
     return Merger(into_patch=False).maps(obj, patch, gotype)

@@ -19,6 +19,7 @@ from kubectl_rollsafe.kube.rollouts.pace import Availability, Roll
 
 
 def measured(live: Live, item: Item) -> Item:
+    """The item with its availability, and with the findings on downtime and stalls."""
     before, after = item.timeline.before, item.timeline.after
     if not (before and after and item.outcome in ROLLED and item.pods and item.pods.replaced):
         return item
