@@ -189,5 +189,8 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str) -> BuildError:
     if "nesting depth" in str(error.problem):
         # libyaml looks ahead, and may meet a limit of its own first.
         return BuildError(line, limits.TOO_DEEP)
-    hints = (hint for pattern, hint in _HINTS.items() if re.search(pattern, lines[line]))
-    return BuildError(line, f"invalid YAML: {error.problem}{next(hints, '')}")
+    hint = next((hint for pattern, hint in _HINTS.items() if re.search(pattern, lines[line])), "")
+    if not hint and line and ":\xa0" in lines[line - 1]:
+        # That line reads as plain text, so the parser fails only at the next.
+        line, hint = line - 1, _HINTS["\xa0"]
+    return BuildError(line, f"invalid YAML: {error.problem}{hint}")

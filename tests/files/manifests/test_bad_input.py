@@ -175,3 +175,8 @@ def test_damaged_files_give_one_line_that_quotes_nothing(read):
             assert re.fullmatch(r"stdin:\d+[ :][^\n]{10,150}", str(error))
             assert "hunt" not in str(error)
     assert 1000 < refused < 3900
+
+
+def test_a_no_break_space_after_a_key_is_named_on_its_own_line():
+    with pytest.raises(InputError, match=r"text:2: .*no-break space"):
+        manifests.load_yaml("a:\n  b:\xa0c\n  d: e\n", "text")
