@@ -99,8 +99,8 @@ class _Tracer:
                 item = _with_losses(item, file, _sentence(timing))
         timing = self._timing(item, [file for file in files if not file.is_cosmetic])
         if waiting := {when: pods for when, pods in timing.items() if when != _NOW}:
-            message = f"It changes under pods that do not restart. {_sentence(waiting)}"
-            step = "Check that they can start with it, and beside peers that have the old one."
+            message = f"Pods that use it do not restart. {_sentence(waiting)}"
+            step = "Check that a pod can start with the new config while its peers have the old."
             item = item.finding(Code.CONFIG_CHANGED(message, step))
         return item
 
@@ -118,7 +118,7 @@ class _Tracer:
             reloads = rule.effect == ConfigEffect.RELOAD and watching.covered(rule, used) == used
             when = _NOW if replaced else _RELOAD if reloads else _LATER
             names = self.consumers.pod_names(workload)
-            timing.setdefault(when, []).extend(names or [f"{objects.key(workload)}'s pods"])
+            timing.setdefault(when, []).extend(names or [f"the pods of {objects.key(workload)}"])
         return timing
 
     def _users(self, config: Key) -> list[Object]:
@@ -155,6 +155,5 @@ def _with_losses(item: Item, file: FileChange, users: str) -> Item:
 
 def _sentence(timing: Mapping[str, Sequence[str]]) -> str:
     return " ".join(
-        f"These pods get it {when}: {wording.listed(sorted(pods))}."
-        for when, pods in timing.items()
+        f"It reaches {wording.listed(sorted(pods))} {when}." for when, pods in timing.items()
     )

@@ -178,7 +178,7 @@ def _findings(rollout: Rollout) -> tuple[Finding, ...]:
     found = []
     if rollout.removed:
         message = f"{rollout.removed} of {rollout.total} pods are deleted and not replaced."
-        step = "If that is not meant, render the live size, or leave it to whoever scales this."
+        step = "If that is not meant, keep the live number of replicas in the manifest."
         found.append(Code.PODS_DELETED(message, step))
     if rollout.pending:
         found.append(hazards.outdated(rollout.pending, rollout.total or 0))

@@ -13,7 +13,7 @@ from kubectl_rollsafe.operators.profiles.restarts import Content, PodRecord
 
 REHEARSE = "Run its operator on a copy of the cluster: `kubectl rollsafe rehearse -f RELEASE`."
 
-_BACKFILL = "Store it first: `kubectl rollsafe backfill -f` with the running version's render."
+_BACKFILL = "Give the running version's manifests to `kubectl rollsafe backfill -f` first."
 
 
 def record_missing(behaviour: Behaviour, *, restarts: bool) -> Finding:
@@ -29,7 +29,7 @@ def hash_missing(location: str, *, restarts: bool) -> Finding:
 
 
 def last_applied_missing(annotation: str, *, restarts: bool = False) -> Finding:
-    kept = "so a field that the render drops is not removed"
+    kept = "so a field that the new manifest drops will stay"
     effect = "and that alone restarts pods" if restarts else kept
     message = f"There is no {annotation} annotation, {effect}."
     return Code.LAST_APPLIED_MISSING(message, _BACKFILL, Severity.ERROR if restarts else None)
@@ -42,7 +42,7 @@ def record_corrupt(annotation: str, problem: str, write: WriteMode | None) -> Fi
     }.get(write or WriteMode.REPLACE, "the operator cannot tell what changed, and writes or stops")
     return Code.LAST_APPLIED_CORRUPT(
         f"{annotation} cannot be used ({problem}), so {effect}.",
-        "Replace it: `kubectl rollsafe backfill --overwrite -f` with the running version's render.",
+        "Give the running version's manifests to `kubectl rollsafe backfill --overwrite -f`.",
     )
 
 

@@ -9,8 +9,10 @@ from kubectl_rollsafe.impact.verdicts import ROLLED, Outcome, Pods, Verdict
 
 _WHEN = "This comes only when the custom resource is next saved."
 _AT_NEXT_SAVE = Code.DEFAULTS_NOT_STORED(
-    "The new webhook changes its owner at the next save, and then the operator changes this.",
-    "Any edit of the owner does it, a pause label too. Plan for that, or keep the default out.",
+    "When its custom resource is next saved, the new webhook changes that resource. The operator "
+    "then changes this object.",
+    "Any edit of the resource sets this off, even a pause label. Plan for it, or override the "
+    "new default.",
 )
 
 

@@ -57,7 +57,7 @@ def _advice(item: Item) -> str | None:
     ):
         return _AVOIDABLE
     if item.owner:
-        return f"{_AVOIDABLE} Only the operator's authors can mend it: send them this report."
+        return f"{_AVOIDABLE} Keep the installed operator, and send its authors this report."
     return f"{_AVOIDABLE} Use `kubectl rollsafe stabilize`; for Helm, as its post-renderer."
 
 

@@ -23,8 +23,7 @@ def table(cells: Sequence[Sequence[str]], width: int) -> list[list[str]]:
     def room() -> int:
         return width - sum(_widest(column) + 2 for column in columns)
 
-    if room() < _widest(last):
-        columns = [column for column in columns if set(column[1:]) != {"-"}]
+    columns = [column for column in columns if set(column[1:]) != {"-"}]
     for header in _SPARE_COLUMNS:
         if room() < wanted:
             columns = [c for c in columns if c[0] != header or _tells_apart(c)]

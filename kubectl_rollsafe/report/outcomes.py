@@ -129,8 +129,12 @@ def _sections(items: Sequence[Item], wide: bool) -> Iterator[Section]:
     qualified = len({item.place for item in items} - {""}) > 1
 
     def named(group: Sequence[Item]) -> Line:
-        names = [subject(item) if qualified else item.key for item in group]
-        return Line(f"These are {wording.listed(names, len(names) if wide else _MOST_NAMES)}.")
+        limit = len(group) if wide else _MOST_NAMES
+        if len({item.key._replace(namespace="") for item in group}) == 1:
+            places = wording.listed((item.place for item in group), limit)
+            return Line(f"These are {group[0].key} in {places}.")
+        names = (subject(item) if qualified else item.key for item in group)
+        return Line(f"These are {wording.listed(names, limit)}.")
 
     shared = {} if wide else _shared_causes(items)
     for group, own in shared.values():

@@ -71,7 +71,7 @@ def _with_fight(item: Item, obj: Object, record: Object, behaviour: Behaviour) -
     causes = attribution.attribute(causes, obj, attribution.Intent(record, record))
     where = ", ".join(paths.render(cause.path) for cause in causes)
     finding = Code.ADMISSION_FIGHT(
-        f"The operator's own record differs from what runs, so it restarts pods to undo: {where}.",
+        f"The operator restarts pods to undo an edit that its record lacks: {where}.",
         "Exempt these pods from that edit, or have the operator render it too.",
     )
     return item.explained(*causes).finding(finding)

@@ -12,7 +12,11 @@ from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.operators.requests import Request
 from kubectl_rollsafe.predict import dryrun
 
-_STEPS = "pause the resource, upgrade, check, re-save it (which can roll pods), and resume"
+_STEPS = (
+    "The operator may rely on those fields. A new webhook's defaults show only once it is "
+    "installed. So pause the resource, upgrade, inspect again, save the resource (which can "
+    "restart pods), and resume."
+)
 
 
 def check(live: Live, item: Item, obj: Object) -> Item:
@@ -28,7 +32,7 @@ def check(live: Live, item: Item, obj: Object) -> Item:
     fields = ", ".join(paths.render(cause.path) for cause in causes)
     finding = Code.DEFAULTS_NOT_STORED(
         f"A webhook never ran on this resource, and would set: {fields}.",
-        f"An operator may rely on those. This shows only once the new webhook serves, so {_STEPS}.",
+        _STEPS,
     )
     return item.explained(*causes).finding(finding)
 

@@ -42,7 +42,7 @@ def merge(
         raise UndecidedError(
             "server-side apply depends on who owns each field, and the live object has no "
             "managedFields",
-            "save the live objects with `kubectl get -o yaml --show-managed-fields`",
+            "Save the live objects with `kubectl get -o yaml --show-managed-fields`.",
         )
     shape = shapes.of(live, minor, crd)
     _check(config, shape, minor, crd)

@@ -80,7 +80,7 @@ def _by_dry_run(
         said = None if _is_mended(aftermath, said, namespace) else said
     if said and (quota := _QUOTA.search(said)) and _fits_once_freed(quota, before):
         if pace.waits_for_new_pods(after):
-            message = "The quota has no room for a further pod, and no old pod goes before that."
+            message = "The old pods wait for a new one, and the quota has no room for that."
             yield Code.ROLLOUT_MAY_STALL(message, "Allow maxUnavailable: 1, or raise the quota.")
     elif said:
         yield hazards.pods_refused(said)

@@ -39,9 +39,9 @@ def _of_service(
         step = "If its clients have not all moved to another Service, keep it."
         yield Code.SERVICE_LOSES_PODS("It is deleted while its pods keep running.", step)
     elif is_deleted:
-        message = "It is deleted and made anew, so its pods are out of reach until clients find it."
         yield Code.SERVICE_LOSES_PODS(
-            message, "Keep the fields that cannot change, or plan for it."
+            "It is deleted and created again, so clients lose its pods until they find it anew.",
+            "Keep the live values of the fields that cannot change, or plan for the outage.",
         )
     elif not _selects(after, _all(fleet.after for fleet in fleets)):
         step = "Check the selector against the pod template's labels."
@@ -62,7 +62,7 @@ def _of_labels(aftermath: Aftermath, item: Item) -> Iterator[Finding]:
         final = aftermath.final(key := objects.key(service))
         is_as_it_was = _selector(final) == _selector(service)
         if is_as_it_was and not _selects(service, _all(fleet.after for fleet in fleets)):
-            message = f"Its pods lose a label by which {key} selects them, which leaves it none."
+            message = f"Its pods lose a label that {key} needs, so that Service will have no pods."
             yield Code.SERVICE_LOSES_PODS(message, "Keep the label, or first change the selector.")
 
 
