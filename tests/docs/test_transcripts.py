@@ -37,6 +37,11 @@ def test_only_what_is_out_of_date_is_replaced(checkout, command, shown, refreshe
     assert checkout.refreshed(block.format(shown)) == block.format(refreshed)
 
 
+def test_a_command_that_cannot_run_is_not_written_into_a_page(checkout):
+    with pytest.raises(AssertionError, match="missing"):
+        checkout.refreshed("```console\n$ kubectl rollsafe inspect --live missing.json\n```\n")
+
+
 def test_the_demo_runs_the_rehearsal_of_the_readme():
     def arguments(file):
         text = file.read_text().replace("\\\n", "")

@@ -38,6 +38,7 @@ class Checkout:
             "COLUMNS": "100",
         }
         self._done = {}
+        self._folder, self._exit_code = folder, 0
 
     def refreshed(self, text):
         """The page, with each output that is out of date replaced. Its blocks share one shell."""
@@ -69,6 +70,8 @@ class Checkout:
                 timeout=600,
             )
         done = self._done[key]
+        # An error must not be written into a page in place of a report.
+        assert done.returncode in (0, 1, 3), f"{command}{done.stderr}"
         self._exit_code = done.returncode
         return done.stdout or done.stderr
 
