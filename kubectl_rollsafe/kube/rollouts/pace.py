@@ -38,7 +38,7 @@ class Roll:
         return Availability(self.ready, lowest, math.ceil(self.replaced / max(at_once, 1)))
 
     def in_waves(self, size: int) -> Availability:
-        """The availability if `size` pods stop together, and the next wave waits for them."""
+        """The availability if `size` pods stop together, and the next ones wait for those."""
         return self.at(self.ready - self.removed - size, size)
 
 
