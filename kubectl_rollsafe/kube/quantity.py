@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
@@ -56,6 +57,11 @@ def parse(amount: str | float) -> Quantity:
 
 def canonical(amount: str | float) -> str:
     return _canonical(_text(amount))
+
+
+def amounts(resources: Mapping[str, str | float] | None) -> dict[str, Fraction]:
+    """The values in a map of quantities, such as a container's requests."""
+    return {name: parse(amount).value for name, amount in (resources or {}).items()}
 
 
 def equal(left: str | float, right: str | float) -> bool:

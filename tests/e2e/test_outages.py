@@ -2,11 +2,12 @@
 
 import json
 import random
+from collections import Counter
 
 import pytest
 import yaml
 
-from kubectl_rollsafe.kube import mergepatch, objects, podsecurity
+from kubectl_rollsafe.kube import limitranges, mergepatch, objects, podsecurity
 from tests.support import builders, cli
 from tests.support.charts import Chart
 from tests.support.plane import wait_for
@@ -83,7 +84,17 @@ def test_a_pod_that_breaks_a_limit_range(stage):
     stage.install(limit("500m"), database())
 
     assert errors(stage.preview(database("200m"))) == {}
-    assert errors(stage.preview(limit("2"), database("1"))) == {}
+    for flags in ["--dry-run", "server"], ["--dry-run", "client"]:
+        assert errors(stage.preview(limit("2"), database("1"), flags=flags)) == {}
+        assert errors(stage.preview(limit("600m"), database("1"), flags=flags)) == {
+            "statefulset/db": "pods-refused"
+        }
+        for also in [], [database("200m")]:
+            assert errors(stage.preview(limit("50m"), *also, flags=flags)) == {
+                "limitrange/cap": "pods-refused"
+            }
+    second = objects.with_value(limit("50m"), ("metadata", "name"), "new")
+    assert errors(stage.preview(second, database())) == {"limitrange/new": "pods-refused"}
     answer = stage.preview(database("1"), flags=["--fail-on", "avoidable"])
     assert (answer.code, errors(answer)) == (1, {"statefulset/db": "pods-refused"})
     assert "maximum cpu usage" in cli.message(answer.item(), "pods-refused")
@@ -92,7 +103,10 @@ def test_a_pod_that_breaks_a_limit_range(stage):
 
 
 def test_quota_that_the_old_pod_frees_and_an_account_that_comes_along(stage):
-    stage.install(core("ResourceQuota", "cpu", spec={"hard": {"requests.cpu": "250m"}}))
+    def quota(cpu):
+        return core("ResourceQuota", "cpu", spec={"hard": {"requests.cpu": cpu}})
+
+    stage.install(quota("250m"))
     wait_for(
         lambda: stage.plane.get("quota", "cpu", stage.namespace)["status"].get("used"), "quota"
     )
@@ -100,11 +114,27 @@ def test_quota_that_the_old_pod_frees_and_an_account_that_comes_along(stage):
 
     assert errors(stage.preview(database("120m"))) == {}
     assert errors(stage.preview(database("200m"))) == {"statefulset/db": "pods-refused"}
+    assert errors(stage.preview(quota("1"), database("200m"))) == {}
+    assert errors(stage.preview(quota("260m"), database("200m"))) == {
+        "statefulset/db": "pods-refused"
+    }
+    assert errors(stage.preview(quota("200m"))) == {}
+    assert errors(stage.preview(quota("150m"))) == {"resourcequota/cpu": "pods-refused"}
     named = database(serviceAccountName="db")
     assert errors(stage.preview(named)) == {"statefulset/db": "pods-refused"}
     assert errors(stage.preview(core("ServiceAccount", "db"), named)) == {}
     stage.install(database("120m"))
     assert stage.plane.get("sts", "db", stage.namespace)["status"]["updatedReplicas"] == 2
+    stage.apply(quota("150m"))
+    wait_for(
+        lambda: (
+            stage.plane.get("quota", "cpu", stage.namespace)["status"]["hard"]
+            == {"requests.cpu": "150m"}
+        ),
+        "the lower quota",
+    )
+    stage.plane.must("DELETE", stage.plane.path("Pod", stage.namespace, "db-0"))
+    assert stage.loses_a_pod_for_good("db")
 
 
 def test_pod_security_from_either_side(stage):
@@ -180,6 +210,39 @@ def test_the_pod_security_model_refuses_what_the_server_refuses(stage, level):
         assert code in (403 if found else 201, 422), (pod, said, found)
         answers.add(code)
     assert answers >= {201, 403}
+
+
+def test_the_limit_range_model_refuses_what_the_server_refuses(plane):
+    rng, answers = random.Random(1), Counter()
+
+    def cpu(*choices):
+        return {"cpu": amount} if (amount := rng.choice((None, *choices))) else None
+
+    def container(name):
+        resources = {"requests": cpu("100m", "300m"), "limits": cpu("300m", "700m", "2")}
+        return {"name": name, "image": "app", "resources": resources}
+
+    for _ in range(10):
+        namespace = plane.namespace()
+        rules = [
+            {"type": kind, "min": cpu("200m"), "max": cpu(most), "maxLimitRequestRatio": cpu("4")}
+            for kind, most in rng.sample([("Container", "1"), ("Pod", "1500m")], rng.randint(1, 2))
+        ]
+        for rule in (rule for rule in rules if rule["type"] == "Container"):
+            rule["default"] = cpu("250m", "500m")
+        stored = plane.create(core("LimitRange", "cap", spec={"limits": rules}), namespace)
+        url = plane.path("Pod", namespace) + "?dryRun=All"
+        for _ in range(25):
+            first = [container("init") | rng.choice([{}, {"restartPolicy": "Always"}])]
+            spec = {
+                "initContainers": first[: rng.randint(0, 1)],
+                "containers": [container(name) for name in "ab"[: rng.randint(1, 2)]],
+            }
+            code, said = plane.request("POST", url, core("Pod", "trial", spec=spec))
+            found = limitranges.violations([stored], spec)
+            assert (code != 201) == bool(found), (stored["spec"], spec, said, found)
+            answers[code] += 1
+    assert answers[201] > 40 and answers[403] > 40
 
 
 def test_a_service_that_loses_its_pods(stage):
@@ -282,7 +345,7 @@ def test_an_outage_that_cannot_be_checked_is_not_called_safe(stage):
     stage.install(service(app="web"))
     answer = stage.preview(web("new"), flags=[*as_user(*workloads, "services"), *lenient])
     assert answer.code == 0
-    assert "checked only against Pod Security" in " ".join(answer.item()["notes"])
+    assert "not tried against admission" in " ".join(answer.item()["notes"])
 
 
 def test_a_deleted_crd_or_namespace_names_what_goes_with_it(stage):

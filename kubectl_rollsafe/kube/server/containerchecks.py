@@ -120,10 +120,7 @@ def _mounts(mounts: list[Object], at: Path, volumes: set[str]) -> Iterator[Probl
 
 
 def resource_problems(resources: Object, at: Path) -> Iterator[Problem]:
-    limits, requests = (
-        {name: quantity.parse(amount).value for name, amount in resources.get(side, {}).items()}
-        for side in ("limits", "requests")
-    )
+    limits, requests = (quantity.amounts(resources.get(side)) for side in ("limits", "requests"))
     for side, amounts in (("limits", limits), ("requests", requests)):
         for name, amount in amounts.items():
             if amount < 0:

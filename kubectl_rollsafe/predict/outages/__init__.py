@@ -5,6 +5,7 @@ availability   how many pods stay ready during a roll, and what may stall it
 services       Services that lose their pods
 dependencies   accounts, config and claims that go from under pods, and what a deletion takes along
 admission      replacement pods that would be refused
+limits         the share of LimitRanges and quotas in that
 
 Each finding goes on the object whose write causes it. A check that finds no harm, and could not
 read all that it needs, raises `UndecidedError`: the judge then calls no such write harmless.
@@ -36,7 +37,7 @@ def follow(
     )
 
     def checked(item: Item) -> Item:
-        if item.outcome in (Outcome.NONE, Outcome.CREATE, Outcome.REJECTED):
+        if item.outcome in (Outcome.NONE, Outcome.REJECTED):
             return item
         item = availability.measured(live, item).noting(dependencies.taken_along(aftermath, item))
         for check, question in checks:

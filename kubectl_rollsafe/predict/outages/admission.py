@@ -1,19 +1,19 @@
-"""Replacement pods that admission would refuse: by a dry-run, or by the Pod Security model."""
+"""Replacement pods that admission would refuse: by a dry-run, or by our models of it."""
 
 import re
 from collections.abc import Iterator
-from fractions import Fraction
 
 from kubectl_rollsafe.cluster.api import Client
 from kubectl_rollsafe.impact import hazards, wording
 from kubectl_rollsafe.impact.findings import Code, Finding
 from kubectl_rollsafe.impact.results import Item
 from kubectl_rollsafe.impact.verdicts import ROLLED, Outcome
-from kubectl_rollsafe.kube import kinds, objects, podsecurity, podspecs, quantity
+from kubectl_rollsafe.kube import kinds, objects, podsecurity, podspecs
 from kubectl_rollsafe.kube.causes import RefusedError
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.kube.rollouts import pace
 from kubectl_rollsafe.predict import dryrun
+from kubectl_rollsafe.predict.outages import limits
 from kubectl_rollsafe.predict.outages.aftermath import Aftermath
 
 # What a refusal says, and the kinds of which a write may mend it.
@@ -21,30 +21,34 @@ _MENDED_BY = {
     "service ?account": ("ServiceAccount",),
     "PriorityClass": ("PriorityClass",),
     "RuntimeClass": ("RuntimeClass",),
-    "quota": ("ResourceQuota", "LimitRange"),
-    "usage per|request ratio": ("LimitRange",),
+    "failed quota": ("ResourceQuota", "LimitRange"),
+    "exceeded quota|usage per|request ratio|equal to .* limit": ("LimitRange",),
     "PodSecurity": ("Namespace",),
     "ValidatingAdmissionPolicy": ("ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"),
     "admission webhook": ("ValidatingWebhookConfiguration", "MutatingWebhookConfiguration"),
 }
 _BY_NAME = ("ServiceAccount", "PriorityClass", "RuntimeClass")
-_QUOTA = re.compile(r"exceeded quota: .*, requested: (\S+), used: (\S+), limited: (\S+)")
 
 
 def checked(aftermath: Aftermath, item: Item, client: Client | None) -> Item:
     before, after = item.timeline.before, item.timeline.after
-    if not (before and after) or item.has(Code.PODS_REFUSED):
+    if after is None or item.has(Code.PODS_REFUSED):
         return item
-    if (item.key.group, item.key.kind) == ("", "Namespace"):
+    if item.key.group_kind == ("", limits.RANGE):
+        return item.finding(*limits.of_range(aftermath, item))
+    if item.key.group_kind == ("", limits.QUOTA):
+        return item.finding(*limits.of_quota(item))
+    if before and item.key.group_kind == ("", "Namespace"):
         return item.finding(*_of_namespace(aftermath, before, after))
-    if item.outcome not in (*ROLLED, Outcome.DEFERRED) or not podspecs.template_path(after):
+    rolls = item.outcome in (*ROLLED, Outcome.DEFERRED)
+    if not (before and rolls and podspecs.template_path(after)):
         return item
     if client and kinds.of(after):
         try:
             return item.finding(*_by_dry_run(aftermath, before, after, client))
         except dryrun.UnavailableError as error:
-            item = item.noting(f"Its new pod was checked only against Pod Security: {error}.")
-    return item.finding(*_by_level(aftermath, after))
+            item = item.noting(f"Its new pod was not tried against admission: {error}.")
+    return item.finding(*_by_models(aftermath, after))
 
 
 def _of_namespace(aftermath: Aftermath, before: Object, after: Object) -> Iterator[Finding]:
@@ -71,30 +75,32 @@ def _of_namespace(aftermath: Aftermath, before: Object, after: Object) -> Iterat
 def _by_dry_run(
     aftermath: Aftermath, before: Object, after: Object, client: Client
 ) -> Iterator[Finding]:
-    namespace, said, is_admitted = objects.namespace(before), None, False
+    namespace = objects.namespace(before)
     try:
         dryrun.create_pod(client, aftermath.live.builtin("Pod"), _pod(after))
-        is_admitted = True
     except RefusedError as refusal:
         said = str(refusal).partition("is forbidden: ")[2] or str(refusal)
-        said = None if _is_mended(aftermath, said, namespace) else said
-    if said and (quota := _QUOTA.search(said)) and _fits_once_freed(quota, before):
+    else:
+        return  # what the manifests make stricter is found on their own items
+    excess = limits.Excess.of(aftermath, said, namespace)
+    if excess and not excess.fits() and excess.fits(podspecs.template(before)["spec"]):
         if pace.waits_for_new_pods(after):
             message = "The old pods wait for a new one, and the quota has no room for that."
             yield Code.ROLLOUT_MAY_STALL(message, "Allow maxUnavailable: 1, or raise the quota.")
-    elif said:
+    elif (excess and excess.fits()) or _may_be_mended(aftermath, said, namespace):
+        yield from _by_models(aftermath, after)
+    else:
         yield hazards.pods_refused(said)
-    elif not is_admitted or _namespace_of(after) in aftermath.items:
-        yield from _by_level(aftermath, after)
 
 
-def _namespace_of(workload: Object) -> Key:
-    return Key("", "Namespace", "", objects.namespace(workload))
+def _by_models(aftermath: Aftermath, workload: Object) -> list[Finding]:
+    return [*_by_level(aftermath, workload), *limits.by_ranges(aftermath, workload)][:1]
 
 
 def _by_level(aftermath: Aftermath, workload: Object) -> Iterator[Finding]:
     """What only the namespace's new level forbids is that write's doing."""
-    home, template = _namespace_of(workload), podspecs.template(workload)
+    home = Key("", "Namespace", "", objects.namespace(workload))
+    template = podspecs.template(workload)
     final, written = aftermath.final(home), aftermath.items.get(home)
     first = written.timeline.before if written else final
     minor = aftermath.live.minor
@@ -123,36 +129,10 @@ def _pod(workload: Object) -> Object:
     return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
 
 
-def _is_mended(aftermath: Aftermath, said: str, namespace: str) -> bool:
+def _may_be_mended(aftermath: Aftermath, said: str, namespace: str) -> bool:
     able = {k for words, each in _MENDED_BY.items() if re.search(words, said) for k in each}
     return any(
-        key.kind in able
-        and key.namespace in ("", namespace)
-        and item.outcome not in (Outcome.NONE, Outcome.REJECTED)
-        and (key.kind not in _BY_NAME or key.name in re.split(r"[^-.\w]", said))
-        for key, item in aftermath.items.items()
+        kind not in _BY_NAME or item.key.name in re.split(r"[^-.\w]", said)
+        for kind in able
+        for item in aftermath.written(kind, namespace)
     )
-
-
-def _fits_once_freed(quota: re.Match[str], old: Object) -> bool:
-    requested, used, limited = (
-        {
-            name: quantity.parse(amount).value
-            for name, amount in re.findall("([^,=]+)=([^,]+)", group)
-        }
-        for group in quota.groups()
-    )
-    spec = podspecs.template(old)["spec"]
-    return all(
-        used[name] - _usage(spec, name, amount) + amount <= limited[name]
-        for name, amount in requested.items()
-    )
-
-
-def _usage(spec: Object, name: str, otherwise: Fraction) -> Fraction:
-    """What the template leaves to a LimitRange, or to a count, is taken to stay the same."""
-    bound, _, resource = name.partition(".") if "." in name else ("requests", "", name)
-    amounts = [objects.dig(each, "resources", bound, resource) for each in spec["containers"]]
-    if None in amounts:
-        return otherwise
-    return sum((quantity.parse(amount).value for amount in amounts), Fraction())

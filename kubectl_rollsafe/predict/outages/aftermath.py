@@ -41,6 +41,10 @@ class Aftermath:
         self.workloads: dict[Key, Object] = {}
         self._fleets: dict[str, list[Fleet]] = {}
         self._users: dict[Key, list[Fleet]] = {}
+        self._written: dict[str, list[Item]] = {}
+        for item in items:
+            if item.outcome not in (Outcome.NONE, Outcome.REJECTED):
+                self._written.setdefault(item.key.kind, []).append(item)
         self._lock = threading.Lock()
 
     def fleets(self, namespace: str) -> list[Fleet]:
@@ -57,6 +61,10 @@ class Aftermath:
         """Those whose new pods would refer to a ConfigMap or Secret."""
         self.fleets(config.namespace)
         return self._users.get(config, [])
+
+    def written(self, kind: str, namespace: str) -> list[Item]:
+        """The items of a kind, in the namespace or in none, whose object comes, goes or changes."""
+        return [i for i in self._written.get(kind, ()) if i.key.namespace in ("", namespace)]
 
     def require_sight(self, namespace: str) -> None:
         """Raises `UndecidedError` if `fleets` may lack some of the namespace's pods."""
