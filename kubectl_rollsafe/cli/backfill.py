@@ -94,5 +94,5 @@ def _undo_file(given: str | None) -> Path:
     if not path.parent.is_dir():
         raise InputError(f"cannot write {path}: there is no such folder")
     # Said first, for a run that does not live to print its report.
-    output.say(f"Each write is first logged in {path}.")
+    output.say(f"If anything is written, it is first logged in {path}.")
     return path

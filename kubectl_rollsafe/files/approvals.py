@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from kubectl_rollsafe.fields import Field
 from kubectl_rollsafe.files import stored
-from kubectl_rollsafe.kube import paths
+from kubectl_rollsafe.kube import paths, resources
 from kubectl_rollsafe.kube.objects import Key
 
 KIND = "Acceptance"
@@ -68,9 +68,10 @@ def _approval(entry: Field) -> Approval:
     named = _OBJECT.fullmatch(entry["object"].otherwise("").text())
     if not named:
         raise entry["object"].error("must be KIND/NAME, such as deployment/web")
+    kind, group = _spelled_out(named["kind"].lower(), named["group"])
     approval = Approval(
-        kind=named["kind"].lower(),
-        group=named["group"],
+        kind=kind,
+        group=group,
         namespace=entry["namespace"].otherwise("").text(),
         name=named["name"],
         paths=entry["paths"].otherwise([]).each(Field.field_path),
@@ -85,3 +86,11 @@ def _approval(entry: Field) -> Approval:
         if outcome in _NEED_A_REASON and not approval.reason:
             raise entry["reason"].error(f"is needed to approve the outcome {outcome}")
     return approval
+
+
+def _spelled_out(word: str, group: str | None) -> tuple[str, str | None]:
+    """A built-in kind may go by its plural or short name, as it does for kubectl."""
+    found = resources.resolve(word, resources.builtin())
+    if found and found.kind.lower() != word and group in (None, found.group):
+        return found.kind.lower(), found.group
+    return word, group

@@ -22,7 +22,8 @@ def read(name: str, what: str, kinds: Collection[str], advice: str = "") -> Fiel
     found = documents[0] if len(documents) == 1 else None
     if not isinstance(found, dict) or found.get("kind") not in tuple(kinds):
         expected = " or ".join(f"`kind: {kind}`" for kind in kinds)
-        raise InputError(f"{name}: not {what}; expected one YAML document with {expected}")
+        head = f"`apiVersion: {VERSION}` and {expected}"
+        raise InputError(f"{name}: not {what}; expected one YAML document with {head}")
     document = Field(found, name, advice=advice)
     document["apiVersion"].choice([VERSION])
     return document

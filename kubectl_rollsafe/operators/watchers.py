@@ -42,15 +42,15 @@ def readers(
 
     Config that nothing `among` the manifests refers to is there to be read through the API.
     """
-    referred = {key for obj in among for key in podspecs.config_keys(obj)} if configs else set()
+    if not configs:
+        return []
+    referred = {key for obj in among for key in podspecs.config_keys(obj)}
+    fetching = {key.namespace for key in configs if key not in referred}
+    wanted = set(configs)
     return [
         workload
         for workload in workloads
-        if any(
-            key.namespace == objects.namespace(workload)
-            and (key not in referred or key in podspecs.mentioned(workload))
-            for key in configs
-        )
+        if objects.namespace(workload) in fetching or wanted & podspecs.mentioned(workload)
     ]
 
 

@@ -203,5 +203,6 @@ def _with_lookup_hint(upgrade: Upgrade, item: Item) -> Item:
     old, new = secrets.values(item.before), secrets.values(item.after)
     if all(new.get(k, v) == v for k, v in old.items()):
         return item
-    message = "A plain render draws a new value where the chart would keep the old one by lookup."
-    return item.finding(Code.HELM_LOOKUP(message, f"If you did not change it: {_dry_run(upgrade)}"))
+    message = "If the chart generates this value, only a plain render draws it anew."
+    step = f"{_dry_run(upgrade)} That shows whether it really changes."
+    return item.finding(Code.HELM_LOOKUP(message, step))

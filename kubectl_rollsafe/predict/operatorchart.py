@@ -37,7 +37,7 @@ def uncovered(desired: Sequence[Object], items: Sequence[Item]) -> list[Gap]:
 
 
 def _gap(what: str, reason: str, subject: Key) -> Gap:
-    approve = f"To go ahead without that, --accept `outcomes: [unknown]` for {subject}."
+    approve = f"Or approve {subject} in an --accept file, with `outcomes: [unknown]` and a reason."
     return Gap(what, reason, f"{hazards.REHEARSE} {approve}", subject)
 
 

@@ -52,8 +52,8 @@ def _title(item: Item, *, qualified: bool) -> str:
 def _lines(item: Item, wide: bool) -> Iterator[Line]:
     record = item.details.get("record") or {}
     if "text" in record:
-        verb = "replacing what is there" if record["replaces"] else "which is missing"
-        yield Line(f"{record['location']} on {record['holder']}, {verb}:", Style.LITERAL)
+        what = "Replacement for the record" if record["replaces"] else "New record"
+        yield Line(f"{what} at {record['location']} on {record['holder']}:", Style.LITERAL)
         yield Line(f"+ {_shown(record['text'], wide)}", Style.ADDED, depth=1)
     if preview := item.details.get("preview"):
         yield Line(f"Next preview: {preview['without']} without it, {preview['with']} with it.")
@@ -82,6 +82,8 @@ def _closing(report: Report) -> str:
     is_sound = not (report.unseen or any(item.findings for item in report.items))
     if is_sound and set(summary) == {Action.KEPT} and "undoes" not in report.details:
         sentences.insert(0, "No record is missing.")
+    if Action.WRITTEN in summary:
+        sentences.insert(0, f"Stored {counted(summary[Action.WRITTEN], 'record')}.")
     if Action.PLANNED in summary and not report.details["applied"]:
         sentences.append("Nothing was written: --apply does that.")
     if Action.WRITTEN in summary:

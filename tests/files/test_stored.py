@@ -10,6 +10,7 @@ from kubectl_rollsafe.errors import InputError
 from kubectl_rollsafe.fields import Field
 from kubectl_rollsafe.files import approvals, reports, snapshots, undo
 from kubectl_rollsafe.files.manifests import limits
+from kubectl_rollsafe.kube.objects import Key
 from tests.support import builders, cli
 
 READERS = {
@@ -93,6 +94,22 @@ def test_paths_may_be_left_out_if_something_else_is_named():
     assert approval(outcomes=["restart"]).paths == approval(findings=["downtime"]).paths == ()
     with pytest.raises(InputError, match=r"items\[0\] approves nothing"):
         approval(paths=[], outcomes=[], reason="All of it")
+
+
+@pytest.mark.parametrize(
+    ("word", "groups"),
+    [
+        ("sts", ["apps"]),
+        ("statefulsets.apps", ["apps"]),
+        ("StatefulSet", ["apps", "example.com"]),
+        ("statefulset.example.com", ["example.com"]),
+        ("deploy", []),
+    ],
+)
+def test_an_approval_names_a_kind_as_kubectl_does(word, groups):
+    named = approval(object=f"{word}/a", paths=["spec"])
+    keys = (Key(group, "StatefulSet", "", "a") for group in ("apps", "example.com"))
+    assert [key.group for key in keys if named.is_for(key)] == groups
 
 
 def report(tmp_path, **keys):
