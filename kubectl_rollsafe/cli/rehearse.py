@@ -12,7 +12,6 @@ from kubectl_rollsafe.cli import options, output
 from kubectl_rollsafe.cli.contexts import Contexts, across
 from kubectl_rollsafe.cli.options import GateFlags, ProfileName, SourceFlags
 from kubectl_rollsafe.cli.output import PreviewOutputFlags
-from kubectl_rollsafe.cluster import capture
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.cluster.scope import Scope
 from kubectl_rollsafe.commands.rehearse import caveats, environment, run
@@ -210,7 +209,7 @@ def _with_release(
     documents = documents + (reading.of_bundle(release.bundle, images) if release.bundle else [])
     live = source.open()
     output.say(f"reading {live.source}")
-    copied = capture.of(live, None)
+    copied = run.copy_of(live, None)
     shipped = Shipped(
         documents, images, source.namespace, release.run or (), words, env, flags.allow_new
     )
@@ -231,7 +230,7 @@ def _with_command(
     live = source.open()
     scope = source.scope(live, None)
     output.say(f"reading {live.source}")
-    copied = capture.of(live, scope.namespace)
+    copied = run.copy_of(live, scope.namespace)
     first = next(iter(copied.header.namespaces or ()), "default")
     home = scope.namespace or live.namespace or first
     installed = (

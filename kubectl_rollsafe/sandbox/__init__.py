@@ -6,7 +6,7 @@ neither the user's cluster nor any verdict: what a request means is for its call
     worker, sandbox            the steps, and the process that takes them
     release, installing        the further steps for a release: install it, run it, save again
     images, pods               its images, and its operators as their pods would run
-    results                    what the steps give back
+    results, sharing           what the steps give back, and how that stays small
     binaries, controlplane     etcd, kube-apiserver and kube-controller-manager
     copying, nodes, etcd       what goes in, and how
     standins, kubelet          the parts of Kubernetes that cannot run here

@@ -37,13 +37,15 @@ def flags(minor: int) -> list[str]:
 
 
 def policy(contents: Sequence[Object], minor: int) -> list[Object]:
-    """The objects to store with `contents`."""
+    """The objects to store with `contents`. There are none if every owner was copied."""
     named = {
         reference.get("uid") or ""
-        for obj in (*contents, WITNESS)
+        for obj in contents
         for reference in objects.dig(obj, "metadata", "ownerReferences") or ()
     }
-    absent = sorted(named - set(map(objects.uid, contents)))
+    if not (absent := sorted(named - set(map(objects.uid, contents)))):
+        return []
+    absent.append(WITNESS["metadata"]["ownerReferences"][0]["uid"])
     parts = (
         absent[i : i + _UIDS_IN_EXPRESSION] for i in range(0, len(absent), _UIDS_IN_EXPRESSION)
     )

@@ -12,6 +12,7 @@ from urllib.parse import parse_qsl
 from kubectl_rollsafe.errors import SandboxError
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.sandbox.controlplane import CONTROLLERS, OPERATOR, STAND_IN
+from kubectl_rollsafe.sandbox.sharing import Parts
 
 # The subresources through which the API server itself would reach a pod.
 CONNECTIONS = ("exec", "attach", "portforward", "log", "proxy")
@@ -88,8 +89,11 @@ class Event:
 
 
 class AuditLog:
-    def __init__(self, path: Path) -> None:
+    """Follows the file at `path`. The objects in its events are made of `parts`."""
+
+    def __init__(self, path: Path, parts: Parts) -> None:
         self._path = path
+        self._parts = parts
         self._offset = 0
         self._lines = 0
         # Writes that have arrived and are not yet logged as answered: their line, and when read.
@@ -118,7 +122,7 @@ class AuditLog:
             self._open[entry["auditID"]] = (self._lines, time.monotonic())
             return None
         path, _, query = entry["requestURI"].partition("?")
-        user, answer = entry["user"], entry.get("responseObject")
+        user, body, answer = entry["user"], entry.get("requestObject"), entry.get("responseObject")
         return Event(
             user=OPERATOR if _ACCOUNTS in user.get("groups", ()) else user["username"],
             source=entry["sourceIPs"][-1],
@@ -134,8 +138,8 @@ class AuditLog:
             name=target.get("name", ""),
             subresource=target.get("subresource", ""),
             status=entry.get("responseStatus") or {},
-            body=entry.get("requestObject"),
-            answer=answer if isinstance(answer, dict) else {},
+            body=self._parts.shared(body) if isinstance(body, dict) else body,
+            answer=self._parts.shared(answer) if isinstance(answer, dict) else {},
             is_forbidden=_is_forbidden(entry),
         )
 

@@ -24,10 +24,6 @@ CONTROLLERS = "controllers"
 
 _START_SECONDS = 120
 _PORT_ATTEMPTS = 3
-_SERVER_ENV = {
-    "GOGC": "200",  # for a short life, memory is cheaper than garbage collection
-    "ETCD_UNSUPPORTED_ARCH": "arm64",  # without which etcd 3.4 will not start there
-}
 # With this gate and an etcd before 3.4.31, a watch that names no resourceVersion fails.
 _WATCH_LIST = range(32, 37)
 
@@ -45,6 +41,8 @@ class ControlPlane:
         # Parts of the cluster that run in this process, for `check` to look after.
         self.threads: list[threading.Thread] = []
         self.tokens = {u: secrets.token_hex(16) for u in (ADMIN, OPERATOR, STAND_IN, CONTROLLERS)}
+        # GOGC, for the servers that start from now on. In a short life, memory is the cheaper cost.
+        self.garbage_percent = 200
         self._children: list[Child] = []
         self._clients: dict[str, api.Client] = {}
 
@@ -68,6 +66,8 @@ class ControlPlane:
                 "--election-timeout=100",
                 "--max-request-bytes=16777216",
                 "--unsafe-no-fsync",
+                # Until a snapshot, it keeps every write in memory.
+                "--snapshot-count=2000",
             ]
 
         self._start(command, self._etcd_is_ready)
@@ -76,7 +76,7 @@ class ControlPlane:
         policy = {"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": audit_rules}
         users = "".join(f"{t},{user},{user},system:masters\n" for user, t in self.tokens.items())
         signing_key = self.file("service-accounts.key", _signing_key())
-        minor = self.binaries.version[1]
+        minor = self.binaries.minor
 
         def command() -> list[str | Path]:
             (self.port,) = _free_ports(1)
@@ -170,10 +170,12 @@ class ControlPlane:
             self._children.pop().kill()
 
     def _start(self, command: Callable[[], list[str | Path]], ready: Callable[[], bool]) -> None:
+        # Without the second, etcd 3.4 will not start on that architecture.
+        env = {"GOGC": str(self.garbage_percent), "ETCD_UNSUPPORTED_ARCH": "arm64"}
         for _ in range(_PORT_ATTEMPTS):
             words = command()
             try:
-                child = Child(words, self.folder / f"{Path(words[0]).name}.log", _SERVER_ENV)
+                child = Child(words, self.folder / f"{Path(words[0]).name}.log", env)
             except OSError as error:
                 raise SandboxError(f"cannot run {words[0]}: {error.strerror}") from error
             self._children.append(child)

@@ -6,6 +6,7 @@ import json
 from collections.abc import Iterable, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
+from typing import Any
 
 from kubectl_rollsafe.cluster.api import ApiError, Client, ConflictError, NotFoundError
 from kubectl_rollsafe.errors import SandboxError
@@ -13,6 +14,7 @@ from kubectl_rollsafe.kube import gojson, objects, resources
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
 from kubectl_rollsafe.kube.resources import CRD, Resource
 from kubectl_rollsafe.sandbox.controlplane import ADMIN, ControlPlane
+from kubectl_rollsafe.sandbox.sharing import Parts
 
 _ODD_PREFIXES = {
     GroupKind("", "Service"): "services/specs",
@@ -25,11 +27,18 @@ _ODD_PREFIXES = {
 # etcd takes 128 operations in a transaction, and its JSON gateway 2 MiB in a request.
 _BATCH_OBJECTS = 100
 _BATCH_BYTES = 400_000
+# A judgment: a list brings this many objects in the time that it takes to get one.
+_LISTED_PER_GET = 5
 
 
 class Etcd:
+    """Writes past the API server, and reads through it. It knows the types that are served."""
+
     def __init__(self, plane: ControlPlane) -> None:
+        self.parts = Parts()
         self._plane = plane
+        # The objects of each built-in kind as they were last read, by their key in etcd.
+        self._last_read: dict[GroupKind, dict[str, Object]] = {}
         # By group and plural, which is how the audit log names a type.
         self._types = {(r.group, r.plural): r for r in resources.builtin()}
         self._kinds = {r.group_kind: r for r in self._types.values()}
@@ -106,10 +115,9 @@ class Etcd:
         return None
 
     def read(self, kinds: Iterable[GroupKind]) -> dict[Key, Object]:
-        listable = (
-            self._kinds[kind] for kind in sorted(kinds) if "list" in self._kinds[kind].verbs
-        )
-        return {objects.key(obj): obj for resource in listable for obj in self._list(resource)}
+        """Every object of these kinds, as the API server serves it now."""
+        listable = (kind for kind in sorted(kinds) if "list" in self._kinds[kind].verbs)
+        return {objects.key(obj): obj for kind in listable for obj in self._current(kind)}
 
     def provide_namespace(self, name: str) -> None:
         with suppress(ApiError):  # it exists, or no namespace can have that name
@@ -149,9 +157,41 @@ class Etcd:
 
         self._plane.wait_for(is_discovered, f"{resource} to be served; check its CRD")
 
+    def _current(self, kind: GroupKind) -> list[Object]:
+        if kind in self._definitions:  # a new CRD changes what is served for the same bytes
+            return self._list(self._kinds[kind])
+        found = self._brought_up_to_date(kind) or self._list(self._kinds[kind])
+        self._last_read[kind] = {self._etcd_key(objects.key(obj)): obj for obj in found}
+        return found
+
+    def _brought_up_to_date(self, kind: GroupKind) -> list[Object] | None:
+        """The last read, with what has changed since. None where a list would be quicker."""
+        known = self._last_read.get(kind, {})
+        if len(known) < _LISTED_PER_GET:
+            return None
+        folder = self._etcd_key(Key(*kind, "", ""))
+        span = {"key": _encoded(f"{folder}/"), "range_end": _encoded(f"{folder}0")}
+        # An object's resource version is the revision at which etcd last stored it.
+        revisions = {
+            base64.b64decode(entry["key"]).decode(): entry["mod_revision"]
+            for entry in self._ask("range", span | {"keys_only": True}).get("kvs", ())
+        }
+        found = {
+            path: known[path]
+            for path, revision in revisions.items()
+            if objects.dig(known.get(path), "metadata", "resourceVersion") == revision
+        }
+        if (len(revisions) - len(found)) * _LISTED_PER_GET > len(revisions):
+            return None
+        for path in revisions.keys() - found.keys():
+            namespace, _, name = path.removeprefix(f"{folder}/").rpartition("/")
+            if obj := self.get(Key(*kind, namespace, name)):
+                found[path] = self.parts.shared(obj)
+        return [found[path] for path in revisions if path in found]
+
     def _list(self, resource: Resource) -> list[Object]:
         try:
-            return self._api.list(resource, None)
+            return self._api.list(resource, None, shrink=self.parts.shared)
         except NotFoundError:  # not served by this version of Kubernetes
             return []
         except ApiError as error:
@@ -169,11 +209,15 @@ class Etcd:
         return "/".join(filter(None, ["/registry", prefix, key.namespace, key.name]))
 
     def _commit(self, operations: list[Object]) -> None:
+        self._ask("txn", {"success": operations})
+
+    def _ask(self, operation: str, body: Object) -> Any:
         with closing(http.client.HTTPConnection("127.0.0.1", self._plane.etcd_port)) as etcd:
-            etcd.request("POST", "/v3/kv/txn", json.dumps({"success": operations}))
+            etcd.request("POST", f"/v3/kv/{operation}", json.dumps(body))
             if (response := etcd.getresponse()).status != 200:
                 reason = response.read(200).decode(errors="replace")
                 raise SandboxError(f"the sandbox's etcd refuses the copy: {reason}")
+            return json.load(response)
 
 
 def _is_served(crd: Object) -> bool:

@@ -38,6 +38,9 @@ _PLUGINS_OFF = "--disable-admission-plugins=ResourceQuota,StorageObjectInUseProt
 _WEBHOOKS_OFF = ",MutatingAdmissionWebhook,ValidatingAdmissionWebhook"
 _DUAL_STACK = "--service-cluster-ip-range=10.96.0.0/16,fd00:10:96::/112"
 _OBSERVED = ("status", "observedGeneration")
+# Judgments: from this many objects on, the servers' memory matters more than their time.
+_LARGE_COPY = 3000
+_LARGE_COPY_GARBAGE_PERCENT = 75
 
 
 def serve(plane: ControlPlane, store: Etcd, copy: Copy) -> None:
@@ -51,13 +54,17 @@ def serve(plane: ControlPlane, store: Etcd, copy: Copy) -> None:
     ]
     if copy.release:
         store.keep_versions(copy.objects)
+    if len(copy.objects) > _LARGE_COPY:
+        plane.garbage_percent = _LARGE_COPY_GARBAGE_PERCENT
     plane.start_etcd()
     if has_controllers:
-        store.put([*map(_unobserved, copy.objects), *absentowners.policy(copy.objects, minor)])
+        policy = absentowners.policy(copy.objects, minor)
+        store.put([*map(_unobserved, copy.objects), *policy])
         plane.start_apiserver(auditlog.RULES, flags + absentowners.flags(minor))
-        controllers = plane.client(CONTROLLERS)
-        plane.wait_for(lambda: absentowners.is_in_force(controllers), "its admission policy")
-        store.erase([objects.key(absentowners.WITNESS)])
+        if policy:
+            controllers = plane.client(CONTROLLERS)
+            plane.wait_for(lambda: absentowners.is_in_force(controllers), "its admission policy")
+            store.erase([objects.key(absentowners.WITNESS)])
     else:
         store.put(copy.objects)
         # Or a deletion that orphans would wait for the collector for ever.

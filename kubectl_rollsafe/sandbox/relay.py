@@ -65,6 +65,8 @@ def start(
 
     async def connect(reader: StreamReader, writer: StreamWriter) -> None:
         with suppress(*_BROKEN), closing(writer):
+            # Or each answer that comes in two parts waits 40 ms for an acknowledgement.
+            writer.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             server = await asyncio.open_connection(
                 "127.0.0.1", port, ssl=outward, local_addr=(source, 0)
             )

@@ -139,9 +139,7 @@ class ReleaseSandbox(Sandbox):
     ) -> Run:
         operators, activity = self._operators, record.activity
         operators.gate.open()
-        ending = self._wait(
-            record, lambda: self._ending(record, settle, timeout, self._are_back(awaited, record))
-        )
+        ending = self._wait(record, lambda: self._ending(record, settle, timeout, awaited))
         ended = time.monotonic()
         # An operator that goes round in circles would never let the controllers rest.
         operators.gate.close()
@@ -156,7 +154,7 @@ class ReleaseSandbox(Sandbox):
         return self._result(record, ending, ended)
 
     def _ending(
-        self, record: Recorder, settle: float, timeout: float, is_answered: bool
+        self, record: Recorder, settle: float, timeout: float, awaited: frozenset[Key]
     ) -> Ending | None:
         operators, activity = self._operators, record.activity
         if operators.failure:
@@ -164,7 +162,11 @@ class ReleaseSandbox(Sandbox):
         if not (obstacle := operators.obstacle):
             activity.excuse(operators.serving)
             return waiting.ending(
-                activity, None, settle=settle, timeout=timeout, is_answered=is_answered
+                activity,
+                None,
+                settle=settle,
+                timeout=timeout,
+                all_are_back=lambda: waiting.are_back(awaited, self._removed, record),
             )
         now = activity.known_until
         if (
@@ -180,7 +182,7 @@ class ReleaseSandbox(Sandbox):
     def _once_ready(self, record: Recorder, settle: float, timeout: float) -> Ending | None:
         if self._operators.are_ready:
             return Ending.QUIET
-        return self._ending(record, settle, timeout, is_answered=False)
+        return self._ending(record, settle, timeout, frozenset())
 
     def _patience(self, obstacle: Obstacle, settle: float) -> float:
         if obstacle.want != Want.OBJECT:
@@ -200,9 +202,7 @@ class ReleaseSandbox(Sandbox):
             return replace(run, exit_code=failure.exit_code, trouble=failure.reason)
         return replace(run, trouble=str(obstacle or ""))
 
-    def _state(
-        self,
-    ) -> dict[Key, Object]:
+    def _state(self) -> dict[Key, Object]:
         """A kind whose conversion webhook is down is given as it was last seen."""
         converted = self._kinds & self._converted()
         state = self._store.read(self._kinds - converted)

@@ -53,7 +53,7 @@ class Sandbox:
         self._progress = progress
         self._isolated = isolated
         self._store = Etcd(self._plane)
-        self._log = AuditLog(self._plane.audit_log)
+        self._log = AuditLog(self._plane.audit_log, self._store.parts)
         self._mirror = Mirror(())
         self._kinds = set(_DEPENDENTS)
         self._calls: CallWatch | None = None
@@ -115,7 +115,7 @@ class Sandbox:
                         operator.exit_code(),
                         settle=settle,
                         timeout=timeout,
-                        is_answered=self._are_back(awaited, record),
+                        all_are_back=lambda: waiting.are_back(awaited, self._removed, record),
                     ),
                 )
                 exit_code, ended = operator.exit_code(), time.monotonic()
@@ -191,9 +191,6 @@ class Sandbox:
             if time.monotonic() - told >= _PROGRESS_SECONDS:
                 told = time.monotonic()
                 self._progress(f"still running after {told - started:.0f}s: {self._news(record)}")
-
-    def _are_back(self, awaited: frozenset[Key], record: Recorder) -> bool:
-        return waiting.are_back(awaited, self._removed, record)
 
     def _news(self, record: Recorder) -> str:
         changed = {r.key for r in record.requests() if r.changed and r.actor == Actor.OPERATOR}

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 
 from kubectl_rollsafe.kube import kinds, objects, podspecs
 from kubectl_rollsafe.kube.objects import Key, Object
@@ -23,7 +23,12 @@ _STUCK_SECONDS = 10
 
 
 def ending(
-    activity: Activity, exit_code: int | None, *, settle: float, timeout: float, is_answered: bool
+    activity: Activity,
+    exit_code: int | None,
+    *,
+    settle: float,
+    timeout: float,
+    all_are_back: Callable[[], bool],
 ) -> Ending | None:
     """How the run ends if it ends now, or None if it goes on."""
     now = activity.known_until
@@ -35,17 +40,19 @@ def ending(
         return Ending.NEVER_CONNECTED if is_late or quiet >= startup else None
     if activity.awaits_lease:
         return Ending.NEVER_LED if is_late or quiet >= startup else None
-    if quiet >= (min(settle, _AFTERMATH_SECONDS) if is_answered else settle):
+    if quiet >= settle or (quiet >= _AFTERMATH_SECONDS and all_are_back()):
         return Ending.QUIET
     return Ending.TIMED_OUT if is_late else None
 
 
 def are_back(awaited: Collection[Key], removed: Mapping[Key, Object], record: Recorder) -> bool:
     """A pod with a generated name is back when another has been made in its place."""
-    missing = [key for key in awaited if record.mirror.get(key) is None]
-    if not all(key in removed and key.group_kind == podspecs.POD for key in missing):
-        return False
-    roles = Counter(recorder.pod_role(removed[key]) for key in missing)
+    roles: Counter[Hashable] = Counter()
+    for key in awaited:
+        if record.mirror.get(key) is None:
+            if key not in removed or key.group_kind != podspecs.POD:
+                return False
+            roles[recorder.pod_role(removed[key])] += 1
     return bool(awaited) and roles <= record.new_pods
 
 

@@ -15,7 +15,6 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from functools import partial
 from pathlib import Path
 from typing import IO, Any, NoReturn, cast
 
@@ -41,7 +40,9 @@ class Worker:
     def __init__(
         self, process: "subprocess.Popen[bytes]", errors: Path, progress: Callable[[str], None]
     ) -> None:
-        self._process = process
+        assert process.stdin and process.stdout
+        self._questions = process.stdin
+        self._answers = pickle.Unpickler(process.stdout)
         self._errors = errors
         self._progress = progress
 
@@ -69,10 +70,9 @@ class Worker:
         self._ask("remove", keys=list(keys), unready=list(unready))
 
     def _ask(self, step: str, **arguments: object) -> object:
-        assert self._process.stdin and self._process.stdout
         try:
-            _send(self._process.stdin, (step, arguments))
-            while isinstance(message := pickle.load(self._process.stdout), str):
+            _send(self._questions, (step, arguments))
+            while isinstance(message := self._answers.load(), str):
                 self._progress(message)
         except (EOFError, BrokenPipeError, pickle.UnpicklingError):
             said = self._errors.read_text(errors="replace") if self._errors.exists() else ""
@@ -112,10 +112,17 @@ def serve() -> NoReturn:
     """The worker's whole life."""
     gcpause.relax()
     binaries, folder, isolated = pickle.load(sys.stdin.buffer)
+    # One pickler for all answers, so that an object goes over once, however many states hold it.
+    answers = pickle.Pickler(sys.stdout.buffer)
+
+    def answer(message: object) -> None:
+        answers.dump(message)
+        sys.stdout.buffer.flush()
+
     failure: RollsafeError | None = None
     try:
         with processes.exiting_on_signals():
-            _take_steps(binaries, folder, isolated)
+            _take_steps(binaries, folder, answer, isolated)
     except RollsafeError as error:
         # Not every subclass survives pickling.
         failure = SandboxError(str(error))
@@ -128,11 +135,13 @@ def serve() -> NoReturn:
         _remove(folder)
         with suppress(BrokenPipeError):
             if failure:
-                _send(sys.stdout.buffer, failure)
+                answer(failure)
         os._exit(0)
 
 
-def _take_steps(binaries: Binaries, folder: Path, isolated: bool) -> NoReturn:
+def _take_steps(
+    binaries: Binaries, folder: Path, answer: Callable[[object], None], isolated: bool
+) -> NoReturn:
     # The parent has no use for the servers' side.
     from kubectl_rollsafe.sandbox.release import ReleaseSandbox
     from kubectl_rollsafe.sandbox.sandbox import Sandbox
@@ -144,7 +153,6 @@ def _take_steps(binaries: Binaries, folder: Path, isolated: bool) -> NoReturn:
     processes.allow_many_files()
     if isolated:
         isolation.enter()
-    answer = partial(_send, sys.stdout.buffer)
     kind = ReleaseSandbox if arguments["copy"].release else Sandbox
     with closing(kind(binaries, folder, answer, isolated=isolated)) as sandbox:
         while True:

@@ -1,62 +1,190 @@
-"""What a rehearsal adds to the operator's own time. Alone: `python -m tools.bench.rehearsal`."""
+"""How soon a rehearsal of a large cluster starts the operator, and how much memory it takes.
 
+Alone: `python -m tools.bench.rehearsal [OBJECTS]`. The test operator and the real controllers make
+a few Widgets with all that belongs to them. The cluster is copies of those, on a control plane
+where no controller competes for the processor.
+"""
+
+import json
+import os
+import re
+import subprocess
+import sys
 import tempfile
 import time
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.support.cli import Answer
+from kubectl_rollsafe.kube import objects as kube
+from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.sandbox.etcd import Etcd
+from tests.support import cli, releases, widget_operator
 from tests.support.plane import Plane
-from tests.support.widgets import DEPLOYMENT, Widgets
+from tests.support.widget_operator import renders
+from tests.support.widgets import Widgets
 
-# A Widget, its ConfigMap, Deployment and ReplicaSet, and two pods.
-_OBJECTS_PER_WIDGET = 6
+_REPLICAS = 3
+# A Widget, its ConfigMap, its workload, one revision and the pods.
+_OBJECTS_PER_WIDGET = 4 + _REPLICAS
+_WIDGETS_PER_NAMESPACE = 100
+_KINDS = "Widget ConfigMap Deployment StatefulSet ReplicaSet ControllerRevision Pod"
+_SAMPLE_SECONDS = 0.2
 
 
 @dataclass(frozen=True)
 class Measurement:
+    # As many as the sandbox was given.
     objects: int
-    # The whole command, from reading the cluster to the report, with the default --settle.
+    # From the command's start to the operator's.
+    ready_seconds: float
+    # The peak of the resident memory of the plugin and all its processes together.
+    megabytes: float
+    # The whole command.
     seconds: float
-    # From each of the operator's starts in the rehearsal to the last thing that it did.
-    operator_seconds: float
-    # One pass of the operator on the source cluster, to check that figure against.
-    pass_seconds: float
-
-    @property
-    def overhead(self) -> float:
-        return self.seconds - self.operator_seconds
 
 
-def measure(objects: int = 1000, version: str = "reorder") -> Measurement:
-    """With `reorder` every workload changes, so the operator is started twice."""
+def measure(objects: int = 10_000) -> Measurement:
+    """Rehearses a release that rolls one workload in twenty. Exits if the answer is wrong."""
     count = -(-objects // _OBJECTS_PER_WIDGET)
+    originals = _originals()
+    with Plane(controllers=False) as plane, tempfile.TemporaryDirectory() as folder:
+        _fill(plane, originals, count)
+        everywhere = [{"name": "EVERYWHERE", "value": "yes"}]
+        release = releases.release(releases.NEW_IMAGE, "assorted", env=everywhere)
+        manifests = cli.save(Path(folder, "release.json"), *release)
+        flags = ("-f", str(manifests), "--settle", "5s", "--timeout", "10m", "-o", "json")
+        command = ["kubectl", "rollsafe", "rehearse", *flags, "--", *widget_operator.COMMAND]
+        out, err = Path(folder, "out"), Path(folder, "err")
+        with out.open("w") as stdout, err.open("w") as stderr:
+            started = time.monotonic()
+            process = subprocess.Popen(command, env=plane.env, stdout=stdout, stderr=stderr)
+            ready, peak = _watched(process)
+            seconds = time.monotonic() - started
+        answer = cli.Answer(cli.Result(process.returncode, out.read_text(), err.read_text()))
+    return Measurement(_checked(answer, count), ready - started, peak / 1e6, seconds)
+
+
+def _checked(answer: cli.Answer, count: int) -> int:
+    """The number of objects in the sandbox, if every Widget has the outcome that is its due."""
+    copied = int(re.findall(r"starting Kubernetes \S+ with (\d+) objects", answer.stderr)[0])
+    expected = {
+        _name(n): ("restart", _REPLICAS) if _spec(n)["next"] != "v1" else ("none", 0)
+        for n in range(count)
+    }
+    found = {
+        name: (item["outcome"], item["pods"]["replaced"])
+        for name, item in answer.workloads.items()
+        if name != widget_operator.MANAGER
+    }
+    is_whole = copied >= count * _OBJECTS_PER_WIDGET and not answer.report["unseen"]
+    if not (is_whole and found == expected and answer.report["coverage"]["reached"] == count):
+        wrong = sorted(found.items() ^ expected.items())[:4]
+        raise SystemExit(f"the rehearsal answered wrongly, as in {wrong}: {answer.stderr}")
+    return copied
+
+
+def _watched(process: "subprocess.Popen[bytes]") -> tuple[float, int]:
+    """When the operator was first seen, and the peak bytes, once the process has ended."""
+    operator = b"\0".join(map(os.fsencode, widget_operator.COMMAND))
+    ready, peak = float("inf"), 0
+    while process.poll() is None:
+        family = list(_family(process.pid))
+        peak = max(peak, sum(size for _, size in family))
+        if any(words.startswith(operator) for words, _ in family):
+            ready = min(ready, time.monotonic())
+        time.sleep(_SAMPLE_SECONDS)
+    return ready, peak
+
+
+def _family(pid: int) -> Iterator[tuple[bytes, int]]:
+    """The command line and resident bytes of a process, and of each that descends from it."""
+    folder = Path("/proc", str(pid))
+    with suppress(OSError):  # it has ended meanwhile
+        pages = int((folder / "statm").read_text().split()[1])
+        yield (folder / "cmdline").read_bytes(), pages * os.sysconf("SC_PAGE_SIZE")
+        for children in folder.glob("task/*/children"):
+            with suppress(OSError):
+                for child in children.read_text().split():
+                    yield from _family(int(child))
+
+
+def _originals() -> dict[str, list[Object]]:
+    """The objects of one Widget, for each kind of workload."""
     with Plane() as plane, tempfile.TemporaryDirectory() as folder:
-        namespace = plane.namespace()
-        specs = {f"widget-{number}": DEPLOYMENT for number in range(count)}
-        widgets = Widgets(plane, namespace, Path(folder), **specs)
-        started = time.monotonic()
-        arguments = ("-n", namespace, "-o", "json", "--", *widgets.command(version))
-        # Not `plane.rollsafe`, whose check of the report against its schema would be timed too.
-        done = plane.kubectl("rollsafe", "rehearse", *arguments, check=False)
-        seconds = time.monotonic() - started
-        answer = Answer(done)
-        if answer.report["coverage"]["reached"] != count:
-            raise SystemExit(f"the rehearsal did not reach every workload: {answer.stderr}")
-        # The installed version makes the same requests, and starts no rollout to compete with it.
-        started = time.monotonic()
-        with widgets.running("v1") as after:
-            after(1)
-            pass_seconds = time.monotonic() - started
-    working = answer.report["operator"]["seconds"]
-    return Measurement(count * _OBJECTS_PER_WIDGET, seconds, working, pass_seconds)
+        namespace = plane.namespace(releases.APPS)
+        Widgets(plane, namespace, Path(folder), **{_name(n): _spec(n) for n in (0, 1)})
+        made = [obj for kind in _KINDS.split() for obj in plane.list(kind, namespace)]
+    return {_spec(n)["kind"]: [o for o in made if _name(n) in kube.name(o)] for n in (0, 1)}
+
+
+def _fill(plane: Plane, originals: dict[str, list[Object]], count: int) -> None:
+    store = Etcd(plane.servers)
+    store.learn(plane.install_crd(releases.crd()))
+    for name in {releases.HOME, *map(_namespace, range(count))}:
+        plane.namespace(name)
+    store.put(obj for n in range(count) for obj in _copy(originals[_spec(n)["kind"]], n))
+    # So that the API server and the stand-in for the kubelet have taken them all in.
+    for kind in _KINDS.split():
+        plane.list(kind)
+
+
+def _copy(original: Sequence[Object], number: int) -> Iterator[Object]:
+    widget = original[0]
+    renamed = kube.with_value(widget, ("metadata", "name"), _name(number))
+    old, new = (renders.record(renders.workload(w, renders.Changes())) for w in (widget, renamed))
+    renames = {kube.name(widget): _name(number), old: new}
+    renames |= {kube.uid(obj): str(uuid.uuid4()) for obj in original}
+    text = json.dumps([{**widget, "spec": _spec(number)}, *original[1:]])
+    for old, new in renames.items():
+        text = text.replace(old, new)
+    for obj in json.loads(text):
+        yield kube.with_value(obj, ("metadata", "namespace"), _namespace(number))
+
+
+def _name(number: int) -> str:
+    return f"widget-{number:05}"
+
+
+def _namespace(number: int) -> str:
+    return f"team-{number // _WIDGETS_PER_NAMESPACE}"
+
+
+def _spec(number: int) -> Object:
+    probe = {"httpGet": {"path": "/healthz", "port": "http"}, "periodSeconds": 5}
+    settings = {"LOG_LEVEL": "info", "PORT": "8080", "DATA": "/var/lib/widget", "PEERS": "3"}
+    server = {
+        "name": "app",
+        "image": "example.com/widget:1.4.2",
+        "args": ["serve", "--config=/etc/widget/config.yaml"],
+        "ports": [{"name": "http", "containerPort": 8080}],
+        "env": [
+            *({"name": name, "value": value} for name, value in settings.items()),
+            releases.field("POD_NAME", "metadata.name"),
+        ],
+        "resources": {"requests": {"cpu": "100m", "memory": "256Mi"}, "limits": {"memory": "1Gi"}},
+        "readinessProbe": probe,
+        "livenessProbe": probe | {"initialDelaySeconds": 10},
+        "volumeMounts": [
+            {"name": "config", "mountPath": "/etc/widget"},
+            {"name": "data", "mountPath": "/var/lib/widget"},
+        ],
+    }
+    exporter = {
+        "name": "metrics",
+        "image": "example.com/exporter:0.26.1",
+        "ports": [{"name": "metrics", "containerPort": 9102}],
+        "resources": {"requests": {"cpu": "10m", "memory": "32Mi"}},
+    }
+    return {
+        "kind": "StatefulSet" if number % 2 else "Deployment",
+        "next": "reorder" if number % 40 < 2 else "v1",
+        "replicas": _REPLICAS,
+        "pod": {"containers": [server, exporter], "securityContext": {"runAsNonRoot": True}},
+    }
 
 
 if __name__ == "__main__":
-    for name in ("v1", "reorder"):
-        found = measure(version=name)
-        print(
-            f"{name}: {found.objects} objects, {found.seconds:.1f} s, of which the operator "
-            f"{found.operator_seconds:.1f} s (one pass alone: {found.pass_seconds:.1f} s); "
-            f"overhead {found.overhead:.1f} s"
-        )
+    print(measure(*map(int, sys.argv[1:])))

@@ -3,9 +3,10 @@
 import os
 import shutil
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from kubectl_rollsafe.cluster import capture
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.commands.rehearse import coverage, items, saving, steps
 from kubectl_rollsafe.commands.rehearse.outside import Outside
@@ -25,6 +26,7 @@ from kubectl_rollsafe.predict import consumers, outages
 from kubectl_rollsafe.sandbox import binaries, copying, worker
 from kubectl_rollsafe.sandbox.binaries import Binaries
 from kubectl_rollsafe.sandbox.results import Ending
+from kubectl_rollsafe.sandbox.sharing import Parts
 
 Progress = Callable[[str], None]
 
@@ -47,6 +49,12 @@ def require_program(word: str, path: str | None) -> None:
         raise SandboxError(
             f"cannot start {word}: it {problem}; give the path of the operator's binary after --"
         )
+
+
+def copy_of(live: Live, namespace: str | None) -> Snapshot:
+    """What a rehearsal copies from one namespace, or for None, from all."""
+    taken, parts = capture.of(live, namespace), Parts()
+    return replace(taken, objects=list(map(parts.shared, taken.objects)))
 
 
 def rehearse(live: Live, source: Snapshot, options: Options, progress: Progress) -> Rehearsal:

@@ -48,6 +48,7 @@ def template(widget, changes):
         "spec": {
             "containers": [container],
             "volumes": volumes[::-1] if changes.reordered else volumes,
+            **widget["spec"].get("pod", {}),
         },
     }
 
@@ -60,7 +61,8 @@ def workload(widget, changes):
     if kind == "PodSet":
         return _pod_set(widget, changes)
     pods = template(widget, changes)
-    spec = {"replicas": changes.replicas, "selector": {"matchLabels": pods["metadata"]["labels"]}}
+    replicas = widget["spec"].get("replicas", changes.replicas)
+    spec = {"replicas": replicas, "selector": {"matchLabels": pods["metadata"]["labels"]}}
     if widget["spec"].get("onDelete"):
         spec["updateStrategy"] = {"type": "OnDelete"}
     if widget["spec"].get("paused"):
