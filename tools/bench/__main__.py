@@ -73,7 +73,7 @@ def _rows(size: int, runs: int) -> Iterator[Row]:
     with _bench(server_side) as (fleet, timer):
         fleet.grow(size)
         yield _server_side(fleet, timer, size, runs)
-    yield _rehearsal(size)
+    yield from _rehearsal(size * 10)
 
 
 @contextmanager
@@ -121,11 +121,11 @@ def _server_side(fleet: Fleet, timer: Timer, size: int, runs: int) -> Row:
     return _time(work, previewed, "kubectl diff --server-side", kubectl, 0.15)
 
 
-def _rehearsal(size: int) -> Row:
-    found = rehearsal.measure(size)
-    work = f"rehearse, {found.objects} objects, added time"
-    against = f"the operator, {found.operator_seconds:.1f} s ({found.pass_seconds:.1f} s a pass)"
-    return Row(work, f"{found.seconds:.1f} s", against, found.overhead, None, "s")
+def _rehearsal(objects: int) -> Iterator[Row]:
+    found = rehearsal.measure(objects)
+    work, ready = f"rehearse, {found.objects} objects", found.ready_seconds
+    yield Row(f"{work}, until the operator starts", f"{ready:.1f} s", "", ready, 60, "s")
+    yield Row(f"{work}, memory", f"{found.megabytes:.0f} MB", "", found.megabytes, 2000, "MB")
 
 
 def _time(work: str, own: Cost, name: str, other: Cost, target: float) -> Row:

@@ -138,6 +138,9 @@ def _copy(original: Sequence[Object], number: int) -> Iterator[Object]:
     renames = {kube.name(widget): _name(number), old: new}
     renames |= {kube.uid(obj): str(uuid.uuid4()) for obj in original}
     text = json.dumps([{**widget, "spec": _spec(number)}, *original[1:]])
+    # Each pod's token volume has a name of its own, so no two pods have the same containers.
+    tokens = set(re.findall(r"kube-api-access-\w+", text))
+    renames |= {name: f"kube-api-access-{uuid.uuid4().hex[:5]}" for name in tokens}
     for old, new in renames.items():
         text = text.replace(old, new)
     for obj in json.loads(text):
@@ -181,6 +184,8 @@ def _spec(number: int) -> Object:
     return {
         "kind": "StatefulSet" if number % 2 else "Deployment",
         "next": "reorder" if number % 40 < 2 else "v1",
+        # As most operators do, it writes a workload only if its own record has changed.
+        "lazy": True,
         "replicas": _REPLICAS,
         "pod": {"containers": [server, exporter], "securityContext": {"runAsNonRoot": True}},
     }
