@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import kubectl_rollsafe
 from kubectl_rollsafe.predict import run
 from tests.support import cli
@@ -20,3 +23,14 @@ def test_a_crash_is_exit_code_2_and_quotes_nothing(monkeypatch, capsys):
     said = capsys.readouterr().err
     assert "KeyError" in said
     assert "hunter2" not in said
+
+
+def test_no_other_command_imports_the_sandbox():
+    live = str(VECTOR / "live.yaml")
+    code = (
+        "import sys; from kubectl_rollsafe.cli import main\n"
+        f"main.run(['inspect', '--live', {live!r}]); print(*sys.modules, file=sys.stderr)"
+    )
+    imported = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
+    assert "kubectl_rollsafe.cli.rehearse" in imported.split()
+    assert {"kubectl_rollsafe.sandbox", "cryptography"}.isdisjoint(imported.split())

@@ -1,7 +1,8 @@
 """`--contexts`: the same question to several clusters, in one report."""
 
+import threading
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import Annotated
@@ -24,32 +25,55 @@ _AT_ONCE = 4
 
 
 def across(
-    source: SourceFlags, patterns: str | None, work: Work, *, in_turn: bool = False
+    source: SourceFlags, patterns: str | None, work: Work, *, at_once: int = _AT_ONCE
 ) -> Report:
-    """Without `patterns`, only the usual context. `in_turn` keeps the work on the main thread."""
+    """One report on the contexts that `patterns` match, or without any, on the usual context.
+
+    A context whose work fails is listed as not seen, unless all of them fail.
+    """
     if patterns is None:
         return work(source)
     if source.live or source.context:
         raise InputError(f"--contexts cannot go with {'--live' if source.live else '--context'}")
     names = _matching(source, patterns)
-
-    def attempt(name: str) -> Report | RollsafeError | UndecidedError:
-        try:
-            return work(replace(source, context=name))
-        except (RollsafeError, UndecidedError) as error:
-            return error
-
-    pool = ThreadPoolExecutor(_AT_ONCE)
-    try:
-        answers = dict(zip(names, (map if in_turn else pool.map)(attempt, names), strict=True))
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+    answers = _answers(names, lambda name: work(replace(source, context=name)), at_once)
     reports = {name: each for name, each in answers.items() if isinstance(each, Report)}
     failures = {name: each for name, each in answers.items() if not isinstance(each, Report)}
     if not reports:
         raise next(iter(failures.values()))
-    step = "Run it alone with --context once that is mended."
+    step = "Run it alone with --context once that is fixed."
     return _merged(reports, [Gap(f"context {n}", str(e), step) for n, e in failures.items()], names)
+
+
+def _answers(
+    names: list[str], work: Callable[[str], Report], at_once: int
+) -> dict[str, Report | BaseException]:
+    """An executor would not do: after Ctrl-C, the exit waits for its threads."""
+    futures: dict[str, Future[Report]] = {name: Future() for name in names}
+    waiting = iter(futures.items())
+
+    def take_turns() -> None:
+        for name, future in waiting:
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(work(name))
+                except BaseException as error:
+                    future.set_exception(error)
+
+    try:
+        for _ in range(at_once):
+            threading.Thread(target=take_turns, daemon=True).start()
+        return {name: _answer(future) for name, future in futures.items()}
+    finally:
+        for future in futures.values():
+            future.cancel()
+
+
+def _answer(future: Future[Report]) -> Report | BaseException:
+    try:
+        return future.result()
+    except (RollsafeError, UndecidedError) as error:
+        return error
 
 
 def _matching(source: SourceFlags, patterns: str) -> list[str]:

@@ -37,13 +37,16 @@ _READERS = 8
 
 
 def take(
-    client: api.Client, namespaces: Sequence[str] | None, only: Collection[str] | None = None
+    client: api.Client,
+    namespaces: Sequence[str] | None,
+    only: Collection[str] | None = None,
+    shrink: api.Shrink | None = None,
 ) -> Snapshot:
     """The objects of these namespaces (None: of all), and those of none. Secrets keep values."""
     taken = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
     wanted = [r for r in _stored(client) if only is None or str(r.group_kind) in only]
     with ThreadPoolExecutor(_READERS) as pool:
-        answers = list(pool.map(lambda resource: _list(client, resource, namespaces), wanted))
+        answers = list(pool.map(lambda each: _list(client, each, namespaces, shrink), wanted))
     found = [obj for answer in answers if not isinstance(answer, Gap) for obj in answer]
     gaps = [answer for answer in answers if isinstance(answer, Gap)]
     gaps += [Gap(*gap) for gap in client.undiscovered.items() if "metrics.k8s.io" not in gap[0]]
@@ -59,13 +62,16 @@ def take(
     return Snapshot(header, sorted(found, key=objects.key))
 
 
-def of(live: Live, namespace: str | None) -> Snapshot:
-    """Everything that the source holds in a namespace; None is all of them."""
+def of(live: Live, namespace: str | None, shrink: api.Shrink | None = None) -> Snapshot:
+    """Everything that the source holds in a namespace; None is all of them.
+
+    `shrink` replaces each object that comes from a server, as it arrives.
+    """
     if isinstance(live, LocalLive):
         found = _of_files(live, namespace)
     else:
         assert live.client is not None
-        found = take(live.client, [namespace] if namespace else None)
+        found = take(live.client, [namespace] if namespace else None, shrink=shrink)
     _require_namespaces(found)
     return found
 
@@ -105,11 +111,14 @@ def _stored(client: api.Client) -> Iterator[Resource]:
 
 
 def _list(
-    client: api.Client, resource: Resource, namespaces: Sequence[str] | None
+    client: api.Client,
+    resource: Resource,
+    namespaces: Sequence[str] | None,
+    shrink: api.Shrink | None,
 ) -> list[Object] | Gap:
     places: Sequence[str | None] = namespaces if namespaces and resource.namespaced else [None]
     try:
-        return [obj for namespace in places for obj in client.list(resource, namespace)]
+        return [obj for place in places for obj in client.list(resource, place, shrink=shrink)]
     except api.ForbiddenError:
         return Gap(str(resource.group_kind), "not allowed to list them")
     except api.ApiError as error:

@@ -55,7 +55,8 @@ def verification_page(report: Report, wide: bool) -> Page:
     workloads = counted(len(items) - len(config), "workload")
     identical = sum(bool(item.details["identical"]) for item in config)
     parts = [
-        f"{counted(gone, 'pod')} gone, {rolled} of {workloads} rolled or due to",
+        f"{counted(gone, 'pod')} gone",
+        f"{rolled} of {workloads} rolled or will roll",
         f"{identical} of {len(config)} ConfigMaps and Secrets identical",
     ]
     if errors := sum(f.severity == Severity.ERROR for item in items for f in item.findings):

@@ -10,6 +10,7 @@ neither the user's cluster nor any verdict: what a request means is for its call
     binaries, controlplane     etcd, kube-apiserver and kube-controller-manager
     copying, nodes, etcd       what goes in, and how
     standins, kubelet          the parts of Kubernetes that cannot run here
+    slowpods                   pods that take their time, to see whether the operator waits
     relay, auditlog, recorder  from the operator's requests to a record of them
     isolation, calls           its network, and what it tried to reach there
     waiting, activity          when a step is over

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from kubectl_rollsafe.cluster.api import ApiError, Client
 from kubectl_rollsafe.kube import objects
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.sandbox import canaries, controlplane, locks, reactions
+from kubectl_rollsafe.sandbox import controlplane, locks, ownerless, reactions
 
 _NAME = "rollsafe-absent-owners"
 _FIRST_STABLE_MINOR = 30
@@ -25,7 +25,7 @@ _RULE = """
       && object.metadata.ownerReferences.exists(kept, kept.uid == old.uid)))
 """
 # Has an absent owner, so that a dry run on it shows whether the policy is in force.
-WITNESS = canaries.ownerless(_NAME)
+SAMPLE = ownerless.lease(_NAME)
 
 
 def flags(minor: int) -> list[str]:
@@ -45,7 +45,7 @@ def policy(contents: Sequence[Object], minor: int) -> list[Object]:
     }
     if not (absent := sorted(named - set(map(objects.uid, contents)))):
         return []
-    absent.append(WITNESS["metadata"]["ownerReferences"][0]["uid"])
+    absent.append(SAMPLE["metadata"]["ownerReferences"][0]["uid"])
     parts = (
         absent[i : i + _UIDS_IN_EXPRESSION] for i in range(0, len(absent), _UIDS_IN_EXPRESSION)
     )
@@ -65,13 +65,13 @@ def policy(contents: Sequence[Object], minor: int) -> list[Object]:
     return [
         {**head, "kind": "ValidatingAdmissionPolicy", "spec": rules},
         {**head, "kind": "ValidatingAdmissionPolicyBinding", "spec": binding},
-        WITNESS,
+        SAMPLE,
     ]
 
 
 def is_in_force(controllers: Client) -> bool:
-    key = objects.key(WITNESS)
-    as_collector = {"preconditions": {"uid": objects.uid(WITNESS)}, "propagationPolicy": "Orphan"}
+    key = objects.key(SAMPLE)
+    as_collector = {"preconditions": {"uid": objects.uid(SAMPLE)}, "propagationPolicy": "Orphan"}
     try:
         lease = reactions.BUILTIN[locks.LEASE]
         controllers.delete(lease, key.namespace, key.name, as_collector, dry_run=True)

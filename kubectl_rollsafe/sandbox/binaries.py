@@ -20,6 +20,8 @@ Progress = Callable[[str], None]
 
 @dataclass(frozen=True)
 class Binaries:
+    """The programs of one control plane."""
+
     etcd: Path
     apiserver: Path
     version: Version
@@ -29,6 +31,10 @@ class Binaries:
     @property
     def minor(self) -> int:
         return self.version[1]
+
+    @property
+    def dotted(self) -> str:
+        return _dotted(self.version)
 
 
 def find(
@@ -67,13 +73,11 @@ def exact(text: str, *, download: bool = False, progress: Progress = lambda _: N
     if choices := fitting([*servers, *online]):
         return _complete(max(choices), servers, download, progress)
     elsewhere = f"conda-forge has {_listed(online)}" if download else "--download may fetch it"
+    if wanted[1] < _OLDEST_MINOR:
+        elsewhere = f"1.{_OLDEST_MINOR} is the oldest that works"
     raise SandboxError(
-        f"Kubernetes {_dotted(wanted)} cannot be had: this machine has {_listed(servers)}; "
-        + (
-            elsewhere
-            if wanted[1] >= _OLDEST_MINOR
-            else f"1.{_OLDEST_MINOR} is the oldest that works"
-        )
+        f"Kubernetes {_dotted(wanted)} is not available: this machine has {_listed(servers)}; "
+        f"{elsewhere}"
     )
 
 

@@ -33,8 +33,7 @@ class CallWatch:
     def begin(self, namespace: str) -> None:
         """Gives the next program the search list of a pod in `namespace`."""
         self._resolver.namespace = namespace
-        search = f"{namespace}.svc.cluster.local svc.cluster.local cluster.local"
-        self._settings.write_text(f"nameserver {_NAME_SERVER}\nsearch {search}\noptions ndots:5\n")
+        self._settings.write_text("\n".join([*resolv_conf(namespace, _NAME_SERVER), ""]))
 
     def take(self, holders: Mapping[str, Collection[Key]]) -> tuple[set[Call], bool]:
         """The calls since the last time, and whether they are all that were made.
@@ -54,6 +53,12 @@ class CallWatch:
         isolation.cover(_NSSWITCH_CONF, sources)
         isolation.cover(_RESOLV_CONF, self._settings)
         return {_NAME_SERVER, *re.findall(r"(?m)^nameserver\s+(\S+)", _text(_RESOLV_CONF))}
+
+
+def resolv_conf(namespace: str, name_server: str) -> list[str]:
+    """The lines of that file in a pod."""
+    search = f"{namespace}.svc.cluster.local svc.cluster.local cluster.local"
+    return [f"search {search}", f"nameserver {name_server}", "options ndots:5"]
 
 
 def to_holders(

@@ -160,7 +160,9 @@ class ControlPlane:
         while not condition():
             self.check()
             if time.monotonic() > deadline:
-                raise SandboxError(f"the sandbox waited {_START_SECONDS}s in vain for {what}")
+                raise SandboxError(
+                    f"the sandbox gave up after {_START_SECONDS}s of waiting for {what}"
+                )
             time.sleep(0.02)
 
     def stop(self) -> None:

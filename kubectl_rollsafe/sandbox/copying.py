@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from kubectl_rollsafe.errors import InputError
 from kubectl_rollsafe.files.manifests import Document
-from kubectl_rollsafe.kube import bookkeeping, objects, podspecs, resources
+from kubectl_rollsafe.kube import bookkeeping, objects, podspecs, resources, webhooks
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
 from kubectl_rollsafe.kube.resources import CRD
 from kubectl_rollsafe.sandbox import locks, nodes
@@ -27,17 +27,16 @@ _LEFT_OUT_KINDS = frozenset(
         GroupKind("networking.k8s.io", "ServiceCIDR"),
     }
 )
-WEBHOOKS = frozenset(
-    GroupKind("admissionregistration.k8s.io", f"{kind}WebhookConfiguration")
-    for kind in ("Mutating", "Validating")
-)
 _OWN_SERVICE = Key("", "Service", "default", "kubernetes")
 _NO_CONVERSION = {"strategy": "None"}
 
 
 @dataclass(frozen=True)
 class Copy:
+    """All that a sandbox is loaded with."""
+
     objects: Sequence[Object]
+    # New versions of the CRDs among the objects, which go in through the API server.
     crds: Sequence[Object]
     # Kinds that had to stay out for want of a definition.
     undefined: frozenset[GroupKind]
@@ -48,7 +47,7 @@ class Copy:
 
 
 def crds_in(documents: Sequence[Document], sources: Sequence[str]) -> list[Object]:
-    """An install bundle may be given whole."""
+    """The CRDs among the documents of `--crds`, which may be a whole release."""
     found = [d.obj for d in documents if objects.group_kind(d.obj) == CRD]
     if sources and not found:
         raise InputError(f"--crds {', '.join(sources)}: there is no CustomResourceDefinition in it")
@@ -60,7 +59,7 @@ def can_hold(kind: GroupKind, *, release: bool = False) -> bool:
 
     In a copy for a `release` webhooks are in force, so only the release may bring any.
     """
-    if kind in WEBHOOKS:
+    if kind in webhooks.CONFIGURATIONS:
         return not release
     return not (kind.group in _LEFT_OUT_GROUPS or kind in _LEFT_OUT_KINDS)
 
@@ -78,12 +77,13 @@ def prepare(
     *,
     release: bool = False,
 ) -> Copy:
-    """`also` is what was fetched later. Only there do webhook configurations come along.
+    """The copy of the `live` objects, for an operator that runs in `namespace`.
 
+    `also` is what was fetched later. Only there do webhook configurations come along.
     For a `release`, `crds` only define the kinds that `live` does not: `install` does the rest.
     """
     also = [obj for obj in also if can_hold(objects.group_kind(obj), release=release)]
-    live = [obj for obj in live if objects.group_kind(obj) not in WEBHOOKS]
+    live = [obj for obj in live if objects.group_kind(obj) not in webhooks.CONFIGURATIONS]
     present = set(map(objects.key, live))
     live += {objects.key(obj): obj for obj in also if objects.key(obj) not in present}.values()
     old = {resources.from_crd(o).group_kind: o for o in live if objects.group_kind(o) == CRD}

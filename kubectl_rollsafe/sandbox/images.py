@@ -53,9 +53,10 @@ def fetch(
     progress: Progress = lambda _: None,
     runnable: bool = True,
 ) -> Image:
-    """`source` is another reference, an OCI layout or a saved tarball, to take in its place.
+    """The image that a release calls `reference`, unpacked in the cache.
 
-    An image that need not be `runnable` may be for any platform. Main thread only.
+    `source` is another reference, an OCI layout or a saved tarball, to take in its place.
+    An image that need not be `runnable` may be for any platform.
     """
     request = _Request(reference, download, progress, runnable)
     try:

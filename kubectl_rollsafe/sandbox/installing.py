@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 
 from kubectl_rollsafe.cluster.api import ApiError, Client, ConflictError, NotFoundError
-from kubectl_rollsafe.kube import bookkeeping, objects, podspecs, resources, secrets
+from kubectl_rollsafe.kube import bookkeeping, objects, podspecs, resources, secrets, webhooks
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
 from kubectl_rollsafe.kube.resources import CRD, Resource
 from kubectl_rollsafe.sandbox import copying, reactions
@@ -55,7 +55,7 @@ class Installer:
         crds = (crd for crd in _definitions(stored) if objects.key(crd) not in self.refused)
         written = self._define(map(_without_placeholder, filter(copying.converts, crds)))
         return written + self._write_all(
-            obj for obj in stored if objects.group_kind(obj) in copying.WEBHOOKS
+            obj for obj in stored if objects.group_kind(obj) in webhooks.CONFIGURATIONS
         )
 
     def _delete(self, keys: Sequence[Key]) -> None:

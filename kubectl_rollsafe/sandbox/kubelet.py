@@ -49,6 +49,11 @@ class Kubelet:
             status = status if ready else _unready(status)
             reactions.report(self._api, pod, status, guard="resourceVersion")
 
+    def make_ready(self, pod: Object) -> None:
+        """For a running pod that `tend` left unready."""
+        status = _started(pod["spec"], pod["status"]["podIP"], self._ready_for)
+        reactions.report(self._api, pod, status)
+
     def finish(self, pod: Object) -> None:
         """Ends a running pod with success."""
         ended = [{**c, **_COMPLETED, "ready": False} for c in pod["status"]["containerStatuses"]]

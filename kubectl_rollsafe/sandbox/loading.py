@@ -64,7 +64,7 @@ def serve(plane: ControlPlane, store: Etcd, copy: Copy) -> None:
         if policy:
             controllers = plane.client(CONTROLLERS)
             plane.wait_for(lambda: absentowners.is_in_force(controllers), "its admission policy")
-            store.erase([objects.key(absentowners.WITNESS)])
+            store.erase([objects.key(absentowners.SAMPLE)])
     else:
         store.put(copy.objects)
         # Or a deletion that orphans would wait for the collector for ever.

@@ -20,6 +20,8 @@ class _Version(NamedTuple):
 
 
 class Mirror:
+    """Starts from `contents`, and keeps the last few versions of each object that is noted."""
+
     def __init__(self, contents: Iterable[Object]) -> None:
         # Every Pod and Service that has ever had an address.
         self.holders: defaultdict[str, set[Key]] = defaultdict(set)

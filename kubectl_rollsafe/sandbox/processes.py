@@ -5,6 +5,7 @@ import re
 import signal
 import subprocess
 import sys
+import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -81,7 +82,10 @@ def allow_many_files() -> None:
 
 @contextmanager
 def exiting_on_signals() -> Iterator[None]:
-    """Turns the first signal into an exit that runs `finally` blocks, and ignores the rest."""
+    """Turns the first signal into an exit that runs `finally` blocks, and ignores the rest.
+
+    Signals reach only the main thread, so in any other this does nothing.
+    """
 
     def stop(number: int, _: object) -> None:
         for each in STOPS:
@@ -89,7 +93,8 @@ def exiting_on_signals() -> Iterator[None]:
         raise KeyboardInterrupt if number == signal.SIGINT else SystemExit(128 + number)
 
     heeded = [each for each in STOPS if each != signal.SIGHUP or _heeds_hangups()]
-    previous = {each: signal.signal(each, stop) for each in heeded}
+    is_main = threading.current_thread() is threading.main_thread()
+    previous = {each: signal.signal(each, stop) for each in heeded if is_main}
     try:
         yield
     finally:

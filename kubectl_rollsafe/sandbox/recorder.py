@@ -13,12 +13,12 @@ from kubectl_rollsafe.sandbox import (
     activity,
     addresses,
     auditlog,
-    canaries,
     locks,
+    ownerless,
     writes,
 )
 from kubectl_rollsafe.sandbox.auditlog import AuditLog, Event
-from kubectl_rollsafe.sandbox.controlplane import CONTROLLERS, OPERATOR
+from kubectl_rollsafe.sandbox.controlplane import CONTROLLERS, OPERATOR, STAND_IN
 from kubectl_rollsafe.sandbox.etcd import Etcd
 from kubectl_rollsafe.sandbox.mirror import Mirror
 from kubectl_rollsafe.sandbox.results import AuditedRequest, Call, Forbidden, Read, Via
@@ -30,7 +30,10 @@ _LIKE_FUTILE = 10
 
 
 class Recorder:
-    """`operators` has those of a release, by the address that their requests come from."""
+    """Reads one step's part of `log`, and keeps `mirror` up to date.
+
+    `operators` has those of a release, by the address that their requests come from.
+    """
 
     def __init__(
         self,
@@ -47,6 +50,7 @@ class Recorder:
         # The locks that an operator has tried to write, and its address.
         self.locks: dict[Key, str] = {}
         self.new_pods: Counter[Hashable] = Counter()
+        self.became_ready: dict[str, float] = {}
         self._store = store
         self._operators = operators or {}
         self._started = time.time()
@@ -117,7 +121,7 @@ class Recorder:
 
     def _note_write(self, event: Event, write: Write) -> None:
         request = write.request
-        if request.key == canaries.PAST_WEBHOOKS:
+        if request.key == ownerless.PAST_WEBHOOKS:
             return
         subject = request.result or (request.body if isinstance(request.body, dict) else {})
         if request.key.group_kind == locks.LEASE or self._is_lock(request.key, subject):
@@ -149,6 +153,8 @@ class Recorder:
             self._store.learn(result)
         if _creates_pod(request):
             self.new_pods[pod_role(result)] += 1
+        elif event.user == STAND_IN and _readies_pod(request):
+            self.became_ready.setdefault(objects.uid(result), request.seconds)
         return self.mirror.note(result, event.ended)
 
     def _keep(self, line: int, write: Write) -> None:
@@ -177,6 +183,12 @@ def pod_role(pod: Object) -> Hashable:
 def _creates_pod(request: AuditedRequest) -> bool:
     is_create = (request.verb, request.subresource) == ("create", "")
     return is_create and request.key.group_kind == podspecs.POD
+
+
+def _readies_pod(request: AuditedRequest) -> bool:
+    conditions = objects.dig(request.body, "status", "conditions") or ()
+    is_of_pod = (request.key.group_kind, request.subresource) == (podspecs.POD, "status")
+    return is_of_pod and any((c["type"], c["status"]) == ("Ready", "True") for c in conditions)
 
 
 def _deletes_or_starts(request: AuditedRequest) -> bool:

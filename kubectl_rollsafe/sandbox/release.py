@@ -10,7 +10,7 @@ from kubectl_rollsafe.errors import SandboxError
 from kubectl_rollsafe.kube import objects, resources
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
 from kubectl_rollsafe.kube.resources import CRD
-from kubectl_rollsafe.sandbox import canaries, copying, installing, resaving, waiting
+from kubectl_rollsafe.sandbox import copying, installing, ownerless, resaving, waiting
 from kubectl_rollsafe.sandbox.activity import Activity
 from kubectl_rollsafe.sandbox.controlplane import STAND_IN
 from kubectl_rollsafe.sandbox.pods.operators import Obstacle, Operators, Want
@@ -39,6 +39,7 @@ class ReleaseSandbox(Sandbox):
         return self._installed
 
     def install(self, installation: Installation) -> Installed:
+        """Applies the release through the API server. Its operators start with the next `run`."""
         with self._step():
             record = self._recorder()
             installer = installing.Installer(
@@ -70,7 +71,7 @@ class ReleaseSandbox(Sandbox):
         """Starts the installed operators anew, and waits for `settle` seconds without progress."""
         assert program is None, "a release runs its own operators"
         with self._step():
-            self._start_jobs()
+            self._plane.threads += self._stand_ins.start_jobs()
             record = self._recorder()
             self._stop(record)
             record.activity = Activity(self._mirror.existing())
@@ -213,14 +214,14 @@ class ReleaseSandbox(Sandbox):
             state |= found
         return state
 
-    def _hear_from_controllers(self) -> None:
+    def _check_controllers(self) -> None:
         # An older garbage collector stands still while it cannot list some kind.
         is_served = self._installed and self._installed.are_ready
         if is_served or not self._converted():
-            super()._hear_from_controllers()
+            super()._check_controllers()
 
-    def _canary(self) -> Object:
-        return canaries.past_webhooks()
+    def _ownerless(self) -> Object:
+        return ownerless.past_webhooks()
 
     def _converted(self) -> set[GroupKind]:
         crds = filter(copying.converts, self._mirror.of_kind(CRD))

@@ -6,12 +6,12 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import Any, Literal
 
+from kubectl_rollsafe.cluster.api import PatchType
 from kubectl_rollsafe.kube import objects
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
 from kubectl_rollsafe.sandbox.images import Image
 
 Verb = Literal["create", "update", "patch", "delete"]
-PatchType = Literal["strategic", "merge", "json", "apply"]
 Via = Literal["tcp", "dns", "exec", "attach", "portforward", "log", "proxy"]
 
 
@@ -29,7 +29,7 @@ class PodRuntime:
     """What runs pods on this machine, from `isolation.pod_runtime`."""
 
     bubblewrap: Path
-    # For `worker.opened`.
+    # For `Workers.opened`.
     wrapper: Sequence[str]
     # Without overlays, a container that may write its image's files gets a copy of them.
     has_overlays: bool
@@ -65,6 +65,8 @@ class Installation:
 
 @dataclass(frozen=True)
 class Installed:
+    """The copy with a release applied to it."""
+
     # The server's Status for each write that it refused.
     refused: Mapping[Key, Object]
     # Once the controllers are quiet. No operator has run yet.
@@ -173,6 +175,8 @@ class Saved:
 
 
 class Ending(Enum):
+    """How a run ended. Only the first two mean that the program was done."""
+
     QUIET = auto()
     EXITED = auto()
     FAILED = auto()
@@ -201,6 +205,8 @@ class Run:
     seconds: float
     # From its lease, or else its first request, to the end.
     watched: float
+    # When each pod that started in it did so, by uid, in the seconds of its requests.
+    became_ready: Mapping[str, float] = field(default_factory=dict)
     forbidden: frozenset[Forbidden] = frozenset()
     # Which container kept exiting, or why a pod was not ready at the end. Only for a release.
     trouble: str = ""

@@ -7,11 +7,10 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from kubectl_rollsafe.cluster import podowners
 from kubectl_rollsafe.errors import ClusterError
 from kubectl_rollsafe.kube import objects, podspecs
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
-from kubectl_rollsafe.sandbox import canaries, loading, programs, relay, removal, standins, waiting
+from kubectl_rollsafe.sandbox import loading, ownerless, programs, relay, removal, standins, waiting
 from kubectl_rollsafe.sandbox.auditlog import AuditLog
 from kubectl_rollsafe.sandbox.binaries import Binaries
 from kubectl_rollsafe.sandbox.calls import CallWatch
@@ -22,6 +21,7 @@ from kubectl_rollsafe.sandbox.mirror import Mirror
 from kubectl_rollsafe.sandbox.processes import Child
 from kubectl_rollsafe.sandbox.recorder import Recorder
 from kubectl_rollsafe.sandbox.results import Actor, Call, Ending, Loaded, Program, Run
+from kubectl_rollsafe.sandbox.slowpods import Group
 
 # What the controllers make for workloads, whether or not the copy has any.
 _DEPENDENTS = (
@@ -45,6 +45,9 @@ class Sandbox:
     namespaces from `isolation`. A step raises SandboxError if any part of the cluster has died.
     """
 
+    # From `load` on.
+    _stand_ins: standins.StandIns
+
     def __init__(
         self, binaries: Binaries, folder: Path, progress: Callable[[str], None], *, isolated: bool
     ) -> None:
@@ -58,14 +61,12 @@ class Sandbox:
         self._kinds = set(_DEPENDENTS)
         self._calls: CallWatch | None = None
         self._relay_port = 0
-        self._before_first_run: list[Callable[[], None]] = []
         self._removed: dict[Key, Object] = {}
-        self._unready: set[tuple[str, ...]] = set()
         self._stuck: set[tuple[str, int]] = set()
 
     def load(self, copy: Copy) -> Loaded:
         """Starts the cluster with the copy in it, and lets the controllers go through it."""
-        version = ".".join(map(str, self._plane.binaries.version))
+        version = self._plane.binaries.dotted
         self._progress(f"starting Kubernetes {version} with {len(copy.objects)} objects")
         with self._step():
             loading.serve(self._plane, self._store, copy)
@@ -103,7 +104,7 @@ class Sandbox:
         """
         assert program, "no release is installed"
         with self._step():
-            self._start_jobs()
+            self._plane.threads += self._stand_ins.start_jobs()
             record = Recorder(self._log, self._mirror, self._store)
             activity = record.activity
             operator = self._start(program)
@@ -139,6 +140,10 @@ class Sandbox:
         with self._step():
             self._take_out(keys, self._store.read(self._kinds | self._mirror.kinds()), unready)
 
+    def slow_down(self, groups: frozenset[Group], seconds: float) -> None:
+        """From now on these pods take `seconds` to end, and as long again to get ready."""
+        self._stand_ins.slow_down(groups, seconds)
+
     def close(self) -> None:
         self._plane.stop()
 
@@ -153,11 +158,8 @@ class Sandbox:
 
     def _start_helpers(self, served: Sequence[Object]) -> None:
         plane = self._plane
-        stand_ins = standins.StandIns(
-            plane.client(STAND_IN), served, self._unready, isolated=self._isolated
-        )
-        plane.threads += stand_ins.start()
-        self._before_first_run.append(lambda: plane.threads.append(stand_ins.start_jobs()))
+        self._stand_ins = standins.StandIns(plane.client(STAND_IN), served, isolated=self._isolated)
+        plane.threads += self._stand_ins.start()
         listener = socket.create_server(("127.0.0.1", 0))
         self._relay_port = listener.getsockname()[1]
         plane.threads.append(relay.start(listener, plane.port, plane.authority, plane.serving_key))
@@ -172,10 +174,6 @@ class Sandbox:
             self._calls.begin(program.namespace)
         kubeconfig = self._plane.kubeconfig(OPERATOR, program.namespace, self._relay_port)
         return programs.start(program, self._plane.folder, kubeconfig)
-
-    def _start_jobs(self) -> None:
-        while self._before_first_run:
-            self._before_first_run.pop()()
 
     def _wait(self, record: Recorder, ending_now: Callable[[], Ending | None]) -> Ending:
         started = record.activity.started
@@ -194,7 +192,9 @@ class Sandbox:
 
     def _news(self, record: Recorder) -> str:
         changed = {r.key for r in record.requests() if r.changed and r.actor == Actor.OPERATOR}
-        return "it has no lease yet" if record.activity.awaits_lease else f"{len(changed)} changed"
+        if record.activity.awaits_lease:
+            return "it has no lease yet"
+        return f"objects changed so far: {len(changed)}"
 
     def _summary(
         self,
@@ -218,6 +218,7 @@ class Sandbox:
             log=log,
             seconds=last_step - activity.started,
             watched=max(0.0, ended - (activity.led or activity.connected or ended)),
+            became_ready=dict(record.became_ready),
             forbidden=frozenset(record.forbidden),
         )
 
@@ -227,14 +228,14 @@ class Sandbox:
     def _take_out(
         self, keys: Sequence[Key], state: Mapping[Key, Object], unready: Sequence[Object]
     ) -> None:
-        self._unready.update(map(podowners.place, unready))
+        self._stand_ins.keep_unready(unready)
         doomed = {key: state[key] for key in keys if key in state}
         for orphan in removal.remove(self._store, list(doomed.values()), state.values()):
             self._mirror.note(orphan)
         for obj in doomed.values():
             self._mirror.note_gone(obj)
         self._removed |= doomed
-        self._hear_from_controllers()
+        self._check_controllers()
 
     def _tick(self, record: Recorder) -> None:
         time.sleep(_POLL_SECONDS)
@@ -242,7 +243,7 @@ class Sandbox:
         record.advance()
 
     def _let_controllers_finish(self, record: Recorder, seconds: float) -> bool:
-        self._hear_from_controllers()
+        self._check_controllers()
         is_quiet = waiting.until_controllers_rest(
             record,
             lambda: self._tick(record),
@@ -251,16 +252,17 @@ class Sandbox:
         )
         self._stuck = waiting.unobserved(self._mirror.existing())
         # A dead controller manager is quiet too.
-        self._hear_from_controllers()
+        self._check_controllers()
         record.advance()
         return is_quiet
 
-    def _hear_from_controllers(self) -> None:
+    def _check_controllers(self) -> None:
+        """Returns once they have collected an object whose owner does not exist."""
         if self._has_controllers:
-            canary = self._canary()
-            self._store.put([canary])
-            key = objects.key(canary)
+            garbage = self._ownerless()
+            self._store.put([garbage])
+            key = objects.key(garbage)
             self._plane.wait_for(lambda: not self._store.get(key), "its garbage collector")
 
-    def _canary(self) -> Object:
-        return canaries.ownerless("rollsafe-canary")
+    def _ownerless(self) -> Object:
+        return ownerless.lease("rollsafe-ownerless")

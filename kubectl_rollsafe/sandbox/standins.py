@@ -5,9 +5,8 @@ A copied pod or claim is left as it is until someone deletes or resizes it.
 
 import ipaddress
 import threading
-from collections.abc import Collection, Container
+from collections.abc import Collection, Container, Iterable
 from contextlib import suppress
-from typing import Any
 
 from kubectl_rollsafe.cluster import podowners
 from kubectl_rollsafe.cluster.api import Client
@@ -15,6 +14,7 @@ from kubectl_rollsafe.errors import ClusterError
 from kubectl_rollsafe.kube import objects, podspecs
 from kubectl_rollsafe.kube.objects import GroupKind, Object
 from kubectl_rollsafe.sandbox import addresses, kubelet, nodes, reactions
+from kubectl_rollsafe.sandbox.slowpods import Group, SlowPods, group_of
 
 CLAIM = GroupKind("", "PersistentVolumeClaim")
 _JOB = GroupKind("batch", "Job")
@@ -28,17 +28,12 @@ _ISOLATED_PODS = ipaddress.IPv4Network("198.18.0.0/16")
 
 
 class StandIns:
-    """`unready` has the places in which a new pod runs and is not ready. It may grow later."""
+    """For a sandbox that was loaded with `copy`. `isolated` says that it has its own network."""
 
-    def __init__(
-        self,
-        api: Client,
-        copy: Collection[Object],
-        unready: Container[tuple[str, ...]] = (),
-        *,
-        isolated: bool,
-    ) -> None:
-        self._api, self._unready = api, unready
+    def __init__(self, api: Client, copy: Collection[Object], *, isolated: bool) -> None:
+        self._api = api
+        self._unready: set[tuple[str, ...]] = set()
+        self._has_jobs = False
         self._copied = {objects.uid(obj): obj for obj in copy}
         self._servers = {
             _role(obj)
@@ -53,6 +48,7 @@ class StandIns:
             (address for address in map(str, network.hosts()) if address not in taken),
             ready_for=_READY_SECONDS,
         )
+        self._slow = SlowPods(self._kubelet, (), 0)
 
     def start(self) -> list[threading.Thread]:
         return [
@@ -60,9 +56,17 @@ class StandIns:
             reactions.follow(self._api, CLAIM, self._claim),
         ]
 
-    def start_jobs(self) -> threading.Thread:
-        """Copied Jobs end too, since an operator may wait for one before it rolls."""
-        return reactions.follow(self._api, _JOB, self._job)
+    def start_jobs(self) -> list[threading.Thread]:
+        """Copied Jobs end too, since an operator may wait for one before it rolls. Starts once."""
+        is_first, self._has_jobs = not self._has_jobs, True
+        return [reactions.follow(self._api, _JOB, self._job)] if is_first else []
+
+    def keep_unready(self, pods: Iterable[Object]) -> None:
+        """From now on, a new pod with the same owner as one of these runs but is not ready."""
+        self._unready.update(map(podowners.place, pods))
+
+    def slow_down(self, groups: Container[Group], seconds: float) -> None:
+        self._slow = SlowPods(self._kubelet, groups, seconds)
 
     def _job(self, job: Object) -> None:
         status = job.get("status") or {}
@@ -89,7 +93,10 @@ class StandIns:
     def _pod(self, pod: Object) -> None:
         is_copy = objects.uid(pod) in self._copied
         if not is_copy or pod["metadata"].get("deletionTimestamp"):
-            self._kubelet.tend(pod, ready=podowners.place(pod) not in self._unready)
+            if group_of(pod) in self._slow.groups:
+                self._slow.tend(pod)
+            else:
+                self._kubelet.tend(pod, ready=podowners.place(pod) not in self._unready)
         is_task = pod["spec"]["restartPolicy"] != "Always" and _role(pod) not in self._servers
         if is_task and not is_copy and objects.dig(pod, "status", "phase") == "Running":
             timer = threading.Timer(_TASK_SECONDS, self._finish, [pod])
@@ -101,8 +108,6 @@ class StandIns:
             self._kubelet.finish(pod)
 
 
-def _role(pod: Object) -> tuple[Any, ...]:
+def _role(pod: Object) -> tuple[str, ...]:
     """Some operators run their servers with `restartPolicy: Never`, just like their tasks."""
-    owner = objects.owner_reference(pod) or {}
-    first = pod["spec"]["containers"][0]["name"]
-    return (objects.namespace(pod), owner.get("kind"), owner.get("name"), first)
+    return (*podowners.place(pod), pod["spec"]["containers"][0]["name"])

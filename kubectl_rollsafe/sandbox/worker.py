@@ -25,10 +25,12 @@ from kubectl_rollsafe.sandbox import isolation, processes
 from kubectl_rollsafe.sandbox.binaries import Binaries
 from kubectl_rollsafe.sandbox.copying import Copy
 from kubectl_rollsafe.sandbox.results import Installation, Installed, Loaded, Program, Run
+from kubectl_rollsafe.sandbox.slowpods import Group
 
 # In a frozen build `sys.executable` is the plugin itself, which takes these words for `serve`.
 FROZEN_ARGUMENTS = ("rehearse", "--worker")
 _CLEANUP_SECONDS = 15
+_ERRORS = "worker.log"
 
 
 class Worker:
@@ -69,6 +71,9 @@ class Worker:
     def remove(self, keys: Sequence[Key], unready: Sequence[Object] = ()) -> None:
         self._ask("remove", keys=list(keys), unready=list(unready))
 
+    def slow_down(self, groups: frozenset[Group], seconds: float) -> None:
+        self._ask("slow_down", groups=groups, seconds=seconds)
+
     def _ask(self, step: str, **arguments: object) -> object:
         try:
             _send(self._questions, (step, arguments))
@@ -83,29 +88,63 @@ class Worker:
         return message
 
 
-@contextmanager
-def opened(
-    binaries: Binaries, wrapper: Sequence[str], progress: Callable[[str], None]
-) -> Iterator[Worker]:
-    """An empty sandbox, under `wrapper` from `isolation` if there is one. Main thread only."""
-    own = FROZEN_ARGUMENTS if getattr(sys, "frozen", False) else ("-P", "-m", __name__)
-    with processes.exiting_on_signals(), _private_folder() as folder:
-        errors = folder / "worker.log"
-        with errors.open("wb") as stderr:
-            process = subprocess.Popen(
-                [*wrapper, sys.executable, *own],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=stderr,
-                start_new_session=True,
-            )
-        assert process.stdin
+class Workers:
+    """Opens sandboxes, from any thread."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._open: dict[Path, subprocess.Popen[bytes]] = {}
+        self._is_closed = False
+
+    @contextmanager
+    def opened(
+        self, binaries: Binaries, wrapper: Sequence[str], progress: Callable[[str], None]
+    ) -> Iterator[Worker]:
+        """An empty sandbox, under `wrapper` from `isolation` if there is one."""
+        with self._lock:
+            if self._is_closed:
+                raise SandboxError("the rehearsal was stopped")
+            folder = Path(tempfile.mkdtemp(prefix="rollsafe-"))
+            try:
+                process = self._open[folder] = _start(binaries, wrapper, folder)
+            except BaseException:
+                _remove(folder)
+                raise
         try:
-            with suppress(BrokenPipeError):  # the first step reports it
-                _send(process.stdin, (binaries, folder, bool(wrapper)))
-            yield Worker(process, errors, progress)
+            yield Worker(process, folder / _ERRORS, progress)
         finally:
-            _dismiss(process)
+            _end(process, folder)
+            self._open.pop(folder)
+
+    def close(self) -> None:
+        """Ends the sandboxes that are open, and refuses new ones."""
+        with self._lock:
+            self._is_closed = True
+        for folder, process in self._open.copy().items():
+            _end(process, folder)
+
+
+@contextmanager
+def supervised() -> Iterator[Workers]:
+    """For the main thread. However the block ends, also by a signal, no sandbox outlasts it."""
+    with processes.exiting_on_signals(), closing(Workers()) as workers:
+        yield workers
+
+
+def _start(binaries: Binaries, wrapper: Sequence[str], folder: Path) -> "subprocess.Popen[bytes]":
+    own = FROZEN_ARGUMENTS if getattr(sys, "frozen", False) else ("-P", "-m", __name__)
+    with (folder / _ERRORS).open("wb") as stderr:
+        process = subprocess.Popen(
+            [*wrapper, sys.executable, *own],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=stderr,
+            start_new_session=True,
+        )
+    assert process.stdin
+    with suppress(BrokenPipeError):  # the first step reports it
+        _send(process.stdin, (binaries, folder, bool(wrapper)))
+    return process
 
 
 def serve() -> NoReturn:
@@ -177,7 +216,7 @@ def _listen_to_parent(take: Callable[[Any], None]) -> None:
         signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
 
 
-def _dismiss(worker: "subprocess.Popen[bytes]") -> None:
+def _end(worker: "subprocess.Popen[bytes]", folder: Path) -> None:
     for pipe in filter(None, (worker.stdin, worker.stdout)):
         with suppress(BrokenPipeError):
             pipe.close()
@@ -186,20 +225,12 @@ def _dismiss(worker: "subprocess.Popen[bytes]") -> None:
     processes.end_session(worker.pid)
     worker.kill()
     worker.wait()
+    _remove(folder)
 
 
 def _send(pipe: IO[bytes], message: Any) -> None:
     pickle.dump(message, pipe)
     pipe.flush()
-
-
-@contextmanager
-def _private_folder() -> Iterator[Path]:
-    folder = Path(tempfile.mkdtemp(prefix="rollsafe-"))
-    try:
-        yield folder
-    finally:
-        _remove(folder)
 
 
 def _remove(folder: Path) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, cast
 
+from kubectl_rollsafe.cluster.api import PatchType
 from kubectl_rollsafe.kube import bookkeeping, objects
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.kube.resources import Resource
@@ -12,7 +13,7 @@ from kubectl_rollsafe.sandbox.auditlog import Event
 from kubectl_rollsafe.sandbox.controlplane import OPERATOR
 from kubectl_rollsafe.sandbox.etcd import Etcd
 from kubectl_rollsafe.sandbox.mirror import Mirror
-from kubectl_rollsafe.sandbox.results import Actor, AuditedRequest, PatchType, Verb
+from kubectl_rollsafe.sandbox.results import Actor, AuditedRequest, Verb
 
 _PARTIAL = "PartialObjectMetadata"
 

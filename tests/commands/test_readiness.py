@@ -30,4 +30,4 @@ def conditions(**statuses):
     ],
 )
 def test_the_usual_signs_of_a_resource_that_is_worse_off(before, after, is_worse):
-    assert (readiness.decline({"status": before}, {"status": after}) is not None) == is_worse
+    assert (readiness.decline({"status": before}, {"status": after}, str) is not None) == is_worse

@@ -100,7 +100,7 @@ def test_a_version_that_cannot_be_had_names_those_that_can(places, text, downloa
     with pytest.raises(SandboxError) as raised:
         binaries.exact(text, download=download)
     here = "this machine has 1.30.1, 1.30.9, 1.32.0, 1.34.0, 1.34.3"
-    assert str(raised.value) == f"Kubernetes {text} cannot be had: {here}; {ending}"
+    assert str(raised.value) == f"Kubernetes {text} is not available: {here}; {ending}"
 
 
 @pytest.mark.parametrize("text", ["", "latest", "2.0", "1", "1.34.0.1"])

@@ -85,7 +85,7 @@ def test_bad_sources_leave_nothing_in_the_cache(tmp_path, cache):
         images.fetch(NAME, source=str(tmp_path / "layout"))
     with pytest.raises(InputError, match="no such file or folder"):
         images.fetch(NAME, source=str(tmp_path / "absent.tar"))
-    with pytest.raises(InputError, match="no whole OCI layout or saved image"):
+    with pytest.raises(InputError, match="not a complete OCI layout or saved image"):
         images.fetch(NAME, source=str(tmp_path / "config.json"))
     assert [path.name for path in cache.iterdir()] == [".lock"]
 

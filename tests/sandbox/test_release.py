@@ -37,7 +37,7 @@ exit 3
 def installed(live, stored, operator):
     tools.path("bwrap")
     runtime = isolation.pod_runtime(download=False, progress=print)
-    with worker.opened(tools.servers(), runtime.wrapper, print) as sandbox:
+    with worker.Workers().opened(tools.servers(), runtime.wrapper, print) as sandbox:
         sandbox.load(copying.prepare(live, [], NAMESPACE, release=True))
         yield sandbox, sandbox.install(Installation(stored, [], [operator], runtime))
 

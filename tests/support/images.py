@@ -4,12 +4,9 @@ import base64
 import hashlib
 import io
 import json
-import os
 import platform
-import re
 import socket
 import subprocess
-import sys
 import tarfile
 import threading
 from contextlib import closing, contextmanager
@@ -24,13 +21,6 @@ from tests.support.plane import wait_for
 ARCHITECTURE = {"x86_64": "amd64", "aarch64": "arm64"}[platform.machine()]
 _TYPE = "application/vnd.oci.image"
 _LOGIN = base64.b64encode(b"reader:open-sesame").decode()
-_IMPORTED = """
-import encodings.ascii, encodings.idna, json, runpy, pkgutil, locale, shutil, site, sys
-sys.path.append(sys.argv[1])
-__import__(sys.argv[2])
-found = [m for m in sys.modules.values() if getattr(m, "__file__", None)]
-print(json.dumps([(m.__file__, getattr(m, "__cached__", None)) for m in found]))
-"""
 
 
 def layer(files, links=None):
@@ -144,25 +134,3 @@ def guarded(upstream):
 
 def docker_config(host):
     return json.dumps({"auths": {host: {"auth": _LOGIN}}})
-
-
-def python_files(module, folder):
-    """This machine's Python, cut down to what that module in that folder imports.
-
-    Returns the files for `layer`, the program, and its LD_LIBRARY_PATH.
-    """
-    python = Path(sys.executable).resolve()
-    command = [python, "-I", "-S", "-c", _IMPORTED, folder, module]
-    imported = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
-    files = {python: python}
-    for source, cached in imported:
-        if not Path(source).is_relative_to(folder):
-            # Alone, a compiled file needs no matching time stamp.
-            is_compiled = cached and Path(cached).exists()
-            files[Path(source + "c" * bool(is_compiled))] = Path(cached if is_compiled else source)
-    native = [python, *(name for name in files if name.suffix == ".so")]
-    linked = subprocess.run(["ldd", *native], capture_output=True, text=True).stdout
-    libraries = [Path(name) for name in re.findall(r"(/\S+) \(0x", linked)]
-    files |= {Path(os.path.normpath(library)): library for library in libraries}
-    search = ":".join(sorted({os.path.normpath(library.parent) for library in libraries}))
-    return {str(name)[1:]: file for name, file in files.items()}, python, search

@@ -5,6 +5,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from examples.walkthrough.build_images import python_files
 from kubectl_rollsafe.sandbox import conda
 from tests.support import certificates, images, plane, tools, widget_operator
 from tests.support.widget_operator import GROUP, MANAGER, webhooks
@@ -49,7 +50,7 @@ class Image:
 
 def build_image(folder):
     source = Path(widget_operator.__file__).parent
-    python_files, python, libraries = images.python_files("widget_operator.loop", source.parent)
+    interpreter, python, libraries = python_files("widget_operator.loop", source.parent)
     authority = certificates.Authority()
     pems = authority.pem, *authority.issue(MANAGER, hosts=[SERVICE_HOST])
     own = dict(zip(("ca.crt", "tls.crt", "tls.key"), map(bytes.decode, pems), strict=True))
@@ -60,7 +61,7 @@ def build_image(folder):
     links = {"var/run": "/run", "opt/bin/python": str(python)}
     digest = images.layout(
         folder,
-        [images.layer(python_files), images.layer(files, links)],
+        [images.layer(interpreter), images.layer(files, links)],
         Entrypoint=["python", "widget_operator"],
         Cmd=["crash", APPS],
         WorkingDir="/srv",

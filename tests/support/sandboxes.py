@@ -34,7 +34,7 @@ def send(method, path, body=None, content_type="application/json", **headers):
 def loaded(live, *, crds=(), binaries=None, wrapper=None):
     """A sandbox with `live` in it, and what its `load` gave."""
     wrapper = isolation.wrapper(["sh"]) if wrapper is None else wrapper
-    with worker.opened(binaries or tools.servers(), wrapper, lambda _: None) as sandbox:
+    with worker.Workers().opened(binaries or tools.servers(), wrapper, lambda _: None) as sandbox:
         yield sandbox, sandbox.load(copying.prepare(live, crds, NAMESPACE))
 
 

@@ -15,6 +15,7 @@ decisions    records and states that show which pods the operator means to repla
 suggestion   the profile that would settle an unanswered call
 gaps         why a harmless answer would not be safe
 readiness    whether an owner's status got worse
+pace         how many pods are down at once, where the operator deletes them
 items        an item for each subject and each changed object
 writes       how the operator wrote an object
 coverage     what the report says about the rehearsal itself

@@ -29,14 +29,10 @@ def notes(
     differs = source and f"v{version}" != source.partition("-")[0].partition("+")[0]
     ran = f"Ran on Kubernetes {version}{f' (the cluster runs {source})' if differs else ''}"
     if not recording.runs:
-        yield f"{ran}, with no operator. Its controllers reconciled {reached} of {asked} workloads."
+        workloads = wording.counted(asked, "workload")
+        yield f"{ran}, with no operator. Its controllers reconciled {reached} of {workloads}."
     else:
-        first = recording.runs[0]
-        yield (
-            f"Watched the operator for {first.watched:.0f}s. It reached {reached} of {asked} "
-            f"workloads: {proofs[Reached.WRITTEN]} written, {proofs[Reached.RESTORED]} restored "
-            "after a deletion."
-        )
+        yield f"Watched the operator for {recording.runs[0].watched:.0f}s.{_reach(proofs)}"
         yield f"{ran}. {_isolation(recording)}"
     for image in _images(release):
         yield f"{image['workload']} ran {image['reference']}, {image['digest']}."
@@ -47,7 +43,8 @@ def notes(
             f"There is no kube-controller-manager {version} here, so no pod was replaced in the "
             "sandbox. --download fetches it."
         )
-    yield from conversion_notes(recording.copy, release)
+    if release is None:  # a release's own conversion webhooks run
+        yield from conversion_notes(recording.copy)
 
 
 def details(
@@ -74,25 +71,37 @@ def details(
     }
 
 
-def log(recording: Recording) -> list[str]:
-    """Of the first run that went wrong, or else of the first. The probe does harm of its own."""
+def log(recording: Recording, last: int = 0) -> list[str]:
+    """The end of the operator's log, or its `last` lines, with no Secret value in them."""
+    # Of the first run that went wrong, or else of the first: the probe does harm of its own.
     run = next((run for run in recording.every_run if not run.complete), recording.runs[0])
-    lines = (line.expandtabs(2) for line in recording.secret_filter.log(run.log))
+    lines = (line.expandtabs(2) for line in recording.secret_filter.log(run.log[-last:]))
     return ["".join(c if c.isprintable() else " " for c in line)[:_LINE] for line in lines]
 
 
-def conversion_notes(copy: Copy, release: Release | None) -> list[str]:
+def conversion_notes(copy: Copy) -> list[str]:
     return [
         f"{kind} needs a conversion webhook, so the sandbox serves it only as {version}: "
         f"{copying.conversion_advice(kind)}"
         for kind, version in sorted(copy.pinned.items())
-        # With a release, its own conversion webhooks run, and other kinds are beside the point.
-        if release is None
     ]
 
 
 def _proofs(items: Sequence[Item]) -> Counter[Reached]:
     return Counter(item.details["reached"] for item in items if "reached" in item.details)
+
+
+def _reach(proofs: Counter[Reached]) -> str:
+    sentences = {
+        Reached.WRITTEN: " It acted on {}.",
+        Reached.RESTORED: " It made {} afresh, for comparison with the copy.",
+        Reached.NONE: " There is no proof for {}.",
+    }
+    return "".join(
+        sentence.format(wording.counted(proofs[proof], "workload"))
+        for proof, sentence in sentences.items()
+        if proofs[proof]
+    )
 
 
 def _isolation(recording: Recording) -> str:

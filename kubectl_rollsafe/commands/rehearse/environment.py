@@ -8,6 +8,7 @@ from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.errors import Gap, InputError, UndecidedError
 from kubectl_rollsafe.kube import objects, podspecs, secrets
 from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.sandbox.pods.environment import expand
 
 # Each would lead a client to another cluster.
 _RESERVED = ("KUBECONFIG", "KUBERNETES_MASTER", "KUBERNETES_SERVICE_HOST")
@@ -93,14 +94,10 @@ class InstalledOperator:
                 self.variables |= {source.get("prefix", "") + k: v for k, v in values.items()}
         for variable in container.get("env") or ():
             source = variable.get("valueFrom")
-            value = self._lookup(source) if source else self._expand(variable.get("value") or "")
+            text = variable.get("value") or ""
+            value = self._lookup(source) if source else expand(text, self.variables)
             if value is not None:
                 self.variables[variable["name"]] = value
-
-    def _expand(self, text: str) -> str:
-        return re.sub(
-            r"\$\$|\$\(([^)]+)\)", lambda m: self.variables.get(m[1], m[0]) if m[1] else "$", text
-        )
 
     def _lookup(self, source: Object) -> str | None:
         if field := objects.dig(source, "fieldRef", "fieldPath"):

@@ -29,7 +29,7 @@ _HOUSEKEEPING = ("Endpoints", "EndpointSlice")
 
 
 def of_each(recording: Recording) -> dict[Key, list[Event]]:
-    """A bare pod's events include those of the pods that take its place."""
+    """What befell each object. A bare pod's events include those of its replacements."""
     sorter = _Sorter(recording)
     if recording.upgrade_to:
         sorter.take(recording.loaded.requests, f"Kubernetes {recording.upgrade_to}")
@@ -198,5 +198,8 @@ def _places(recording: Recording) -> dict[Key, Key]:
     }
     stored = (pod for pod in made.values() if objects.uid(pod))
     first = {objects.key(new): old for old, new in podowners.successors(lost, stored).items()}
-    later = {key: podowners.predecessor(pod, lost) for key, pod in made.items()}
+    lost_in = defaultdict(list)
+    for pod in lost:
+        lost_in[podowners.place(pod)].append(pod)
+    later = {k: podowners.predecessor(p, lost_in[podowners.place(p)]) for k, p in made.items()}
     return {key: old for key, old in (later | first).items() if old}

@@ -32,8 +32,11 @@ _APPROVE = "approve the outcome unknown with --accept"
 
 
 class Gaps:
-    def __init__(self, recording: Recording) -> None:
+    """Finds them in `recording`. `unasked` are the workloads that it does not answer for."""
+
+    def __init__(self, recording: Recording, unasked: Collection[Key]) -> None:
         self._recording = recording
+        self._unasked = unasked
 
     def of_subject(self, key: Key, behaviour: Behaviour, *, rendered: bool) -> list[Gap]:
         """For a workload that is asked about."""
@@ -41,7 +44,7 @@ class Gaps:
         found = [*self._of_copy(key), *self._of_upgrade(key)]
         if not recording.runs:
             return found
-        for run in filter(None, (recording.runs[0], recording.resave)):
+        for run in recording.evidence:
             if not run.complete:
                 return [*_of_ending(key, run), *found]
         if behaviour.restarts_by and key not in recording.probed:
@@ -54,13 +57,8 @@ class Gaps:
 
     def unanswered(self, key: Key, behaviour: Behaviour) -> list[Call]:
         """The calls to the workload's pods or Services that may decide something."""
-        return [
-            call
-            for run in self._recording.evidence
-            for call in run.calls
-            if not {call.port, call.via} & set(behaviour.harmless_calls)
-            and self._reaches(call, key)
-        ]
+        harmless = set(behaviour.harmless_calls)
+        return [c for c in self._calls.get(key, ()) if harmless.isdisjoint((c.port, c.via))]
 
     def of_controllers(self, key: Key) -> list[Gap]:
         """Edits whose effect only Kubernetes' own controllers would show."""
@@ -79,11 +77,11 @@ class Gaps:
                     return [Gap(str(key), reason, _NO_CONTROLLERS)]
         return []
 
-    def of_resource(self, key: Key, unasked: Collection[Key]) -> list[Gap]:
+    def of_resource(self, key: Key) -> list[Gap]:
         """For a custom resource that changes, while workloads under it are not asked about."""
         start, end = self._recording.start, self._recording.end
         before, after = start.index[key], end.index.get(key, {})
-        if not any(key in owners.keys(start, start.index[workload]) for workload in unasked):
+        if key not in self._above_unasked:
             return []
         only_metadata = all(
             objects.same(before.get(field), after.get(field))
@@ -121,7 +119,7 @@ class Gaps:
             for kind in sorted(recording.copy.undefined & owning)
             if recording.runs
         ]
-        if recording.runs and not recording.runs[0].complete:
+        if not all(run.complete for run in recording.evidence):
             what = "whatever the operator had left to do"
             found.append(Gap(what, "it did not run to the end", "Read the end of its log."))
         return found
@@ -152,12 +150,9 @@ class Gaps:
             yield Gap(str(key), reason, "Rehearse on the cluster, or on a snapshot of it.")
 
     def _unrestored(self, key: Key) -> Gap:
-        reason = "the operator did not restore it when it was deleted from the copy"
-        runs = self._recording.every_run
-        calls = {call for run in runs for call in run.calls if call.key.namespace == key.namespace}
-        if not calls:
+        reason = "the operator did not make it again when it was deleted from the copy"
+        if not (tried := self._tried_in.get(key.namespace)):
             return Gap(str(key), reason, _READ_THE_LOG)
-        tried = wording.listed(sorted(set(map(_described, calls))), 2)
         return Gap(
             str(key),
             f"{reason}. It may reach this workload only after its database answers, and nothing "
@@ -174,7 +169,8 @@ class Gaps:
 
     def _of_calls(self, key: Key, behaviour: Behaviour) -> Iterator[Gap]:
         calls = self.unanswered(key, behaviour)
-        if self._recording.is_isolated and not self._recording.runs[0].calls_watched:
+        saw_all = all(run.calls_watched for run in self._recording.evidence)
+        if self._recording.is_isolated and not saw_all:
             reason = "the operator's connections could not all be watched"
             yield Gap(
                 str(key), reason, f"Rehearse again, on a machine that is less busy, or {_APPROVE}."
@@ -189,34 +185,62 @@ class Gaps:
                 f"--profile, or {_APPROVE}.",
             )
 
-    def _reaches(self, call: Call, key: Key) -> bool:
-        """Whether the call is for one of the workload's pods, or for a Service in front of them."""
+    @cached_property
+    def _calls(self) -> dict[Key, list[Call]]:
+        """For each workload, the calls to its pods, or to a Service in front of them."""
+        calls = {call for run in self._recording.evidence for call in run.calls}
+        behind = {target: self._behind(target) for target in {call.key for call in calls}}
+        found: dict[Key, list[Call]] = {}
+        for call in calls:
+            for workload in behind[call.key]:
+                found.setdefault(workload, []).append(call)
+        return found
+
+    def _behind(self, called: Key) -> list[Key]:
+        """The workloads that a Pod or a Service belongs to."""
         start, end = self._recording.start, self._recording.end
-        target = start.index.get(call.key) or end.index.get(call.key)
-        if target is None or call.key.namespace != key.namespace:
-            return False
-        if call.key.group_kind == podspecs.POD:
-            return key in owners.keys(start if call.key in start.index else end, target)
+        if (target := start.index.get(called) or end.index.get(called)) is None:
+            return []
+        if called.group_kind == podspecs.POD:
+            return owners.keys(start if called in start.index else end, target)
+        workloads = self._recording.workloads
+        near = [key for key in workloads if key.namespace == called.namespace]
         selector = (objects.dig(target, "spec", "selector") or {}).items()
-        selected = {
-            workload
-            for workload, pods in self._recording.workloads.items()
-            if selector and workload.namespace == key.namespace
-            if any(selector <= objects.labels(pod).items() for pod in pods)
-        }
-        if selected:
-            return key in selected
+        selected = [
+            key
+            for key in near
+            if selector and any(selector <= objects.labels(pod).items() for pod in workloads[key])
+        ]
         # Its operator may fill in the endpoints, or label the pods, only later.
-        return owners.top_owner(end, target) in (None, owners.top_owner(start, start.index[key]))
+        top = owners.top_owner(end, target)
+        return selected or [
+            k for k in near if top in (None, owners.top_owner(start, start.index[k]))
+        ]
+
+    @cached_property
+    def _tried_in(self) -> dict[str, str]:
+        """For each namespace, the first few of the calls into it."""
+        found: dict[str, set[str]] = {}
+        for call in (call for run in self._recording.every_run for call in run.calls):
+            found.setdefault(call.key.namespace, set()).add(_described(call))
+        return {namespace: wording.listed(sorted(calls), 2) for namespace, calls in found.items()}
+
+    @cached_property
+    def _above_unasked(self) -> set[Key]:
+        start = self._recording.start
+        return {key for each in self._unasked for key in owners.keys(start, start.index[each])}
 
     def _of_owners(self, key: Key) -> Iterator[Gap]:
         start, state = self._recording.start, self._recording.runs[0].state
         for owner in owners.keys(start, start.index[key])[1:]:
             before, after = start.index.get(owner), state.get(owner)
-            if before and after and (sign := readiness.decline(before, after)):
+            if before and after and (sign := readiness.decline(before, after, self._shown)):
                 reason = f"the operator left {owner} less ready, so it may not be done: {sign}"
                 step = f"Read the end of its log for what it lacks, or {_APPROVE}."
                 yield Gap(str(key), self._recording.secret_filter.text(reason), step)
+
+    def _shown(self, value: object) -> object:
+        return self._recording.secret_filter.value(value)
 
     @cached_property
     def _reconciled_kinds(self) -> set[GroupKind]:

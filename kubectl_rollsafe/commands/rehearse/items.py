@@ -35,11 +35,12 @@ _UNDER_WAY = "a rollout was under way in the copy, and hides what the new contro
 
 
 class Items:
+    """Turns a recording into timelines, and has the judge decide on each."""
+
     def __init__(self, recording: Recording, subjects: Subjects, profiles: ProfileResolver) -> None:
         self._recording, self.subjects, self.profiles = recording, subjects, profiles
         self._events = events.of_each(recording)
-        self.gaps = Gaps(recording)
-        self._unasked = recording.workloads.keys() - subjects.asked
+        self.gaps = Gaps(recording, recording.workloads.keys() - subjects.asked)
         self.renders = probe.renders(recording)
 
     def observed(self) -> dict[Key, Outcome | None]:
@@ -48,7 +49,7 @@ class Items:
         return {key: None if v.is_harmless else v.outcome for key, v in found.items()}
 
     def all(self, unchecked: Mapping[Key, Gap]) -> list[Item]:
-        """`unchecked` are the objects of which it is not known whether the cluster has them."""
+        """Every item. Of the `unchecked` objects it is not known whether the cluster has them."""
         index = self._recording.start.index
         others = (
             self._other(key) for key in self._events.keys() & index.keys() - self.subjects.asked
@@ -90,7 +91,7 @@ class Items:
         item = self._start(key)
         timeline, before = item.timeline, self._recording.start.index[key]
         if not gotypes.of(before) and judge.verdict(timeline).outcome == Outcome.IN_PLACE:
-            timeline = timeline.lacking(*self.gaps.of_resource(key, self._unasked))
+            timeline = timeline.lacking(*self.gaps.of_resource(key))
         item = self._judged(item, timeline)
         # A workload's pod that was edited and then went is told with the workload.
         is_gone = objects.uid(self._recording.end.index.get(key, {})) != objects.uid(before)

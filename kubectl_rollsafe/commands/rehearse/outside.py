@@ -22,6 +22,8 @@ _FEW = 3
 
 
 class Outside:
+    """Gathers, from `live`, what the operator asks for and the copy of `source` lacks."""
+
     def __init__(self, live: Live, source: Snapshot, release: Release | None) -> None:
         self.fetched: dict[Key, Object] = {}
         # Named objects, and lists of one namespace, that could not be had.
@@ -49,13 +51,17 @@ class Outside:
                 found |= {objects.key(obj): obj for obj in self._look_up(read, resource)}
         new = {k: o for k, o in found.items() if k not in self.fetched and not locks.is_lock(o)}
         self.fetched |= new
-        self.fetched |= self._namespaces_of(recording, new)
+        self.fetched |= self._namespaces_of(recording, new) if new else {}
         return sorted(new)
 
     def give_up(self, keys: Sequence[Key]) -> None:
+        """For objects that were fetched too late for another run."""
+        step = "Rehearse with -A."
+        if self._header.namespaces is None:
+            step = "Rehearse on a `snapshot -A --with-secrets`, which holds still while it is read."
         for key in keys:
             reason = "the operator reads it, and it was not in the copy"
-            self.unchecked[key] = Gap(_named(key), reason, "Rehearse with -A.")
+            self.unchecked[key] = Gap(_named(key), reason, step)
 
     def notes(self) -> Iterator[str]:
         if self.fetched:
@@ -63,9 +69,12 @@ class Outside:
             yield f"The operator reads beyond the copy, so this was fetched for it: {kinds}."
         if self._partial:
             kinds = wording.listed(sorted(self._partial))
+            step = "rehearse as a user who may list them in all namespaces"
+            if isinstance(self._live, LocalLive):
+                step = "rehearse on the cluster itself, or on a `snapshot -A` of it"
             yield (
                 f"The operator lists more than the copy holds: {kinds}. "
-                "If it makes use of those, rehearse with -A on the cluster or a snapshot of it."
+                f"If it makes use of those, {step}."
             )
 
     def _is_covered(self, read: Read, resource: Resource) -> bool:

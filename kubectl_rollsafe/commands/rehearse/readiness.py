@@ -1,7 +1,7 @@
 """Whether a resource's status says that it is worse off than before, in the usual conventions."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import Any
 
@@ -15,11 +15,11 @@ _STATE_FIELD = re.compile("(phase|state|status|health)$", re.I)
 _READY_FIELD = re.compile("ready|available|healthy", re.I)
 
 
-def decline(before: Object, after: Object) -> str | None:
-    """The first sign of it, in a few words."""
+def decline(before: Object, after: Object, shown: Callable[[Any], Any]) -> str | None:
+    """The first sign of it, in a few words. `shown` gives what may be printed of a value."""
     old, new = (obj.get("status") for obj in (before, after))
     old, new = (status if isinstance(status, dict) else {} for status in (old, new))
-    return next(chain(_conditions(old, new), _fields(old, new)), None)
+    return next(chain(_conditions(old, new), _fields(old, new, shown)), None)
 
 
 def _conditions(old: Object, new: Object) -> Iterator[str]:
@@ -40,7 +40,7 @@ def _statuses(status: Object) -> dict[str, str]:
     return {str(condition.get("type")): str(condition.get("status")) for condition in conditions}
 
 
-def _fields(old: Object, new: Object) -> Iterator[str]:
+def _fields(old: Object, new: Object, shown: Callable[[Any], Any]) -> Iterator[str]:
     for name in old | new:
         was, now = old.get(name), new.get(name)
         if _STATE_FIELD.search(name) and was != now:
@@ -49,7 +49,7 @@ def _fields(old: Object, new: Object) -> Iterator[str]:
             fell = isinstance(was, int) and isinstance(now, int | None) and (now or 0) < was
             is_worse = fell and bool(_READY_FIELD.search(name)) and not _is_bad(name)
         if is_worse:
-            yield f"status.{name} went from {was} to {now}"
+            yield f"status.{name} went from {shown(was)} to {shown(now)}"
 
 
 def _is_good(value: Any) -> bool:

@@ -19,6 +19,8 @@ from kubectl_rollsafe.sandbox.results import Actor, AuditedRequest, Installed, L
 
 @dataclass(frozen=True)
 class Recording:
+    """The copy, and the result of each step that has been taken on it so far."""
+
     header: Header
     copy: Copy
     loaded: Loaded

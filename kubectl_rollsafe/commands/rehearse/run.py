@@ -2,14 +2,15 @@
 
 import os
 import shutil
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from kubectl_rollsafe.cluster import capture
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.commands.rehearse import coverage, items, saving, steps
+from kubectl_rollsafe.commands.rehearse.items import Items
 from kubectl_rollsafe.commands.rehearse.outside import Outside
+from kubectl_rollsafe.commands.rehearse.pace import Paces
 from kubectl_rollsafe.commands.rehearse.recording import Recording
 from kubectl_rollsafe.commands.rehearse.release import findings
 from kubectl_rollsafe.commands.rehearse.steps import Options, Steps
@@ -18,102 +19,134 @@ from kubectl_rollsafe.errors import Gap, SandboxError
 from kubectl_rollsafe.files.snapshots import Snapshot
 from kubectl_rollsafe.impact import wording
 from kubectl_rollsafe.impact.findings import Code
-from kubectl_rollsafe.impact.results import Report
+from kubectl_rollsafe.impact.results import Item, Report
 from kubectl_rollsafe.kube import objects
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.operators import authorship
 from kubectl_rollsafe.predict import consumers, outages
-from kubectl_rollsafe.sandbox import binaries, copying, worker
+from kubectl_rollsafe.sandbox import binaries, copying
 from kubectl_rollsafe.sandbox.binaries import Binaries
-from kubectl_rollsafe.sandbox.results import Ending
-from kubectl_rollsafe.sandbox.sharing import Parts
+from kubectl_rollsafe.sandbox.copying import Copy
+from kubectl_rollsafe.sandbox.results import Ending, Run
+from kubectl_rollsafe.sandbox.worker import Workers
 
 Progress = Callable[[str], None]
 
 # What the operator reads can lead it to read more, but seldom twice.
 _ATTEMPTS = 3
 _LONGEST_QUOTE = 300
+_MANIFEST_SUFFIXES = (".json", ".yaml", ".yml")
 
 
 @dataclass(frozen=True)
 class Rehearsal:
+    """What `rehearse` gives. It has renders only if the options ask for them."""
+
     report: Report
-    renders: list[Object]
+    renders: Sequence[Object] = ()
     # The renders that hold a Secret's value, and are left out.
-    withheld: list[Key]
+    withheld: Sequence[Key] = ()
 
 
 def require_program(word: str, path: str | None) -> None:
-    if not shutil.which(word, path=path):
-        problem = "is not executable" if os.sep in word and Path(word).exists() else "was not found"
-        raise SandboxError(
-            f"cannot start {word}: it {problem}; give the path of the operator's binary after --"
-        )
+    """Refuses a command that cannot be started with this PATH, before any work is done."""
+    if shutil.which(word, path=path):
+        return
+    problem = "is not executable" if Path(word).exists() else "was not found"
+    step = "give the path of the operator's binary after --"
+    if Path(word).is_dir() or Path(word).suffix in _MANIFEST_SUFFIXES:
+        step = f"if it is the release, write -f {word}"
+    elif os.sep not in word and Path(word).exists():
+        problem = "is not on PATH"
+    raise SandboxError(f"cannot start {word}: it {problem}; {step}")
 
 
-def copy_of(live: Live, namespace: str | None) -> Snapshot:
-    """What a rehearsal copies from one namespace, or for None, from all."""
-    taken, parts = capture.of(live, namespace), Parts()
-    return replace(taken, objects=list(map(parts.shared, taken.objects)))
-
-
-def rehearse(live: Live, source: Snapshot, options: Options, progress: Progress) -> Rehearsal:
-    """`source` is what is copied. `live` supplies what the operator reads beyond that."""
+def rehearse(
+    live: Live, source: Snapshot, options: Options, workers: Workers, progress: Progress
+) -> Rehearsal:
+    """Runs the operator on a copy of `source`. `live` supplies what it reads beyond that."""
     if options.kubernetes:
         servers = binaries.exact(options.kubernetes, download=options.download, progress=progress)
     else:
         version = source.header.server_version
         servers = binaries.find(version, download=options.download, progress=progress)
+    sandboxes = _Sandboxes(workers, servers, options, progress)
     outside = Outside(live, source, options.release)
     for remaining in reversed(range(_ATTEMPTS)):
-        recording, missed = _attempt(servers, source, outside, options, progress, remaining > 0)
+        recording, missed = sandboxes.attempt(source, outside, may_repeat=remaining > 0)
         if not (missed and remaining):
             break
         progress(f"it reads beyond the copy, so it runs again with {wording.listed(missed, 3)}")
     outside.give_up(missed)
     _refuse_early_failure(recording, options)
-    return _concluded(source, recording, outside, options, _dotted(servers))
+    found = steps.items_of(recording, options)
+    judged = found.all({} if options.allow_new else outside.unchecked)
+    paces = Paces(recording, judged, found.gaps)
+    if paces.unproved:
+        paces.learn(sandboxes.with_slow_pods(recording.copy, paces))
+    judged = list(map(paces.applied, judged))
+    return _concluded(source, recording, found, judged, outside, options, servers.dotted)
 
 
-def _attempt(
-    servers: Binaries,
-    source: Snapshot,
-    outside: Outside,
-    options: Options,
-    progress: Progress,
-    may_repeat: bool,
-) -> tuple[Recording, list[Key]]:
-    """One sandbox, and the objects that the operator missed in it."""
-    fetched, release = list(outside.fetched.values()), options.release
-    crds = release.crds if release else options.crds
-    copy = copying.prepare(source.objects, crds, options.namespace, fetched, release=bool(release))
-    for note in coverage.conversion_notes(copy, release):
-        progress(note)
-    with worker.opened(servers, options.wrapper, progress) as sandbox:
-        recording = Recording(
-            source.header,
-            copy,
-            sandbox.load(copy),
-            is_isolated=bool(options.wrapper),
-            upgrade_to=_dotted(servers) if options.kubernetes else None,
-            secret_values=options.secret_values,
+@dataclass(frozen=True)
+class _Sandboxes:
+    workers: Workers
+    servers: Binaries
+    options: Options
+    progress: Progress
+
+    def attempt(
+        self, source: Snapshot, outside: Outside, *, may_repeat: bool
+    ) -> tuple[Recording, list[Key]]:
+        """What one sandbox showed, and the objects that the operator missed in it."""
+        options, release = self.options, self.options.release
+        crds, fetched = release.crds if release else options.crds, list(outside.fetched.values())
+        copy = copying.prepare(
+            source.objects, crds, options.namespace, fetched, release=bool(release)
         )
-        if options.operator is None:
-            return recording, []
-        taken = Steps(sandbox, options, progress)
-        recording = taken.upgrade(recording)
-        if (missed := outside.fetch(recording)) and may_repeat:
-            return recording, missed
-        recording = taken.prove(recording)
-    return recording, missed + outside.fetch(recording)
+        for note in () if release else coverage.conversion_notes(copy):
+            self.progress(note)
+        with self.workers.opened(self.servers, options.wrapper, self.progress) as sandbox:
+            recording = Recording(
+                source.header,
+                copy,
+                sandbox.load(copy),
+                is_isolated=bool(options.wrapper),
+                upgrade_to=self.servers.dotted if options.kubernetes else None,
+                secret_values=[*options.secret_values, *(release.secret_values if release else ())],
+            )
+            if options.operator is None:
+                return recording, []
+            taken = Steps(sandbox, options, self.progress)
+            recording = taken.upgrade(recording)
+            if (missed := outside.fetch(recording)) and may_repeat:
+                return recording, missed
+            recording = taken.prove(recording)
+        return recording, missed + outside.fetch(recording)
+
+    def with_slow_pods(self, copy: Copy, paces: Paces) -> Run:
+        options = self.options
+        self.progress("it deletes pods itself, so it runs again with slow pods, to see if it waits")
+        with self.workers.opened(self.servers, options.wrapper, self.progress) as sandbox:
+            sandbox.load(copy)
+            if options.release:
+                sandbox.install(options.release.installation)
+            sandbox.slow_down(paces.unproved, paces.slow_seconds)
+            settle = options.settle + paces.slow_seconds
+            return sandbox.run(options.program, settle=settle, timeout=options.timeout)
 
 
 def _concluded(
-    source: Snapshot, recording: Recording, outside: Outside, options: Options, version: str
+    source: Snapshot,
+    recording: Recording,
+    found: Items,
+    judged: list[Item],
+    outside: Outside,
+    options: Options,
+    version: str,
 ) -> Rehearsal:
-    found, release = steps.items_of(recording, options), options.release
+    release = options.release
     unchecked = {} if options.allow_new else outside.unchecked
-    judged = found.all(unchecked)
     elsewhere = [i for i in judged if items.is_elsewhere(recording, i, options.scope.namespace)]
     hidden = {item.key for item in elsewhere}
     own = [item for item in judged if item.key not in hidden]
@@ -143,12 +176,14 @@ def _concluded(
         (*notes, *options.notes),
         details,
     ).knowing(recording.known_values)
+    if not options.saves_renders:
+        return Rehearsal(report)
     doubtful = {i.key for i in judged if i.timeline.withheld and i.causes and i.undetermined}
     renders = saving.collect(recording, found, hidden | doubtful, with_secrets=options.with_secrets)
     known = recording.secret_filter
-    holding = [] if options.with_secrets else [r for r in renders if known.value(r) != r]
-    kept = [render for render in renders if render not in holding]
-    return Rehearsal(report, kept, list(map(objects.key, holding)))
+    withheld = {objects.key(r) for r in renders if not options.with_secrets and known.value(r) != r}
+    kept = [render for render in renders if objects.key(render) not in withheld]
+    return Rehearsal(report, kept, sorted(withheld))
 
 
 def _emptiness(recording: Recording, subjects: Subjects, options: Options) -> list[Gap]:
@@ -156,7 +191,12 @@ def _emptiness(recording: Recording, subjects: Subjects, options: Options) -> li
     release, live = options.release, recording.start
     if subjects.asked:
         return []
-    step = "Check -n and -l, or pass -A."
+    if options.scope.selector:
+        step = "Check -l." if options.scope.namespace is None else "Check -n and -l, or pass -A."
+    elif options.scope.namespace:
+        step = "Check -n, or pass -A."
+    else:
+        step = "Check that this is the right cluster, or the right --live files."
     if release and not options.scope.selector:
         homes = {key.namespace for key in live.index if key.group_kind in release.kinds}
         unowned = (
@@ -179,22 +219,21 @@ def _refuse_early_failure(recording: Recording, options: Options) -> None:
         return
     if any(each.is_write for each in first.forbidden):
         return  # that is a finding
-    last = coverage.log(recording)[-3:]
-    said = " | ".join(last if sum(map(len, last)) < _LONGEST_QUOTE else last[-1:])
+    last = coverage.log(recording, 3)
+    said = " | ".join(last if sum(map(len, last)) < _LONGEST_QUOTE else coverage.log(recording, 1))
     if options.release:
         lacking = wording.listed(sorted({f"{f.verb} {f.resource}" for f in first.forbidden}))
         hints = [f"its rights do not let it {lacking}"] if lacking else []
-        hints.append("check that -f has all of the release, and that -n names its namespace")
+        hints.append(
+            "if that does not explain it, check that -f has all of the release, and that -n "
+            "names its namespace"
+        )
     else:
         undefined = sorted(recording.copy.undefined)[:1]
         hints = [f"pass the CRD of {kind} with --crds" for kind in undefined]
-        hints += coverage.conversion_notes(recording.copy, None)
+        hints += coverage.conversion_notes(recording.copy)
         hints = hints or ["pass its release with -f, or check its flags and --env"]
     ended = f"{options.operator} exited with status {first.exit_code} before it wrote anything"
     raise SandboxError(
         f"{first.trouble or ended}: {said or 'it printed nothing'}; {'; '.join(hints)}"
     )
-
-
-def _dotted(servers: Binaries) -> str:
-    return ".".join(map(str, servers.version))

@@ -9,7 +9,7 @@ from kubectl_rollsafe.commands.rehearse import probe, subjects
 from kubectl_rollsafe.commands.rehearse.items import Items
 from kubectl_rollsafe.commands.rehearse.recording import Recording
 from kubectl_rollsafe.commands.rehearse.release.plan import Release
-from kubectl_rollsafe.errors import Gap
+from kubectl_rollsafe.errors import Gap, SandboxError
 from kubectl_rollsafe.impact import wording
 from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.kube.objects import Object
@@ -24,6 +24,8 @@ _SECOND_SETTLE = 3
 
 @dataclass(frozen=True)
 class Options:
+    """What to rehearse on one cluster, and how."""
+
     scope: Scope
     # From `isolation`; empty to leave the operator on the network.
     wrapper: Sequence[str]
@@ -39,6 +41,7 @@ class Options:
     profile: Profile | None = None
     download: bool = False
     allow_new: bool = False
+    saves_renders: bool = False
     with_secrets: bool = False
     secret_values: Sequence[bytes] = field(default=(), repr=False)
     notes: Sequence[str] = ()
@@ -54,16 +57,20 @@ class Options:
 
 @dataclass(frozen=True)
 class Steps:
+    """Each step takes the recording so far, and gives it back with what that step showed."""
+
     sandbox: Worker
     options: Options
     progress: Callable[[str], None]
 
     def upgrade(self, recording: Recording) -> Recording:
+        """Applies the release, if there is one, and runs the operator for the first time."""
         options = self.options
         if options.release:
             self.progress("applying the release to the copy")
             installed = self.sandbox.install(options.release.installation)
             recording = replace(recording, installed=installed)
+            _require_certificates(recording, options.release)
         self.progress(f"running {options.operator} on the copy")
         run = self.sandbox.run(options.program, settle=options.settle, timeout=options.timeout)
         return recording.then(run)
@@ -75,7 +82,7 @@ class Steps:
             return recording
         observed = items_of(recording, options).observed()
         if Outcome.RESTART in observed.values():
-            self.progress("starting it again, to see if its render stays the same")
+            self.progress("starting it again, to see if it restarts the pods once more")
             settle = min(options.settle, _SECOND_SETTLE)
             recording = recording.then(
                 self.sandbox.run(options.program, settle=settle, timeout=options.timeout)
@@ -87,7 +94,8 @@ class Steps:
         )
         if not quiet:
             return recording
-        self.progress(f"deleting {len(quiet)} workloads in the copy, to see how it makes them anew")
+        count = wording.counted(len(quiet), "workload")
+        self.progress(f"deleting {count} in the copy, to see what it makes afresh")
         deleted = probe.deletions(recording, quiet)
         waiting = (key for key in quiet if found.profiles.behaviour(end[key]).unready_in_probe)
         self.sandbox.remove(deleted, [pod for key in waiting for pod in recording.workloads[key]])
@@ -105,12 +113,27 @@ class Steps:
         if not (release and release.webhooks and recording.runs[-1].complete):
             return recording
         keys = sorted(key for key in recording.end.index if key.group_kind in release.kinds)
-        self.progress(f"saving its {len(keys)} resources once more, through its webhooks")
+        self.progress(
+            f"saving {wording.counted(len(keys), 'resource')} again, through its webhooks"
+        )
         run = self.sandbox.resave(keys, settle=options.settle, timeout=options.timeout)
         return replace(recording, resave=run)
 
 
+def _require_certificates(recording: Recording, release: Release) -> None:
+    """Without one, the run would only show an operator or a webhook that does not come up."""
+    refused = recording.installed.refused if recording.installed else {}
+    for key in sorted(release.certificates & refused.keys()):
+        said = recording.secret_filter.text(refused[key]["message"]).partition("\n")[0]
+        raise SandboxError(
+            f"the API server refuses {key} in namespace {key.namespace}, where the rehearsal puts "
+            f"the certificate of the release's webhooks: {said}; correct that Secret's name or "
+            "type, in the release or in the cluster"
+        )
+
+
 def items_of(recording: Recording, options: Options) -> Items:
+    """The workloads that are asked about, ready to be judged on the recording so far."""
     workloads = (recording.start.index[key] for key in recording.workloads)
     profiles = ProfileResolver.among(workloads, options.profile)
     chosen = subjects.choose(recording, options.scope, profiles, options.release)

@@ -14,6 +14,8 @@ from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
 
 @dataclass(frozen=True)
 class Subjects:
+    """The workloads in scope: those that get a verdict, and those that do not."""
+
     asked: frozenset[Key]
     # Deployed by hand or by a tool, as an operator's own Deployment is, and left alone.
     left_out: tuple[Key, ...]

@@ -82,18 +82,20 @@ class Archive:
         known = [each for each in platforms if "unknown" not in each]
         if len(set(known)) < len(known):
             raise InputError(
-                f"--image {self._reference}={self._path}: it holds {len(found)} images, and not "
-                "just one has that name; save the one alone"
+                f"--image {self._reference}={self._path}: it holds {len(found)} images, and "
+                "that name does not pick out one of them; save the image in a file of its own"
             )
         return found
 
     def _digest(self, name: str) -> str:
         with self._open(name) as content:
-            return f"sha256:{hashlib.sha256(content.read()).hexdigest()}"
+            return (
+                f"sha256:{hashlib.sha256(content.read(imagefiles.DESCRIPTION_BYTES)).hexdigest()}"
+            )
 
     def _json(self, name: str) -> Any:
         with self._open(name) as content:
-            return json.load(content)
+            return json.loads(content.read(imagefiles.DESCRIPTION_BYTES))
 
     def _has(self, name: str) -> bool:
         try:
@@ -119,7 +121,7 @@ class Archive:
             raise InputError(f"{flag}: {error.strerror}") from error
         except (*_MALFORMED, TypeError, AttributeError) as error:
             raise InputError(
-                f"{flag}: it is no whole OCI layout or saved image; make one with "
+                f"{flag}: it is not a complete OCI layout or saved image; make one with "
                 "`docker save` or `crane pull`"
             ) from error
 

@@ -14,6 +14,7 @@ from kubectl_rollsafe.errors import SandboxError
 from kubectl_rollsafe.kube import secrets
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.sandbox import processes
+from kubectl_rollsafe.sandbox.pods import imagefiles
 
 _DENIED = re.compile(r"UNAUTHORIZED|DENIED|status code 40[13]|error getting credentials")
 _ABSENT = re.compile(r"MANIFEST_UNKNOWN|NAME_UNKNOWN|NOT_FOUND|status code 404")
@@ -53,11 +54,11 @@ class Crane:
     def describe(self, part: str, name: str) -> Object:
         """`part` is `manifest` or `config`."""
         with self._output(part, name) as stream:
-            text = stream.read()
+            text = stream.read(imagefiles.DESCRIPTION_BYTES)
         with suppress(ValueError):
             if isinstance(found := json.loads(text), dict):
                 return found
-        raise SandboxError(f"{name} is no container image; check its name")
+        raise SandboxError(f"{name} is not a container image; check its name")
 
     @contextmanager
     def exported(self, image: str | Path) -> Iterator[IO[bytes]]:
@@ -113,7 +114,7 @@ class Crane:
         if name == "-":
             return SandboxError(f"the saved copy of {self._reference} is damaged: {cause}")
         if "could not parse reference" in last:
-            return SandboxError(f"{name} is no image reference, file or folder; {elsewhere}")
+            return SandboxError(f"{name} is not an image reference, file or folder; {elsewhere}")
         if _DENIED.search(last):
             return _RefusedError(
                 f"the registry denies access to {name}; log in with `docker login` or "

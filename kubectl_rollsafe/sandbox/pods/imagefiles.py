@@ -11,6 +11,8 @@ from typing import IO
 
 from kubectl_rollsafe.errors import SandboxError
 
+# How much of a manifest or config is read. Registries take 4 MiB of a manifest.
+DESCRIPTION_BYTES = 16 << 20
 # Linux's own limit.
 _MOST_LINKS = 40
 _PROGRESS_SECONDS = 5

@@ -10,6 +10,7 @@ from socket import socket
 
 from kubectl_rollsafe.kube import objects, podspecs
 from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.sandbox import calls
 from kubectl_rollsafe.sandbox.pods import bubblewrap, containers, environment, probes, volumes
 from kubectl_rollsafe.sandbox.pods.bubblewrap import Mount
 from kubectl_rollsafe.sandbox.pods.environment import Lookup, MissingError
@@ -185,13 +186,12 @@ class Pod:
 
     def _name_files(self, is_main: bool) -> list[Mount]:
         name, aliases = containers.hostname(self.obj), self.obj["spec"].get("hostAliases") or ()
-        search = f"{objects.namespace(self.obj)}.svc.cluster.local svc.cluster.local cluster.local"
         hosts = ["127.0.0.1\tlocalhost", "::1\tlocalhost", f"{self.obj['status']['podIP']}\t{name}"]
         hosts += ["\t".join([alias["ip"], *(alias.get("hostnames") or ())]) for alias in aliases]
         texts = {
             "hostname": [name],
             "hosts": hosts,
-            "resolv.conf": [f"search {search}", f"nameserver {NAME_SERVER}", "options ndots:5"],
+            "resolv.conf": calls.resolv_conf(objects.namespace(self.obj), NAME_SERVER),
         }
         if is_main and self._operator.local:  # this machine's may send `.local` to mDNS
             texts["nsswitch.conf"] = ["passwd: files", "group: files", "hosts: files dns"]

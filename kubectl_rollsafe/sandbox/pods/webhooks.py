@@ -5,7 +5,7 @@ import ssl
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from kubectl_rollsafe.kube import objects, secrets
+from kubectl_rollsafe.kube import objects, secrets, webhooks
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.kube.resources import CRD
 from kubectl_rollsafe.sandbox import copying
@@ -22,7 +22,7 @@ class Webhook(NamedTuple):
 
 def in_force(mirror: Mirror) -> Iterator[Webhook]:
     """Those that are reached through a Service."""
-    for kind in sorted(copying.WEBHOOKS):
+    for kind in webhooks.CONFIGURATIONS:
         for configuration in mirror.of_kind(kind):
             for hook in configuration.get("webhooks") or ():
                 yield from _reached(f"the webhook {hook['name']}", hook["clientConfig"])

@@ -178,6 +178,7 @@ def rehearse(*arguments, env=None):
         ((), "no operator to run"),
         (("--", "./no-such-manager"), "it was not found; give the path"),
         (("--", "./README.md"), "it is not executable"),
+        ((EXAMPLE,), f"write -f {EXAMPLE}"),
         (("--", "docker", "run", "operator"), "copy the binary out of the image"),
         (
             ("--", "sh", "-c", "exec /usr/bin/podman run operator"),

@@ -101,6 +101,13 @@ def test_a_webhook_that_never_comes_up(refusal, image):
     assert has(said, "webhook", MANAGER, str(webhooks.PORT))
 
 
+def test_a_certificate_that_cannot_be_stored(refusal):
+    """The operator does not mount it, so nothing else points to that Secret."""
+    release = [*releases.release(NEW_IMAGE), *releases.certified_webhook()]
+    next(obj for obj in release if obj["kind"] == "Certificate")["spec"]["secretName"] = "No_Name"
+    assert has(refusal(release, "--", "true"), "refuses secret/No_Name", "certificate")
+
+
 def test_a_system_that_cannot_isolate(refusal, tmp_path, monkeypatch):
     unshare = tmp_path / "unshare"
     unshare.write_text("#!/bin/sh\necho 'unshare: Operation not permitted' >&2; exit 1\n")

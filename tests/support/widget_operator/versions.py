@@ -4,7 +4,7 @@ import base64
 import json
 import time
 
-from . import GROUP, MANAGER, RENDERED, database, podsets, renders
+from . import GROUP, MANAGER, RENDERED, database, leaks, podsets, renders
 from .api import APPLY, MERGE, STRATEGIC
 from .renders import Changes
 
@@ -71,6 +71,28 @@ def evict(widget):
             and widget.call("POST", "Pod", f"{name}/eviction", eviction)[0] < 300
         ):
             widget.once(name)
+
+
+def replace_in_turn(widget):
+    """Deletes each pod once. After one, it goes on only as `spec.until` says."""
+    widget.keep()
+    if widget.spec.get("calls"):
+        database.answers(widget)
+    pods = widget.pods()
+    is_paused = time.monotonic() > widget.memory.get("deleted", 0) + 0.3
+    ready = [pod for pod in pods if pod["status"]["containerStatuses"][0]["ready"]]
+    staying = [pod for pod in ready if "deletionTimestamp" not in pod["metadata"]]
+    may_go_on = {
+        "never": not widget.resource["status"].get("done"),
+        "paused": is_paused,
+        "ready": is_paused and len(ready) == widget.changes.replicas,
+        "replaced": len(staying) == widget.changes.replicas,
+    }
+    for name in (pod["metadata"]["name"] for pod in pods):
+        if may_go_on[widget.spec["until"]] and widget.once(name):
+            widget.call("DELETE", "Pod", name)
+            widget.memory["deleted"] = time.monotonic()
+            return
 
 
 def _delete_pods(widget):
@@ -324,6 +346,8 @@ VERSIONS = {
     "churn": (churn, SAME),
     "recreate": (recreate, SAME),
     "evict": (evict, SAME),
+    "in-turn": (replace_in_turn, SAME),
+    "leak": (leaks.leak, SAME),
     "requeue": (requeue, SAME),
     "resync": (resync, SAME),
     "work": (work, SAME),

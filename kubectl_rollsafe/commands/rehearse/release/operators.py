@@ -1,5 +1,6 @@
 """Which of a release's workloads are its operators, and the images that they run."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from kubectl_rollsafe.commands.rehearse import environment
@@ -13,12 +14,14 @@ from kubectl_rollsafe.sandbox.results import OperatorWorkload
 
 Index = Mapping[Key, Object]
 
-# It only guards the metrics port, and takes no part in reconciling.
-_NEEDLESS_SIDECAR = "kube-rbac-proxy"
+_LOCAL_UPSTREAM = re.compile(r"--?upstream[= ]https?://(127\.0\.0\.1|localhost|\[::1\])[:/]")
 
 
 def find(release: Index, everything: Index, named: Sequence[str]) -> list[Key]:
-    """`everything` is the cluster with the release in it. `named` are the words of --run."""
+    """The release's operators, or those that the words of --run have `named`.
+
+    `everything` is the cluster with the release in it.
+    """
     candidates = {key: obj for key, obj in release.items() if _can_run(obj)}
     if named:
         return list(dict.fromkeys(_named(word, candidates) for word in named))
@@ -81,9 +84,7 @@ def runnable(
     found = {}
     for container in podspecs.containers(podspecs.template(workload)["spec"]):
         name, reference = container["name"], container.get("image")
-        if (name == main and local) or (
-            name != main and _NEEDLESS_SIDECAR in f"{name} {reference}"
-        ):
+        if local if name == main else _guards_a_port(container):
             continue
         if not reference:
             raise InputError(f"{key}: its container {name} has no image")
@@ -95,6 +96,12 @@ def runnable(
             progress=sources.progress,
         )
     return OperatorWorkload(key, found, main, local, env)
+
+
+def _guards_a_port(container: Object) -> bool:
+    """A proxy that checks who calls the pod's metrics takes no part in reconciling."""
+    words = [*(container.get("command") or ()), *(container.get("args") or ())]
+    return bool(_LOCAL_UPSTREAM.search(" ".join(map(str, words))))
 
 
 def _can_run(obj: Object) -> bool:

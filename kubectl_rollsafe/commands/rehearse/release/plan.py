@@ -14,10 +14,11 @@ from kubectl_rollsafe.impact import wording
 from kubectl_rollsafe.impact.results import Item
 from kubectl_rollsafe.impact.timeline import Deleted
 from kubectl_rollsafe.impact.verdicts import Outcome
-from kubectl_rollsafe.kube import objects, podspecs, resources, secrets, webhooks
+from kubectl_rollsafe.kube import objects, paths, podspecs, resources, secrets, webhooks
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
 from kubectl_rollsafe.kube.resources import CRD
 from kubectl_rollsafe.operators.known import certmanager, olm
+from kubectl_rollsafe.operators.profiles import catalog
 from kubectl_rollsafe.operators.profiles.model import WriteMode
 from kubectl_rollsafe.operators.serving import ServingCertificate
 from kubectl_rollsafe.operators.writers import Overrides
@@ -46,6 +47,8 @@ class Shipped:
 
 @dataclass(frozen=True)
 class Release:
+    """A release that is ready to be installed in a sandbox."""
+
     # Its own objects, judged as in a preview.
     items: Sequence[Item]
     unseen: Sequence[Gap]
@@ -53,6 +56,10 @@ class Release:
     kinds: frozenset[GroupKind]
     installation: Installation
     notes: Sequence[str] = ()
+    # The Secrets in which the rehearsal supplies a certificate that an operator needs.
+    certificates: frozenset[Key] = frozenset()
+    # Its own Secrets' values, some of which may never be stored.
+    secret_values: frozenset[bytes] = field(default=frozenset(), repr=False)
 
     @property
     def operators(self) -> list[Key]:
@@ -69,7 +76,10 @@ class Release:
 
 
 def prepare(live: Live, source: Snapshot, shipped: Shipped, runtime: PodRuntime) -> Release:
-    """Only reads the cluster: the sandbox's server is the one that tries the writes."""
+    """Works out what the release changes in `source`, and fetches its operators' images.
+
+    It only reads the cluster: the sandbox's server is the one that tries the writes.
+    """
     cluster = {objects.key(obj): obj for obj in source.objects}
     documents, namespace = shipped.documents, _namespace(live, shipped)
     settings = Settings(namespace, dry_run=DryRun.CLIENT, allow_new=shipped.allow_new)
@@ -83,8 +93,9 @@ def prepare(live: Live, source: Snapshot, shipped: Shipped, runtime: PodRuntime)
     preview = pipeline.report(operators_run=True)
     desired = {objects.key(pair.desired): pair.desired for pair in pipeline.pairs}
     final = _final_forms(preview.items, desired)
+    refused = {item.key for item in preview.items if item.outcome == Outcome.REJECTED}
     # An operator whose write is refused is run all the same, to show what else would follow.
-    release = {k: obj for k, obj in desired.items() if _is_refused(k, preview.items)} | final
+    release = {k: obj for k, obj in desired.items() if k in refused} | final
     deleted = [item.key for item in preview.items if any(item.timeline.each(Deleted))]
     deleted += bundle.retired if bundle else ()
     everything = {key: obj for key, obj in cluster.items() if key not in deleted} | release
@@ -97,12 +108,15 @@ def prepare(live: Live, source: Snapshot, shipped: Shipped, runtime: PodRuntime)
     deleted += [each.secret for each in wanted if cluster.get(each.secret, {}).get("immutable")]
     defined = {resources.from_crd(o).group_kind for k, o in release.items() if k.group_kind == CRD}
     reported = {kind for key in running for kind in operators.own_kinds(release[key], everything)}
+    mounted = {used for key in running for used in podspecs.config_keys(release[key])}
     return Release(
         preview.items,
         (*preview.unseen, *_idle_admission(running, release, everything)),
         frozenset(defined or reported),
         Installation(list(stored.values()), deleted, workloads, runtime),
         (*preview.notes, *_unused_images(shipped.images, workloads)),
+        frozenset(each.secret for each in wanted if each.trusting or each.secret in mounted),
+        preview.secret_values,
     )
 
 
@@ -120,12 +134,16 @@ def _final_forms(items: Sequence[Item], desired: Index) -> dict[Key, Object]:
         is_unpredicted = item.outcome == Outcome.UNKNOWN and not item.timeline.states
         form = desired.get(item.key) if is_unpredicted else item.timeline.after
         if form and item.key in desired and item.outcome != Outcome.REJECTED:
-            found[item.key] = form
+            found[item.key] = _with_own_template(form, item, desired[item.key])
     return found
 
 
-def _is_refused(key: Key, items: Sequence[Item]) -> bool:
-    return any(item.key == key and item.outcome == Outcome.REJECTED for item in items)
+def _with_own_template(form: Object, item: Item, desired: Object) -> Object:
+    """A workload that refers to another's template was judged with that one put in."""
+    declared = catalog.workload(form, item.timeline.behaviour)
+    if declared and declared.template_from and paths.get(form, declared.template_from):
+        return dict(paths.graft(form, desired, ("spec", "template")))
+    return form
 
 
 def _withheld_certificates(

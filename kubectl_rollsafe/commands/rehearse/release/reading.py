@@ -8,6 +8,7 @@ from pathlib import Path
 from kubectl_rollsafe.errors import InputError
 from kubectl_rollsafe.files import manifests
 from kubectl_rollsafe.files.manifests import Document
+from kubectl_rollsafe.files.manifests.sources import file_text
 from kubectl_rollsafe.sandbox import images
 
 _BUNDLE_MARK = "metadata/annotations.yaml"
@@ -30,7 +31,10 @@ class ImageSources:
         for word in words:
             reference, _, source = word.partition("=")
             if not (reference and source):
-                raise InputError(f"--image {word}: write REF=SOURCE")
+                raise InputError(
+                    f"--image {word}: write REF=SOURCE, where REF is the image as the release "
+                    "names it, and SOURCE is a mirror, an OCI layout or a saved tarball"
+                )
             given[reference] = source
         return cls(given, download, progress)
 
@@ -68,11 +72,11 @@ def of_bundle(reference: str, sources: ImageSources) -> list[Document]:
         f for f in sorted(folder.glob("*")) if f.is_file() and f.resolve().is_relative_to(root)
     ]
     if not files:
-        raise InputError(f"--bundle {reference} is no OLM bundle: it has no /{_BUNDLE_MANIFESTS}")
+        raise InputError(
+            f"--bundle {reference} is not an OLM bundle: it has no /{_BUNDLE_MANIFESTS}"
+        )
     return [
         document
         for file in files
-        for document in manifests.from_text(
-            file.read_text("utf-8-sig", "replace"), f"{reference}: {file.name}"
-        )
+        for document in manifests.from_text(file_text(str(file)), f"{reference}: {file.name}")
     ]

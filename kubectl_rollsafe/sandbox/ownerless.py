@@ -5,11 +5,11 @@ import uuid
 from kubectl_rollsafe.kube.objects import Key, Object
 
 PAST_WEBHOOKS = Key(
-    "admissionregistration.k8s.io", "ValidatingWebhookConfiguration", "", "rollsafe-canary"
+    "admissionregistration.k8s.io", "ValidatingWebhookConfiguration", "", "rollsafe-ownerless"
 )
 
 
-def ownerless(name: str) -> Object:
+def lease(name: str) -> Object:
     """A Lease, since those are left out of every record."""
     owner = {"apiVersion": "v1", "kind": "ConfigMap", "name": name, "uid": str(uuid.uuid4())}
     identity = {"name": name, "namespace": "kube-system", "uid": str(uuid.uuid4())}

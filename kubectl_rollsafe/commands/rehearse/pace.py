@@ -1,0 +1,120 @@
+"""How many pods are down at once, where the operator deletes them itself.
+
+In the sandbox a pod is replaced at once, so there an operator that waits for it looks like one
+that only pauses. That run can prove no more than that all pods go together. Any gentler pace has to
+hold in a second sandbox, whose pods take longer than the operator's longest pause.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import accumulate, pairwise
+
+from kubectl_rollsafe.commands.rehearse import events
+from kubectl_rollsafe.commands.rehearse.gaps import Gaps
+from kubectl_rollsafe.commands.rehearse.recording import Recording
+from kubectl_rollsafe.impact.results import Item
+from kubectl_rollsafe.impact.verdicts import Outcome
+from kubectl_rollsafe.kube import objects, podspecs
+from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.sandbox.results import Actor, Run
+from kubectl_rollsafe.sandbox.slowpods import Group, group_of
+
+# A judgment: by how much a slow pod outlasts twice the operator's longest pause.
+_MARGIN_SECONDS = 1
+
+
+@dataclass
+class _Roll:
+    """What befell one group of pods in one run."""
+
+    # When each pod was first told to go, by its uid.
+    deleted: dict[str, float] = field(default_factory=dict)
+    # When each new pod became ready, or None if it never did.
+    made: dict[str, float | None] = field(default_factory=dict)
+    by_operator: bool = False
+
+    @property
+    def replaced(self) -> int:
+        return len(self.deleted.keys() - self.made.keys())
+
+    @property
+    def at_once(self) -> int:
+        steps = [(seconds, 1) for seconds in self.deleted.values()]
+        steps += [(seconds, -1) for seconds in self.made.values() if seconds is not None]
+        return max(accumulate((step for _, step in sorted(steps)), initial=0))
+
+    @property
+    def longest_pause(self) -> float:
+        return max((b - a for a, b in pairwise(sorted(self.deleted.values()))), default=0)
+
+
+class Paces:
+    """For the groups of pods that the operator replaced to the last one in its first run."""
+
+    def __init__(self, recording: Recording, items: Sequence[Item], gaps: Gaps) -> None:
+        self._groups = {key: group_of(p[0]) for key, p in recording.workloads.items() if p}
+        self._sizes: defaultdict[Group, int] = defaultdict(int)
+        for key, group in self._groups.items():
+            self._sizes[group] += len(recording.workloads[key])
+        own = [item for item in items if item.key in self._groups]
+        # With an answer from its pods, the operator might have gone about it differently.
+        unclear = {
+            self._groups[item.key]
+            for item in own
+            if item.outcome != Outcome.RESTART or gaps.unanswered(item.key, item.timeline.behaviour)
+        }
+        asked = {self._groups[item.key] for item in own} - unclear
+        rolls = self._whole_rolls(recording.runs[0]) if recording.runs else {}
+        rolls = {group: roll for group, roll in rolls.items() if group in asked}
+        profiled = {self._groups[item.key] for item in own if item.timeline.behaviour.at_a_time}
+        self._proved = {
+            group: roll.at_once
+            for group, roll in rolls.items()
+            if group in profiled or roll.at_once >= self._sizes[group]
+        }
+        # Those for a second sandbox, and how long their pods have to take there.
+        self.unproved = frozenset(rolls.keys() - self._proved.keys())
+        pause = max((rolls[group].longest_pause for group in self.unproved), default=0)
+        self.slow_seconds = 2 * pause + _MARGIN_SECONDS
+
+    def learn(self, slow: Run) -> None:
+        """From the run in which the `unproved` pods were slow."""
+        rolls = self._whole_rolls(slow) if slow.complete else {}
+        self._proved |= {group: rolls[group].at_once for group in self.unproved & rolls.keys()}
+
+    def applied(self, item: Item) -> Item:
+        """With the proved pace as its `atATime`, from which its availability follows."""
+        if not (at_once := self._proved.get(self._groups.get(item.key))):
+            return item
+        behaviour = item.timeline.behaviour
+        # A profile cannot claim a gentler pace than the one that was seen.
+        behaviour = replace(behaviour, at_a_time=max(at_once, behaviour.at_a_time or 0))
+        return replace(item, timeline=replace(item.timeline, behaviour=behaviour))
+
+    def _whole_rolls(self, run: Run) -> Mapping[Group, _Roll]:
+        return {
+            group: roll
+            for group, roll in _rolls(run).items()
+            if roll.by_operator and roll.replaced >= self._sizes[group]
+        }
+
+
+def _rolls(run: Run) -> Mapping[Group, _Roll]:
+    found: defaultdict[Group, _Roll] = defaultdict(_Roll)
+    for request in run.requests:
+        pod = request.result or {}
+        if request.key.group_kind != podspecs.POD or "spec" not in pod:
+            continue
+        roll, uid = found[group_of(pod)], objects.uid(pod)
+        if events.is_creation(request):
+            roll.made[uid] = run.became_ready.get(uid)
+        elif request.removes and (uid in roll.made or _was_running(pod)):
+            roll.deleted.setdefault(uid, request.seconds)
+            roll.by_operator |= request.actor == Actor.OPERATOR
+    return found
+
+
+def _was_running(pod: Object) -> bool:
+    """The answer to a deletion shows the pod as ending."""
+    return podspecs.is_active(objects.without(pod, "metadata", "deletionTimestamp"))

@@ -1,0 +1,56 @@
+"""What a rehearsal makes of a release, before there is a sandbox."""
+
+from pathlib import Path
+
+import pytest
+
+from kubectl_rollsafe.cluster import capture
+from kubectl_rollsafe.cluster.live.local import LocalLive
+from kubectl_rollsafe.commands.rehearse.release import plan
+from kubectl_rollsafe.commands.rehearse.release.reading import ImageSources
+from kubectl_rollsafe.errors import InputError
+from kubectl_rollsafe.files import manifests
+from kubectl_rollsafe.kube import objects
+from kubectl_rollsafe.sandbox.results import PodRuntime
+from tests.support import builders, cli, releases
+from tests.support.releases import APPS, NEW_IMAGE, make
+
+
+def prepared(folder, cluster, release):
+    """The operator is a local build, and no other image can be had."""
+    home = make("v1", "Namespace", APPS, None)
+    live = LocalLive([str(cli.save(folder / "live.json", home, *cluster))])
+    documents = manifests.read([str(cli.save(folder / "new.json", *release))])
+    images = ImageSources({"sidecar": str(folder / "absent.tar")}, False, print)
+    shipped = plan.Shipped(documents, images, local=["true"], allow_new=True)
+    return plan.prepare(live, capture.of(live, None), shipped, PodRuntime(Path(), (), False))
+
+
+def test_a_workload_that_refers_to_a_template_is_stored_without_it(tmp_path):
+    def source(image):
+        spec = builders.workload("Deployment", "web", container={"image": image})["spec"]
+        return make("apps/v1", "Deployment", "web", APPS, spec=spec)
+
+    reference = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"}
+    spec = {"replicas": 3, "workloadRef": reference}
+    rollout = make("argoproj.io/v1alpha1", "Rollout", "web", APPS, spec=spec)
+    release = [*releases.release(NEW_IMAGE), source("app:2"), rollout]
+
+    found = prepared(tmp_path, [source("app:1"), rollout], release)
+
+    key = objects.key(rollout)
+    assert [item.outcome for item in found.items if item.key == key] == ["restart"]
+    assert [o["spec"] for o in found.installation.stored if objects.key(o) == key] == [spec]
+
+
+def test_only_a_sidecar_that_guards_a_port_of_its_pod_is_left_out(tmp_path):
+    def with_sidecar(*args):
+        release = releases.release(NEW_IMAGE)
+        sidecar = {"name": "proxy", "image": "sidecar", "args": list(args)}
+        release[-1]["spec"]["template"]["spec"]["containers"].append(sidecar)
+        return prepared(tmp_path, [], release)
+
+    guard = with_sidecar("--secure-listen-address=:8443", "--upstream=http://127.0.0.1:8080/")
+    assert [operator.images for operator in guard.installation.operators] == [{}]
+    with pytest.raises(InputError, match=r"absent\.tar"):
+        with_sidecar("--upstream=http://db.apps:8080/")
