@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 def relax() -> None:
     """For a whole process: its modules and data hold next to no cyclic garbage."""
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
 
 
 def skip_last_collection() -> None:

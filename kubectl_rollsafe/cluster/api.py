@@ -27,7 +27,8 @@ if TYPE_CHECKING:
 PatchType = Literal["strategic", "merge", "json", "apply"]
 Shrink = Callable[[Object], Object | None]
 
-PAGE_SIZE = 500
+# Half of kubectl's, since a page takes five times the memory of its text.
+PAGE_SIZE = 250
 _JSON = "application/json"
 _METADATA = f"{_JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{_JSON}"
 PATCH_TYPES = {

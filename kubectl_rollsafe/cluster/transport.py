@@ -6,7 +6,6 @@ second, so a run from files must not import this module.
 """
 
 import base64
-import json
 import os
 import re
 import ssl
@@ -18,6 +17,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 from urllib.parse import unquote, urlsplit
 
+import jiter
 import urllib3
 from kubernetes.client import Configuration
 from kubernetes.client.exceptions import ApiException
@@ -70,8 +70,9 @@ class Response:
 
     def json(self) -> Object | None:
         try:
-            value = json.loads(self.data)
-        except (ValueError, RecursionError):
+            # Twice as quick as `json`, and equal strings share their memory.
+            value = jiter.from_json(self.data, allow_inf_nan=False)
+        except ValueError:
             return None
         return value if isinstance(value, dict) else None
 

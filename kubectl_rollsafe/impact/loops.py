@@ -15,7 +15,7 @@ from kubectl_rollsafe.impact.timeline import (
 )
 from kubectl_rollsafe.impact.verdicts import Outcome, Verdict
 from kubectl_rollsafe.kube import paths, podspecs
-from kubectl_rollsafe.operators.profiles.model import Behaviour
+from kubectl_rollsafe.operators.profiles.model import PLAIN
 
 # A judgment: an upgrade may do the same thing twice, but a third time is a habit.
 _ENDLESS = 3
@@ -50,12 +50,12 @@ def _restless_fields(timeline: Timeline) -> set[paths.Path]:
     if timeline.before is None or len(timeline.states) < 2:
         return set()
     starts: list[Counter[paths.Path]] = [Counter()]
-    previous = changes.visible(timeline.before, Behaviour())
+    previous = changes.visible(timeline.before, PLAIN)
     for event in timeline.events:
         if isinstance(event, WriterRestarted):
             starts.append(Counter())
         elif isinstance(event, Stored):
-            state = changes.visible(event.obj, Behaviour())
+            state = changes.visible(event.obj, PLAIN)
             starts[-1].update(cause.path for cause in changes.between(previous, state))
             previous = state
     moves = sum(starts, Counter[paths.Path]())

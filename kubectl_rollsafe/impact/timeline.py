@@ -4,7 +4,7 @@ Every command builds these, from a model, a dry-run, an audit log or two snapsho
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import TypeVar
 
@@ -13,7 +13,7 @@ from kubectl_rollsafe.kube.causes import Cause
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.kube.paths import Path
 from kubectl_rollsafe.operators.attribution import Intent
-from kubectl_rollsafe.operators.profiles.model import Behaviour
+from kubectl_rollsafe.operators.profiles.model import PLAIN, Behaviour
 
 
 @dataclass(frozen=True)
@@ -198,7 +198,7 @@ class Timeline:
     # Its running pods and its revisions, as far as they were seen. With none, its status counts.
     pods: Sequence[Object] = ()
     revisions: Sequence[Object] = ()
-    behaviour: Behaviour = field(default_factory=Behaviour)
+    behaviour: Behaviour = PLAIN
     # With it, a cause that only undoes someone else's edit is marked as that.
     intent: Intent | None = None
     # What could hide harm.

@@ -24,7 +24,14 @@ def entries(obj: Object) -> list[Object]:
 
 
 def key_element(key_values: Object) -> str:
+    if len(key_values) == 1 and isinstance(name := key_values.get("name"), str):
+        return _named_element(name)
     return "k:" + _compact(key_values)
+
+
+@lru_cache(maxsize=4096)
+def _named_element(name: str) -> str:
+    return "k:" + _compact({"name": name})
 
 
 def value_element(value: Any) -> str:

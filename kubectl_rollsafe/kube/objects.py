@@ -1,6 +1,7 @@
 """Kubernetes objects as plain dicts, and the few ways in which everything reads them."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar
 
 T = TypeVar("T")
@@ -35,7 +36,12 @@ class Key(NamedTuple):
 
 def group_kind(obj: Object) -> GroupKind:
     """Works on owner references too."""
-    return GroupKind(obj.get("apiVersion", "").rpartition("/")[0], obj.get("kind", ""))
+    return _group_kind(obj.get("apiVersion", ""), obj.get("kind", ""))
+
+
+@lru_cache(maxsize=1024)
+def _group_kind(api_version: str, kind: str) -> GroupKind:
+    return GroupKind(api_version.rpartition("/")[0], kind)
 
 
 def key(obj: Object) -> Key:

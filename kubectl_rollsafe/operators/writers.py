@@ -12,6 +12,7 @@ from kubectl_rollsafe.operators.apps import SyncedApp
 from kubectl_rollsafe.operators.methods import Method
 from kubectl_rollsafe.operators.profiles import catalog
 from kubectl_rollsafe.operators.profiles.model import (
+    PLAIN,
     Behaviour,
     Compare,
     Profile,
@@ -35,6 +36,9 @@ class Overrides:
     force_conflicts: bool | None = None
     recreate_on_refusal: bool | None = None
     ignore: tuple[Path, ...] = ()
+
+
+_NO_OVERRIDES = Overrides()
 
 
 @dataclass(frozen=True)
@@ -91,10 +95,10 @@ def behaviour(profile: Profile | None, overrides: Overrides, obj: Object) -> Beh
     if podspecs.template_path(obj) is not None:
         require_hash(overrides, [(profile, obj)])
     overrides = applicable(profile, overrides, obj)
-    base = profile.behaviour(obj) if profile else Behaviour()
+    base = profile.behaviour(obj) if profile else PLAIN
     flags = {name: value for name, value in vars(overrides).items() if value is not None}
     flags["ignore"] = base.ignore + overrides.ignore
-    chosen = replace(base, **flags)
+    chosen = replace(base, **flags) if overrides != _NO_OVERRIDES else base
     if base.write and chosen.write != base.write:
         # Which fields the operator overwrites is part of how it writes.
         chosen = replace(chosen, sets=(), merges=())

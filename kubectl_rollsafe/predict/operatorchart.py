@@ -13,7 +13,7 @@ from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.kube.resources import CRD
 from kubectl_rollsafe.operators import watchers
 from kubectl_rollsafe.operators.profiles import catalog
-from kubectl_rollsafe.operators.profiles.model import Behaviour
+from kubectl_rollsafe.operators.profiles.model import PLAIN
 
 _POD_SPEC = ("spec", "template", "spec")
 _WORKLOADS = tuple(map(resources.guess_plural, kinds.ROLLING))
@@ -46,7 +46,7 @@ def _may_have_pods(crd: Item) -> bool:
         return True
     resource = resources.from_crd(crd.before)
     example = {"apiVersion": resource.api_version, "kind": resource.kind}
-    return not catalog.has_no_pods(example, Behaviour())
+    return not catalog.has_no_pods(example, PLAIN)
 
 
 def operators(among: Sequence[Object]) -> list[Object]:

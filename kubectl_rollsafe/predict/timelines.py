@@ -14,12 +14,12 @@ from kubectl_rollsafe.kube import kinds, objects, paths, podspecs
 from kubectl_rollsafe.kube.causes import Cause, Reason, under
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.operators.profiles import catalog
-from kubectl_rollsafe.operators.profiles.model import Behaviour, Holder, Profile, StoredHash
+from kubectl_rollsafe.operators.profiles.model import PLAIN, Behaviour, Holder, Profile, StoredHash
 
 
 def start(live: Live, obj: Object, behaviour: Behaviour | None = None) -> Timeline:
     """For writes that are predicted. A built-in kind's status counts its pods, so none is read."""
-    timeline = Timeline(obj, proof=Known.WRITES, behaviour=behaviour or Behaviour())
+    timeline = Timeline(obj, proof=Known.WRITES, behaviour=behaviour or PLAIN)
     return timeline if kinds.of(obj) else with_pods(live, timeline)
 
 

@@ -35,7 +35,7 @@ class Row:
 
     def cells(self) -> list[str]:
         figures = (
-            f"{self.figure:.3g} {self.unit}",
+            f"{self.figure:.4g} {self.unit}",
             f"{self.target:g} {self.unit}" if self.target else "",
         )
         return [self.work, self.measured, self.against, *figures, "" if self.is_met else "MISSED"]

@@ -14,7 +14,7 @@ from kubectl_rollsafe.operators import comparisons, edits, renders
 from kubectl_rollsafe.operators.hashes import recipes
 from kubectl_rollsafe.operators.hashes.checks import Reading, State
 from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
-from kubectl_rollsafe.operators.profiles.model import Behaviour, Profile
+from kubectl_rollsafe.operators.profiles.model import PLAIN, Behaviour, Profile
 from kubectl_rollsafe.predict import storedhashes
 
 
@@ -39,7 +39,7 @@ def _item(recipe: str, document: Document, minor: int | None, profiles: ProfileR
     obj = document.obj
     profile = profiles.pick(obj)
     try:
-        found = [reading(recipe, obj, profile.behaviour(obj) if profile else Behaviour(), minor)]
+        found = [reading(recipe, obj, profile.behaviour(obj) if profile else PLAIN, minor)]
     except InputError as error:
         raise InputError(f"{document.origin}: {error}") from error
     item = Item.about(obj, profile=profile.name if profile else None)

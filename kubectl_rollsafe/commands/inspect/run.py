@@ -20,7 +20,7 @@ from kubectl_rollsafe.kube.resources import Resource
 from kubectl_rollsafe.operators import authorship, helm, known, writers
 from kubectl_rollsafe.operators.profiles import catalog
 from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
-from kubectl_rollsafe.operators.profiles.model import UNMODELLED, Behaviour, Profile
+from kubectl_rollsafe.operators.profiles.model import PLAIN, UNMODELLED, Behaviour, Profile
 from kubectl_rollsafe.operators.writers import History
 from kubectl_rollsafe.predict import storedhashes
 
@@ -127,7 +127,7 @@ class _Inspector:
             obj, owner=owners.top_owner(self.live, obj), profile=profile.name if profile else None
         )
         pause = profile.pause_command(obj, objects.namespace(obj)) if profile else None
-        behaviour = profile.behaviour(obj) if profile else Behaviour()
+        behaviour = profile.behaviour(obj) if profile else PLAIN
         item = item.detailed(managers=_managers(obj), record=None, pause=pause)
         if podspecs.runs_pods(obj):
             item = self._workload(item, obj, behaviour)

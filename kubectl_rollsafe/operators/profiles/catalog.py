@@ -12,7 +12,7 @@ from kubectl_rollsafe.fields import Field
 from kubectl_rollsafe.kube import objects, podspecs
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.operators.profiles import parsing
-from kubectl_rollsafe.operators.profiles.model import Behaviour, Profile, Traits, Workload
+from kubectl_rollsafe.operators.profiles.model import PLAIN, Behaviour, Profile, Traits, Workload
 
 
 @functools.cache
@@ -104,7 +104,7 @@ class ProfileResolver:
 
     def behaviour(self, obj: Object) -> Behaviour:
         profile = self.pick(obj)
-        return profile.behaviour(obj) if profile else Behaviour()
+        return profile.behaviour(obj) if profile else PLAIN
 
     def limits(self, names: Iterable[str | None]) -> list[str]:
         """For a report: what can restart these operators' pods without our seeing it."""

@@ -162,6 +162,10 @@ class Behaviour:
         return self.hashes[0] if self.compare == Compare.HASH and self.hashes else None
 
 
+# That of an object with no profile.
+PLAIN = Behaviour()
+
+
 class Traits(NamedTuple):
     """What matchers look at. It is read once, since an object meets dozens of them."""
 
@@ -208,7 +212,7 @@ class Profile:
     description: str = ""
     match: tuple[Matcher, ...] = ()
     pause: Mapping[str, str] = field(default_factory=dict)
-    default: Behaviour = Behaviour()
+    default: Behaviour = PLAIN
     kinds: Mapping[str, Behaviour] = field(default_factory=dict)
     # What can restart its pods and shows in no object.
     cannot_see: tuple[str, ...] = ()
