@@ -8,7 +8,8 @@ from kubectl_rollsafe.kube import resources
 
 # The last column explains the row, so the others give way until it has this much.
 _ROOM_TO_EXPLAIN = 30
-_LINES_TO_EXPLAIN = 2
+# Names and the like are cut only to leave it this much, on each of these lines.
+_LEAST_TO_EXPLAIN, _LINES_TO_EXPLAIN = 21, 2
 _NARROWEST = 12
 _SPARE_COLUMNS = ("NAMESPACE", "OWNER", "RECORD")
 # A space inside `a command`, at which a line must not break.
@@ -29,8 +30,8 @@ def table(cells: Sequence[Sequence[str]], width: int) -> list[list[str]]:
             columns = [c for c in columns if c[0] != header or _tells_apart(c)]
     if room() < wanted:
         columns = [list(map(_short_kind, c)) if c[0] == "OBJECT" else c for c in columns]
-    while columns and room() < wanted:
-        widest = max(columns, key=_widest)
+    while columns and room() < min(wanted, _LEAST_TO_EXPLAIN):
+        widest = max(columns, key=lambda column: (column[0] != "OUTCOME", _widest(column)))
         if (limit := _widest(widest) - 1) < _NARROWEST:
             columns.pop()
         else:
@@ -52,7 +53,7 @@ def records(cells: Sequence[Sequence[str]], width: int) -> list[str]:
     for row in rows:
         named = dict(zip(headers, row, strict=True))
         name = named.pop("OBJECT")
-        told = (f"{header}={cell}" for header, cell in named.items() if cell != "-")
+        told = (f"{h.replace(' ', '-')}={cell}" for h, cell in named.items() if cell != "-")
         lines += prose("  ".join((name, *told)), width, "", "    ")
     return lines
 

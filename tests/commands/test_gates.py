@@ -190,6 +190,13 @@ def test_a_cause_that_unlike_workloads_share_is_shown_once(files):
     assert "in common\n  These are deployment/a, deployment/b, deployment/c.\n" in text
 
 
+@pytest.mark.parametrize("columns", [60, 80])
+def test_an_outcome_is_never_cut(files, capsys, monkeypatch, columns):
+    name = "a-release-with-a-rather-long-name-cert-manager"
+    flags = (*files([web(name=name)], [web(name=name, image="app:2")]), "--fail-on", "downtime")
+    assert "  restart (accepted)  " in shown(capsys, monkeypatch, columns, "preview", *flags)
+
+
 def test_a_reason_that_does_not_fit_is_wrapped(files, capsys, monkeypatch):
     name = "a-release-with-a-rather-long-name-cert-manager"
     flags = files([web(name=name)], [web(name=name, chart="web-2")])

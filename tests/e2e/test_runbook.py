@@ -159,7 +159,7 @@ def test_from_snapshot_to_rollback(own_plane, tmp_path, runbook):
     code, _, said = book.run("rehearse_rollback", "rollback", "undo_backfill")
 
     assert (code, book.operators_image) == (0, OLD_IMAGE)
-    assert len(re.findall(r"deployment/web .* restart +2/2 +image changed", said)) == 2
+    assert len(re.findall(r"deploy(?:ment)?/web .* restart +2/2 +image changed", said)) == 2
     own_plane.settle(APPS)
     assert book.installed.replaced_since(upgraded) == {"web": 2, "shell": 0}
     assert not own_plane.get("pod", "shell", APPS)["metadata"].get("annotations")

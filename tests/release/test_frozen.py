@@ -24,7 +24,7 @@ def frozen(dist, tmp_path):
         inherited = {k: v for k, v in os.environ.items() if k != "LD_LIBRARY_PATH"}
         done = subprocess.run(
             [dist / "unpacked" / "kubectl-rollsafe", *args],
-            env={**inherited, "COLUMNS": "100", "ROLLSAFE_TRACEBACK": "1", **env},
+            env={**inherited, "COLUMNS": cli.columns(args), "ROLLSAFE_TRACEBACK": "1", **env},
             cwd=tmp_path,
             capture_output=True,
             text=True,

@@ -61,6 +61,11 @@ class Answer:
         return {name: item["pods"]["replaced"] for name, item in self.workloads.items()}
 
 
+def columns(args):
+    """A width at which no row of a table is folded."""
+    return "400" if "wide" in args else "100"
+
+
 def run(*args, stdin=""):
     out, err = io.StringIO(), io.StringIO()
     fed = io.TextIOWrapper(io.BytesIO(stdin.encode()))
@@ -68,9 +73,7 @@ def run(*args, stdin=""):
         redirect_stdout(out),
         redirect_stderr(err),
         mock.patch.object(sys, "stdin", fed),
-        mock.patch.dict(
-            "os.environ", ROLLSAFE_TRACEBACK="1", COLUMNS="400" if "wide" in args else "100"
-        ),
+        mock.patch.dict("os.environ", ROLLSAFE_TRACEBACK="1", COLUMNS=columns(args)),
     ):
         code = main.run([str(arg) for arg in args])
     return schema.check_output(Result(code, out.getvalue(), err.getvalue()))
