@@ -120,6 +120,9 @@ def test_quota_that_the_old_pod_frees_and_an_account_that_comes_along(stage):
     }
     assert errors(stage.preview(quota("200m"))) == {}
     assert errors(stage.preview(quota("150m"))) == {"resourcequota/cpu": "pods-refused"}
+    shrunk = stage.preview(quota("150m"), database("50m"))
+    assert errors(shrunk) == {}
+    assert cli.findings(shrunk.item("resourcequota")) == {"rollout-may-stall": "warning"}
     named = database(serviceAccountName="db")
     assert errors(stage.preview(named)) == {"statefulset/db": "pods-refused"}
     assert errors(stage.preview(core("ServiceAccount", "db"), named)) == {}

@@ -37,7 +37,7 @@ def checked(aftermath: Aftermath, item: Item, client: Client | None) -> Item:
     if item.key.group_kind == ("", limits.RANGE):
         return item.finding(*limits.of_range(aftermath, item))
     if item.key.group_kind == ("", limits.QUOTA):
-        return item.finding(*limits.of_quota(item))
+        return item.finding(*limits.of_quota(aftermath, item))
     if before and item.key.group_kind == ("", "Namespace"):
         return item.finding(*_of_namespace(aftermath, before, after))
     rolls = item.outcome in (*ROLLED, Outcome.DEFERRED)

@@ -10,6 +10,7 @@ from kubectl_rollsafe.errors import UndecidedError
 from kubectl_rollsafe.impact import hazards, wording
 from kubectl_rollsafe.impact.findings import Code, Finding
 from kubectl_rollsafe.impact.results import Item
+from kubectl_rollsafe.impact.verdicts import ROLLED
 from kubectl_rollsafe.kube import limitranges, objects, podspecs, quantity
 from kubectl_rollsafe.kube.causes import RefusedError
 from kubectl_rollsafe.kube.objects import Key, Object
@@ -54,7 +55,7 @@ def by_ranges(aftermath: Aftermath, workload: Object) -> Iterator[Finding]:
             yield hazards.pods_refused(f"by a LimitRange, {found[0]}")
 
 
-def of_quota(item: Item) -> Iterator[Finding]:
+def of_quota(aftermath: Aftermath, item: Item) -> Iterator[Finding]:
     """For a quota that is lowered below what is in use, so that a pod that goes cannot return."""
     before, after = item.timeline.before or {}, item.timeline.after or {}
     used, was = _amounts(before, "status", "used"), _amounts(before, "spec", "hard")
@@ -63,12 +64,20 @@ def of_quota(item: Item) -> Iterator[Finding]:
         for name, hard in _amounts(after, "spec", "hard").items()
         if _OF_PODS.fullmatch(name) and hard < used.get(name, 0) <= was.get(name, 0)
     ]
-    if short:
-        yield Code.PODS_REFUSED(
-            f"Its new {wording.listed(short)} is below what the running pods use, so a pod that "
-            "is deleted cannot be created again.",
-            "Shrink the workloads first, and lower the quota afterwards.",
-        )
+    if not short:
+        return
+    said = f"Its new {wording.listed(short)} is below what the running pods use"
+    step = "Shrink the workloads first, and lower the quota afterwards."
+    beside = (i for i in aftermath.items.values() if i.key.namespace == item.key.namespace)
+    if any(map(_may_shrink, beside)):
+        yield Code.ROLLOUT_MAY_STALL(f"{said}, so no pod starts until enough have gone.", step)
+    else:
+        yield Code.PODS_REFUSED(f"{said}, so a deleted pod cannot be created again.", step)
+
+
+def _may_shrink(item: Item) -> bool:
+    is_resized = any("resources" in cause.path for cause in item.causes)
+    return bool(item.verdict.lost) or (item.outcome in ROLLED and is_resized)
 
 
 class Excess(NamedTuple):
