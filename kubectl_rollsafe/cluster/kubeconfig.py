@@ -183,9 +183,8 @@ def _is_missing(path: Path) -> bool:
 
 def _read(path: Path) -> list[Entry]:
     try:
-        documents = manifests.load_yaml(sources.file_bytes(path, f"kubeconfig {path}"), str(path))[
-            :1
-        ]
+        content = sources.file_bytes(path, f"kubeconfig {path}")
+        documents = manifests.load_yaml(content, str(path))[:1]
     except OSError as error:
         raise InputError(f"kubeconfig {path}: {str(error.strerror).lower()}") from error
     if not all(isinstance(d, dict) and d.get("kind", "Config") == "Config" for d in documents):

@@ -7,6 +7,7 @@ from itertools import zip_longest
 from typing import Any
 
 from kubectl_rollsafe.errors import Gap
+from kubectl_rollsafe.impact import wording
 from kubectl_rollsafe.impact.findings import Finding, Severity
 from kubectl_rollsafe.impact.results import Item
 from kubectl_rollsafe.kube import paths, podspecs
@@ -89,7 +90,7 @@ def lines(causes: Sequence[Cause], *, wide: bool) -> Iterator[Line]:
         if cause.after is not None:
             yield Line(f"+ {after}", Style.ADDED, depth=1)
         if cause.note and cause.note != (following and following.note):
-            yield Line(f"{cause.note[:1].upper()}{cause.note[1:].removesuffix('.')}.", depth=1)
+            yield Line(wording.sentence(cause.note), depth=1)
     if len(shown) < len(causes):
         yield Line(f"... and {len(causes) - len(shown)} more; -o wide shows all.")
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from kubectl_rollsafe.cluster.listing import Found, Listing
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.cluster.scope import Scope
-from kubectl_rollsafe.kube import kinds, objects
+from kubectl_rollsafe.kube import bookkeeping, kinds, objects
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.resources import Resource
 from kubectl_rollsafe.operators.hashes import checks
@@ -39,4 +39,4 @@ def _shrunk(obj: Object) -> Object | None:
     owner = objects.group_kind(objects.owner_reference(obj) or {})
     if obj["kind"] == "Pod" and owner.group in ("apps", "batch"):
         return None
-    return objects.without(obj, "metadata", "managedFields")
+    return bookkeeping.unmanaged(obj)

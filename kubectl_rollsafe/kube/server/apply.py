@@ -1,7 +1,15 @@
 """Server-side apply: merge a configuration, prune what its manager let go, and find conflicts."""
 
 from kubectl_rollsafe.errors import UndecidedError
-from kubectl_rollsafe.kube import fieldsets, gojson, gotypes, lastapplied, objects, paths
+from kubectl_rollsafe.kube import (
+    bookkeeping,
+    fieldsets,
+    gojson,
+    gotypes,
+    lastapplied,
+    objects,
+    paths,
+)
 from kubectl_rollsafe.kube.causes import Cause, Reason, RefusedError
 from kubectl_rollsafe.kube.fieldsets import Field, FieldSet
 from kubectl_rollsafe.kube.objects import Object
@@ -49,7 +57,7 @@ def merge(
     sent = config
     if storage.keeps_status(live, minor=minor, crd=crd):
         config = objects.without(config, "status")
-    before = objects.without(live, "metadata", "managedFields")
+    before = bookkeeping.unmanaged(live)
     previous, others = _ownership(live, manager, shape if crd else None)
 
     applied = structured.fields(config, shape)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from kubectl_rollsafe.kube import gotypes, objects, roundtrip, wellknown
+from kubectl_rollsafe.kube import bookkeeping, gotypes, objects, roundtrip, wellknown
 from kubectl_rollsafe.kube.gotypes import GoType
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.server import (
@@ -34,7 +34,7 @@ def defaulted(obj: Object, *, minor: int | None = None, crd: Object | None = Non
     """The object as the server decodes it. Raises RefusedError for a value of the wrong type."""
     if gotype := gotypes.of(obj, minor):
         # Ownership is the bulk of an object, and has neither defaults nor a spelling.
-        decoded: Object = _decoded(objects.without(obj, "metadata", "managedFields"), gotype)
+        decoded: Object = _decoded(bookkeeping.unmanaged(obj), gotype)
         if owners := objects.dig(obj, "metadata", "managedFields"):
             decoded["metadata"]["managedFields"] = owners
         return decoded

@@ -83,7 +83,6 @@ def _may_shrink(item: Item) -> bool:
 class Excess(NamedTuple):
     """What the server says in refusing a pod for a quota."""
 
-    quota: str
     requested: dict[str, Fraction]
     used: dict[str, Fraction]
     limited: dict[str, Fraction]
@@ -98,7 +97,7 @@ class Excess(NamedTuple):
         )
         if written := aftermath.items.get(Key("", QUOTA, namespace, said[1])):
             limited = _amounts(written.timeline.after or {}, "spec", "hard")
-        return cls(said[1], requested, used, limited)
+        return cls(requested, used, limited)
 
     def fits(self, freed: Object | None = None) -> bool:
         """Whether the new pod has room, once the pod with the spec `freed` has gone."""
