@@ -47,6 +47,13 @@ def namespace(plane):
 
 
 @pytest.fixture
+def stage(plane, namespace, tmp_path):
+    from tests.support.stage import Stage
+
+    return Stage(plane, namespace, tmp_path)
+
+
+@pytest.fixture
 def own_plane():
     """For a rehearsal of a release, which would ask about the widgets of every other test too."""
     from tests.support.plane import Plane
