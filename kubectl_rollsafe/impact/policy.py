@@ -42,6 +42,8 @@ def _held(item: Item, fail_on: frozenset[FailOn]) -> Item:
         return item.noting("Not accepted: its pace is not known, which counts as downtime.")
     if FailOn.DOWNTIME in fail_on and item.has(Code.DOWNTIME):
         return item.noting("Not accepted: it causes downtime.")
+    if gaps := item.timeline.gaps:
+        return item.noting(f"Not accepted: evidence is missing. {gaps[0].next}".strip())
     return replace(item, accepted=True).noting(
         f"Accepted by --fail-on {','.join(sorted(fail_on))}."
     )
@@ -52,7 +54,6 @@ def _is_only_a_restart(item: Item) -> bool:
     others = (each.outcome for each in item.alternatives if each.binding)
     return (
         item.outcome in _RESTARTS
-        and not item.timeline.gaps
         and not any(f.severity == Severity.ERROR or f.code == Code.NOT_SEEN for f in item.findings)
         and all(other in _RESTARTS or other.rank < Outcome.UNKNOWN.rank for other in others)
     )
