@@ -3,13 +3,14 @@
 import functools
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from kubectl_rollsafe.errors import InputError
 from kubectl_rollsafe.kube import objects
 from kubectl_rollsafe.kube.objects import GroupKind, Object
 
 CRD = GroupKind("apiextensions.k8s.io", "CustomResourceDefinition")
+_VERBS = ("create", "delete", "get", "list", "patch", "update", "watch")
 
 
 @dataclass(frozen=True)
@@ -21,9 +22,10 @@ class Resource:
     kind: str
     plural: str
     namespaced: bool
-    short_names: tuple[str, ...] = ()
-    singular: str = ""
-    verbs: tuple[str, ...] = ("create", "delete", "get", "list", "patch", "update", "watch")
+    # Discovery and our own table may differ in these, and still mean the same type.
+    short_names: tuple[str, ...] = field(default=(), compare=False)
+    singular: str = field(default="", compare=False)
+    verbs: tuple[str, ...] = field(default=_VERBS, compare=False)
 
     @property
     def group_kind(self) -> GroupKind:
