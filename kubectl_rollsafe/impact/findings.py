@@ -53,6 +53,7 @@ class Code(StrEnum):
     NOT_SEEN = "not-seen", Severity.WARNING
     OPERATOR_FORBIDDEN = "operator-forbidden", Severity.ERROR
     PODS_DELETED = "pods-deleted", Severity.ERROR
+    PODS_NOT_TRIED = "pods-not-tried", Severity.WARNING
     PODS_REFUSED = "pods-refused", Severity.ERROR
     PREDICTION_MISSED = "prediction-missed", Severity.ERROR
     PREDICTION_UNMET = "prediction-unmet", Severity.WARNING

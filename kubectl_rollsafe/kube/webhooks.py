@@ -8,6 +8,9 @@ from kubectl_rollsafe.kube.resources import CRD, Resource
 
 MUTATING = GroupKind("admissionregistration.k8s.io", "MutatingWebhookConfiguration")
 CONFIGURATIONS = (MUTATING, GroupKind(MUTATING.group, "ValidatingWebhookConfiguration"))
+POLICIES = tuple(
+    GroupKind(MUTATING.group, f"{word}AdmissionPolicy") for word in ("Mutating", "Validating")
+)
 
 
 def clients(obj: Object) -> list[Object]:

@@ -115,10 +115,10 @@ def create(
         raise
 
 
-def create_pod(client: Client, resource: Resource, pod: Object) -> None:
-    """Only to learn whether admission takes it."""
+def create_pod(client: Client, resource: Resource, pod: Object) -> Object:
+    """The pod as admission leaves it. It raises as `update` does."""
     with interpreted(resource):
-        client.create(resource, pod, dry_run=True)
+        return client.create(resource, pod, dry_run=True)
 
 
 @contextmanager

@@ -18,9 +18,6 @@ from kubectl_rollsafe.operators.requests import Request
 # A judgment: with fewer objects, reading the admission rules saves nothing.
 WORTHWHILE = 50
 
-_ADMISSION = "admissionregistration.k8s.io"
-_WEBHOOKS = tuple(kind.kind for kind in webhooks.CONFIGURATIONS)
-_POLICIES = ("MutatingAdmissionPolicy", "ValidatingAdmissionPolicy")
 # The admission built into the server, which cannot be listed, leaves these alone when unchanged.
 _PLAIN = {
     *(GroupKind("apps", kind) for kind in ("DaemonSet", "Deployment", "StatefulSet")),
@@ -48,19 +45,20 @@ class NoopCheck:
     @cached_property
     def _rules(self) -> Sequence[Object]:
         """Of every webhook and policy. What cannot be read may cover anything."""
-        client = self._live.client
-        if client is None or any(name.startswith(_ADMISSION) for name in client.undiscovered):
+        client, group = self._live.client, webhooks.MUTATING.group
+        if client is None or any(name.startswith(group) for name in client.undiscovered):
             return [_EVERYTHING]
         try:
-            hooks = [hook for obj in self._all(_WEBHOOKS) for hook in obj.get("webhooks") or ()]
-            matches = [objects.dig(p, "spec", "matchConstraints") for p in self._all(_POLICIES)]
+            configured, policies = self._all(webhooks.CONFIGURATIONS), self._all(webhooks.POLICIES)
         except UndecidedError:
             return [_EVERYTHING]
+        hooks = [hook for obj in configured for hook in obj.get("webhooks") or ()]
+        matches = [objects.dig(policy, "spec", "matchConstraints") for policy in policies]
         return [
             *(rule for hook in hooks for rule in hook.get("rules") or ()),
             *(rule for m in matches for rule in objects.dig(m, "resourceRules") or [_EVERYTHING]),
         ]
 
-    def _all(self, kinds: Sequence[str]) -> list[Object]:
-        served = (self._live.resource_for(GroupKind(_ADMISSION, kind)) for kind in kinds)
+    def _all(self, kinds: Sequence[GroupKind]) -> list[Object]:
+        served = map(self._live.resource_for, kinds)
         return [obj for resource in served if resource for obj in self._live.list(resource, None)]

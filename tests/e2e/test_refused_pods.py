@@ -56,9 +56,7 @@ def test_quota_that_the_old_pod_frees_and_an_account_that_comes_along(stage):
     }
     assert errors(stage.preview(quota("200m"))) == {}
     assert errors(stage.preview(quota("150m"))) == {"resourcequota/cpu": "pods-refused"}
-    shrunk = stage.preview(quota("150m"), database("50m"))
-    assert errors(shrunk) == {}
-    assert cli.findings(shrunk.item("resourcequota")) == {"rollout-may-stall": "warning"}
+    assert errors(stage.preview(quota("150m"), database("50m"))) == {}
     named = database(serviceAccountName="db")
     assert errors(stage.preview(named)) == {"statefulset/db": "pods-refused"}
     assert errors(stage.preview(core("ServiceAccount", "db"), named)) == {}
@@ -178,7 +176,7 @@ def test_the_limit_range_model_refuses_what_the_server_refuses(plane):
                 "containers": [container(name) for name in "ab"[: rng.randint(1, 2)]],
             }
             code, said = plane.request("POST", url, core("Pod", "trial", spec=spec))
-            found = limitranges.violations([stored], spec)
+            found = limitranges.violations([stored], limitranges.defaulted([stored], spec))
             assert (code != 201) == bool(found), (stored["spec"], spec, said, found)
             answers[code] += 1
     assert answers[201] > 40 and answers[403] > 40

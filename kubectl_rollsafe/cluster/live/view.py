@@ -90,7 +90,7 @@ class Live(ABC):
         `kubectl get` leaves no trace of a kind that has no objects, so files that lack the kind
         have none. Raises `UndecidedError` where a cluster, or a snapshot of one, refused the list.
         """
-        resource = self.builtin(kind)
+        resource = self.resource_for(self.builtin(kind).group_kind) or self.builtin(kind)
         try:
             return self.list(resource, namespace)
         except UndecidedError:

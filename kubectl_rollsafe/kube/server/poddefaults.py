@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Callable
-from fractions import Fraction
 
-from kubectl_rollsafe.kube import podspecs, quantity
+from kubectl_rollsafe.kube import podresources, podspecs, quantity
 from kubectl_rollsafe.kube.objects import Object
 
 _FILE_MODE = {"defaultMode": 0o644}
@@ -116,19 +115,12 @@ def _pod_level_requests(spec: Object) -> None:
 
 
 def _demand(spec: Object, resource: str) -> str | None:
-    """The most that the containers request at any one time. Sidecars keep running."""
-    running = peak = Fraction(0)
-    family = None
-    init = spec.get("initContainers") or []
-    for position, container in enumerate(podspecs.containers(spec)):
-        if amount := container["resources"].get("requests", {}).get(resource):
-            parsed = quantity.parse(amount)
-            if family is None or position == len(init):
-                family = parsed.format
-            peak = max(peak, running + parsed.value)
-            if position >= len(init) or container.get("restartPolicy") == "Always":
-                running += parsed.value
-    return family and quantity.spell(peak, family)
+    """The containers' peak request, spelled in the way of the first container that has one."""
+    for container in *(spec.get("containers") or ())[:1], *podspecs.containers(spec):
+        if amount := podresources.written(container, "requests").get(resource):
+            peak = podresources.peak(spec, "requests")[resource]
+            return quantity.spell(peak, quantity.parse(amount).format)
+    return None
 
 
 RULES: dict[str, Callable[[Object], None]] = {

@@ -1,11 +1,15 @@
 """Whether the writes hurt, judged on the state that they leave between them.
 
-aftermath      the pods of a namespace, before and after all the writes
+aftermath      all the writes, and the workloads of the namespaces that they touch
+fleets         one workload's pods, before and after
 availability   how many pods stay ready during a roll, and what may stall it
 services       Services that lose their pods
 dependencies   accounts, config and claims that go from under pods, and what a deletion takes along
-admission      replacement pods that would be refused
-limits         the share of LimitRanges and quotas in that
+admission      replacement pods that would be refused, and whose write that is due to
+trials         the server's dry-run of such a pod
+rules          what a namespace's Pod Security level, LimitRanges and quotas make of one
+room           whether all the rolls fit into the quotas
+policies       the webhooks and admission policies that the writes change
 
 Each finding goes on the object whose write causes it. A check that finds no harm, and could not
 read all that it needs, raises `UndecidedError`: the judge then calls no such write harmless.
@@ -19,33 +23,41 @@ from kubectl_rollsafe.cluster.api import Client
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.errors import UndecidedError
 from kubectl_rollsafe.impact.results import Item
-from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
-from kubectl_rollsafe.predict.outages import admission, availability, dependencies, services
-from kubectl_rollsafe.predict.outages.aftermath import Aftermath
+from kubectl_rollsafe.predict.outages import availability, dependencies, services
+from kubectl_rollsafe.predict.outages.admission import Admission
+from kubectl_rollsafe.predict.outages.aftermath import Aftermath, is_write
+from kubectl_rollsafe.predict.outages.policies import Policies
 
 
 def follow(
     live: Live, items: Sequence[Item], profiles: ProfileResolver, client: Client | None = None
 ) -> list[Item]:
     """The items with their availability and outages. `client` may dry-run a new pod."""
+    items = _for_writes(live, partial(availability.measured, live), items)
     aftermath = Aftermath(live, items, profiles)
-    checks: Sequence[tuple[Callable[[Aftermath, Item], Item], str]] = (
-        (services.checked, "whether a Service loses its pods"),
-        (dependencies.checked, "whether pods need it"),
-        (partial(admission.checked, client=client), "whether new pods are admitted"),
+    policies = Policies(aftermath)
+    checks: Sequence[tuple[Callable[[Item], Item], str]] = (
+        (partial(services.checked, aftermath), "whether a Service loses its pods"),
+        (partial(dependencies.checked, aftermath), "whether pods need it"),
+        (Admission(aftermath, policies, client).checked, "whether new pods are admitted"),
+        (policies.checked, "whether new pods are admitted"),
     )
 
     def checked(item: Item) -> Item:
-        if item.outcome in (Outcome.NONE, Outcome.REJECTED):
-            return item
-        item = availability.measured(live, item).noting(dependencies.taken_along(aftermath, item))
+        item = item.noting(dependencies.taken_along(aftermath, item))
         for check, question in checks:
             try:
-                item = check(aftermath, item)
+                item = check(item)
             except UndecidedError as error:
                 gap = UndecidedError(f"{question} was not checked: {error}", error.next_step)
                 item = item.undecided(gap).explained(*item.causes)
         return item
 
-    return concurrency.each(live, checked, items)
+    return _for_writes(live, checked, items)
+
+
+def _for_writes(live: Live, work: Callable[[Item], Item], items: Sequence[Item]) -> list[Item]:
+    """The items, with `work`'s result in place of each that changes something."""
+    done = iter(concurrency.each(live, work, list(filter(is_write, items))))
+    return [next(done) if is_write(item) else item for item in items]

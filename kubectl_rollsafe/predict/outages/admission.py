@@ -1,138 +1,164 @@
-"""Replacement pods that admission would refuse: by a dry-run, or by our models of it."""
+"""Replacement pods that admission would refuse, and whose write that is due to."""
 
 import re
 from collections.abc import Iterator
+from enum import IntEnum
+from functools import cache
+from typing import NamedTuple
 
 from kubectl_rollsafe.cluster.api import Client
 from kubectl_rollsafe.impact import hazards, wording
 from kubectl_rollsafe.impact.findings import Code, Finding
 from kubectl_rollsafe.impact.results import Item
-from kubectl_rollsafe.impact.verdicts import ROLLED, Outcome
-from kubectl_rollsafe.kube import kinds, objects, podsecurity, podspecs
-from kubectl_rollsafe.kube.causes import RefusedError
+from kubectl_rollsafe.kube import limitranges, podresources
 from kubectl_rollsafe.kube.objects import Key, Object
-from kubectl_rollsafe.kube.rollouts import pace
 from kubectl_rollsafe.predict import dryrun
-from kubectl_rollsafe.predict.outages import limits
+from kubectl_rollsafe.predict.outages import rules, trials
 from kubectl_rollsafe.predict.outages.aftermath import Aftermath
+from kubectl_rollsafe.predict.outages.fleets import Fleet
+from kubectl_rollsafe.predict.outages.policies import Policies
+from kubectl_rollsafe.predict.outages.room import Room
+from kubectl_rollsafe.predict.outages.rules import NAMESPACE, QUOTA, RANGE, Rules
+from kubectl_rollsafe.predict.outages.trials import Trial
 
-# What a refusal says, and the kinds of which a write may mend it.
-_MENDED_BY = {
-    "service ?account": ("ServiceAccount",),
-    "PriorityClass": ("PriorityClass",),
-    "RuntimeClass": ("RuntimeClass",),
-    "failed quota": ("ResourceQuota", "LimitRange"),
-    "exceeded quota|usage per|request ratio|equal to .* limit": ("LimitRange",),
-    "PodSecurity": ("Namespace",),
-    "ValidatingAdmissionPolicy": ("ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"),
-    "admission webhook": ("ValidatingWebhookConfiguration", "MutatingWebhookConfiguration"),
+# What a refusal says, and the kind of the missing object that it then names.
+_MISSING = {
+    "service ?account": "ServiceAccount",
+    "PriorityClass": "PriorityClass",
+    "RuntimeClass": "RuntimeClass",
 }
-_BY_NAME = ("ServiceAccount", "PriorityClass", "RuntimeClass")
+# What a refusal says, and the kinds of rules that may mend it. Our models then take over.
+_MODELLED = {
+    "PodSecurity": (NAMESPACE,),
+    "failed quota": (QUOTA, RANGE),
+    "usage per|request ratio|equal to .* limit": (RANGE,),
+}
+_NO_WRITES: frozenset[Key] = frozenset()
+_MORE_ROOM = "Raise the quota first, or make the pods smaller."
 
 
-def checked(aftermath: Aftermath, item: Item, client: Client | None) -> Item:
-    before, after = item.timeline.before, item.timeline.after
-    if after is None or item.has(Code.PODS_REFUSED):
+class _Level(IntEnum):
+    NONE = 0
+    STALL = 1
+    REFUSAL = 2
+
+
+class _Harm(NamedTuple):
+    level: _Level = _Level.NONE
+    reason: str = ""
+    is_room: bool = False
+
+
+class Admission:
+    """A pod that the rules refuse today is its workload's doing. Otherwise it is a new rule's."""
+
+    def __init__(self, aftermath: Aftermath, policies: Policies, client: Client | None) -> None:
+        self._aftermath, self._policies = aftermath, policies
+        self._trials = trials.run(aftermath, client) if client else {}
+        self._under = cache(self._room)
+
+    def checked(self, item: Item) -> Item:
+        if item.has(Code.PODS_REFUSED):
+            return item
+        if rules.is_changed_by(item):
+            return item.finding(*self._of_rule(item.key))
+        return self._of_workload(item) if trials.gets_new_pods(item) else item
+
+    def _room(self, namespace: str, in_force: frozenset[Key]) -> Room:
+        return Room(Rules(self._aftermath, namespace, in_force), self._trials)
+
+    def _of_workload(self, item: Item) -> Item:
+        fleet, trial = self._aftermath.fleet(item), self._trials.get(item.key, Trial())
+        first = self._under(item.key.namespace, _NO_WRITES)
+        if trial.error and not isinstance(trial.error, dryrun.UnavailableError):
+            raise trial.error
+        if trial.error:
+            item = item.noting(f"Its new pod was not tried against admission: {trial.error}.")
+        elif trial.refusal and not trial.excess:
+            if not (mender := self._mender(fleet, trial.refusal, first.rules)):
+                return item.finding(hazards.pods_refused(trial.refusal))
+            item = item.noting(f"Its new pod cannot be tried in full until {mender} is written.")
+        is_admitted = bool(trial.admitted or trial.excess)
+        final = self._under(item.key.namespace, first.rules.writes)
+        today, harm = (self._harm(each, fleet, is_admitted) for each in (first, final))
+        if level := min(today.level, harm.level):
+            return item.finding(_on_workload(harm._replace(level=level)))
+        if trial.excess or _grows(fleet.former, fleet.template or {}):
+            first.rules.require_sight(QUOTA)
         return item
-    if item.key.group_kind == ("", limits.RANGE):
-        return item.finding(*limits.of_range(aftermath, item))
-    if item.key.group_kind == ("", limits.QUOTA):
-        return item.finding(*limits.of_quota(aftermath, item))
-    if before and item.key.group_kind == ("", "Namespace"):
-        return item.finding(*_of_namespace(aftermath, before, after))
-    rolls = item.outcome in (*ROLLED, Outcome.DEFERRED)
-    if not (before and rolls and podspecs.template_path(after)):
-        return item
-    if client and kinds.of(after):
-        try:
-            return item.finding(*_by_dry_run(aftermath, before, after, client))
-        except dryrun.UnavailableError as error:
-            item = item.noting(f"Its new pod was not tried against admission: {error}.")
-    return item.finding(*_by_models(aftermath, after))
 
+    def _of_rule(self, key: Key) -> Iterator[Finding]:
+        namespace = key.namespace or key.name
+        writes = self._under(namespace, _NO_WRITES).rules.writes
+        # Now, with this write alone, with all the others, and with all.
+        states = (_NO_WRITES, frozenset([key]), writes - {key}, writes)
+        rooms = [self._under(namespace, in_force) for in_force in states]
+        harmed: dict[Key, _Harm] = {}
+        for fleet in self._aftermath.fleets(namespace):
+            today, alone, others, final = (self._harm(room, fleet) for room in rooms)
+            is_cause = others.level < final.level or alone.level == final.level
+            if today.level < final.level and is_cause:
+                harmed[fleet.key] = final
+        if harmed:
+            yield _on_rule(harmed)
+        if all(harm.level < _Level.REFUSAL for harm in harmed.values()):
+            self._aftermath.require_sight(namespace)
+            rooms[0].rules.require_sight(*(() if key.kind == NAMESPACE else (RANGE, QUOTA)))
 
-def _of_namespace(aftermath: Aftermath, before: Object, after: Object) -> Iterator[Finding]:
-    level, minor = objects.labels(after).get(podsecurity.ENFORCE), aftermath.live.minor
-    if podsecurity.enforced(after) in (None, podsecurity.enforced(before)):
-        return
-    refused = {
-        fleet.key: found
-        for fleet in aftermath.fleets(objects.name(after))
-        if fleet.template
-        and (found := podsecurity.violations(after, fleet.template, minor))
-        and not podsecurity.violations(before, fleet.template, minor)
-    }
-    if refused:
-        why = wording.listed(dict.fromkeys(what for each in refused.values() for what in each))
-        yield Code.PODS_REFUSED(
-            f"The level {level} refuses every new pod of {wording.listed(sorted(refused))}: {why}.",
-            "Their running pods stay until they are deleted. Mend their templates first.",
+    def _harm(self, room: Room, fleet: Fleet, is_admitted: bool = False) -> _Harm:
+        """With `is_admitted`, the server has shown that only room can be lacking."""
+        if not fleet.template or fleet.is_scaled_to_zero:
+            return _Harm()
+        trial = self._trials.get(fleet.key, Trial())
+        if not is_admitted and (found := room.rules.violations(fleet, trial)):
+            return _Harm(_Level.REFUSAL, found[0])
+        if shortage := room.shortage(fleet):
+            level = _Level.STALL if shortage.spares_pods else _Level.REFUSAL
+            return _Harm(level, shortage.limit, is_room=True)
+        return _Harm()
+
+    def _mender(self, fleet: Fleet, refusal: str, current: Rules) -> Key | None:
+        """An object among the writes that may take the ground from this refusal."""
+        words = re.split(r"[^-.\w]", refusal)
+        supplied = (
+            item.key
+            for said, kind in _MISSING.items()
+            if re.search(said, refusal)
+            for item in self._aftermath.written(kind, current.namespace)
+            if item.timeline.after and item.key.name in words
         )
-    else:
-        aftermath.require_sight(objects.name(after))
+        able = [
+            kind for said, each in _MODELLED.items() if re.search(said, refusal) for kind in each
+        ]
+        changed = (key for key in sorted(current.writes) if key.kind in able)
+        return next(supplied, None) or next(changed, None) or self._policies.mender(fleet, refusal)
 
 
-def _by_dry_run(
-    aftermath: Aftermath, before: Object, after: Object, client: Client
-) -> Iterator[Finding]:
-    namespace = objects.namespace(before)
-    try:
-        dryrun.create_pod(client, aftermath.live.builtin("Pod"), _pod(after))
-    except RefusedError as refusal:
-        said = str(refusal).partition("is forbidden: ")[2] or str(refusal)
-    else:
-        return  # what the manifests make stricter is found on their own items
-    excess = limits.Excess.of(aftermath, said, namespace)
-    if excess and not excess.fits() and excess.fits(podspecs.template(before)["spec"]):
-        if pace.waits_for_new_pods(after):
-            message = "The old pods wait for a new one, and the quota has no room for that."
-            yield Code.ROLLOUT_MAY_STALL(message, "Allow maxUnavailable: 1, or raise the quota.")
-    elif (excess and excess.fits()) or _may_be_mended(aftermath, said, namespace):
-        yield from _by_models(aftermath, after)
-    else:
-        yield hazards.pods_refused(said)
-
-
-def _by_models(aftermath: Aftermath, workload: Object) -> list[Finding]:
-    return [*_by_level(aftermath, workload), *limits.by_ranges(aftermath, workload)][:1]
-
-
-def _by_level(aftermath: Aftermath, workload: Object) -> Iterator[Finding]:
-    """What only the namespace's new level forbids is that write's doing."""
-    home = Key("", "Namespace", "", objects.namespace(workload))
-    template = podspecs.template(workload)
-    final, written = aftermath.final(home), aftermath.items.get(home)
-    first = written.timeline.before if written else final
-    minor = aftermath.live.minor
-    found = podsecurity.violations(final, template, minor) if final else []
-    if found and first and podsecurity.violations(first, template, minor):
-        yield hazards.pods_refused(f"its namespace's Pod Security level forbids {', '.join(found)}")
-
-
-def _pod(workload: Object) -> Object:
-    """A StatefulSet's pod mounts claims that its template does not list."""
-    template, name = podspecs.template(workload), objects.name(workload)
-    claims = map(objects.name, objects.dig(workload, "spec", "volumeClaimTemplates") or ())
-    volumes = {volume["name"]: volume for volume in template["spec"].get("volumes") or ()}
-    for claim in claims:
-        volumes[claim] = {
-            "name": claim,
-            "persistentVolumeClaim": {"claimName": f"{claim}-{name}-0"},
-        }
-    metadata = {
-        "generateName": f"{name}-",
-        "namespace": objects.namespace(workload),
-        "labels": objects.labels(template),
-        "annotations": objects.annotations(template),
-    }
-    spec = {**template["spec"], "volumes": list(volumes.values())}
-    return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
-
-
-def _may_be_mended(aftermath: Aftermath, said: str, namespace: str) -> bool:
-    able = {k for words, each in _MENDED_BY.items() if re.search(words, said) for k in each}
+def _grows(old: Object, new: Object) -> bool:
+    before, after = (limitranges.defaulted((), each.get("spec") or {}) for each in (old, new))
     return any(
-        kind not in _BY_NAME or item.key.name in re.split(r"[^-.\w]", said)
-        for kind in able
-        for item in aftermath.written(kind, namespace)
+        amount > podresources.total(before, bound).get(name, 0)
+        for bound in podresources.BOUNDS
+        for name, amount in podresources.total(after, bound).items()
     )
+
+
+def _on_workload(harm: _Harm) -> Finding:
+    if harm.level == _Level.STALL:
+        message = f"The old pods wait for a new one, which has no room: {harm.reason}."
+        return Code.ROLLOUT_MAY_STALL(message, "Allow maxUnavailable: 1, or raise the quota.")
+    if harm.is_room:
+        return Code.PODS_REFUSED(f"Not all of its new pods have room: {harm.reason}.", _MORE_ROOM)
+    return hazards.pods_refused(harm.reason)
+
+
+def _on_rule(harmed: dict[Key, _Harm]) -> Finding:
+    worst = max(harm.level for harm in harmed.values())
+    keys = sorted(key for key, harm in harmed.items() if harm.level == worst)
+    names, reason = wording.listed(keys), harmed[keys[0]].reason
+    why = f". For {keys[0]}, {reason}." if keys[1:] else f": {reason}."
+    if worst == _Level.STALL:
+        step = "Let the roll finish before you make this change."
+        return Code.ROLLOUT_MAY_STALL(f"With this change, the roll of {names} stalls{why}", step)
+    step = "Running pods stay until they are deleted. Make them fit first, or loosen this change."
+    return Code.PODS_REFUSED(f"With this change, new pods of {names} are refused{why}", step)

@@ -59,14 +59,13 @@ def taken_along(aftermath: Aftermath, item: Item) -> str | None:
             fleet
             for namespace in sorted({key.namespace for key in found} - {""})
             for fleet in aftermath.fleets(namespace)
-            if fleet.key in aftermath.workloads
-            and not set(found).isdisjoint(owners.keys(live, aftermath.workloads[fleet.key]))
+            if fleet.workload and not set(found).isdisjoint(owners.keys(live, fleet.workload))
         ]
     else:
         return None
     if not (going := dict.fromkeys([*found, *(fleet.key for fleet in fleets)])):
         return None
-    pods = wording.counted(sum(len(fleet.now) for fleet in fleets), "pod")
+    pods = wording.counted(sum(fleet.size for fleet in fleets), "pod")
     return f"With it go {wording.listed(going)}, and so {pods}."
 
 

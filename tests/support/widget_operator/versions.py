@@ -336,6 +336,7 @@ VERSIONS = {
     "reorder": (keep, Changes(reordered=True)),
     "label": (keep, Changes(labels=GOLD)),
     "shrink": (keep, Changes(replicas=1)),
+    "grow": (keep, Changes(cpu="200m")),
     "config": (keep, Changes(hosts=())),
     "selector": (keep, NEW_SELECTOR),
     "gated": (hold_back, NEW_IMAGE),

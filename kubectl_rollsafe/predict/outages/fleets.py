@@ -1,0 +1,93 @@
+"""One workload's pods, as they run now and as they will once everything is written."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+from kubectl_rollsafe.cluster import owners
+from kubectl_rollsafe.cluster.live import Live
+from kubectl_rollsafe.impact.results import Item
+from kubectl_rollsafe.impact.verdicts import ROLLED, Outcome
+from kubectl_rollsafe.kube import kinds, objects, podspecs
+from kubectl_rollsafe.kube.causes import RefusedError
+from kubectl_rollsafe.kube.objects import Key, Object
+from kubectl_rollsafe.kube.server import storage
+
+
+class Fleet:
+    """`workload` is the live object, or None for a new one. Its pods are read when needed."""
+
+    def __init__(
+        self, live: Live, items: Mapping[Key, Item], key: Key, workload: Object | None
+    ) -> None:
+        self.key, self.workload = key, workload
+        self._live, self._items, self._item = live, items, items.get(key)
+        final = self._item.timeline.after if self._item and self._item.timeline.events else workload
+        is_emptied = final and workload and kinds.replicas(final) == 0 < kinds.replicas(workload)
+        self._final = None if is_emptied else final
+        # What it makes a pod from today.
+        self.former = self._template(workload) if workload else {}
+        # What it would make a pod from. None once it is gone, or is scaled to nothing.
+        self.template = self._template(self._final) if self._final else None
+
+    @cached_property
+    def seen(self) -> Sequence[Object]:
+        return owners.pods(self._live, self.workload) if self.workload else ()
+
+    @property
+    def size(self) -> int:
+        """The number of its pods, whether or not they were seen."""
+        counted = kinds.pod_count(self.workload) if self.workload else 0
+        return max(len(self.seen), 1 if counted is None else counted)
+
+    @property
+    def final_size(self) -> int:
+        if self._final is None:
+            return 0
+        row = kinds.of(self._final)
+        is_scaled = row is None or row.replicas or not self.workload
+        return kinds.replicas(self._final) if is_scaled else self.size
+
+    @property
+    def is_scaled_to_zero(self) -> bool:
+        return kinds.replicas(self._final or {}) == 0
+
+    @property
+    def now(self) -> Sequence[Object]:
+        """Its template stands for the pods if none was seen."""
+        return self.seen or ([self.former] if self.size else [])
+
+    @property
+    def kept(self) -> Sequence[Object]:
+        """The pods that keep running."""
+        if self.template is None:
+            return ()
+        if self._item and self._item.outcome in ROLLED:
+            pods = self._item.pods
+            return self.now if pods and pods.replaced < pods.total else ()
+        # An edit to a running pod's labels takes effect where it is.
+        edits = ((self._items.get(objects.key(pod)), pod) for pod in self.seen)
+        return [(edit and edit.after) or pod for edit, pod in edits] or self.now
+
+    @property
+    def after(self) -> list[Object]:
+        """Those, and the pods that it makes from now on."""
+        outcome, new = self._item and self._item.outcome, self.template
+        if new and outcome in ROLLED:
+            return [*self.kept, *(_like(pod, self.former, new) for pod in self.now)]
+        is_due = outcome == Outcome.DEFERRED or not self.workload
+        return [*self.kept, *([new] if new and is_due else [])]
+
+    def _template(self, workload: Object) -> Object:
+        if self.workload and kinds.of(workload):
+            return podspecs.template(workload)
+        # No server has decoded that of a new or a custom workload.
+        try:
+            return storage.defaulted_template(podspecs.template(workload))
+        except RefusedError:
+            return next(iter(self.seen), {})
+
+
+def _like(pod: Object, old: Object, new: Object) -> Object:
+    """The labels that an operator gave a running pod are taken to come back."""
+    given = {k: v for k, v in objects.labels(pod).items() if k not in objects.labels(old)}
+    return objects.with_value(new, ("metadata", "labels"), given | objects.labels(new))

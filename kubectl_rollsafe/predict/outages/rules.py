@@ -1,0 +1,133 @@
+"""What a namespace's own rules make of a new pod: its Pod Security level, LimitRanges, quotas."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+
+from kubectl_rollsafe.errors import UndecidedError
+from kubectl_rollsafe.impact.results import Item
+from kubectl_rollsafe.kube import limitranges, objects, podresources, podsecurity, podspecs, quotas
+from kubectl_rollsafe.kube.causes import RefusedError
+from kubectl_rollsafe.kube.objects import Key, Object
+from kubectl_rollsafe.kube.server import storage
+from kubectl_rollsafe.predict.outages.aftermath import Aftermath
+from kubectl_rollsafe.predict.outages.fleets import Fleet
+from kubectl_rollsafe.predict.outages.trials import Trial
+
+NAMESPACE, RANGE, QUOTA = KINDS = "Namespace", "LimitRange", "ResourceQuota"
+
+# Admission sets these from a RuntimeClass, and from the default PriorityClass.
+_ADMITTED_FIELDS = ("overhead", "priorityClassName")
+
+
+def is_changed_by(item: Item) -> bool:
+    """Whether the item is one of the rules, and its write is more than a new label."""
+    before, after = item.timeline.before or {}, item.timeline.after or {}
+    if item.key.group or item.key.kind not in KINDS:
+        return False
+    if item.key.kind == NAMESPACE:
+        return bool(after) and podsecurity.enforced(before) != podsecurity.enforced(after)
+    return before.get("spec") != after.get("spec")
+
+
+@dataclass(frozen=True)
+class Rules:
+    """One namespace's rules as they are now, and with some of the writes to them in force."""
+
+    aftermath: Aftermath
+    namespace: str
+    in_force: frozenset[Key] = frozenset()
+
+    @cached_property
+    def writes(self) -> frozenset[Key]:
+        """All that the run makes to the namespace's rules."""
+        written = (i for kind in KINDS for i in self.aftermath.written(kind, self.namespace))
+        own = (item for item in written if (item.key.namespace or item.key.name) == self.namespace)
+        return frozenset(item.key for item in own if is_changed_by(item))
+
+    @cached_property
+    def ranges(self) -> list[Object]:
+        return self._each(RANGE)
+
+    @cached_property
+    def quotas(self) -> list[Object]:
+        return [quota for quota in self._each(QUOTA) if quotas.hard(quota)]
+
+    @property
+    def keeps_ranges(self) -> bool:
+        """Then a pod has the size that the server's dry-run gave it."""
+        return all(key.kind != RANGE for key in self.in_force)
+
+    def require_sight(self, *kinds: str) -> None:
+        """Raises `UndecidedError` if some rules of these kinds may be missing."""
+        for kind in kinds:
+            self.aftermath.live.every(kind, self.namespace)
+
+    def violations(self, fleet: Fleet, trial: Trial) -> list[str]:
+        """Why the fleet's next pod is refused, however much room the quotas have."""
+        home, pod, found = self._home, trial.admitted or fleet.template or {}, []
+        if forbidden := podsecurity.violations(home, pod, self.aftermath.live.minor):
+            level = objects.labels(home)[podsecurity.ENFORCE]
+            found.append(f"the Pod Security level {level} forbids {', '.join(forbidden)}")
+        if not (self.ranges or self.quotas):
+            return found
+        spec = self.next_spec(fleet, trial)
+        found += (f"by a LimitRange, {what}" for what in limitranges.violations(self.ranges, spec))
+        return found + quotas.violations(self.quotas, spec)
+
+    def next_spec(self, fleet: Fleet, trial: Trial) -> Object:
+        """The spec of the fleet's next pod, once admission has edited it."""
+        if trial.admitted and self.keeps_ranges:
+            return dict(trial.admitted["spec"])
+        spec = limitranges.defaulted(self.ranges, objects.dig(fleet.template, "spec") or {})
+        if not fleet.seen:
+            return spec
+        asked = limitranges.defaulted(self.current.ranges, fleet.former.get("spec") or {})
+        return limitranges.defaulted(self.ranges, _with_edits(spec, asked, fleet.seen[0]["spec"]))
+
+    @cached_property
+    def current(self) -> "Rules":
+        return Rules(self.aftermath, self.namespace) if self.in_force else self
+
+    @cached_property
+    def _home(self) -> Object:
+        key = Key("", NAMESPACE, "", self.namespace)
+        if (item := self.aftermath.items.get(key)) and key not in self.in_force:
+            return item.timeline.before or {}
+        return self.aftermath.final(key) or {}
+
+    def _each(self, kind: str) -> list[Object]:
+        """What cannot be read is left out; `require_sight` tells."""
+        found: Mapping[Key, Object | None] = {}
+        with suppress(UndecidedError):
+            found = {objects.key(o): o for o in self.aftermath.live.every(kind, self.namespace)}
+        written = {key: self.aftermath.final(key) for key in self.in_force if key.kind == kind}
+        stored = []
+        for each in filter(None, {**found, **written}.values()):
+            with suppress(RefusedError):  # then it is not stored
+                stored.append(storage.defaulted(each))
+        return sorted(stored, key=objects.name)
+
+
+def _with_edits(spec: Object, asked: Object, running: Object) -> Object:
+    """What admission added to a running pod, beyond what was `asked` for, is taken to come back."""
+    spec = {f: running[f] for f in _ADMITTED_FIELDS if f in running and f not in asked} | spec
+    before = {container["name"]: container for container in podspecs.containers(asked)}
+    for field in podspecs.CONTAINER_LISTS:
+        own = {container["name"]: container for container in spec[field]}
+        for container in running.get(field) or ():
+            if (name := container["name"]) not in before:
+                own.setdefault(name, container)
+            elif name in own:
+                own[name] = podresources.with_defaults(own[name], _added(container, before[name]))
+        spec[field] = list(own.values())
+    return spec
+
+
+def _added(container: Object, asked: Object) -> Object:
+    def added(bound: str) -> Object:
+        has, wanted = (podresources.written(each, bound) for each in (container, asked))
+        return {name: amount for name, amount in has.items() if name not in wanted}
+
+    return {"resources": {bound: added(bound) for bound in podresources.BOUNDS}}
