@@ -11,6 +11,17 @@ _MAY_DIFFER = re.compile(r"\.0(?:[,\]}]|$)|e[-+][0-9]+(?:[,\]}]|$)|\\[bf]")
 _TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|-?[0-9]+[.e][-+e0-9]*')
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _LONG_ESCAPES = {r"\b": r"\u0008", r"\f": r"\u000c"}
+# JSON data has no cycles to look for.
+_ENCODERS = {
+    sort_keys: json.JSONEncoder(
+        sort_keys=sort_keys,
+        ensure_ascii=False,
+        allow_nan=False,
+        check_circular=False,
+        separators=(",", ":"),
+    )
+    for sort_keys in (False, True)
+}
 
 
 def dumps(value: Any, *, sort_keys: bool = True, jsoniter: bool = False) -> str:
@@ -19,9 +30,7 @@ def dumps(value: Any, *, sort_keys: bool = True, jsoniter: bool = False) -> str:
     Go sorts the keys of a map but not of a struct: pass `sort_keys=False` for the result of
     `roundtrip.through`, which has put both in order. Raises ValueError for NaN and infinity.
     """
-    text = json.dumps(
-        value, sort_keys=sort_keys, ensure_ascii=False, allow_nan=False, separators=(",", ":")
-    )
+    text = _ENCODERS[sort_keys].encode(value)
     if _MAY_DIFFER.search(text):
         text = _TOKEN.sub(lambda found: _respelled(found[0], jsoniter), text)
     for character in _ESCAPED_FOR_HTML:

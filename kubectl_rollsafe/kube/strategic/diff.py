@@ -25,6 +25,8 @@ class Differ:
         patch: Object = {}
         for name, value in new.items():
             before = old.get(name)
+            if type(value) is str and value == before:
+                continue
             if isinstance(value, dict | list) and type(before) is type(value):
                 try:
                     patch.update(self._nested(name, before, value, rules.of(gotype, name)))
@@ -34,6 +36,8 @@ class Differ:
                 before != value or type(before) is not type(value) or name not in old
             ):
                 patch[name] = value
+        if not (self.deletions or retains_keys):
+            return patch
         dropped = [name for name in old if name not in new]
         if self.deletions:
             patch.update(dict.fromkeys(dropped))
@@ -56,17 +60,14 @@ class Differ:
         return {member: entries for member, entries in members.items() if entries}
 
     def _keyed(self, name: str, old: list[Object], new: list[Object], rule: Rule) -> Object:
-        olds, news = _by_key(old, rule), _by_key(new, rule)
-        entries = []
-        for key in sorted(olds.keys() | news.keys()):
-            for before, after in zip_longest(olds.get(key, ()), news.get(key, ())):
-                if entry := self._entry(before, after, rule):
-                    entries.append(entry)
-        if not entries and not (self.changes and rule.keys(old) != rule.keys(new)):
+        old_keys, new_keys = rule.keys(old), rule.keys(new)
+        pairs = _paired(old, new, list(map(str, old_keys)), list(map(str, new_keys)))
+        entries = [entry for before, after in pairs if (entry := self._entry(before, after, rule))]
+        if not entries and not (self.changes and old_keys != new_keys):
             return {}
         return {
             name: ordering.arranged(entries, new, rule),
-            rules.ORDER_OF + name: [{rule.merge_key: key} for key in rule.keys(new)],
+            rules.ORDER_OF + name: [{rule.merge_key: key} for key in new_keys],
         }
 
     def _entry(self, old: Object | None, new: Object | None, rule: Rule) -> Object | None:
@@ -94,9 +95,18 @@ class Differ:
         }
 
 
-def _by_key(entries: list[Object], rule: Rule) -> dict[str, list[Object]]:
+def _paired(
+    old: list[Object], new: list[Object], old_keys: list[str], new_keys: list[str]
+) -> list[tuple[Object | None, Object | None]]:
     """Entries pair up by their key's text, so the port 80 meets "80", and 100 sorts before 80."""
-    keys = [str(key) for key in rule.keys(entries)]
+    if old_keys == new_keys:
+        return [(old[position], new[position]) for position in ties.sorted_positions(new_keys)]
+    olds, news = _by_key(old, old_keys), _by_key(new, new_keys)
+    keys = sorted(olds.keys() | news.keys())
+    return [pair for key in keys for pair in zip_longest(olds.get(key, ()), news.get(key, ()))]
+
+
+def _by_key(entries: list[Object], keys: list[str]) -> dict[str, list[Object]]:
     groups: dict[str, list[Object]] = {}
     for position in ties.sorted_positions(keys):
         groups.setdefault(keys[position], []).append(entries[position])
