@@ -15,6 +15,14 @@ from tools.patchcheck import questions
 
 _ORACLE = Path(__file__).parents[1] / "patchoracle"
 _BATCH = 2000
+# Go walks maps in a random order. Where merge keys repeat, that can change its answer.
+_ASKED_AGAIN = 50
+_COLUMNS = {
+    "answer": "SAME ANSWER",
+    "error": "BOTH REFUSE",
+    "varies": "GO VARIES",
+    "mismatch": "MISMATCH",
+}
 
 
 def main() -> int:
@@ -32,7 +40,12 @@ def main() -> int:
     lines = []
     for question, theirs in _with_go_replies(asked):
         ours = questions.reply(question)
-        outcome = next(iter(theirs)) if questions.agree(ours, theirs) else "mismatch"
+        outcome = next(iter(theirs))
+        if not questions.agree(ours, theirs):
+            again = _with_go_replies([question] * _ASKED_AGAIN)
+            outcome = (
+                "varies" if any(questions.agree(ours, each) for _, each in again) else "mismatch"
+            )
         tally[question["operation"], outcome] += 1
         if outcome == "mismatch":
             print(json.dumps({"question": question, "go": theirs, "ours": ours}), file=sys.stderr)
@@ -41,9 +54,9 @@ def main() -> int:
             lines.append(json.dumps({"question": question, "go": go}, separators=(",", ":")) + "\n")
     if arguments.record:
         arguments.record.write_bytes(gzip.compress("".join(lines).encode(), mtime=0))
-    print(f"{'OPERATION':20} {'SAME ANSWER':>12} {'BOTH REFUSE':>12} {'MISMATCH':>12}")
+    print(f"{'OPERATION':20}", *(f"{title:>12}" for title in _COLUMNS.values()))
     for operation in questions.OPERATIONS:
-        counts = (f"{tally[operation, outcome]:12}" for outcome in ("answer", "error", "mismatch"))
+        counts = (f"{tally[operation, outcome]:12}" for outcome in _COLUMNS)
         print(f"{operation:20}", *counts)
     return int(any(outcome == "mismatch" for _, outcome in tally))
 
