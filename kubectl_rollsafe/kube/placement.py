@@ -4,8 +4,8 @@ from kubectl_rollsafe.errors import InputError
 from kubectl_rollsafe.kube import objects, selectors
 from kubectl_rollsafe.kube.objects import Object
 
-FIELDS = ("nodeName", "nodeSelector", "affinity", "tolerations")
-# A DaemonSet's pods are given tolerations for these.
+_FIELDS = ("nodeName", "nodeSelector", "affinity", "tolerations")
+# These pass with a node's trouble, and a DaemonSet's pods are given tolerations for them.
 _OF_CONDITIONS = "node.kubernetes.io/"
 
 
@@ -14,7 +14,12 @@ def required_terms(spec: Object) -> list[Object]:
     return objects.dig(spec, *required, "nodeSelectorTerms") or []
 
 
-def fits_daemon(node: Object, spec: Object) -> bool:
+def is_same(old: Object, new: Object) -> bool:
+    """Whether two pod specs ask the same of their node."""
+    return all(old.get(field) == new.get(field) for field in _FIELDS)
+
+
+def fits(node: Object, spec: Object) -> bool:
     """False also where that cannot be told."""
     terms, tolerations = required_terms(spec), spec.get("tolerations") or ()
     taints = (

@@ -8,25 +8,19 @@ from kubectl_rollsafe.impact import config
 from kubectl_rollsafe.impact.results import Item
 from kubectl_rollsafe.impact.timeline import Supplied
 from kubectl_rollsafe.impact.verdicts import Outcome
-from kubectl_rollsafe.kube import kinds, objects, podspecs
+from kubectl_rollsafe.kube import kinds, needs, objects, podspecs
 from kubectl_rollsafe.kube.causes import Cause, Reason
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
 from kubectl_rollsafe.predict.consumers import Consumers
 
 _SPEC = ("spec", "template", "spec")
-_NAMED_IN = {
-    "ServiceAccount": "serviceAccountName",
-    "PriorityClass": "priorityClassName",
-    "RuntimeClass": "runtimeClassName",
-}
 _LIMITS = ("ResourceQuota", "LimitRange")
-_KINDS = (*_NAMED_IN, *_LIMITS, "ConfigMap", "Secret", "PersistentVolumeClaim")
 
 
 def follow(live: Live, items: Sequence[Item], profiles: ProfileResolver) -> list[Item]:
     """The items, with a restart for each workload whose new pods can start at last."""
-    writes = [item for item in items if item.key.kind in _KINDS and _may_supply(item)]
+    writes = list(filter(_may_supply, items))
     known, consumers = {item.key: item for item in items}, Consumers(live, profiles)
     namespaces = {item.key.namespace for item in (items if writes else ())} - {""}
     changed: dict[Key, Item] = {}
@@ -51,7 +45,8 @@ def follow(live: Live, items: Sequence[Item], profiles: ProfileResolver) -> list
 def _may_supply(item: Item) -> bool:
     if item.key.kind in _LIMITS:
         return item.outcome in (Outcome.IN_PLACE, Outcome.DELETE)
-    return item.outcome == Outcome.CREATE or bool(_new_keys(item))
+    is_needed = item.key.group_kind in needs.KINDS
+    return is_needed and (item.outcome == Outcome.CREATE or bool(_new_keys(item)))
 
 
 def _new_keys(item: Item) -> set[str]:
@@ -65,22 +60,17 @@ def _unfinished(live: Live, namespace: str) -> Iterator[Object]:
 
 
 def _supplied(write: Item, workload: Object) -> Iterator[Cause]:
-    kind, name = write.key.kind, write.key.name
-    spec = podspecs.template(workload).get("spec") or {}
-    if kind in _NAMED_IN:
-        needs = spec.get(_NAMED_IN[kind]) == name
-    elif kind in _LIMITS:
-        needs = _lacks_pods(workload)
-    elif kind == "PersistentVolumeClaim":
-        needs = name in podspecs.claims(spec)
+    if write.key.kind in _LIMITS:
+        is_awaited = _lacks_pods(workload)
     else:
-        needs = any(
-            write.outcome == Outcome.CREATE or _new_keys(write).intersection(use.keys or ())
-            for use in podspecs.config_uses(spec)
-            if (use.kind, use.name) == (kind, name) and not use.optional
+        is_awaited = any(
+            write.outcome == Outcome.CREATE or _new_keys(write) & need.entries
+            for need in needs.of(podspecs.template(workload), objects.namespace(workload))
+            if need.key == write.key
         )
-    if needs:
-        at = (*_SPEC, _NAMED_IN[kind]) if kind in _NAMED_IN else _SPEC
+    if is_awaited:
+        field = needs.NAMED_IN.get(write.key.kind)
+        at = (*_SPEC, field) if field else _SPEC
         yield Cause(
             at, Reason.CHANGED, note=f"its rollout has waited for this write to {write.key}"
         )

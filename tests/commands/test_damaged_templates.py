@@ -11,12 +11,16 @@ from tests.support.stage import core
 ODD = [None, "text", 7, True, [], [None], ["text"], [{}], {}, {"cpu": "lots"}, {"cpu": None}]
 TERM = {"podAffinityTerm": {"namespaces": ["a"]}}
 ROLLOUT = builders.workload(
-    container={"resources": {"requests": {"cpu": "1"}, "limits": {"cpu": "1"}}},
+    container={
+        "resources": {"requests": {"cpu": "1"}, "limits": {"cpu": "1"}},
+        "ports": [{"name": "http", "containerPort": 80}],
+    },
     initContainers=[{"name": "init", "image": "init"}],
     affinity={"podAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": [TERM]}},
     resources={},
     overhead={},
     priorityClassName="high",
+    nodeSelector={"disk": "ssd"},
     volumes=[{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}],
 ) | {"apiVersion": "argoproj.io/v1alpha1", "kind": "Rollout"}
 

@@ -5,7 +5,7 @@ import json
 import pytest
 import yaml
 
-from kubectl_rollsafe.kube import objects
+from kubectl_rollsafe.kube import objects, podspecs
 from tests.support import builders, cli
 from tests.support.charts import Chart
 from tests.support.plane import wait_for
@@ -58,6 +58,116 @@ def test_what_goes_from_under_pods(stage):
     stage.plane.must("DELETE", stage.plane.path("sa", stage.namespace, "db"))
     stage.plane.must("DELETE", stage.plane.path("Pod", stage.namespace, "db-0"))
     assert stage.loses_a_pod_for_good("db")
+
+
+def test_a_class_that_goes_from_under_the_pods_of_another_namespace(stage):
+    plane, name = stage.plane, stage.namespace
+    other = Stage(plane, plane.namespace(), stage.folder)
+    classes = [
+        core("PriorityClass", name, value=10, apiVersion="scheduling.k8s.io/v1"),
+        core("RuntimeClass", name, handler="other", apiVersion="node.k8s.io/v1"),
+    ]
+    old = [*classes, config := builders.config_map({"a": "1"})]
+    stage.install(*old)
+    assert stage.preview(config, previous=old).code == 0
+
+    other.install(database(priorityClassName=name, runtimeClassName=name))
+    answer = stage.preview(config, previous=old)
+    assert errors(answer) == {
+        f"{kind}class/{name}": "dependency-lost" for kind in ("priority", "runtime")
+    }
+    assert f"statefulset/db in {other.namespace}" in cli.message(
+        answer.item("priority"), "dependency-lost"
+    )
+    assert errors(other.preview(database(), previous=classes)) == {}
+    plane.rollsafe("snapshot", "-n", name, "--to", saved := stage.folder / "snapshot.json")
+    assert stage.preview(config, previous=old, flags=["--live", saved]).code == 3
+    plane.must("DELETE", plane.path("PriorityClass", name=name))
+    pod = core("Pod", "trial", spec=podspecs.template(database(priorityClassName=name))["spec"])
+    url = plane.path("Pod", other.namespace) + "?dryRun=All"
+    wait_for(lambda: plane.request("POST", url, pod)[0] == 403, "the class to go")
+    plane.must("DELETE", plane.path("Pod", other.namespace, "db-0"))
+    assert other.loses_a_pod_for_good("db")
+
+
+def test_what_a_new_template_needs_and_will_not_find(stage):
+    def reading(key):
+        variable = {"name": "A", "valueFrom": {"configMapKeyRef": {"name": "config", "key": key}}}
+        return builders.workload("StatefulSet", "db", container={"env": [variable]})
+
+    def findings(*manifests):
+        answer = stage.preview(*manifests, flags=["--dry-run", "client"])
+        return cli.findings(answer.item("statefulset"))
+
+    stage.install(database())
+    stalls, refused = {"rollout-may-stall": "warning"}, {"pods-refused": "error"}
+    config, claim = builders.config_map({"a": "1"}), {"persistentVolumeClaim": {"claimName": "a"}}
+
+    assert findings(reading("a")) == findings(config, reading("b")) == stalls
+    assert findings(config, reading("a")) == {}
+    assert findings(database(volumes=[{"name": "data", **claim}])) == stalls
+    assert (
+        findings(database(volumes=[{"name": "a", "secret": {"secretName": "a", "optional": True}}]))
+        == {}
+    )
+    assert findings(database(nodeSelector={"disk": "none"})) == stalls
+    assert findings(database(nodeSelector={"kubernetes.io/hostname": "node-a"})) == {}
+    assert findings(database(serviceAccountName="db")) == refused
+    assert findings(database(priorityClassName="none")) == refused
+    assert findings(core("ServiceAccount", "db"), database(serviceAccountName="db")) == {}
+    stage.apply(database(priorityClassName="none"))
+    assert stage.loses_a_pod_for_good("db")
+
+
+def test_a_target_port_that_no_pod_has(stage):
+    def web(*names):
+        ports = [{"name": name, "containerPort": 80 + n} for n, name in enumerate(names)]
+        return builders.workload(container={"ports": ports})
+
+    def sending_to(*targets):
+        ports = [{"name": f"p{n}", "port": 80 + n, "targetPort": t} for n, t in enumerate(targets)]
+        return objects.with_value(service(app="web"), ("spec", "ports"), ports)
+
+    def install(*manifests):
+        """No endpoint may be on loopback, where the pods are. Nothing connects to these."""
+        stage.install(*manifests)
+        for number, pod in enumerate(stage.plane.list("Pod", stage.namespace), 1):
+            status = {"podIP": f"192.0.2.{number}", "podIPs": [{"ip": f"192.0.2.{number}"}]}
+            path = stage.plane.path("Pod", stage.namespace, objects.name(pod))
+            stage.plane.must("PATCH", f"{path}/status", {"status": status})
+
+    def served_ports():
+        slices = stage.plane.list("EndpointSlice", stage.namespace)
+        return [[p["port"] for p in s["ports"] or ()] for s in slices if s["endpoints"]]
+
+    install(web("http", "admin"), sending_to("http", "admin"))
+    wait_for(lambda: any(served_ports()), "the endpoints")
+    lost = "service-loses-pods"
+
+    assert errors(stage.preview(web("www", "metrics"))) == {"deployment/web": lost}
+    assert errors(stage.preview(sending_to("www"))) == {"service/web": lost}
+    assert cli.findings(stage.preview(web("http")).item()) == {lost: "warning"}
+    for together in (web("www"), sending_to("www")), (web("www"), sending_to(80)):
+        assert [i["findings"] for i in stage.preview(*together).items] == [[], []]
+    install(web("www", "metrics"))
+    wait_for(lambda: served_ports() == [[]], "endpoints without a port")
+
+
+def test_an_autoscaler_whose_maximum_is_below_the_pods(stage):
+    def autoscaler(most):
+        target = {"apiVersion": "apps/v1", "kind": "StatefulSet", "name": "db"}
+        spec = {"scaleTargetRef": target, "minReplicas": 1, "maxReplicas": most}
+        return core("HorizontalPodAutoscaler", "db", spec=spec, apiVersion="autoscaling/v2")
+
+    deletes = {"horizontalpodautoscaler/db": "pods-deleted"}
+    stage.install(running := database(replicas=3))
+    assert errors(stage.preview(running, autoscaler(2))) == deletes
+    stage.install(autoscaler(5))
+
+    assert stage.preview(autoscaler(3)).code == 0
+    assert errors(stage.preview(autoscaler(2))) == deletes
+    stage.apply(autoscaler(2))
+    wait_for(lambda: len(stage.plane.pod_uids(stage.namespace)) == 2, "the scale-down")
 
 
 @pytest.mark.parametrize("helm", ["helm3", "helm4"])

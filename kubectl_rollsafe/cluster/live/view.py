@@ -35,6 +35,8 @@ class Live(ABC):
     namespace: str | None
     # The kinds that a snapshot could not read, as `Deployment.apps`.
     gaps: Sequence[Gap] = ()
+    # False for a snapshot that says that it has only some.
+    has_all_namespaces = True
 
     @property
     @abstractmethod
@@ -84,7 +86,7 @@ class Live(ABC):
     def secret_values(self) -> frozenset[bytes]:
         """Of the Secrets that have been read so far."""
 
-    def every(self, kind: str, namespace: str) -> Sequence[Object]:
+    def every(self, kind: str, namespace: str | None) -> Sequence[Object]:
         """The objects of a built-in kind, for a check that finds harm in those that exist.
 
         `kubectl get` leaves no trace of a kind that has no objects, so files that lack the kind

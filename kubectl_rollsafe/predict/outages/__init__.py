@@ -4,7 +4,9 @@ aftermath      all the writes, and the workloads of the namespaces that they tou
 fleets         one workload's pods, before and after
 availability   how many pods stay ready during a roll, and what may stall it
 services       Services that lose their pods
-dependencies   accounts, config and claims that go from under pods, and what a deletion takes along
+dependencies   what goes from under pods that need it, and what a deletion takes along
+lacks          what new pods need, and will not find
+autoscalers    pods that go for a lower maximum
 admission      replacement pods that would be refused, and whose write that is due to
 trials         the server's dry-run of such a pod
 rules          what a namespace's Pod Security level, LimitRanges and quotas make of one
@@ -24,7 +26,13 @@ from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.errors import UndecidedError
 from kubectl_rollsafe.impact.results import Item
 from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
-from kubectl_rollsafe.predict.outages import availability, dependencies, services
+from kubectl_rollsafe.predict.outages import (
+    autoscalers,
+    availability,
+    dependencies,
+    lacks,
+    services,
+)
 from kubectl_rollsafe.predict.outages.admission import Admission
 from kubectl_rollsafe.predict.outages.aftermath import Aftermath, is_write
 from kubectl_rollsafe.predict.outages.policies import Policies
@@ -42,6 +50,8 @@ def follow(
         (partial(dependencies.checked, aftermath), "whether pods need it"),
         (Admission(aftermath, policies, client).checked, "whether new pods are admitted"),
         (policies.checked, "whether new pods are admitted"),
+        (partial(lacks.checked, aftermath), "whether new pods can start"),
+        (partial(autoscalers.checked, aftermath), "whether it deletes pods"),
     )
 
     def checked(item: Item) -> Item:

@@ -8,7 +8,8 @@ from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.errors import UndecidedError
 from kubectl_rollsafe.impact.results import Item
 from kubectl_rollsafe.impact.verdicts import Outcome
-from kubectl_rollsafe.kube import objects, podspecs
+from kubectl_rollsafe.kube import kinds, needs, objects, podspecs
+from kubectl_rollsafe.kube.needs import Need
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
 from kubectl_rollsafe.predict.consumers import Consumers
@@ -24,7 +25,7 @@ class Aftermath:
         self.live, self.items = live, {item.key: item for item in items}
         self._consumers = Consumers(live, profiles)
         self._fleets: dict[str, list[Fleet]] = {}
-        self._users: dict[Key, list[Fleet]] = {}
+        self._users: dict[Key, list[tuple[Fleet, Need]]] = {}
         self._written: dict[str, list[Item]] = {}
         self._placed: dict[str, list[Item]] = {}
         for item in filter(is_write, items):
@@ -37,19 +38,19 @@ class Aftermath:
             if namespace not in self._fleets:
                 self._fleets[namespace] = self._gather(namespace)
                 for fleet in self._fleets[namespace]:
-                    uses = podspecs.config_uses((fleet.template or {}).get("spec") or {})
-                    for key in {Key("", use.kind, namespace, use.name) for use in uses}:
-                        self._users.setdefault(key, []).append(fleet)
+                    for need in needs.of(fleet.template, namespace) if fleet.template else ():
+                        self._users.setdefault(need.key, []).append((fleet, need))
             return self._fleets[namespace]
 
     def fleet(self, item: Item) -> Fleet:
         """Of one item, without a look at the rest of its namespace."""
         return Fleet(self.live, self.items, item.key, item.timeline.before)
 
-    def users(self, config: Key) -> list[Fleet]:
-        """Those whose new pods would refer to a ConfigMap or Secret."""
-        self.fleets(config.namespace)
-        return self._users.get(config, [])
+    def users(self, key: Key) -> list[tuple[Fleet, Need]]:
+        """The workloads whose new pods would need the object, in whichever namespace."""
+        for namespace in [key.namespace] if key.namespace else self._homes_of_users(key):
+            self.fleets(namespace)
+        return self._users.get(key, [])
 
     def written(self, kind: str, namespace: str) -> list[Item]:
         """The items of a kind, in the namespace or in none, whose object comes, goes or changes."""
@@ -69,14 +70,30 @@ class Aftermath:
             if error := self._consumers.blindness(namespace):
                 raise error
 
-    def final(self, key: Key) -> Object | None:
-        """A built-in object as it will be. None if it is gone, or was not seen."""
-        if (item := self.items.get(key)) and item.timeline.after:
+    def stored(self, key: Key) -> Object | None:
+        """An object as it will be, or None. Raises `UndecidedError` if that was not seen."""
+        if item := self.items.get(key):
             return item.timeline.after
+        resource = self.live.resource_for(key.group_kind)
+        if resource is None and self.live.client is None:
+            raise UndecidedError(f"--live holds no {key.group_kind}", "Add them to --live.")
+        return self.live.get(resource, key.namespace, key.name) if resource else None
+
+    def final(self, key: Key) -> Object | None:
+        """The same, with None also for what was not seen."""
         with suppress(UndecidedError):
-            kind = self.live.builtin(key.kind)
-            return None if item else self.live.get(kind, key.namespace, key.name)
+            return self.stored(key)
         return None
+
+    def _homes_of_users(self, key: Key) -> set[str]:
+        """Raises `UndecidedError` unless the workloads of all namespaces can be listed."""
+        if not self.live.has_all_namespaces:
+            raise UndecidedError("only some namespaces were read", "Read them all, with -A.")
+        listed = (
+            o for kind in ("Pod", "CronJob", *kinds.ROLLING) for o in self.live.every(kind, None)
+        )
+        users = (obj for obj in listed if Need(key) in needs.of(podspecs.template(obj), ""))
+        return {*map(objects.namespace, users), *self._placed} - {""}
 
     def _gather(self, namespace: str) -> list[Fleet]:
         live = self._consumers.candidates(namespace)

@@ -85,14 +85,12 @@ def _is_ready(pod: Object) -> bool:
 def _keeps_its_nodes(live: Live, before: Object, after: Object) -> bool:
     """A DaemonSet's pod on a node that no longer qualifies goes at once."""
     old, new = (podspecs.template(obj)["spec"] for obj in (before, after))
-    if after["kind"] != "DaemonSet" or all(old.get(f) == new.get(f) for f in placement.FIELDS):
+    if after["kind"] != "DaemonSet" or placement.is_same(old, new):
         return True
     names = [objects.dig(pod, "spec", "nodeName") for pod in owners.pods(live, before)]
     with suppress(UndecidedError):
         nodes = {objects.name(node): node for node in live.list(live.builtin("Node"), None)}
-        return bool(names) and all(
-            n in nodes and placement.fits_daemon(nodes[n], new) for n in names
-        )
+        return bool(names) and all(n in nodes and placement.fits(nodes[n], new) for n in names)
     return False
 
 

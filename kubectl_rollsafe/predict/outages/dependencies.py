@@ -8,37 +8,33 @@ from kubectl_rollsafe.impact import wording
 from kubectl_rollsafe.impact.findings import Code
 from kubectl_rollsafe.impact.results import Item
 from kubectl_rollsafe.impact.timeline import Deleted
-from kubectl_rollsafe.kube import objects, podspecs, rbac, resources
+from kubectl_rollsafe.kube import needs, objects, podspecs, rbac, resources
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.predict.outages.aftermath import Aftermath
-
-_ACCOUNT, _CLAIM = "ServiceAccount", "PersistentVolumeClaim"
 
 
 def checked(aftermath: Aftermath, item: Item) -> Item:
     key, before, after = item.key, item.timeline.before, item.timeline.after
-    if key.group or key.kind not in (_ACCOUNT, _CLAIM, "ConfigMap", "Secret") or before is None:
+    if key.group_kind not in needs.KINDS or before is None:
         return item
-    gone = _keys(before) - _keys(after or {})
-    is_anew = key.kind == _ACCOUNT and any(item.timeline.each(Deleted))
-    if after and not (gone or is_anew):
-        return item
-    is_config = key.group_kind in podspecs.CONFIG
-    fleets = aftermath.users(key) if is_config else aftermath.fleets(key.namespace)
-    if after and is_anew:
-        users = [f.key for f in fleets if any(_has_token(pod, key, after) for pod in f.kept)]
+    gone = needs.entries(before) - needs.entries(after or {})
+    if after and key.kind == needs.ACCOUNT and any(item.timeline.each(Deleted)):
+        fleets = aftermath.fleets(key.namespace)
+        users = {f.key for f in fleets if any(_has_token(pod, key, after) for pod in f.kept)}
         harm = "It is deleted and created again, which voids the API tokens in the pods of"
         step = "Keep the account out of hooks, or restart those pods right after the upgrade."
-    else:
-        lost = gone if after else None
-        users = [f.key for f in fleets if f.template and _needs(f.template, key, lost)]
+    elif gone or not after:
+        users = {f.key for f, need in aftermath.users(key) if not after or need.entries & gone}
         what = f"It loses {wording.listed(sorted(gone))}" if after else "It is deleted"
         harm = f"{what}, so these workloads can start no new pod:"
         step = "Keep it, or take the reference out of their pod templates."
+    else:
+        return item
     if users:
-        return item.finding(Code.DEPENDENCY_LOST(f"{harm} {wording.listed(sorted(users))}.", step))
+        names = (each if key.namespace else f"{each} in {each.namespace}" for each in sorted(users))
+        return item.finding(Code.DEPENDENCY_LOST(f"{harm} {wording.listed(names)}.", step))
     # For changed config, the report has a gap of its own.
-    if not is_config:
+    if key.namespace and key.group_kind not in podspecs.CONFIG:
         aftermath.require_sight(key.namespace)
     return item
 
@@ -51,7 +47,7 @@ def taken_along(aftermath: Aftermath, item: Item) -> str | None:
     if (item.key.group, item.key.kind) == ("", "Namespace"):
         fleets = aftermath.fleets(item.key.name)
         with suppress(UndecidedError):
-            found += map(objects.key, live.list(live.builtin(_CLAIM), item.key.name))
+            found += map(objects.key, live.list(live.builtin(needs.CLAIM), item.key.name))
     elif item.key.group_kind == resources.CRD:
         with suppress(UndecidedError):
             found += map(objects.key, live.list(resources.from_crd(before), None))
@@ -69,10 +65,6 @@ def taken_along(aftermath: Aftermath, item: Item) -> str | None:
     return f"With it go {wording.listed(going)}, and so {pods}."
 
 
-def _keys(config: Object) -> set[str]:
-    return {*(config.get("data") or ()), *(config.get("binaryData") or ())}
-
-
 def _has_token(pod: Object, key: Key, account: Object) -> bool:
     spec, field = pod.get("spec") or {}, "automountServiceAccountToken"
     volumes = spec.get("volumes") or ()
@@ -80,17 +72,3 @@ def _has_token(pod: Object, key: Key, account: Object) -> bool:
     is_mounted = spec.get(field, account.get(field)) is not False
     has_token = is_mounted or any("serviceAccountToken" in source for source in sources)
     return rbac.account_in(spec) == key.name and has_token
-
-
-def _needs(template: Object, key: Key, lost: set[str] | None) -> bool:
-    """`lost` are the keys that go from an object that stays."""
-    spec = template.get("spec") or {}
-    if key.kind == _ACCOUNT:
-        return rbac.account_in(spec) == key.name
-    if key.kind == _CLAIM:
-        return key.name in podspecs.claims(spec)
-    return any(
-        lost is None or not lost.isdisjoint(use.keys or ())
-        for use in podspecs.config_uses(spec)
-        if (use.kind, use.name) == (key.kind, key.name) and not use.optional
-    )

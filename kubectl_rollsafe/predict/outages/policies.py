@@ -88,7 +88,7 @@ class Policies:
 
     def _states(self, kind: GroupKind) -> tuple[list[Object], list[Object]]:
         """A kind's objects before and after the writes. Raises `UndecidedError` if unreadable."""
-        edited, listed = self._edited(kind), self._aftermath.live.every(kind.kind, "")
+        edited, listed = self._edited(kind), self._aftermath.live.every(kind.kind, None)
         others = [obj for obj in listed if all(objects.key(obj) != item.key for item in edited)]
         return (
             [*others, *filter(None, (item.timeline.before for item in edited))],

@@ -1,13 +1,18 @@
 """Services that have pods now, and will select none for a while or for good."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 
-from kubectl_rollsafe.impact.findings import Code, Finding
+from kubectl_rollsafe.impact import wording
+from kubectl_rollsafe.impact.findings import Code, Finding, Severity
 from kubectl_rollsafe.impact.results import Item
 from kubectl_rollsafe.impact.timeline import Deleted
 from kubectl_rollsafe.kube import objects, podspecs
 from kubectl_rollsafe.kube.objects import GroupKind, Object
 from kubectl_rollsafe.predict.outages.aftermath import Aftermath
+from kubectl_rollsafe.predict.outages.fleets import Fleet
+
+# A name and a protocol.
+_Port = tuple[str, str]
 
 _SERVICE = GroupKind("", "Service")
 _IN_STEPS = "Label the pods in one upgrade, and change the selector in the next."
@@ -16,11 +21,16 @@ _IN_STEPS = "Label the pods in one upgrade, and change the selector in the next.
 def checked(aftermath: Aftermath, item: Item) -> Item:
     before, after = item.timeline.before, item.timeline.after
     if before and item.key.group_kind == _SERVICE:
-        return item.finding(*_of_service(aftermath, item, before, after))
-    if before and after and podspecs.runs_pods(before):
-        old, new = (objects.labels(podspecs.template(obj)) for obj in (before, after))
-        if not old.items() <= new.items():
-            return item.finding(*_of_labels(aftermath, item))
+        found = list(_of_service(aftermath, item, before, after))
+        return item.finding(*found or _of_targets(aftermath, before, after or {}))
+    if not (before and after and podspecs.runs_pods(before)):
+        return item
+    fleet = aftermath.fleet(item)
+    old, new = fleet.former, fleet.template or fleet.former
+    if not objects.labels(old).items() <= objects.labels(new).items():
+        item = item.finding(*_of_labels(aftermath, item))
+    if not _port_names(old) <= _port_names(new):
+        item = item.finding(*_of_ports(aftermath, fleet))
     return item
 
 
@@ -64,6 +74,61 @@ def _of_labels(aftermath: Aftermath, item: Item) -> Iterator[Finding]:
         if is_as_it_was and not _selects(service, _all(fleet.after for fleet in fleets)):
             message = f"Its pods lose a label that {key} needs, so that Service will have no pods."
             yield Code.SERVICE_LOSES_PODS(message, "Keep the label, or first change the selector.")
+
+
+def _of_targets(aftermath: Aftermath, before: Object, after: Object) -> Iterator[Finding]:
+    if (named := set(_targets(after)) - {None, *_targets(before)}) and _selector(after):
+        fleets = aftermath.fleets(objects.namespace(before))
+        if any(_selects(before, fleet.now) for fleet in fleets):
+            yield from _unserved(after, named, fleets)
+        else:
+            aftermath.require_sight(objects.namespace(before))
+
+
+def _of_ports(aftermath: Aftermath, fleet: Fleet) -> Iterator[Finding]:
+    lost = _port_names(fleet.former) - _port_names(fleet.template or {})
+    for service in aftermath.live.every(_SERVICE.kind, fleet.key.namespace):
+        if (named := lost.intersection(_targets(service))) and _selects(service, fleet.now):
+            final = aftermath.final(objects.key(service)) or {}
+            yield from _unserved(final, named, aftermath.fleets(fleet.key.namespace))
+
+
+def _unserved(
+    service: Object, named: Set[_Port | None], fleets: Iterable[Fleet]
+) -> Iterator[Finding]:
+    """For those of the `named` target ports that none of the Service's pods will have."""
+    selected = [fleet for fleet in fleets if _selects(service, fleet.after)]
+    offered = {None, *(port for fleet in selected for port in _final_port_names(fleet))}
+    missing = [port for port in _targets(service) if port and port not in offered]
+    if selected and (names := sorted({port[0] for port in missing if port in named})):
+        keeps_some = len(missing) < len(_targets(service))
+        yield Code.SERVICE_LOSES_PODS(
+            f"{objects.key(service)} sends to the port {wording.listed(names)}, "
+            "which none of its pods will have.",
+            "Give the Service's targetPort and the container's port the same name.",
+            Severity.WARNING if keeps_some else None,
+        )
+
+
+def _targets(service: Object) -> list[_Port | None]:
+    """For each of its ports, the name that a pod must have. None for a number."""
+    return [
+        (port["targetPort"], port.get("protocol") or "TCP")
+        if isinstance(port.get("targetPort"), str)
+        else None
+        for port in objects.dig(service, "spec", "ports") or ()
+    ]
+
+
+def _port_names(pod: Object) -> set[_Port]:
+    ports = (p for c in podspecs.containers(pod.get("spec") or {}) for p in c.get("ports") or ())
+    return {(port["name"], port.get("protocol") or "TCP") for port in ports if port.get("name")}
+
+
+def _final_port_names(fleet: Fleet) -> set[_Port]:
+    """The ports of an injected sidecar are taken to come back."""
+    running = {port for pod in fleet.seen for port in _port_names(pod)}
+    return _port_names(fleet.template or {}) | (running - _port_names(fleet.former))
 
 
 def _selector(service: Object | None) -> dict[str, str]:
