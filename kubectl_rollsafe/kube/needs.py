@@ -1,5 +1,6 @@
 """The objects without which a pod is refused, or cannot start."""
 
+import posixpath
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -35,6 +36,7 @@ def of(template: Object, namespace: str) -> Iterator[Need]:
     for use in podspecs.config_uses(spec):
         if use.name and not use.optional:
             yield Need(_key(use.kind, namespace, use.name), use.keys or frozenset())
+    yield from _mounted_alone(spec, namespace)
 
 
 def entries(config: Object) -> set[str]:
@@ -42,6 +44,21 @@ def entries(config: Object) -> set[str]:
     return {
         key for field in ("data", "binaryData", "stringData") for key in config.get(field) or ()
     }
+
+
+def _mounted_alone(spec: Object, namespace: str) -> Iterator[Need]:
+    """For a subPath that is no key, the container gets an empty folder in place of its file."""
+    volumes = {volume.get("name"): volume for volume in spec.get("volumes") or ()}
+    mounts = (
+        m for container in podspecs.containers(spec) for m in container.get("volumeMounts") or ()
+    )
+    for mount in mounts:
+        volume = volumes.get(mount.get("name")) or {}
+        entry = posixpath.normpath(mount.get("subPath") or ".")
+        if entry != "." and "projected" not in volume:
+            for use in podspecs.config_uses({"volumes": [volume]}):
+                if use.name and not (use.optional or use.keys):
+                    yield Need(_key(use.kind, namespace, use.name), frozenset([entry]))
 
 
 def _key(kind: str, namespace: str, name: str) -> Key:

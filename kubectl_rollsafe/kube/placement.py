@@ -5,13 +5,13 @@ from kubectl_rollsafe.kube import objects, selectors
 from kubectl_rollsafe.kube.objects import Object
 
 _FIELDS = ("nodeName", "nodeSelector", "affinity", "tolerations")
+_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 # These pass with a node's trouble, and a DaemonSet's pods are given tolerations for them.
 _OF_CONDITIONS = "node.kubernetes.io/"
 
 
 def required_terms(spec: Object) -> list[Object]:
-    required = ("affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution")
-    return objects.dig(spec, *required, "nodeSelectorTerms") or []
+    return objects.dig(spec, "affinity", "nodeAffinity", _REQUIRED, "nodeSelectorTerms") or []
 
 
 def is_same(old: Object, new: Object) -> bool:
@@ -32,6 +32,29 @@ def fits(node: Object, spec: Object) -> bool:
         and (spec.get("nodeSelector") or {}).items() <= objects.labels(node).items()
         and (not terms or any(_matches(term, node) for term in terms))
         and all(any(_tolerates(each, taint) for each in tolerations) for taint in taints)
+    )
+
+
+def cannot_share_a_node(old: Object, new: Object) -> bool:
+    """Whether the pods of two templates take the same host port, or one shuns the other's node."""
+    shares_port = not _host_ports(old["spec"]).isdisjoint(_host_ports(new["spec"]))
+    return shares_port or _shuns(old, new) or _shuns(new, old)
+
+
+def _host_ports(spec: Object) -> set[tuple[int, str]]:
+    field = "containerPort" if spec.get("hostNetwork") else "hostPort"
+    ports = (port for container in spec["containers"] for port in container.get("ports") or ())
+    return {(port[field], port.get("protocol") or "TCP") for port in ports if port.get(field)}
+
+
+def _shuns(pod: Object, other: Object) -> bool:
+    """With matchLabelKeys, a term is commonly kept to the pods of one revision."""
+    terms = objects.dig(pod, "spec", "affinity", "podAntiAffinity", _REQUIRED) or ()
+    return any(
+        term.get("topologyKey") == "kubernetes.io/hostname"
+        and not term.get("matchLabelKeys")
+        and selectors.from_spec(term.get("labelSelector")).matches(objects.labels(other))
+        for term in terms
     )
 
 

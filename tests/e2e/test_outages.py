@@ -1,5 +1,6 @@
 """Outages that look like ordinary writes, each held against what then really happens."""
 
+import itertools
 import json
 
 import pytest
@@ -8,7 +9,7 @@ import yaml
 from kubectl_rollsafe.kube import objects, podspecs
 from tests.support import builders, cli
 from tests.support.charts import Chart
-from tests.support.plane import wait_for
+from tests.support.plane import NODES, wait_for
 from tests.support.stage import Stage, core, database, errors
 
 LABELS = ("spec", "template", "metadata", "labels")
@@ -117,6 +118,44 @@ def test_what_a_new_template_needs_and_will_not_find(stage):
     assert findings(core("ServiceAccount", "db"), database(serviceAccountName="db")) == {}
     stage.apply(database(priorityClassName="none"))
     assert stage.loses_a_pod_for_good("db")
+
+
+@pytest.mark.parametrize("replicas", [1, 2])
+def test_a_new_pod_that_needs_a_node_of_its_own(stage, replicas):
+    term = {"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": {"app": "a"}}}
+    apart = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
+
+    def release(image):
+        port = {"ports": [{"containerPort": 80, "hostPort": 80}]}
+        each = {"a": {"affinity": apart}, "b": {"container": port}, "c": {"affinity": apart}}
+        return [builders.workload(name=n, image=image, replicas=replicas, **each[n]) for n in each]
+
+    stage.install(*release("app:1"))
+    saved = stage.folder / "snapshot.json"
+    stage.plane.rollsafe("snapshot", "-n", stage.namespace, "--to", saved)
+    # No scheduler runs here, so the pods are spread over the two nodes as it would.
+    snapshot = json.loads(saved.read_text())
+    pods = sorted((o for o in snapshot["items"] if o["kind"] == "Pod"), key=objects.name)
+    for pod, node in zip(pods, itertools.cycle(NODES)):
+        pod["spec"]["nodeName"] = node
+    saved.write_text(json.dumps(snapshot))
+
+    answer = stage.preview(*release("app:2"), flags=["--live", saved])
+
+    stalling = [i["name"] for i in answer.items if "rollout-may-stall" in cli.findings(i)]
+    assert sorted(stalling) == (["a", "b"] if replicas == len(NODES) else [])
+
+
+def test_a_key_that_is_mounted_alone(stage):
+    mount = {"name": "config", "mountPath": "/etc/motd", "subPath": "a"}
+    volume = {"name": "config", "configMap": {"name": "config"}}
+    user = builders.workload(container={"volumeMounts": [mount]}, volumes=[volume])
+    stage.install(builders.config_map({"a": "1", "b": "2"}), user)
+
+    assert errors(stage.preview(builders.config_map({"a": "1"}))) == {}
+    assert errors(stage.preview(builders.config_map({"b": "2"}))) == {
+        "configmap/config": "dependency-lost"
+    }
 
 
 def test_a_target_port_that_no_pod_has(stage):

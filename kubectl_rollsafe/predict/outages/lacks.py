@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from kubectl_rollsafe.errors import UndecidedError
+from kubectl_rollsafe.errors import InputError, UndecidedError
 from kubectl_rollsafe.impact import wording
 from kubectl_rollsafe.impact.findings import Code, Finding
 from kubectl_rollsafe.impact.results import Evidence, Item
-from kubectl_rollsafe.kube import needs, placement
+from kubectl_rollsafe.kube import needs, objects, placement
 from kubectl_rollsafe.kube.needs import Need
+from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.kube.rollouts import pace
 from kubectl_rollsafe.predict.outages import trials
 from kubectl_rollsafe.predict.outages.aftermath import Aftermath
 from kubectl_rollsafe.predict.outages.fleets import Fleet
@@ -26,7 +28,7 @@ def checked(aftermath: Aftermath, item: Item) -> Item:
     if not trials.gets_new_pods(item):
         return item
     fleet = aftermath.fleet(item)
-    item = item.finding(*_of_nodes(aftermath, fleet))
+    item = item.finding(*_of_nodes(aftermath, item, fleet))
     # An operator makes what its pods need, and a rehearsal's report may leave that out.
     if item.evidence == Evidence.REHEARSAL:
         return item
@@ -60,15 +62,28 @@ def _missing(aftermath: Aftermath, need: Need) -> str | None:
     return None
 
 
-def _of_nodes(aftermath: Aftermath, fleet: Fleet) -> Iterator[Finding]:
-    old, new = (each.get("spec") or {} for each in (fleet.former, fleet.template or {}))
-    if placement.is_same(old, new) or fleet.key.kind == "DaemonSet":
+def _of_nodes(aftermath: Aftermath, item: Item, fleet: Fleet) -> Iterator[Finding]:
+    old, new = fleet.former, fleet.template or {}
+    if not (old and new) or item.key.kind == "DaemonSet":
         return
-    with suppress(UndecidedError):
-        nodes = aftermath.live.list(aftermath.live.builtin("Node"), None)
-        did_fit, fits = (any(placement.fits(node, spec) for node in nodes) for spec in (old, new))
-        if did_fit and not fits:
+    with suppress(UndecidedError, InputError):
+        moves = not placement.is_same(old["spec"], new["spec"])
+        if moves and _nodes_for(aftermath, old) and not _nodes_for(aftermath, new):
             yield Code.ROLLOUT_MAY_STALL(
-                "No node fits its new pods, by its labels and taints.",
-                "Check the node selector, affinity and tolerations, unless such nodes will come.",
+                "No node fits the selector, affinity and tolerations of its new pods.",
+                "Correct those in the pod template, unless such nodes are to come.",
             )
+        waits = pace.waits_for_new_pods(item.timeline.after or {})
+        if waits and placement.cannot_share_a_node(old, new):
+            taken = {pod["spec"].get("nodeName") for pod in fleet.seen}
+            if (nodes := _nodes_for(aftermath, new)) and nodes <= taken:
+                yield Code.ROLLOUT_MAY_STALL(
+                    "A new pod cannot share a node with an old one, and no other node fits it. "
+                    "The old pods wait for the new one.",
+                    "Allow maxUnavailable: 1, or add a node.",
+                )
+
+
+def _nodes_for(aftermath: Aftermath, template: Object) -> set[str]:
+    nodes = aftermath.live.list(aftermath.live.builtin("Node"), None)
+    return {objects.name(node) for node in nodes if placement.fits(node, template["spec"])}
