@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import partial
 
 from kubectl_rollsafe.cluster import concurrency, owners
+from kubectl_rollsafe.cluster.api import Shrink
 from kubectl_rollsafe.cluster.live import Live
-from kubectl_rollsafe.cluster.live.view import Shrink
 from kubectl_rollsafe.cluster.scope import Scope
 from kubectl_rollsafe.errors import Gap, UndecidedError
 from kubectl_rollsafe.kube import gotypes, objects, podspecs

@@ -83,6 +83,11 @@ def is_active(pod: Object) -> bool:
     return not finished and not objects.dig(pod, "metadata", "deletionTimestamp")
 
 
+def is_ready(pod: Object) -> bool:
+    conditions = objects.dig(pod, "status", "conditions") or ()
+    return any((each["type"], each["status"]) == ("Ready", "True") for each in conditions)
+
+
 def is_restart_stamp(annotation: str) -> bool:
     """Whether a template annotation was put there only to make pods restart once."""
     name = annotation.rpartition("/")[2].lower().replace("-", "")

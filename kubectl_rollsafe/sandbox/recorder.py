@@ -186,9 +186,8 @@ def _creates_pod(request: AuditedRequest) -> bool:
 
 
 def _readies_pod(request: AuditedRequest) -> bool:
-    conditions = objects.dig(request.body, "status", "conditions") or ()
     is_of_pod = (request.key.group_kind, request.subresource) == (podspecs.POD, "status")
-    return is_of_pod and any((c["type"], c["status"]) == ("Ready", "True") for c in conditions)
+    return is_of_pod and podspecs.is_ready(request.body)
 
 
 def _deletes_or_starts(request: AuditedRequest) -> bool:

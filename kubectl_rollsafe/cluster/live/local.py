@@ -3,8 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from kubectl_rollsafe.cluster.api import Shrink
 from kubectl_rollsafe.cluster.live import view
-from kubectl_rollsafe.cluster.live.view import Live, OwnerIndex, Shrink
+from kubectl_rollsafe.cluster.live.view import Live, OwnerIndex
 from kubectl_rollsafe.errors import InputError, UndecidedError
 from kubectl_rollsafe.files import manifests, snapshots
 from kubectl_rollsafe.kube import bookkeeping, gotypes, objects, resources, roundtrip, secrets

@@ -9,8 +9,9 @@ from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 from kubectl_rollsafe.cluster import api, concurrency
+from kubectl_rollsafe.cluster.api import Shrink
 from kubectl_rollsafe.cluster.live import view
-from kubectl_rollsafe.cluster.live.view import Live, Shrink
+from kubectl_rollsafe.cluster.live.view import Live
 from kubectl_rollsafe.errors import UndecidedError
 from kubectl_rollsafe.kube import bookkeeping, objects, secrets, selectors, wellknown
 from kubectl_rollsafe.kube.objects import Object

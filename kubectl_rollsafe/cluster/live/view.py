@@ -3,21 +3,15 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Sequence
 
+from kubectl_rollsafe.cluster.api import Client, Shrink
 from kubectl_rollsafe.errors import Gap, InputError, UndecidedError
 from kubectl_rollsafe.kube import objects, resources
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
-from kubectl_rollsafe.kube.resources import Resource
+from kubectl_rollsafe.kube.resources import CRD, Resource
 from kubectl_rollsafe.kube.selectors import Selector
 
-if TYPE_CHECKING:
-    from kubectl_rollsafe.cluster.api import Client
-
-from kubectl_rollsafe.kube.resources import CRD
-
-Shrink = Callable[[Object], Object | None]
 OwnerIndex = dict[tuple[str, str], list[Object]]
 
 

@@ -78,8 +78,7 @@ def _ready(item: Item, workload: Object) -> int:
 
 def _is_ready(pod: Object) -> bool:
     """A pod that was saved without its status is taken to be."""
-    conditions = objects.dig(pod, "status", "conditions") or ()
-    return not conditions or any((c["type"], c["status"]) == ("Ready", "True") for c in conditions)
+    return podspecs.is_ready(pod) or not objects.dig(pod, "status", "conditions")
 
 
 def _keeps_its_nodes(live: Live, before: Object, after: Object) -> bool:
