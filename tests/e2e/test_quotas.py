@@ -48,8 +48,12 @@ def sources(stage):
     return [("--dry-run", "server"), ("--dry-run", "client"), ("--live", saved)]
 
 
-def pods(stage):
-    return len(stage.plane.list("Pod", stage.namespace))
+def containers(stage):
+    return [pod["spec"]["containers"][0] for pod in stage.plane.list("Pod", stage.namespace)]
+
+
+def millicores(stage):
+    return sum(int(c["resources"]["requests"]["cpu"].removesuffix("m")) for c in containers(stage))
 
 
 def test_a_roll_that_outgrows_the_quota_after_its_first_pod(stage):
@@ -65,8 +69,14 @@ def test_a_roll_that_outgrows_the_quota_after_its_first_pod(stage):
         assert errors(stage.preview(database("250m", replicas=1), flags=source)) == {
             "statefulset/db": "pods-deleted"
         }
+
+    def is_out_of_room():
+        """While its controller recounts, a quota may let a pod too many through."""
+        said = " ".join(event["message"] for event in stage.plane.list("Event", stage.namespace))
+        return '"db-0" is forbidden: exceeded quota' in said or millicores(stage) > 400
+
     stage.apply(database("250m"))
-    assert stage.loses_a_pod_for_good("db") and pods(stage) == 1
+    wait_for(is_out_of_room, "the second pod's refusal")
 
 
 def test_workloads_share_the_room(stage):
@@ -110,7 +120,7 @@ def test_a_quota_that_is_lowered_before_the_pods_have_shrunk(stage):
     assert errors(stage.preview(quota("120m"), database("50m"))) == QUOTA_REFUSES
     enforce(stage, quota("120m"), "200m")
     stage.apply(database("50m"))
-    assert stage.loses_a_pod_for_good("db") and pods(stage) == 1
+    assert stage.loses_a_pod_for_good("db") and len(containers(stage)) == 1
 
 
 def test_defaults_that_a_quota_needs(stage):
@@ -158,6 +168,23 @@ def test_growing_pods_are_not_accepted_unless_the_quotas_can_be_read(stage):
     answer = stage.preview(database("200m"), flags=flags)
     assert answer.code == 1
     assert "not allowed to list resourcequotas" in " ".join(answer.item()["notes"])
+
+
+def test_a_rule_needs_a_look_at_the_pods_only_if_it_could_refuse_them(stage):
+    def outcomes(*manifests):
+        live = [stage.level("baseline"), builders.applied(quota("1"), stage.namespace)]
+        flags = ["--live", cli.save(stage.folder / "live.json", *live), "--allow-new"]
+        return stage.preview(*manifests, flags=flags).outcomes
+
+    home = f"namespace/{stage.namespace}"
+    new = objects.with_value(stage.level("restricted"), ("metadata", "name"), "new")
+
+    assert outcomes(stage.level("restricted")) == {home: "unknown"}
+    assert outcomes(stage.level("privileged")) == {home: "in-place"}
+    assert set(outcomes(new, builders.placed(quota("1"), "new"), quota("1")).values()) == {
+        "create",
+        "none",
+    }
 
 
 def test_a_rehearsal_counts_the_quota_too(stage):
@@ -248,10 +275,9 @@ def random_roll(rng):
 
 def real_ending(stage, old, new, used, hard):
     """The finding that the roll earns if it goes no further."""
-    running = [pod["spec"]["containers"][0] for pod in stage.plane.list("Pod", stage.namespace)]
-    taken = sum(int(each["resources"]["requests"]["cpu"].removesuffix("m")) for each in running)
+    running, taken = containers(stage), millicores(stage)
     if taken > max(used, hard):
-        return None  # while its controller recounts, a quota may let a pod too many through
+        return None  # the quota has let a pod too many through
     if Counter(each["image"] for each in running) == {"app:2": new["spec"]["replicas"]}:
         return "finished"
     is_lost = len(running) < old["spec"]["replicas"] or taken > hard

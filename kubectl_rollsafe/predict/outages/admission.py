@@ -10,6 +10,7 @@ from kubectl_rollsafe.cluster.api import Client
 from kubectl_rollsafe.impact import hazards, wording
 from kubectl_rollsafe.impact.findings import Code, Finding
 from kubectl_rollsafe.impact.results import Item
+from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.kube import limitranges, podresources
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.predict import dryrun
@@ -60,7 +61,7 @@ class Admission:
     def checked(self, item: Item) -> Item:
         if item.has(Code.PODS_REFUSED):
             return item
-        if rules.is_changed_by(item):
+        if rules.may_be_tightened_by(item):
             return item.finding(*self._of_rule(item.key))
         return self._of_workload(item) if trials.gets_new_pods(item) else item
 
@@ -101,7 +102,10 @@ class Admission:
                 harmed[fleet.key] = final
         if harmed:
             yield _on_rule(harmed)
-        if all(harm.level < _Level.REFUSAL for harm in harmed.values()):
+        # A namespace that is yet to be made has no pods that could have been missed.
+        home = self._aftermath.items.get(Key("", NAMESPACE, "", namespace))
+        is_new = home is not None and home.outcome == Outcome.CREATE
+        if not is_new and all(harm.level < _Level.REFUSAL for harm in harmed.values()):
             self._aftermath.require_sight(namespace)
             rooms[0].rules.require_sight(*(() if key.kind == NAMESPACE else (RANGE, QUOTA)))
 

@@ -21,7 +21,15 @@ NAMESPACE, RANGE, QUOTA = KINDS = "Namespace", "LimitRange", "ResourceQuota"
 _ADMITTED_FIELDS = ("overhead", "priorityClassName")
 
 
-def is_changed_by(item: Item) -> bool:
+def may_be_tightened_by(item: Item) -> bool:
+    """A LimitRange that goes takes its defaults along, which a quota may have relied on."""
+    after = item.timeline.after or {}
+    return _is_changed_by(item) and bool(
+        item.key.kind == RANGE or quotas.hard(after) or podsecurity.enforced(after)
+    )
+
+
+def _is_changed_by(item: Item) -> bool:
     """Whether the item is one of the rules, and its write is more than a new label."""
     before, after = item.timeline.before or {}, item.timeline.after or {}
     if item.key.group or item.key.kind not in KINDS:
@@ -44,7 +52,7 @@ class Rules:
         """All that the run makes to the namespace's rules."""
         written = (i for kind in KINDS for i in self.aftermath.written(kind, self.namespace))
         own = (item for item in written if (item.key.namespace or item.key.name) == self.namespace)
-        return frozenset(item.key for item in own if is_changed_by(item))
+        return frozenset(item.key for item in own if _is_changed_by(item))
 
     @cached_property
     def ranges(self) -> list[Object]:
