@@ -93,7 +93,8 @@ def test_only_a_write_to_the_refusing_webhook_can_mend_its_refusal(stage):
 
     stage.install(database())
     with webhook.mutating(stage.plane, stage.namespace, [{"resources": ["pods"]}], deny):
-        (live,) = stage.plane.list("MutatingWebhookConfiguration")
+        listed = stage.plane.list("MutatingWebhookConfiguration")
+        (live,) = (each for each in listed if stage.namespace in str(each["webhooks"]))
         hooks = live | {"metadata": {"name": objects.name(live)}}
         stage.apply(hooks)
         probe, refuser = hooks["webhooks"]
