@@ -85,6 +85,10 @@ def owner_reference(obj: Object) -> Object | None:
     return next((r for r in references if r.get("controller")), next(iter(references), None))
 
 
+def owner_uids(obj: Object) -> set[str]:
+    return {each.get("uid", "") for each in dig(obj, "metadata", "ownerReferences") or ()}
+
+
 def clone(value: T) -> T:
     """A deep copy of JSON data, several times quicker than `copy.deepcopy`."""
     if isinstance(value, dict):

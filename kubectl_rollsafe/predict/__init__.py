@@ -12,7 +12,8 @@ Outcomes are the judge's, in `impact`, and do not belong here.
     releases       the Helm release of each object, and its record
     helmrules      what Helm refuses, leaves out and deletes
     hooks          hooks, of Helm or of an app
-    ownership      garbage collection and adoption after a write
+    ownership      what a write to an object's owners or labels does to it
+    garbage        what goes with a deleted owner
     references     the workloads that run another object's template
     stalled        the rollouts that a write sets going
     consumers      the workloads that use changed config

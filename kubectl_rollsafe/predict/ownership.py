@@ -29,7 +29,7 @@ def _references(obj: Object) -> list[Object]:
 
 
 def _is_collected(live: Live, before: Object, after: Object) -> bool:
-    was, now = ({owner.get("uid") for owner in _references(obj)} for obj in (before, after))
+    was, now = map(objects.owner_uids, (before, after))
     if not now or now == was:
         return False
     for reference in _references(after):

@@ -18,6 +18,7 @@ from kubectl_rollsafe.operators.writers import History
 from kubectl_rollsafe.predict import (
     apps,
     consumers,
+    garbage,
     helmrules,
     hooks,
     new,
@@ -87,6 +88,7 @@ class Pipeline:
         )
         overruled = {item.key: item for item in beside}
         items = [*(overruled.pop(item.key, item) for item in written), *overruled.values()]
+        items = garbage.follow(live, items, self.profiles)
         items = references.follow(live, items, self.profiles)
         items = stalled.follow(live, items, self.profiles)
         items, blind = consumers.follow(live, items, self.profiles)

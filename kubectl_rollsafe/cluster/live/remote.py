@@ -112,6 +112,18 @@ class RemoteLive(Live):
 
         return self._once(("pods", namespace, selector, shrink), fetch)
 
+    def list_owned(self, resource: Resource, namespace: str | None) -> Sequence[Object]:
+        def stub(obj: Object) -> Object | None:
+            fields = ("name", "namespace", "ownerReferences")
+            metadata = {field: obj["metadata"].get(field) for field in fields}
+            return obj | {"metadata": metadata} if metadata["ownerReferences"] else None
+
+        def fetch() -> Sequence[Object]:
+            with _as_evidence("list", resource, namespace):
+                return self.client.list(resource, namespace, metadata_only=True, shrink=stub)
+
+        return self._once(("stubs", resource, namespace), fetch)
+
     def children(self, resource: Resource, owner: Object) -> Sequence[Object]:
         namespace = objects.namespace(owner)
         spec = objects.dig(owner, "spec", "selector")

@@ -72,6 +72,10 @@ class Live(ABC):
         """
         return self.list(self.builtin("Pod"), namespace, selector, shrink)
 
+    def list_owned(self, resource: Resource, namespace: str | None) -> Sequence[Object]:
+        """As `list`, for a look at owner references. It may give nothing else but the names."""
+        return self.list(resource, namespace)
+
     @abstractmethod
     def children(self, resource: Resource, owner: Object) -> Sequence[Object]:
         """What the object owns of one kind, without managedFields."""
