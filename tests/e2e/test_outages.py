@@ -61,6 +61,27 @@ def test_what_goes_from_under_pods(stage):
     assert stage.loses_a_pod_for_good("db")
 
 
+@pytest.mark.parametrize(
+    ("strategy", "is_needed"),
+    [({}, False), ({"rollingUpdate": {"partition": 1}}, True), ({"type": "OnDelete"}, True)],
+)
+def test_an_account_that_goes_before_the_last_old_pod(stage, strategy, is_needed):
+    def release(name):
+        workload = objects.with_value(
+            database(serviceAccountName=name), ("spec", "updateStrategy"), strategy
+        )
+        return [core("ServiceAccount", name), workload]
+
+    stage.install(*release("old"))
+
+    answer = stage.preview(*release("new"), previous=release("old"))
+
+    assert errors(answer) == ({"serviceaccount/old": "dependency-lost"} if is_needed else {})
+    stage.install(*release("new"))
+    pods = stage.plane.list("Pod", stage.namespace)
+    assert any(pod["spec"]["serviceAccountName"] == "old" for pod in pods) == is_needed
+
+
 def test_a_class_that_goes_from_under_the_pods_of_another_namespace(stage):
     plane, name = stage.plane, stage.namespace
     other = Stage(plane, plane.namespace(), stage.folder)

@@ -38,7 +38,7 @@ class Aftermath:
             if namespace not in self._fleets:
                 self._fleets[namespace] = self._gather(namespace)
                 for fleet in self._fleets[namespace]:
-                    for need in needs.of(fleet.template, namespace) if fleet.template else ():
+                    for need in {n for each in fleet.templates for n in needs.of(each, namespace)}:
                         self._users.setdefault(need.key, []).append((fleet, need))
             return self._fleets[namespace]
 
@@ -47,7 +47,7 @@ class Aftermath:
         return Fleet(self.live, self.items, item.key, item.timeline.before)
 
     def users(self, key: Key) -> list[tuple[Fleet, Need]]:
-        """The workloads whose new pods would need the object, in whichever namespace."""
+        """The workloads whose pods will need the object, in whichever namespace."""
         for namespace in [key.namespace] if key.namespace else self._homes_of_users(key):
             self.fleets(namespace)
         return self._users.get(key, [])

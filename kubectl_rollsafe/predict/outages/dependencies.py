@@ -26,8 +26,8 @@ def checked(aftermath: Aftermath, item: Item) -> Item:
     elif gone or not after:
         users = {f.key for f, need in aftermath.users(key) if not after or need.entries & gone}
         what = f"It loses {wording.listed(sorted(gone))}" if after else "It is deleted"
-        harm = f"{what}, so these workloads can start no new pod:"
-        step = "Keep it, or take the reference out of their pod templates."
+        harm = f"{what}, which breaks the pods of"
+        step = "Keep it until all of those pods run a template that does not refer to it."
     else:
         return item
     if users:

@@ -57,13 +57,25 @@ class Fleet:
         return self.seen or ([self.former] if self.size else [])
 
     @property
+    def templates(self) -> list[Object]:
+        """Those that its pods will run. A pause, a partition or OnDelete keeps the old one."""
+        is_held = self._item and (self._item.outcome == Outcome.DEFERRED or self._rolls_in_part)
+        return [self.template, *([self.former] if is_held else [])] if self.template else []
+
+    @property
+    def _rolls_in_part(self) -> bool:
+        item = self._item
+        if not (item and item.outcome in ROLLED and item.pods):
+            return False
+        return item.pods.replaced + item.verdict.lost < item.pods.total
+
+    @property
     def kept(self) -> Sequence[Object]:
         """The pods that keep running."""
         if self.template is None:
             return ()
         if self._item and self._item.outcome in ROLLED:
-            pods = self._item.pods
-            return self.now if pods and pods.replaced < pods.total else ()
+            return self.now if self._rolls_in_part else ()
         # An edit to a running pod's labels takes effect where it is.
         edits = ((self._items.get(objects.key(pod)), pod) for pod in self.seen)
         return [(edit and edit.after) or pod for edit, pod in edits] or self.now
