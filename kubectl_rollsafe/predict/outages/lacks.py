@@ -25,13 +25,11 @@ _GIVEN = {
 
 
 def checked(aftermath: Aftermath, item: Item) -> Item:
-    if not trials.gets_new_pods(item):
+    # A rehearsal's report may leave out what the operator makes, and its nodes may be made up.
+    if item.evidence == Evidence.REHEARSAL or not trials.gets_new_pods(item):
         return item
     fleet = aftermath.fleet(item)
     item = item.finding(*_of_nodes(aftermath, item, fleet))
-    # An operator makes what its pods need, and a rehearsal's report may leave that out.
-    if item.evidence == Evidence.REHEARSAL:
-        return item
     old, new = (
         set(needs.of(each or {}, item.key.namespace)) for each in (fleet.former, fleet.template)
     )
