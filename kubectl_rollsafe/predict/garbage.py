@@ -56,25 +56,28 @@ class _Dependents:
         self._index = cache(self._by_owner)
 
     def of(self, owner: Object) -> tuple[list[Object], UndecidedError | None]:
-        """What it owns beside its own pods, and why a cluster did not show all of that."""
+        """What it owns beside its own pods, and why not all of that was seen."""
         found: list[Object] = []
         unseen = None
         for kind in _KINDS if podspecs.runs_pods(owner) else (*_KINDS, "Pod"):
             try:
-                found += self._read(kind, owner)
+                for obj in self._read(kind, owner):
+                    found.append(obj)  # what was read before an error still counts
             except UndecidedError as error:
                 unseen = unseen or error
-        return found, unseen if self._live.client else None
+        return found, unseen
 
     def _read(self, kind: str, owner: Object) -> Iterator[Object]:
         for key in self._index(kind, objects.namespace(owner)).get(objects.uid(owner), ()):
             if obj := self._live.get(self._live.builtin(kind), key.namespace, key.name):
                 yield obj
+        if not objects.namespace(owner):
+            self._live.require_all_namespaces()
 
     def _by_owner(self, kind: str, namespace: str) -> dict[str, list[Key]]:
         """An owner that has no namespace may own objects in any."""
         index: dict[str, list[Key]] = {}
-        for obj in self._live.list_owned(self._live.builtin(kind), namespace or None):
+        for obj in self._live.every_owned(kind, namespace or None):
             for uid in objects.owner_uids(obj):
                 index.setdefault(uid, []).append(objects.key(obj))
         return index

@@ -91,3 +91,20 @@ def test_a_note_says_that_not_all_that_it_owns_was_seen(stage):
     answer = stage.preview(KEPT, previous=[KEPT, role], flags=["--kubeconfig", user])
 
     assert "not all seen: not allowed to list" in " ".join(answer.item("role")["notes"])
+
+    saved = stage.folder / "snapshot.json"
+    stage.plane.rollsafe("snapshot", "-n", stage.namespace, "--to", saved, "--kubeconfig", user)
+    answer = stage.preview(KEPT, previous=[KEPT, role], flags=["--live", saved])
+    assert "not all seen" in " ".join(answer.item("role")["notes"])
+
+
+def test_a_note_says_that_it_may_own_objects_in_other_namespaces(stage):
+    role = installed(stage, core("ClusterRole", stage.namespace, apiVersion=RBAC))
+    stage.install(builders.owned(database(), role))
+    saved = stage.folder / "snapshot.json"
+    stage.plane.rollsafe("snapshot", "-n", stage.namespace, "--to", saved)
+
+    answer = stage.preview(KEPT, previous=[KEPT, role], flags=["--live", saved])
+
+    assert answer.outcomes["statefulset/db"] == "delete"
+    assert "only some namespaces were read" in " ".join(answer.item("clusterrole")["notes"])

@@ -39,7 +39,7 @@ class LocalLive(Live):
         self.namespace = None
         self.headers = headers
         self.gaps = [gap for header in headers for gap in header.unseen]
-        self.has_all_namespaces = not headers or any(h.namespaces is None for h in headers)
+        self._has_all_namespaces = not headers or any(h.namespaces is None for h in headers)
         self._objects = held
         self._kinds: dict[GroupKind, list[Object]] = {}
         self._placed: dict[tuple[GroupKind, str], list[Object]] = {}

@@ -112,7 +112,9 @@ class RemoteLive(Live):
 
         return self._once(("pods", namespace, selector, shrink), fetch)
 
-    def list_owned(self, resource: Resource, namespace: str | None) -> Sequence[Object]:
+    def every_owned(self, kind: str, namespace: str | None) -> Sequence[Object]:
+        resource = self.builtin(kind)
+
         def stub(obj: Object) -> Object | None:
             fields = ("name", "namespace", "ownerReferences")
             metadata = {field: obj["metadata"].get(field) for field in fields}

@@ -29,8 +29,7 @@ class Live(ABC):
     namespace: str | None
     # The kinds that a snapshot could not read, as `Deployment.apps`.
     gaps: Sequence[Gap] = ()
-    # False for a snapshot that says that it has only some.
-    has_all_namespaces = True
+    _has_all_namespaces = True
 
     @property
     @abstractmethod
@@ -72,10 +71,6 @@ class Live(ABC):
         """
         return self.list(self.builtin("Pod"), namespace, selector, shrink)
 
-    def list_owned(self, resource: Resource, namespace: str | None) -> Sequence[Object]:
-        """As `list`, for a look at owner references. It may give nothing else but the names."""
-        return self.list(resource, namespace)
-
     @abstractmethod
     def children(self, resource: Resource, owner: Object) -> Sequence[Object]:
         """What the object owns of one kind, without managedFields."""
@@ -97,6 +92,15 @@ class Live(ABC):
             if self.client or any(gap.what == str(resource.group_kind) for gap in self.gaps):
                 raise
         return ()
+
+    def every_owned(self, kind: str, namespace: str | None) -> Sequence[Object]:
+        """As `every`, for a look at owner references. It may give nothing else but the names."""
+        return self.every(kind, namespace)
+
+    def require_all_namespaces(self) -> None:
+        """Raises `UndecidedError` for a snapshot that says that it has only some."""
+        if not self._has_all_namespaces:
+            raise UndecidedError("only some namespaces were read", "Read them all, with -A.")
 
     def homes(self, key: Key) -> set[str]:
         """The namespaces that a manifest which names none may be meant for."""

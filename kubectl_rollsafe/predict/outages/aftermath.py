@@ -87,8 +87,7 @@ class Aftermath:
 
     def _homes_of_users(self, key: Key) -> set[str]:
         """Raises `UndecidedError` unless the workloads of all namespaces can be listed."""
-        if not self.live.has_all_namespaces:
-            raise UndecidedError("only some namespaces were read", "Read them all, with -A.")
+        self.live.require_all_namespaces()
         listed = (
             o for kind in ("Pod", "CronJob", *kinds.ROLLING) for o in self.live.every(kind, None)
         )
