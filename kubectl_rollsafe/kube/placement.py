@@ -1,5 +1,7 @@
 """Whether a node can have a pod, by its labels and taints."""
 
+from collections.abc import Iterator
+
 from kubectl_rollsafe.errors import InputError
 from kubectl_rollsafe.kube import objects, selectors
 from kubectl_rollsafe.kube.objects import Object
@@ -12,6 +14,15 @@ _OF_CONDITIONS = "node.kubernetes.io/"
 
 def required_terms(spec: Object) -> list[Object]:
     return objects.dig(spec, "affinity", "nodeAffinity", _REQUIRED, "nodeSelectorTerms") or []
+
+
+def pod_affinity_terms(spec: Object) -> Iterator[Object]:
+    """Those that draw a pod to others or keep it from them, whether required or preferred."""
+    for side in "podAffinity", "podAntiAffinity":
+        rules = objects.dig(spec, "affinity", side) or {}
+        yield from rules.get(_REQUIRED) or ()
+        for weighted in rules.get("preferredDuringSchedulingIgnoredDuringExecution") or ():
+            yield weighted.get("podAffinityTerm") or {}
 
 
 def is_same(old: Object, new: Object) -> bool:

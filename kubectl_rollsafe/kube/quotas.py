@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
-from kubectl_rollsafe.kube import objects, podresources, podspecs, quantity
+from kubectl_rollsafe.kube import objects, placement, podresources, podspecs, quantity
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.podresources import Amounts
 from kubectl_rollsafe.kube.selectors import Requirement
@@ -78,14 +78,7 @@ def _traits(spec: Object) -> dict[str, str]:
     }
     if name := spec.get("priorityClassName"):
         found["PriorityClass"] = name
-    if any(t.get("namespaces") or t.get("namespaceSelector") is not None for t in _terms(spec)):
+    terms = placement.pod_affinity_terms(spec)
+    if any(term.get("namespaces") or term.get("namespaceSelector") is not None for term in terms):
         found["CrossNamespacePodAffinity"] = ""
     return found
-
-
-def _terms(spec: Object) -> Iterator[Object]:
-    for kind in "podAffinity", "podAntiAffinity":
-        affinity = objects.dig(spec, "affinity", kind) or {}
-        yield from affinity.get("requiredDuringSchedulingIgnoredDuringExecution") or ()
-        for weighted in affinity.get("preferredDuringSchedulingIgnoredDuringExecution") or ():
-            yield weighted.get("podAffinityTerm") or {}

@@ -6,6 +6,13 @@ DEPLOYMENT_REVISION = "deployment.kubernetes.io/revision"
 TEMPLATE_GENERATION = "deprecated.daemonset.template.generation"
 RESTARTED_AT = "kubectl.kubernetes.io/restartedAt"
 
+# Objects that every cluster has: a ConfigMap in each namespace, and two PriorityClasses.
+ROOT_CA = "kube-root-ca.crt"
+SYSTEM_PRIORITIES = {
+    "system-cluster-critical": 2_000_000_000,
+    "system-node-critical": 2_000_001_000,
+}
+
 # What the built-in admission adds to every pod.
-TOKEN_VOLUME_PREFIX = "kube-api-access-"
+TOKEN_VOLUME_PREFIX = "kube-api-access-"  # five random characters follow
 TOLERATED_TAINTS = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")

@@ -1,15 +1,10 @@
 """What every cluster adds to a Pod. Each function edits a Pod that `storage` has just copied."""
 
-from kubectl_rollsafe.kube import objects, podspecs, wellknown
+from kubectl_rollsafe.kube import objects, placement, podspecs, wellknown
 from kubectl_rollsafe.kube.objects import Object
 
 _TOKEN_PATH = "/var/run/secrets/kubernetes.io/serviceaccount"
-# The server ends the name in five random characters.
-_KNOWN_PRIORITIES = {
-    None: 0,
-    "system-cluster-critical": 2_000_000_000,
-    "system-node-critical": 2_000_001_000,
-}
+_KNOWN_PRIORITIES = wellknown.SYSTEM_PRIORITIES | {None: 0}
 
 
 def admit_new(pod: Object, minor: int) -> None:
@@ -64,7 +59,7 @@ def _mount_token(spec: Object) -> None:
 
 def _token_projection() -> Object:
     namespace = {"apiVersion": "v1", "fieldPath": "metadata.namespace"}
-    authority = {"name": "kube-root-ca.crt", "items": [{"key": "ca.crt", "path": "ca.crt"}]}
+    authority = {"name": wellknown.ROOT_CA, "items": [{"key": "ca.crt", "path": "ca.crt"}]}
     return {
         "sources": [
             {"serviceAccountToken": {"expirationSeconds": 3607, "path": "token"}},
@@ -78,11 +73,7 @@ def _token_projection() -> Object:
 def _resolve_label_keys(pod: Object, minor: int) -> None:
     """`matchLabelKeys` become selector expressions, with the values of the pod's own labels."""
     terms = list(pod["spec"].get("topologySpreadConstraints", ())) if minor >= 34 else []
-    for side in ("podAffinity", "podAntiAffinity"):
-        rules = objects.dig(pod, "spec", "affinity", side) or {}
-        terms += rules.get("requiredDuringSchedulingIgnoredDuringExecution", ())
-        preferred = rules.get("preferredDuringSchedulingIgnoredDuringExecution", ())
-        terms += [entry["podAffinityTerm"] for entry in preferred]
+    terms += placement.pod_affinity_terms(pod["spec"])
     labels = objects.labels(pod)
     for term in terms:
         for field, operator in (("matchLabelKeys", "In"), ("mismatchLabelKeys", "NotIn")):

@@ -7,7 +7,7 @@ from kubectl_rollsafe.errors import InputError, UndecidedError
 from kubectl_rollsafe.impact import wording
 from kubectl_rollsafe.impact.findings import Code, Finding
 from kubectl_rollsafe.impact.results import Evidence, Item
-from kubectl_rollsafe.kube import needs, objects, placement
+from kubectl_rollsafe.kube import needs, objects, placement, wellknown
 from kubectl_rollsafe.kube.needs import Need
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.rollouts import pace
@@ -18,9 +18,8 @@ from kubectl_rollsafe.predict.outages.fleets import Fleet
 # Kubernetes makes these itself, and saved files seldom hold them.
 _GIVEN = {
     "serviceaccount/default",
-    "configmap/kube-root-ca.crt",
-    "priorityclass/system-cluster-critical",
-    "priorityclass/system-node-critical",
+    f"configmap/{wellknown.ROOT_CA}",
+    *(f"priorityclass/{name}" for name in wellknown.SYSTEM_PRIORITIES),
 }
 
 

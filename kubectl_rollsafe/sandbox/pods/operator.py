@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from kubectl_rollsafe.errors import SandboxError
-from kubectl_rollsafe.kube import objects, podspecs
+from kubectl_rollsafe.kube import objects, podspecs, wellknown
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.sandbox import addresses, reactions, relay
 from kubectl_rollsafe.sandbox.controlplane import ADMIN, ControlPlane
@@ -146,7 +146,7 @@ class Operator:
 
     def _look_up(self, key: Key) -> Object | None:
         # The copied one is the source's, until a controller puts it right.
-        if (key.kind, key.name) == ("ConfigMap", podobjects.ROOT_CA):
+        if (key.kind, key.name) == ("ConfigMap", wellknown.ROOT_CA):
             return {"data": {"ca.crt": self._plane.authority.read_text()}}
         return self._mirror.get(key)
 

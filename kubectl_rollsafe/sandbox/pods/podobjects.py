@@ -2,12 +2,11 @@
 
 import uuid
 
-from kubectl_rollsafe.kube import objects, podspecs
+from kubectl_rollsafe.kube import objects, podspecs, wellknown
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.sandbox import reactions
 from kubectl_rollsafe.sandbox.mirror import Mirror
 
-ROOT_CA = "kube-root-ca.crt"
 _TOKEN_PLACE = "/var/run/secrets/kubernetes.io/serviceaccount"
 _NAMESPACE_FILE = {"path": "namespace", "fieldRef": {"fieldPath": "metadata.namespace"}}
 _TOKEN_VOLUME = {
@@ -15,7 +14,7 @@ _TOKEN_VOLUME = {
     "projected": {
         "sources": [
             {"serviceAccountToken": {"path": "token"}},
-            {"configMap": {"name": ROOT_CA}},
+            {"configMap": {"name": wellknown.ROOT_CA}},
             {"downwardAPI": {"items": [_NAMESPACE_FILE]}},
         ]
     },
