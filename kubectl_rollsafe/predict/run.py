@@ -16,27 +16,23 @@ from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
 from kubectl_rollsafe.operators.profiles.model import WriteMode
 from kubectl_rollsafe.operators.writers import History
 from kubectl_rollsafe.predict import (
-    apps,
     consumers,
     garbage,
-    helmrules,
-    hooks,
-    new,
-    noop,
     operatorchart,
     outages,
     ownership,
     pairing,
-    reconcile,
     references,
     stalled,
     timelines,
 )
-from kubectl_rollsafe.predict.apps import Apps
 from kubectl_rollsafe.predict.pairing import Pair
-from kubectl_rollsafe.predict.releases import Releases
 from kubectl_rollsafe.predict.settings import DryRun, Settings
-from kubectl_rollsafe.predict.store import Store
+from kubectl_rollsafe.predict.tools import apps, helmrules, hooks
+from kubectl_rollsafe.predict.tools.apps import Apps
+from kubectl_rollsafe.predict.tools.releases import Releases
+from kubectl_rollsafe.predict.writes import new, noop, reconcile
+from kubectl_rollsafe.predict.writes.store import Store
 
 
 def preview(live: Live, documents: Sequence[Document], settings: Settings) -> Report:

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from kubectl_rollsafe.kube import objects
-from kubectl_rollsafe.predict import noop
+from kubectl_rollsafe.predict.writes import noop
 from tests.support import cli, webhook
 from tests.support.builders import annotated, config_map, workload
 

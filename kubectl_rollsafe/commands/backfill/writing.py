@@ -19,7 +19,7 @@ from kubectl_rollsafe.kube import differences, gotypes, objects, paths
 from kubectl_rollsafe.kube.causes import Cause, RefusedError
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.server import storage
-from kubectl_rollsafe.predict import dryrun
+from kubectl_rollsafe.predict.writes import dryrun
 
 FIELD_MANAGER = "kubectl-rollsafe"
 

@@ -10,7 +10,7 @@ from kubectl_rollsafe.kube import bookkeeping, differences, objects, paths
 from kubectl_rollsafe.kube.causes import Cause, RefusedError
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.operators.requests import Request
-from kubectl_rollsafe.predict import dryrun
+from kubectl_rollsafe.predict.writes import dryrun
 
 _STEPS = (
     "The operator may rely on those fields. A new webhook's defaults show only once it is "

@@ -13,7 +13,6 @@ from kubectl_rollsafe.impact.results import Item
 from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.kube import limitranges, podresources
 from kubectl_rollsafe.kube.objects import Key, Object
-from kubectl_rollsafe.predict import dryrun
 from kubectl_rollsafe.predict.outages import rules, trials
 from kubectl_rollsafe.predict.outages.aftermath import Aftermath
 from kubectl_rollsafe.predict.outages.fleets import Fleet
@@ -21,6 +20,7 @@ from kubectl_rollsafe.predict.outages.policies import Policies
 from kubectl_rollsafe.predict.outages.room import Room
 from kubectl_rollsafe.predict.outages.rules import NAMESPACE, QUOTA, RANGE, Rules
 from kubectl_rollsafe.predict.outages.trials import Trial
+from kubectl_rollsafe.predict.writes import dryrun
 
 # What a refusal says, and the kind of the missing object that it then names.
 _MISSING = {

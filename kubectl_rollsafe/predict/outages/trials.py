@@ -12,8 +12,8 @@ from kubectl_rollsafe.kube import kinds, objects, podspecs, quantity, resources
 from kubectl_rollsafe.kube.causes import RefusedError
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.kube.podresources import Amounts
-from kubectl_rollsafe.predict import dryrun
 from kubectl_rollsafe.predict.outages.aftermath import Aftermath
+from kubectl_rollsafe.predict.writes import dryrun
 
 _EXCEEDED = re.compile(r"exceeded quota: \S+, requested: (\S+),")
 

@@ -15,9 +15,10 @@ from kubectl_rollsafe.kube.server import storage
 from kubectl_rollsafe.operators import attribution, comparisons
 from kubectl_rollsafe.operators.comparisons import Decision
 from kubectl_rollsafe.operators.profiles.model import Compare, Holder, WriteMode
-from kubectl_rollsafe.predict import replacement, timelines
-from kubectl_rollsafe.predict.attempt import Attempt
+from kubectl_rollsafe.predict import timelines
 from kubectl_rollsafe.predict.settings import DryRun
+from kubectl_rollsafe.predict.writes import replacement
+from kubectl_rollsafe.predict.writes.attempt import Attempt
 
 
 def item_for(attempt: Attempt, item: Item, decision: Decision) -> Item:

@@ -16,9 +16,9 @@ from kubectl_rollsafe.operators.helm import Options, ReleaseName
 from kubectl_rollsafe.operators.methods import Hook
 from kubectl_rollsafe.operators.writers import History
 from kubectl_rollsafe.predict import pairing
-from kubectl_rollsafe.predict.apps import Apps
 from kubectl_rollsafe.predict.pairing import Pair
 from kubectl_rollsafe.predict.settings import Settings
+from kubectl_rollsafe.predict.tools.apps import Apps
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ from kubectl_rollsafe.kube import bookkeeping, objects
 from kubectl_rollsafe.kube.causes import Cause, Reason
 from kubectl_rollsafe.operators import writers
 from kubectl_rollsafe.operators.writers import History, Overrides
-from kubectl_rollsafe.predict import served
 from kubectl_rollsafe.predict.pairing import Pair
-from kubectl_rollsafe.predict.store import Store
+from kubectl_rollsafe.predict.writes import served
+from kubectl_rollsafe.predict.writes.store import Store
 
 
 def doubt(pairs: Sequence[Pair]) -> UndecidedError | None:

@@ -16,9 +16,10 @@ from kubectl_rollsafe.kube.objects import Key
 from kubectl_rollsafe.kube.selectors import Selector
 from kubectl_rollsafe.operators import helm
 from kubectl_rollsafe.operators.profiles.model import WriteMode
-from kubectl_rollsafe.predict import pairing, served, timelines
+from kubectl_rollsafe.predict import pairing, timelines
 from kubectl_rollsafe.predict.pairing import Pair
-from kubectl_rollsafe.predict.releases import Releases, Upgrade
+from kubectl_rollsafe.predict.tools.releases import Releases, Upgrade
+from kubectl_rollsafe.predict.writes import served
 
 
 def refusal(upgrade: Upgrade, pair: Pair, write: WriteMode | None) -> Refused | None:

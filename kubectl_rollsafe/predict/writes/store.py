@@ -14,9 +14,9 @@ from kubectl_rollsafe.kube.objects import GroupKind, Object
 from kubectl_rollsafe.kube.resources import Resource
 from kubectl_rollsafe.kube.server import apply, migration, refusals, schemas, storage, unknown
 from kubectl_rollsafe.operators.requests import Request
-from kubectl_rollsafe.predict import dryrun
-from kubectl_rollsafe.predict.noop import NoopCheck
 from kubectl_rollsafe.predict.settings import DryRun
+from kubectl_rollsafe.predict.writes import dryrun
+from kubectl_rollsafe.predict.writes.noop import NoopCheck
 
 _MIGRATED = (
     "kubectl moves this object from client-side to server-side apply, and removes the fields that "

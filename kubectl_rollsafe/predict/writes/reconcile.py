@@ -16,10 +16,11 @@ from kubectl_rollsafe.operators import writers
 from kubectl_rollsafe.operators.comparisons import Decision
 from kubectl_rollsafe.operators.profiles.model import UNMODELLED, Compare, Profile, WriteMode
 from kubectl_rollsafe.operators.writers import History, Overrides
-from kubectl_rollsafe.predict import recreation, timelines
-from kubectl_rollsafe.predict.attempt import Attempt
+from kubectl_rollsafe.predict import timelines
 from kubectl_rollsafe.predict.pairing import Pair
-from kubectl_rollsafe.predict.store import Store
+from kubectl_rollsafe.predict.writes import recreation
+from kubectl_rollsafe.predict.writes.attempt import Attempt
+from kubectl_rollsafe.predict.writes.store import Store
 
 
 def item_for(

@@ -19,8 +19,8 @@ from kubectl_rollsafe.kube.server import storage
 from kubectl_rollsafe.operators import authorship
 from kubectl_rollsafe.operators.comparisons import Decision
 from kubectl_rollsafe.operators.profiles.model import Behaviour
-from kubectl_rollsafe.predict.attempt import Attempt
-from kubectl_rollsafe.predict.store import Answer
+from kubectl_rollsafe.predict.writes.attempt import Attempt
+from kubectl_rollsafe.predict.writes.store import Answer
 
 
 def successor(attempt: Attempt, decision: Decision) -> Answer:

@@ -27,7 +27,7 @@ from kubectl_rollsafe.operators.profiles.model import (
 from kubectl_rollsafe.operators.renders import Render
 from kubectl_rollsafe.operators.writers import Writer
 from kubectl_rollsafe.predict import timelines
-from kubectl_rollsafe.predict.store import Answer, Store
+from kubectl_rollsafe.predict.writes.store import Answer, Store
 
 
 @dataclass(frozen=True)
