@@ -5,9 +5,9 @@ from enum import IntEnum, StrEnum
 from typing import Any, Self, Unpack
 
 from kubectl_rollsafe.errors import Gap, UndecidedError
-from kubectl_rollsafe.impact import judge
 from kubectl_rollsafe.impact.details import ItemDetails, ReportDetails
 from kubectl_rollsafe.impact.findings import Code, Finding, Severity
+from kubectl_rollsafe.impact.rules import course
 from kubectl_rollsafe.impact.timeline import Timeline
 from kubectl_rollsafe.impact.verdicts import Outcome, Pods, Verdict
 from kubectl_rollsafe.kube import gotypes, mergepatch, objects, strategic
@@ -104,7 +104,7 @@ class Item:
 
     def judged(self, timeline: Timeline) -> "Item":
         """The item with this timeline, and with the judge's verdict on it."""
-        return replace(self, timeline=timeline, verdict=judge.verdict(timeline))
+        return replace(self, timeline=timeline, verdict=course.verdict(timeline))
 
     def undecided(self, error: UndecidedError) -> "Item":
         """The item judged again with a gap, which turns a harmless verdict into `unknown`."""

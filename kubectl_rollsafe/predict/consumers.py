@@ -7,8 +7,8 @@ from dataclasses import replace
 from kubectl_rollsafe.cluster import owners
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.errors import Gap, UndecidedError
-from kubectl_rollsafe.impact import config
 from kubectl_rollsafe.impact.results import Evidence, Item
+from kubectl_rollsafe.impact.rules.config import files
 from kubectl_rollsafe.kube import bookkeeping, kinds, objects, podspecs, selectors
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
@@ -21,7 +21,7 @@ def follow(
 ) -> tuple[list[Item], list[Gap]]:
     """The items with what changed config does to its users, and where those could not be seen."""
     consumers = Consumers(live, profiles)
-    return config.follow(items, consumers), consumers.unseen
+    return files.follow(items, consumers), consumers.unseen
 
 
 class Consumers:

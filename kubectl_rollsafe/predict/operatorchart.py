@@ -4,8 +4,9 @@ import re
 from collections.abc import Sequence
 
 from kubectl_rollsafe.errors import Gap
-from kubectl_rollsafe.impact import changes, config, hazards
+from kubectl_rollsafe.impact import changes, hazards
 from kubectl_rollsafe.impact.results import Item
+from kubectl_rollsafe.impact.rules.config import files
 from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.kube import kinds, objects, podspecs, rbac, resources
 from kubectl_rollsafe.kube.causes import under
@@ -65,7 +66,7 @@ def _unowned(among: Sequence[Object]) -> list[Object]:
 
 def _changed_operators(desired: Sequence[Object], items: Sequence[Item]) -> list[Object]:
     judged = {item.key: item for item in items}
-    edited = [item.key for item in items if config.edit_of(item)]
+    edited = [item.key for item in items if files.edit_of(item)]
     still = set() if edited else {item.key for item in items if item.outcome == Outcome.NONE}
     if any(objects.group_kind(obj) == CRD for obj in desired):
         # Something acts on those, whatever it is called.

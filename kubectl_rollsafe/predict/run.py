@@ -7,8 +7,8 @@ from kubectl_rollsafe.cluster import concurrency, owners
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.errors import InputError, UndecidedError
 from kubectl_rollsafe.files.manifests import Document
-from kubectl_rollsafe.impact import checksums
 from kubectl_rollsafe.impact.results import Alternative, Evidence, Item, Report
+from kubectl_rollsafe.impact.rules.config import checksums
 from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.kube import objects, resources, secrets
 from kubectl_rollsafe.kube.resources import CRD

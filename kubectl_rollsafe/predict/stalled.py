@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.errors import UndecidedError
-from kubectl_rollsafe.impact import config
 from kubectl_rollsafe.impact.results import Item
+from kubectl_rollsafe.impact.rules.config import files
 from kubectl_rollsafe.impact.timeline import Supplied
 from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.kube import kinds, needs, objects, podspecs
@@ -50,7 +50,7 @@ def _may_supply(item: Item) -> bool:
 
 
 def _new_keys(item: Item) -> set[str]:
-    edit = config.edit_of(item)
+    edit = files.edit_of(item)
     return edit.added if edit else set()
 
 

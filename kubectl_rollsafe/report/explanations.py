@@ -3,8 +3,8 @@
 import shlex
 from collections.abc import Iterator, Sequence
 
-from kubectl_rollsafe.impact import checksums
 from kubectl_rollsafe.impact.results import Item
+from kubectl_rollsafe.impact.rules.config import checksums
 from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.kube.causes import Cause, Reason
 from kubectl_rollsafe.kube.rollouts.pace import Availability

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from kubectl_rollsafe.errors import Gap
-from kubectl_rollsafe.impact import judge
+from kubectl_rollsafe.impact.rules import course
 from kubectl_rollsafe.impact.timeline import (
     ConfigChanged,
     ContainerRestarted,
@@ -58,7 +58,7 @@ ON_DELETE = {"updateStrategy": {"type": "OnDelete"}}
 
 
 def verdict(*events, before=WEB, proof=Known.EFFECTS, **fields):
-    return judge.verdict(Timeline(before, events, proof, **fields))
+    return course.verdict(Timeline(before, events, proof, **fields))
 
 
 def brief(*events, **fields):
@@ -308,8 +308,8 @@ def test_no_events_are_safe_without_proof_and_no_gap_hides_harm(seed):
     draw = random.Random(seed)
     for _ in range(60):
         timeline = Timeline(WEB, tuple(draw.choices(EVENTS, k=draw.randrange(5))), Known.EFFECTS)
-        proven = judge.verdict(timeline)
+        proven = course.verdict(timeline)
         for doubted in replace(timeline, proof=None), timeline.lacking(GAP):
-            found = judge.verdict(doubted)
+            found = course.verdict(doubted)
             assert not found.is_harmless
             assert found.disruptive == proven.disruptive

@@ -2,7 +2,7 @@
 
 import pytest
 
-from kubectl_rollsafe.impact import edits
+from kubectl_rollsafe.impact.rules.course import edits
 from kubectl_rollsafe.impact.verdicts import Outcome, Pods
 from kubectl_rollsafe.kube import differences, gotypes, mergepatch, rollouts
 from kubectl_rollsafe.kube.server import storage

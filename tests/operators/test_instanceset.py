@@ -5,7 +5,7 @@ import pytest
 
 from kubectl_rollsafe.errors import UndecidedError
 from kubectl_rollsafe.files import manifests
-from kubectl_rollsafe.impact.edits import of_rollout
+from kubectl_rollsafe.impact.rules.course.edits import of_rollout
 from kubectl_rollsafe.impact.verdicts import Outcome, Pods
 from kubectl_rollsafe.kube import differences, objects, paths
 from kubectl_rollsafe.kube.causes import RefusedError

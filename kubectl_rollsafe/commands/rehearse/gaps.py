@@ -7,7 +7,8 @@ from kubectl_rollsafe.cluster import owners
 from kubectl_rollsafe.commands.rehearse import events, readiness
 from kubectl_rollsafe.commands.rehearse.recording import Recording
 from kubectl_rollsafe.errors import Gap
-from kubectl_rollsafe.impact import watching, wording
+from kubectl_rollsafe.impact import wording
+from kubectl_rollsafe.impact.rules.config import watching
 from kubectl_rollsafe.kube import differences, gotypes, kinds, objects, paths, podspecs, secrets
 from kubectl_rollsafe.kube.causes import Reason
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object

@@ -9,10 +9,10 @@ from kubectl_rollsafe.commands.rehearse.gaps import Gaps
 from kubectl_rollsafe.commands.rehearse.recording import Recording
 from kubectl_rollsafe.commands.rehearse.subjects import Subjects
 from kubectl_rollsafe.errors import Gap
-from kubectl_rollsafe.impact import judge
 from kubectl_rollsafe.impact.details import Reached
 from kubectl_rollsafe.impact.findings import Code
 from kubectl_rollsafe.impact.results import Evidence, Item
+from kubectl_rollsafe.impact.rules import course
 from kubectl_rollsafe.impact.timeline import (
     Created,
     Deleted,
@@ -45,7 +45,7 @@ class Items:
 
     def observed(self) -> dict[Key, Outcome | None]:
         """What the events alone say of each subject, before any proof is asked for."""
-        found = {key: judge.verdict(self._start(key).timeline) for key in self.subjects.asked}
+        found = {key: course.verdict(self._start(key).timeline) for key in self.subjects.asked}
         return {key: None if v.is_harmless else v.outcome for key, v in found.items()}
 
     def all(self, unchecked: Mapping[Key, Gap]) -> list[Item]:
@@ -90,7 +90,7 @@ class Items:
     def _other(self, key: Key) -> Item | None:
         item = self._start(key)
         timeline, before = item.timeline, self._recording.start.index[key]
-        if not gotypes.of(before) and judge.verdict(timeline).outcome == Outcome.IN_PLACE:
+        if not gotypes.of(before) and course.verdict(timeline).outcome == Outcome.IN_PLACE:
             timeline = timeline.lacking(*self.gaps.of_resource(key))
         item = self._judged(item, timeline)
         # A workload's pod that was edited and then went is told with the workload.

@@ -8,8 +8,8 @@ from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.commands.stabilize import sections, templates
 from kubectl_rollsafe.commands.stabilize.templates import Draft
 from kubectl_rollsafe.files.manifests import Document
-from kubectl_rollsafe.impact import config
 from kubectl_rollsafe.impact.results import Item, Report
+from kubectl_rollsafe.impact.rules.config import files
 from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.kube import objects, podspecs, secrets
 from kubectl_rollsafe.kube.objects import Key, Object
@@ -111,7 +111,7 @@ def _reconfigured(pipeline: Pipeline) -> set[Key]:
     desired = [pair.desired for pair in pipeline.pairs]
     configs = (p for p in pipeline.pairs if objects.group_kind(p.desired) in podspecs.CONFIG)
     items = concurrency.each(pipeline.store.live, pipeline.item_for, list(configs))
-    edited = [i.key for i in items if config.edit_of(i) or i.outcome == Outcome.UNKNOWN]
+    edited = [i.key for i in items if files.edit_of(i) or i.outcome == Outcome.UNKNOWN]
     return set(map(objects.key, watchers.readers(edited, desired, desired)))
 
 

@@ -5,9 +5,9 @@ from contextlib import suppress
 
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.errors import UndecidedError
-from kubectl_rollsafe.impact import config
 from kubectl_rollsafe.impact.findings import Code
 from kubectl_rollsafe.impact.results import Evidence, Item
+from kubectl_rollsafe.impact.rules.config import files
 from kubectl_rollsafe.impact.timeline import Deleted
 from kubectl_rollsafe.kube import kinds, objects
 from kubectl_rollsafe.kube.objects import Key
@@ -117,7 +117,7 @@ class Apps:
 
 def with_inputs(live: Live, item: Item) -> Item:
     """The item, as `unknown` if it changes config that an app renders its manifests from."""
-    edit = config.edit_of(item)
+    edit = files.edit_of(item)
     if edit is None:
         return item
     for kind in known.APPS:

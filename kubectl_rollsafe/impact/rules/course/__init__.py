@@ -4,8 +4,16 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from kubectl_rollsafe.impact import deletions, edits, loops, losses, proof, resaves, restarts
 from kubectl_rollsafe.impact.findings import Code
+from kubectl_rollsafe.impact.rules.course import (
+    deletions,
+    edits,
+    loops,
+    losses,
+    proof,
+    resaves,
+    restarts,
+)
 from kubectl_rollsafe.impact.timeline import Deleted, Refused, Resaved, Timeline
 from kubectl_rollsafe.impact.verdicts import ROLLED, Outcome, Verdict
 from kubectl_rollsafe.kube import bookkeeping

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from kubectl_rollsafe.impact import config
 from kubectl_rollsafe.impact.results import Item
+from kubectl_rollsafe.impact.rules.config import files
 from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.kube import podspecs
 from kubectl_rollsafe.kube.causes import Cause, Reason
@@ -16,7 +16,7 @@ _NOTE = "no config data changes, so this checksum probably covers labels"
 def explained(items: Sequence[Item]) -> list[Item]:
     """The items, with a note on each checksum that moves in a namespace where no config does."""
     configs = [item for item in items if item.key.group_kind in podspecs.CONFIG]
-    moving = (i for i in configs if config.edit_of(i) or i.outcome == Outcome.UNKNOWN)
+    moving = (i for i in configs if files.edit_of(i) or i.outcome == Outcome.UNKNOWN)
     still = {item.key.namespace for item in configs} - {item.key.namespace for item in moving}
     return [
         item.explained(*(replace(c, note=_NOTE) if _is_checksum(c) else c for c in item.causes))

@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from kubectl_rollsafe.impact import changes, edits, podmatch
+from kubectl_rollsafe.impact import changes, podmatch
+from kubectl_rollsafe.impact.rules.course import edits
 from kubectl_rollsafe.impact.timeline import Created, Deleted, Known, Timeline
 from kubectl_rollsafe.impact.verdicts import Outcome, Pods, Verdict
 from kubectl_rollsafe.kube import bookkeeping, objects, podspecs

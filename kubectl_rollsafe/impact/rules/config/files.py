@@ -4,13 +4,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from kubectl_rollsafe.errors import UndecidedError
-from kubectl_rollsafe.impact import configdiff, watching, wording
+from kubectl_rollsafe.impact import configdiff, wording
 from kubectl_rollsafe.impact.configdiff import FileChange
 from kubectl_rollsafe.impact.findings import Code
 from kubectl_rollsafe.impact.results import Item
+from kubectl_rollsafe.impact.rules.config import watching
+from kubectl_rollsafe.impact.rules.config.watching import Consumers
 from kubectl_rollsafe.impact.timeline import Deleted
 from kubectl_rollsafe.impact.verdicts import ROLLED, Outcome
-from kubectl_rollsafe.impact.watching import Consumers
 from kubectl_rollsafe.kube import objects, podspecs, secrets
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.operators.profiles.model import ConfigEffect

@@ -1,0 +1,1 @@
+"""What changed config does to the pods that use it."""
