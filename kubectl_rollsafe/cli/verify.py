@@ -8,8 +8,9 @@ from kubectl_rollsafe import durations
 from kubectl_rollsafe.cli import options, output
 from kubectl_rollsafe.cli.options import GateFlags, ProfileName, SourceFlags
 from kubectl_rollsafe.cli.output import OutputFlags
-from kubectl_rollsafe.commands.verify import predictions, run
+from kubectl_rollsafe.commands.verify import run
 from kubectl_rollsafe.files import snapshots
+from kubectl_rollsafe.impact.rules import predictions
 from kubectl_rollsafe.report import rehearsals
 
 

@@ -5,12 +5,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
-from kubectl_rollsafe.cluster import concurrency, owners
+from kubectl_rollsafe.cluster import concurrency
 from kubectl_rollsafe.cluster.api import Shrink
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.cluster.scope import Scope
 from kubectl_rollsafe.errors import Gap, UndecidedError
-from kubectl_rollsafe.kube import gotypes, objects, podspecs
+from kubectl_rollsafe.kube import gotypes, objects, owners, podspecs
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.resources import Resource
 

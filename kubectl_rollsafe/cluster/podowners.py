@@ -2,10 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
-from kubectl_rollsafe.cluster import owners
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.cluster.live.local import LocalLive
-from kubectl_rollsafe.kube import kinds, objects, podspecs
+from kubectl_rollsafe.kube import kinds, objects, owners, podspecs
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.kube.selectors import Selector
 

@@ -3,13 +3,13 @@
 import secrets as randomness
 from dataclasses import replace
 
-from kubectl_rollsafe.cluster import capture, owners
+from kubectl_rollsafe.cluster import capture
 from kubectl_rollsafe.cluster.live.local import LocalLive
 from kubectl_rollsafe.cluster.scope import Scope
 from kubectl_rollsafe.errors import InputError
 from kubectl_rollsafe.files.snapshots import Snapshot
 from kubectl_rollsafe.impact.results import Report
-from kubectl_rollsafe.kube import kinds, objects, podspecs, secrets
+from kubectl_rollsafe.kube import kinds, objects, owners, podspecs, secrets
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.operators.known import PLAIN_ANNOTATIONS
 

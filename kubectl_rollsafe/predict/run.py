@@ -3,29 +3,27 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from kubectl_rollsafe.cluster import concurrency, owners
+from kubectl_rollsafe.cluster import concurrency
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.errors import InputError, UndecidedError
 from kubectl_rollsafe.files.manifests import Document
+from kubectl_rollsafe.impact import evidence, judge, runners
 from kubectl_rollsafe.impact.results import Alternative, Evidence, Item, Report
 from kubectl_rollsafe.impact.rules.config import checksums
+from kubectl_rollsafe.impact.rules.workloads import (
+    garbage,
+    operators,
+    ownership,
+    references,
+    resumptions,
+)
 from kubectl_rollsafe.impact.verdicts import Outcome
-from kubectl_rollsafe.kube import objects, resources, secrets
+from kubectl_rollsafe.kube import objects, owners, resources, secrets
 from kubectl_rollsafe.kube.resources import CRD
 from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
 from kubectl_rollsafe.operators.profiles.model import WriteMode
 from kubectl_rollsafe.operators.writers import History
-from kubectl_rollsafe.predict import (
-    consumers,
-    garbage,
-    operatorchart,
-    outages,
-    ownership,
-    pairing,
-    references,
-    stalled,
-    timelines,
-)
+from kubectl_rollsafe.predict import pairing
 from kubectl_rollsafe.predict.pairing import Pair
 from kubectl_rollsafe.predict.settings import DryRun, Settings
 from kubectl_rollsafe.predict.tools import apps, helmrules, hooks
@@ -86,15 +84,15 @@ class Pipeline:
         items = [*(overruled.pop(item.key, item) for item in written), *overruled.values()]
         items = garbage.follow(live, items, self.profiles)
         items = references.follow(live, items, self.profiles)
-        items = stalled.follow(live, items, self.profiles)
-        items, blind = consumers.follow(live, items, self.profiles)
+        items = resumptions.follow(live, items, self.profiles)
+        items, blind = runners.follow(live, items, self.profiles)
         items = checksums.explained([apps.with_inputs(live, item) for item in items])
         may_try = live.client if self.store.mode != DryRun.CLIENT else None
-        items = outages.follow(live, items, self.profiles, may_try)
+        items = judge.follow(live, items, self.profiles, may_try)
         # What the server refuses may be too malformed to read.
         verdicts = zip(pairs, written, strict=True)
         sound = [pair.desired for pair, item in verdicts if item.outcome != Outcome.REJECTED]
-        uncovered = [] if operators_run else operatorchart.uncovered(sound, items)
+        uncovered = [] if operators_run else operators.uncovered(sound, items)
         unseen = (*uncovered, *helmrules.gaps(self.releases), *blind)
         notes = tuple(note for upgrade in upgrades for note in helmrules.notes(upgrade))
         notes += tuple(self.profiles.limits(item.profile for item in items if item.pods))
@@ -121,13 +119,13 @@ class Pipeline:
     def _by_its_tool(self, pair: Pair) -> Item:
         live, app, upgrade = self.store.live, self.apps.syncing(pair), self.releases.of(pair)
         if app and app.skips(pair.desired, pair.live):
-            return timelines.untouched(pair.desired, f"{app.TOOL} is told to skip it")
+            return evidence.untouched(pair.desired, f"{app.TOOL} is told to skip it")
         if upgrade and helmrules.leaves_out(upgrade, pair):
             return helmrules.left_out(pair, self._as_applied(pair))
         refused = upgrade and helmrules.refusal(upgrade, pair, self.settings.overrides.write)
         if refused and pair.live:
             item = Item.about(pair.live, evidence=Evidence.CLIENT, remark="Helm refuses")
-            return item.judged(timelines.start(live, pair.live).then(refused))
+            return item.judged(evidence.start(live, pair.live).then(refused))
         if pair.hook:
             item = hooks.item_for(live, pair, pair.hook, self._created, self._updated)
         else:

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Container, Hashable
 from contextlib import suppress
 
-from kubectl_rollsafe.cluster import owners, podowners
+from kubectl_rollsafe.cluster import podowners
 from kubectl_rollsafe.errors import ClusterError
-from kubectl_rollsafe.kube import objects
+from kubectl_rollsafe.kube import objects, owners
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.sandbox.kubelet import Kubelet
 

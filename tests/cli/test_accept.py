@@ -8,7 +8,7 @@ import pytest
 from kubectl_rollsafe.errors import Gap
 from kubectl_rollsafe.fields import Field
 from kubectl_rollsafe.files.approvals import parse
-from kubectl_rollsafe.impact import approvals
+from kubectl_rollsafe.impact import gate
 from kubectl_rollsafe.impact.results import Item, Report
 from kubectl_rollsafe.impact.verdicts import Outcome, Verdict
 from kubectl_rollsafe.kube.causes import Cause, Reason
@@ -149,7 +149,7 @@ def exit_code(verdict, approval, unseen=(), **fields):
     key = Key("apps", "Deployment", "logging", "main-aggregator")
     report = Report("Preview", "test", (Item("apps/v1", key, verdict=verdict, **fields),), unseen)
     document = {"apiVersion": "rollsafe/v1", "kind": "Acceptance", "items": [approval]}
-    return approvals.applied(report, parse(Field(document, "file"))).exit_code
+    return gate.applied(report, parse(Field(document, "file"))).exit_code
 
 
 @pytest.mark.parametrize(

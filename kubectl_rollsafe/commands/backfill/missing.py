@@ -1,6 +1,6 @@
 """Which live objects lack the record that their writer expects."""
 
-from kubectl_rollsafe.cluster import concurrency, owners
+from kubectl_rollsafe.cluster import concurrency
 from kubectl_rollsafe.cluster.listing import Listing
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.cluster.scope import Scope
@@ -10,7 +10,7 @@ from kubectl_rollsafe.errors import UndecidedError
 from kubectl_rollsafe.impact.details import Action
 from kubectl_rollsafe.impact.findings import Code, Severity
 from kubectl_rollsafe.impact.results import Item
-from kubectl_rollsafe.kube import kinds, lastapplied, objects, paths, podspecs
+from kubectl_rollsafe.kube import kinds, lastapplied, objects, owners, paths, podspecs
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.operators import locations, writers
 from kubectl_rollsafe.operators.locations import Form, RecordLocation

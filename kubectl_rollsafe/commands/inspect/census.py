@@ -3,10 +3,9 @@
 from collections import defaultdict
 from functools import cached_property
 
-from kubectl_rollsafe.cluster import owners
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.errors import UndecidedError
-from kubectl_rollsafe.kube import kinds, objects, podspecs
+from kubectl_rollsafe.kube import kinds, objects, owners, podspecs
 from kubectl_rollsafe.kube.objects import Key, Object
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from kubectl_rollsafe.cluster import concurrency, owners
+from kubectl_rollsafe.cluster import concurrency
 from kubectl_rollsafe.cluster.listing import Listing
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.cluster.scope import Scope
@@ -14,7 +14,7 @@ from kubectl_rollsafe.errors import Gap
 from kubectl_rollsafe.impact import hazards
 from kubectl_rollsafe.impact.results import Item, Report
 from kubectl_rollsafe.impact.verdicts import Pods, Verdict
-from kubectl_rollsafe.kube import gotypes, kinds, objects, podspecs
+from kubectl_rollsafe.kube import gotypes, kinds, objects, owners, podspecs
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.kube.resources import Resource
 from kubectl_rollsafe.operators import authorship, helm, known, writers

@@ -3,11 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from kubectl_rollsafe.cluster import owners
 from kubectl_rollsafe.commands.rehearse.recording import Recording
 from kubectl_rollsafe.impact import podmatch
 from kubectl_rollsafe.impact.timeline import FreshRender, Known, RestartAnnounced, Timeline, Wanted
-from kubectl_rollsafe.kube import objects, podspecs
+from kubectl_rollsafe.kube import objects, owners, podspecs
 from kubectl_rollsafe.kube.objects import Key
 from kubectl_rollsafe.operators import podrecords
 from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from kubectl_rollsafe.cluster import owners, podowners
+from kubectl_rollsafe.cluster import podowners
 from kubectl_rollsafe.commands.rehearse import refusals
 from kubectl_rollsafe.commands.rehearse.recording import Recording
 from kubectl_rollsafe.impact.timeline import (
@@ -17,7 +17,7 @@ from kubectl_rollsafe.impact.timeline import (
     Stored,
     WriterRestarted,
 )
-from kubectl_rollsafe.kube import kinds, objects, podspecs
+from kubectl_rollsafe.kube import kinds, objects, owners, podspecs
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.sandbox.results import Actor, AuditedRequest
 

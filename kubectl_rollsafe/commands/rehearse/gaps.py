@@ -3,13 +3,21 @@
 from collections.abc import Collection, Iterator
 from functools import cached_property
 
-from kubectl_rollsafe.cluster import owners
 from kubectl_rollsafe.commands.rehearse import events, readiness
 from kubectl_rollsafe.commands.rehearse.recording import Recording
 from kubectl_rollsafe.errors import Gap
 from kubectl_rollsafe.impact import wording
 from kubectl_rollsafe.impact.rules.config import watching
-from kubectl_rollsafe.kube import differences, gotypes, kinds, objects, paths, podspecs, secrets
+from kubectl_rollsafe.kube import (
+    differences,
+    gotypes,
+    kinds,
+    objects,
+    owners,
+    paths,
+    podspecs,
+    secrets,
+)
 from kubectl_rollsafe.kube.causes import Reason
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
 from kubectl_rollsafe.operators.profiles.model import Behaviour

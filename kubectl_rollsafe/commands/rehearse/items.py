@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from kubectl_rollsafe.cluster import owners, podowners
+from kubectl_rollsafe.cluster import podowners
 from kubectl_rollsafe.commands.rehearse import decisions, events, probe, suggestion, writes
 from kubectl_rollsafe.commands.rehearse.gaps import Gaps
 from kubectl_rollsafe.commands.rehearse.recording import Recording
 from kubectl_rollsafe.commands.rehearse.subjects import Subjects
 from kubectl_rollsafe.errors import Gap
+from kubectl_rollsafe.impact import evidence
 from kubectl_rollsafe.impact.details import Reached
 from kubectl_rollsafe.impact.findings import Code
 from kubectl_rollsafe.impact.results import Evidence, Item
@@ -23,13 +24,12 @@ from kubectl_rollsafe.impact.timeline import (
     Timeline,
 )
 from kubectl_rollsafe.impact.verdicts import Outcome
-from kubectl_rollsafe.kube import gotypes, kinds, objects, podspecs, secrets
+from kubectl_rollsafe.kube import gotypes, kinds, objects, owners, podspecs, secrets
 from kubectl_rollsafe.kube.objects import Key
 from kubectl_rollsafe.operators.attribution import Intent
 from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
 from kubectl_rollsafe.operators.profiles.model import Behaviour
 from kubectl_rollsafe.operators.profiles.restarts import RestartRule
-from kubectl_rollsafe.predict import timelines
 
 _UNDER_WAY = "a rollout was under way in the copy, and hides what the new controller does"
 
@@ -106,7 +106,7 @@ class Items:
         if obj := timeline.after:
             if key.group_kind == podspecs.POD and podowners.serving(end, obj) != key:
                 return None
-            item = timelines.item(end, obj, self.profiles.pick(obj), Evidence.REHEARSAL)
+            item = evidence.item(end, obj, self.profiles.pick(obj), Evidence.REHEARSAL)
         elif requests := self._recording.writes.get(key):
             version = objects.dig(requests[0].body, "apiVersion") or ""
             item = Item(version, key, evidence=Evidence.REHEARSAL)
@@ -119,8 +119,8 @@ class Items:
         """The item with all that was observed, and no verdict yet."""
         start = self._recording.start
         before, happened = start.index[key], self._events.get(key, [])
-        item = timelines.item(start, before, self.profiles.pick(before), Evidence.REHEARSAL)
-        timeline = timelines.with_pods(start, item.timeline).lacking(*self.gaps.of_controllers(key))
+        item = evidence.item(start, before, self.profiles.pick(before), Evidence.REHEARSAL)
+        timeline = evidence.with_pods(start, item.timeline).lacking(*self.gaps.of_controllers(key))
         if self._recording.upgrade_to and kinds.outdated_pods(before):
             timeline, happened = self._without_pending_rollout(timeline, happened)
         # The operator may use another version of a custom kind, whose fields are the same here.
@@ -149,7 +149,7 @@ class Items:
         recording = self._recording
         pod = recording.start.index[key]
         behaviour = self.profiles.behaviour(pod)
-        reasons = timelines.hash_reasons(recording.start, recording.end, pod, born, behaviour)
+        reasons = evidence.hash_reasons(recording.start, recording.end, pod, born, behaviour)
         return [replace(e, reasons=reasons) if isinstance(e, Deleted) else e for e in happened]
 
     def _judged(self, item: Item, timeline: Timeline) -> Item:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from kubectl_rollsafe.cluster import capture, owners
+from kubectl_rollsafe.cluster import capture
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.cluster.live.local import LocalLive
 from kubectl_rollsafe.commands.rehearse.recording import Recording
@@ -11,7 +11,7 @@ from kubectl_rollsafe.commands.rehearse.release.plan import Release
 from kubectl_rollsafe.errors import Gap, InputError, UndecidedError
 from kubectl_rollsafe.files.snapshots import Snapshot
 from kubectl_rollsafe.impact import wording
-from kubectl_rollsafe.kube import objects, selectors
+from kubectl_rollsafe.kube import objects, owners, selectors
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.kube.resources import Resource
 from kubectl_rollsafe.sandbox import copying, locks

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from itertools import takewhile
 
-from kubectl_rollsafe.cluster import owners, podowners
+from kubectl_rollsafe.cluster import podowners
 from kubectl_rollsafe.commands.rehearse import events
 from kubectl_rollsafe.commands.rehearse.recording import Recording
 from kubectl_rollsafe.impact.timeline import FreshRender
-from kubectl_rollsafe.kube import objects, podspecs
+from kubectl_rollsafe.kube import objects, owners, podspecs
 from kubectl_rollsafe.kube.objects import GroupKind, Key
 from kubectl_rollsafe.sandbox.results import Actor, AuditedRequest
 

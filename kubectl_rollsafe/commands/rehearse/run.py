@@ -17,13 +17,12 @@ from kubectl_rollsafe.commands.rehearse.steps import Options, Steps
 from kubectl_rollsafe.commands.rehearse.subjects import Subjects
 from kubectl_rollsafe.errors import Gap, SandboxError
 from kubectl_rollsafe.files.snapshots import Snapshot
-from kubectl_rollsafe.impact import wording
+from kubectl_rollsafe.impact import judge, runners, wording
 from kubectl_rollsafe.impact.findings import Code
 from kubectl_rollsafe.impact.results import Item, Report
 from kubectl_rollsafe.kube import objects
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.operators import authorship
-from kubectl_rollsafe.predict import consumers, outages
 from kubectl_rollsafe.sandbox import binaries, copying
 from kubectl_rollsafe.sandbox.binaries import Binaries
 from kubectl_rollsafe.sandbox.copying import Copy
@@ -150,8 +149,8 @@ def _concluded(
     elsewhere = [i for i in judged if items.is_elsewhere(recording, i, options.scope.namespace)]
     hidden = {item.key for item in elsewhere}
     own = [item for item in judged if item.key not in hidden]
-    shown, blind = consumers.follow(recording.start, own, found.profiles)
-    shown = outages.follow(recording.start, shown, found.profiles)
+    shown, blind = runners.follow(recording.start, own, found.profiles)
+    shown = judge.follow(recording.start, shown, found.profiles)
     told = {item.key for item in judged}
     unseen = [*found.gaps.unseen(), *(g for k, g in unchecked.items() if k not in told), *blind]
     unseen += [*options.gaps, *_emptiness(recording, found.subjects, options)]

@@ -6,11 +6,11 @@ from kubectl_rollsafe.cluster.live.local import LocalLive
 from kubectl_rollsafe.commands.rehearse import events
 from kubectl_rollsafe.commands.rehearse.items import Items
 from kubectl_rollsafe.commands.rehearse.recording import Recording
+from kubectl_rollsafe.impact import evidence
 from kubectl_rollsafe.kube import bookkeeping, gotypes, objects, podspecs, secrets
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.operators import renders
 from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
-from kubectl_rollsafe.predict import timelines
 from kubectl_rollsafe.sandbox.results import AuditedRequest
 
 
@@ -63,5 +63,5 @@ def _marked(body: Object, stored: Object, state: LocalLive, profiles: ProfileRes
     if namespace := objects.namespace(stored):
         render = objects.with_value(render, ("metadata", "namespace"), namespace)
     stored = state.index.get(objects.key(stored), stored)
-    found = timelines.stored_hash(state, stored, profiles.behaviour(stored))
+    found = evidence.stored_hash(state, stored, profiles.behaviour(stored))
     return renders.mark(render, None if found is None else str(found))

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from kubectl_rollsafe.cluster import owners, podowners
+from kubectl_rollsafe.cluster import podowners
 from kubectl_rollsafe.cluster.scope import Scope
 from kubectl_rollsafe.commands.rehearse.recording import Recording
 from kubectl_rollsafe.commands.rehearse.release.plan import Release
-from kubectl_rollsafe.kube import fieldsets, objects
+from kubectl_rollsafe.kube import fieldsets, objects, owners
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.operators import authorship
 from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from kubectl_rollsafe.cluster import concurrency, owners
+from kubectl_rollsafe.cluster import concurrency
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.commands.stabilize import sections, templates
 from kubectl_rollsafe.commands.stabilize.templates import Draft
@@ -11,7 +11,7 @@ from kubectl_rollsafe.files.manifests import Document
 from kubectl_rollsafe.impact.results import Item, Report
 from kubectl_rollsafe.impact.rules.config import files
 from kubectl_rollsafe.impact.verdicts import Outcome
-from kubectl_rollsafe.kube import objects, podspecs, secrets
+from kubectl_rollsafe.kube import objects, owners, podspecs, secrets
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.operators import helm, watchers, writers
 from kubectl_rollsafe.operators.fixes import Fix

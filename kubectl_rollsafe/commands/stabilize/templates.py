@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from kubectl_rollsafe.cluster import owners
 from kubectl_rollsafe.impact import changes
 from kubectl_rollsafe.impact.results import Item
 from kubectl_rollsafe.impact.verdicts import ROLLED, Outcome
@@ -13,6 +12,7 @@ from kubectl_rollsafe.kube import (
     gotypes,
     lastapplied,
     objects,
+    owners,
     paths,
     podspecs,
     revisions,

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from kubectl_rollsafe.cluster.live.local import LocalLive
 from kubectl_rollsafe.errors import UndecidedError
+from kubectl_rollsafe.impact import evidence, runners
 from kubectl_rollsafe.impact.results import Item
 from kubectl_rollsafe.impact.timeline import Deleted, Known, Stored
 from kubectl_rollsafe.impact.verdicts import Outcome
@@ -12,7 +13,6 @@ from kubectl_rollsafe.kube import objects, podspecs, secrets
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.operators import helmrecords
 from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
-from kubectl_rollsafe.predict import consumers, timelines
 
 _CONTENT = ("data", "binaryData")
 
@@ -35,7 +35,7 @@ def compare(
         # Every upgrade rewrites Helm's record of the revision before it.
         if key in used or not (narrow or helmrecords.is_record(obj))
     ]
-    followed = {i.key: i for i in consumers.follow(past, [*workloads, *items], profiles)[0]}
+    followed = {i.key: i for i in runners.follow(past, [*workloads, *items], profiles)[0]}
     # Only its findings are wanted: the restarts that it expects have happened, or have not. And
     # a digest hides how a Secret changed, but leaves no doubt that it did.
     return [
@@ -45,7 +45,7 @@ def compare(
 
 
 def _compare(past: LocalLive, present: LocalLive, old: Object, *, is_used: bool) -> Item:
-    item = timelines.item(past, old, None).detailed(identical=None)
+    item = evidence.item(past, old, None).detailed(identical=None)
     timeline = replace(item.timeline, proof=Known.EFFECTS)
     try:
         new = present.get(present.builtin(item.key.kind), item.key.namespace, item.key.name)

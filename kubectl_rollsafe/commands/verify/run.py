@@ -7,18 +7,19 @@ from dataclasses import dataclass, replace
 from kubectl_rollsafe.cluster import capture, podowners
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.cluster.live.local import LocalLive
-from kubectl_rollsafe.commands.verify import configs, predictions, workloads
-from kubectl_rollsafe.commands.verify.predictions import Prediction
+from kubectl_rollsafe.commands.verify import configs, workloads
 from kubectl_rollsafe.commands.verify.watch import Watch
 from kubectl_rollsafe.errors import Gap, InputError
 from kubectl_rollsafe.files.snapshots import Snapshot
 from kubectl_rollsafe.impact.results import Report
+from kubectl_rollsafe.impact.rules import predictions
+from kubectl_rollsafe.impact.rules.predictions import Prediction
+from kubectl_rollsafe.impact.rules.workloads import availability
 from kubectl_rollsafe.kube import kinds, objects
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.kube.selectors import Selector
 from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
 from kubectl_rollsafe.operators.profiles.model import Profile
-from kubectl_rollsafe.predict.outages import availability
 
 _MOVING = frozenset(map(str, kinds.WORKLOADS))
 _COMPARED = frozenset(map(str, (*capture.ROLLING, capture.NAMESPACE)))

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import starmap
 
-from kubectl_rollsafe.cluster import owners, podowners
+from kubectl_rollsafe.cluster import podowners
 from kubectl_rollsafe.cluster.live.local import LocalLive
 from kubectl_rollsafe.commands.verify.watch import Watch
 from kubectl_rollsafe.errors import Gap, UndecidedError
+from kubectl_rollsafe.impact import evidence
 from kubectl_rollsafe.impact.findings import Code, Finding
 from kubectl_rollsafe.impact.results import Item
 from kubectl_rollsafe.impact.timeline import (
@@ -25,6 +26,7 @@ from kubectl_rollsafe.kube import (
     gotypes,
     kinds,
     objects,
+    owners,
     paths,
     podspecs,
     revisions,
@@ -34,7 +36,6 @@ from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.selectors import Selector
 from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
 from kubectl_rollsafe.operators.profiles.model import Behaviour
-from kubectl_rollsafe.predict import timelines
 
 
 class Comparison:
@@ -68,7 +69,7 @@ class Comparison:
             is_subject = key in self._old or self._is_pending_custom(old)
             if not (is_subject and podowners.is_selected(past, old, self._selector)):
                 continue
-            item = timelines.item(past, old, self._profiles.pick(old))
+            item = evidence.item(past, old, self._profiles.pick(old))
             try:
                 yield self._builtin(item, old) if key in self._old else self._custom(item)
             except UndecidedError as error:
@@ -78,7 +79,7 @@ class Comparison:
             new = present.index[key]
             listed = any(header.lists(key.group_kind, key.namespace) for header in past.headers)
             if listed and podowners.is_selected(present, new, self._selector):
-                item = timelines.item(present, new, self._profiles.pick(new))
+                item = evidence.item(present, new, self._profiles.pick(new))
                 yield item.judged(Timeline(None, (Created(new),), Known.EFFECTS))
 
     def _is_pending_custom(self, old: Object) -> bool:
@@ -97,7 +98,7 @@ class Comparison:
         new = present.get(present.builtin(key.kind), key.namespace, key.name)
         if pods:
             present.list(present.builtin("Pod"), key.namespace)  # or they are not gone
-        timeline = replace(timelines.with_pods(self._past, item.timeline), proof=Known.EFFECTS)
+        timeline = replace(evidence.with_pods(self._past, item.timeline), proof=Known.EFFECTS)
         if key.group_kind == podspecs.POD:
             timeline = replace(timeline, before=_scheduled(old, new))
             timeline = timeline.then(*self._of_pod(old, new, timeline.behaviour))
@@ -143,7 +144,7 @@ class Comparison:
             return
         for pod in line:
             born = Created(objects.without(pod, "spec", "nodeName"))
-            reasons = timelines.hash_reasons(self._past, self._present, old, born, behaviour)
+            reasons = evidence.hash_reasons(self._past, self._present, old, born, behaviour)
             yield from (Deleted(reasons=reasons), born)
         if key not in self._successors:
             yield Deleted()

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.errors import UndecidedError
+from kubectl_rollsafe.impact import evidence
 from kubectl_rollsafe.impact.findings import Code
 from kubectl_rollsafe.impact.results import Evidence, Item
 from kubectl_rollsafe.impact.rules.config import files
@@ -15,7 +16,7 @@ from kubectl_rollsafe.kube.selectors import Selector
 from kubectl_rollsafe.operators import known
 from kubectl_rollsafe.operators.apps import App, AppName, SyncedApp
 from kubectl_rollsafe.operators.watchers import ConfigEdit
-from kubectl_rollsafe.predict import pairing, timelines
+from kubectl_rollsafe.predict import pairing
 from kubectl_rollsafe.predict.pairing import Pair
 
 _Mark = tuple[type[App], AppName]
@@ -82,7 +83,7 @@ class Apps:
             return None
         if selector and not selector.matches(objects.labels(obj)):
             return None
-        item, start = Item.about(obj, evidence=Evidence.CLIENT), timelines.start(self._live, obj)
+        item, start = Item.about(obj, evidence=Evidence.CLIENT), evidence.start(self._live, obj)
         if prunes:
             return item.judged(start.then(Deleted(note=f"{app} prunes it, since -f lacks it.")))
         message = f"{app} tracks it and -f lacks it, so a sync that prunes deletes it."

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.errors import Gap
-from kubectl_rollsafe.impact import wording
+from kubectl_rollsafe.impact import evidence, wording
 from kubectl_rollsafe.impact.findings import Code
 from kubectl_rollsafe.impact.results import Evidence, Item
 from kubectl_rollsafe.impact.timeline import Deleted, Known, Refused, Timeline
@@ -16,7 +16,7 @@ from kubectl_rollsafe.kube.objects import Key
 from kubectl_rollsafe.kube.selectors import Selector
 from kubectl_rollsafe.operators import helm
 from kubectl_rollsafe.operators.profiles.model import WriteMode
-from kubectl_rollsafe.predict import pairing, timelines
+from kubectl_rollsafe.predict import pairing
 from kubectl_rollsafe.predict.pairing import Pair
 from kubectl_rollsafe.predict.tools.releases import Releases, Upgrade
 from kubectl_rollsafe.predict.writes import served
@@ -51,7 +51,7 @@ def leaves_out(upgrade: Upgrade, pair: Pair) -> bool:
 
 def left_out(pair: Pair, if_written: Item) -> Item:
     """The item for a CRD that Helm skips, with a warning if a write would have changed it."""
-    item = timelines.untouched(pair.desired, "in crds/, which an upgrade does not write")
+    item = evidence.untouched(pair.desired, "in crds/, which an upgrade does not write")
     if if_written.outcome == Outcome.NONE:
         return item
     state = "keeps its old form" if pair.live else "is not created"
@@ -119,7 +119,7 @@ def departures(
         gone = member.desired if is_unseen else member.live
         if gone and not helm.is_kept(gone):
             item = Item.about(member.desired, evidence=Evidence.CLIENT)
-            yield item.judged(timelines.start(live, gone).then(deleted))
+            yield item.judged(evidence.start(live, gone).then(deleted))
 
 
 def gaps(releases: Releases) -> Iterator[Gap]:

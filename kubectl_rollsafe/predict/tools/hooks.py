@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from kubectl_rollsafe.cluster.live import Live
+from kubectl_rollsafe.impact import evidence
 from kubectl_rollsafe.impact.results import Evidence, Item
 from kubectl_rollsafe.impact.timeline import Deleted, Refused
 from kubectl_rollsafe.impact.verdicts import Outcome
@@ -13,7 +14,6 @@ from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.operators import helm
 from kubectl_rollsafe.operators.methods import Hook
 from kubectl_rollsafe.operators.profiles.model import WriteMode
-from kubectl_rollsafe.predict import timelines
 from kubectl_rollsafe.predict.pairing import Pair
 
 
@@ -45,10 +45,10 @@ def item_for(
 ) -> Item:
     """The verdict on a hook. `create` and `write` judge a new object and an existing one."""
     if not hook.runs:
-        return timelines.untouched(pair.desired, "hook, not run by an upgrade")
+        return evidence.untouched(pair.desired, "hook, not run by an upgrade")
     if pair.live is None or (hook.deleted_before and _is_spent(pair.live)):
         return _rerun(create(pair))
-    start = timelines.start(live, pair.live)
+    start = evidence.start(live, pair.live)
     if not (hook.deleted_before or hook.applies):
         message = "the hook already exists, and its delete policy lacks before-hook-creation"
         item = Item.about(pair.live, evidence=Evidence.CLIENT, remark="hook, already exists")

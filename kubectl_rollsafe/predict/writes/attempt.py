@@ -3,13 +3,12 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from kubectl_rollsafe.cluster import owners
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.errors import UndecidedError
-from kubectl_rollsafe.impact import changes
+from kubectl_rollsafe.impact import changes, evidence
 from kubectl_rollsafe.impact.results import Evidence, Item, Patch
 from kubectl_rollsafe.impact.timeline import Event, Refused, Stored
-from kubectl_rollsafe.kube import gotypes, lastapplied, objects
+from kubectl_rollsafe.kube import gotypes, lastapplied, objects, owners
 from kubectl_rollsafe.kube.causes import RefusedError, under
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.resources import Resource
@@ -26,7 +25,6 @@ from kubectl_rollsafe.operators.profiles.model import (
 )
 from kubectl_rollsafe.operators.renders import Render
 from kubectl_rollsafe.operators.writers import Writer
-from kubectl_rollsafe.predict import timelines
 from kubectl_rollsafe.predict.writes.store import Answer, Store
 
 
@@ -92,7 +90,7 @@ class Attempt:
 
     def after(self, item: Item, *events: Event) -> Item:
         """The item judged on these events. With none, the writer leaves the object alone."""
-        return item.judged(timelines.start(self.live, self.current, self.behaviour).then(*events))
+        return item.judged(evidence.start(self.live, self.current, self.behaviour).then(*events))
 
     def intent(self, decision: Decision) -> Intent:
         return Intent(self.render.obj, decision.record or self._merge_base(), self.live.minor)
@@ -115,9 +113,7 @@ class Attempt:
             return replace(self.after(item), patch=item.patch or self._equivalent(after))
         if self._is_blind_to(old, new):
             return self.after(item)
-        timeline = timelines.with_pods(
-            self.live, timelines.start(self.live, current, self.behaviour)
-        )
+        timeline = evidence.with_pods(self.live, evidence.start(self.live, current, self.behaviour))
         item = item.judged(replace(timeline, intent=self.intent(decision)).then(Stored(after)))
         return replace(item, patch=item.patch or self._equivalent(after))
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from kubectl_rollsafe.errors import Gap, UndecidedError
-from kubectl_rollsafe.impact import hazards
+from kubectl_rollsafe.impact import evidence, hazards
 from kubectl_rollsafe.impact.findings import Code, Finding
 from kubectl_rollsafe.impact.results import Alternative, Evidence, Item, Patch
 from kubectl_rollsafe.impact.timeline import Refused
@@ -16,7 +16,6 @@ from kubectl_rollsafe.operators import writers
 from kubectl_rollsafe.operators.comparisons import Decision
 from kubectl_rollsafe.operators.profiles.model import UNMODELLED, Compare, Profile, WriteMode
 from kubectl_rollsafe.operators.writers import History, Overrides
-from kubectl_rollsafe.predict import timelines
 from kubectl_rollsafe.predict.pairing import Pair
 from kubectl_rollsafe.predict.writes import recreation
 from kubectl_rollsafe.predict.writes.attempt import Attempt
@@ -37,7 +36,7 @@ def item_for(
         current,
         profile=profile.name if profile else None,
         compare=behaviour.compare,
-        timeline=timelines.start(store.live, current, behaviour),
+        timeline=evidence.start(store.live, current, behaviour),
     )
     if current["apiVersion"] != pair.desired["apiVersion"]:
         reason = f"the live object is {current['apiVersion']}, and only a server can convert it"
@@ -45,7 +44,7 @@ def item_for(
         return about.undecided(UndecidedError(reason, step))
     if behaviour.pod_record and behaviour.compare == Compare.ALWAYS and current["kind"] == "Pod":
         about = replace(about, evidence=Evidence.CLIENT)
-        return about.judged(timelines.wanting(store.live, about.timeline, pair.render.obj))
+        return about.judged(evidence.wanting(store.live, about.timeline, pair.render.obj))
     attempts = (
         Attempt(store, resource, current, pair.render, writer, pair.assumed_hash)
         for writer in writers.plausible(behaviour, current, history)

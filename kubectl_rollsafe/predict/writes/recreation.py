@@ -2,20 +2,18 @@
 
 from dataclasses import replace
 
-from kubectl_rollsafe.cluster import owners
-from kubectl_rollsafe.impact import changes
+from kubectl_rollsafe.impact import changes, evidence
 from kubectl_rollsafe.impact.findings import Code, Finding
 from kubectl_rollsafe.impact.results import Evidence, Item
 from kubectl_rollsafe.impact.timeline import Created, Deleted, Refused, Repeated
 from kubectl_rollsafe.impact.verdicts import Outcome
-from kubectl_rollsafe.kube import objects, paths
+from kubectl_rollsafe.kube import objects, owners, paths
 from kubectl_rollsafe.kube.causes import Cause, Reason, under
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.server import storage
 from kubectl_rollsafe.operators import attribution, comparisons
 from kubectl_rollsafe.operators.comparisons import Decision
 from kubectl_rollsafe.operators.profiles.model import Compare, Holder, WriteMode
-from kubectl_rollsafe.predict import timelines
 from kubectl_rollsafe.predict.settings import DryRun
 from kubectl_rollsafe.predict.writes import replacement
 from kubectl_rollsafe.predict.writes.attempt import Attempt
@@ -32,7 +30,7 @@ def item_for(attempt: Attempt, item: Item, decision: Decision) -> Item:
         return attempt.after(item, deleted, refusal)
     intent = attempt.intent(decision)
     reasons = attribution.attribute(_reasons(attempt, item, decision, born.obj), current, intent)
-    start = replace(timelines.start(attempt.live, current, attempt.behaviour), intent=intent)
+    start = replace(evidence.start(attempt.live, current, attempt.behaviour), intent=intent)
     item = item.judged(start.then(Deleted(reasons=reasons), Created(born.obj)))
     # A deployment tool goes by the manifest, which the new object fits.
     if item.outcome != Outcome.RESTART or attempt.writer.method.tool:
@@ -58,7 +56,7 @@ def _reasons(attempt: Attempt, item: Item, decision: Decision, born: Object) -> 
     real = under(found, [("spec",), ("data",)])
     if decision.patch is None and (place := behaviour.deciding_hash):
         # The refused fields are beside the point: the hash decided.
-        return (*decision.causes, *real) or (timelines.moved_hash(place, decision.hash),)
+        return (*decision.causes, *real) or (evidence.moved_hash(place, decision.hash),)
     if decision.record_missing and behaviour.compare == Compare.INTENT:
         return (*decision.causes, *real)
     if behaviour.compare == Compare.INTENT and not decision.corrupt:

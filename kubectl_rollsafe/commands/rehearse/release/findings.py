@@ -6,14 +6,13 @@ from dataclasses import replace
 from kubectl_rollsafe.commands.rehearse import refusals
 from kubectl_rollsafe.commands.rehearse.recording import Recording
 from kubectl_rollsafe.commands.rehearse.release.plan import Release
-from kubectl_rollsafe.impact import changes, hazards, wording
+from kubectl_rollsafe.impact import changes, evidence, hazards, wording
 from kubectl_rollsafe.impact.findings import Code, Finding, Severity
 from kubectl_rollsafe.impact.results import Evidence, Item
 from kubectl_rollsafe.impact.timeline import Known
 from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.kube import bookkeeping, objects, podspecs, webhooks
 from kubectl_rollsafe.kube.objects import Key, Object
-from kubectl_rollsafe.predict import timelines
 from kubectl_rollsafe.sandbox.results import Forbidden
 
 
@@ -79,7 +78,7 @@ def _as_installed(item: Item, release: Release, recording: Recording) -> Item:
 
 
 def _untouched(recording: Recording, obj: Object) -> Item:
-    item = timelines.item(recording.start, obj, None, Evidence.REHEARSAL)
+    item = evidence.item(recording.start, obj, None, Evidence.REHEARSAL)
     return item.judged(item.timeline)
 
 

@@ -2,11 +2,11 @@
 
 import math
 
+from kubectl_rollsafe.impact.changeset import Aftermath
 from kubectl_rollsafe.impact.findings import Code
 from kubectl_rollsafe.impact.results import Item
 from kubectl_rollsafe.kube import kinds, objects
 from kubectl_rollsafe.kube.objects import Key, Object
-from kubectl_rollsafe.predict.outages.aftermath import Aftermath
 
 _AUTOSCALER = ("autoscaling", "HorizontalPodAutoscaler")
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from kubectl_rollsafe.cluster import concurrency
 from kubectl_rollsafe.cluster.api import Client
 from kubectl_rollsafe.errors import UndecidedError
+from kubectl_rollsafe.impact.changeset import Aftermath
 from kubectl_rollsafe.impact.results import Item
 from kubectl_rollsafe.impact.verdicts import ROLLED, Outcome
 from kubectl_rollsafe.kube import kinds, objects, podspecs, quantity, resources
 from kubectl_rollsafe.kube.causes import RefusedError
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.kube.podresources import Amounts
-from kubectl_rollsafe.predict.outages.aftermath import Aftermath
 from kubectl_rollsafe.predict.writes import dryrun
 
 _EXCEEDED = re.compile(r"exceeded quota: \S+, requested: (\S+),")

@@ -24,18 +24,13 @@ from kubectl_rollsafe.cluster import concurrency
 from kubectl_rollsafe.cluster.api import Client
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.errors import UndecidedError
+from kubectl_rollsafe.impact.changeset import Aftermath, is_write
 from kubectl_rollsafe.impact.results import Item
+from kubectl_rollsafe.impact.rules.admission.checks import Policies
+from kubectl_rollsafe.impact.rules.admission.refusals import Admission
+from kubectl_rollsafe.impact.rules.traffic import services
+from kubectl_rollsafe.impact.rules.workloads import autoscalers, availability, dependencies, stalls
 from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
-from kubectl_rollsafe.predict.outages import (
-    autoscalers,
-    availability,
-    dependencies,
-    lacks,
-    services,
-)
-from kubectl_rollsafe.predict.outages.admission import Admission
-from kubectl_rollsafe.predict.outages.aftermath import Aftermath, is_write
-from kubectl_rollsafe.predict.outages.policies import Policies
 
 
 def follow(
@@ -50,7 +45,7 @@ def follow(
         (partial(dependencies.checked, aftermath), "whether pods need it"),
         (Admission(aftermath, policies, client).checked, "whether new pods are admitted"),
         (policies.checked, "whether new pods are admitted"),
-        (partial(lacks.checked, aftermath), "whether new pods can start"),
+        (partial(stalls.checked, aftermath), "whether new pods can start"),
         (partial(autoscalers.checked, aftermath), "whether it deletes pods"),
     )
 

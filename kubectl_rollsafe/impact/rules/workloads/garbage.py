@@ -5,12 +5,12 @@ from functools import cache
 
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.errors import UndecidedError
+from kubectl_rollsafe.impact import evidence
 from kubectl_rollsafe.impact.results import Evidence, Item
 from kubectl_rollsafe.impact.timeline import Deleted
 from kubectl_rollsafe.kube import gotypes, kinds, needs, objects, podspecs
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
-from kubectl_rollsafe.predict import timelines
 
 # Those whose loss does something to pods.
 _KINDS = (*kinds.ROLLING, "CronJob", "ConfigMap", "Secret", "Service", needs.ACCOUNT, needs.CLAIM)
@@ -31,7 +31,7 @@ def follow(live: Live, items: Sequence[Item], profiles: ProfileResolver) -> list
             known[owner.key] = changed[owner.key] = known[owner.key].noting(note)
         for obj in found:
             item = known.get(key := objects.key(obj))
-            item = item or timelines.item(live, obj, profiles.pick(obj), Evidence.CLIENT)
+            item = item or evidence.item(live, obj, profiles.pick(obj), Evidence.CLIENT)
             # The same manifests may give it another owner, or none.
             if (owners := objects.owner_uids(item.timeline.after or {})) and owners <= gone:
                 note = f"The garbage collector deletes it with its owner, {owner.key}."

@@ -6,14 +6,14 @@ from contextlib import suppress
 
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.errors import UndecidedError
+from kubectl_rollsafe.impact.fleets import Fleet
 from kubectl_rollsafe.impact.results import Item
+from kubectl_rollsafe.impact.runners import Consumers
 from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.kube import kinds, needs, objects, podspecs
 from kubectl_rollsafe.kube.needs import Need
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
-from kubectl_rollsafe.predict.consumers import Consumers
-from kubectl_rollsafe.predict.outages.fleets import Fleet
 
 
 def is_write(item: Item) -> bool:

@@ -5,15 +5,15 @@ from contextlib import suppress
 
 from kubectl_rollsafe.errors import InputError, UndecidedError
 from kubectl_rollsafe.impact import wording
+from kubectl_rollsafe.impact.changeset import Aftermath
 from kubectl_rollsafe.impact.findings import Code, Finding
+from kubectl_rollsafe.impact.fleets import Fleet
 from kubectl_rollsafe.impact.results import Evidence, Item
 from kubectl_rollsafe.kube import needs, objects, placement, wellknown
 from kubectl_rollsafe.kube.needs import Need
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.rollouts import pace
-from kubectl_rollsafe.predict.outages import trials
-from kubectl_rollsafe.predict.outages.aftermath import Aftermath
-from kubectl_rollsafe.predict.outages.fleets import Fleet
+from kubectl_rollsafe.predict.writes import newpods
 
 # Kubernetes makes these itself, and saved files seldom hold them.
 _GIVEN = {
@@ -25,7 +25,7 @@ _GIVEN = {
 
 def checked(aftermath: Aftermath, item: Item) -> Item:
     # A rehearsal's report may leave out what the operator makes, and its nodes may be made up.
-    if item.evidence == Evidence.REHEARSAL or not trials.gets_new_pods(item):
+    if item.evidence == Evidence.REHEARSAL or not newpods.gets_new_pods(item):
         return item
     fleet = aftermath.fleet(item)
     item = item.finding(*_of_nodes(aftermath, item, fleet))

@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from kubectl_rollsafe.cluster import owners
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.errors import Gap, UndecidedError
+from kubectl_rollsafe.impact import evidence
 from kubectl_rollsafe.impact.results import Evidence, Item
 from kubectl_rollsafe.impact.rules.config import files
-from kubectl_rollsafe.kube import bookkeeping, kinds, objects, podspecs, selectors
+from kubectl_rollsafe.impact.rules.workloads import references
+from kubectl_rollsafe.kube import bookkeeping, kinds, objects, owners, podspecs, selectors
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
 from kubectl_rollsafe.operators.profiles.model import Behaviour
-from kubectl_rollsafe.predict import references, timelines
 
 
 def follow(
@@ -87,8 +87,8 @@ class Consumers:
 
     def item(self, workload: Object, known: Item | None) -> Item:
         profile = self._profiles.pick(workload)
-        item = known or timelines.item(self._live, workload, profile, Evidence.CLIENT)
-        return replace(item, timeline=timelines.with_pods(self._live, item.timeline))
+        item = known or evidence.item(self._live, workload, profile, Evidence.CLIENT)
+        return replace(item, timeline=evidence.with_pods(self._live, item.timeline))
 
     def _search(self, namespace: str) -> list[Object]:
         listed: list[Object] = []

@@ -9,10 +9,10 @@ from kubectl_rollsafe.errors import Gap, InputError
 from kubectl_rollsafe.files import reports
 from kubectl_rollsafe.impact.findings import Code, Finding
 from kubectl_rollsafe.impact.results import Item, Report
+from kubectl_rollsafe.impact.rules.workloads import operators
 from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.kube import objects, podspecs
 from kubectl_rollsafe.kube.objects import Key
-from kubectl_rollsafe.predict import operatorchart
 
 _ROLLS = (Outcome.RESTART, Outcome.LOOP, Outcome.DEFERRED, Outcome.DELETE)
 
@@ -46,8 +46,8 @@ def read(path: str, source: str) -> Prediction:
 
 def hold(report: Report, prediction: Prediction, past: LocalLive) -> Report:
     """The report with a finding for each object that did not fare as predicted."""
-    operators = set(map(objects.key, operatorchart.operators(past.everything)))
-    items = tuple(_held(item, prediction, operators) for item in report.items)
+    own = set(map(objects.key, operators.operators(past.everything)))
+    items = tuple(_held(item, prediction, own) for item in report.items)
     verified = {item.key for item in items}
     step = "Check it by hand, and next time take the snapshot with no -l or names, or with -A."
     unchecked = tuple(

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from kubectl_rollsafe.errors import UndecidedError
+from kubectl_rollsafe.impact.changeset import Aftermath
+from kubectl_rollsafe.impact.fleets import Fleet
 from kubectl_rollsafe.impact.results import Item
 from kubectl_rollsafe.kube import limitranges, objects, podresources, podsecurity, podspecs, quotas
 from kubectl_rollsafe.kube.causes import RefusedError
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.kube.server import storage
-from kubectl_rollsafe.predict.outages.aftermath import Aftermath
-from kubectl_rollsafe.predict.outages.fleets import Fleet
-from kubectl_rollsafe.predict.outages.trials import Trial
+from kubectl_rollsafe.predict.writes.newpods import Trial
 
 NAMESPACE, RANGE, QUOTA = KINDS = "Namespace", "LimitRange", "ResourceQuota"
 

@@ -2,15 +2,14 @@
 
 from contextlib import suppress
 
-from kubectl_rollsafe.cluster import owners
 from kubectl_rollsafe.errors import UndecidedError
 from kubectl_rollsafe.impact import wording
+from kubectl_rollsafe.impact.changeset import Aftermath
 from kubectl_rollsafe.impact.findings import Code
 from kubectl_rollsafe.impact.results import Item
 from kubectl_rollsafe.impact.timeline import Deleted
-from kubectl_rollsafe.kube import needs, objects, podspecs, rbac, resources
+from kubectl_rollsafe.kube import needs, objects, owners, podspecs, rbac, resources
 from kubectl_rollsafe.kube.objects import Key, Object
-from kubectl_rollsafe.predict.outages.aftermath import Aftermath
 
 
 def checked(aftermath: Aftermath, item: Item) -> Item:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.errors import UndecidedError
+from kubectl_rollsafe.impact import evidence
 from kubectl_rollsafe.impact.results import Evidence, Item
 from kubectl_rollsafe.impact.timeline import Stored
 from kubectl_rollsafe.impact.verdicts import Outcome
@@ -12,7 +13,6 @@ from kubectl_rollsafe.kube import objects, paths
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.operators.profiles import catalog
 from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
-from kubectl_rollsafe.predict import timelines
 
 _TEMPLATE = ("spec", "template")
 
@@ -27,7 +27,7 @@ def follow(live: Live, items: Sequence[Item], profiles: ProfileResolver) -> list
         try:
             for workload in _candidates(live, namespace, profiles):
                 if objects.key(workload) not in found:
-                    item = timelines.item(live, workload, profiles.pick(workload), Evidence.CLIENT)
+                    item = evidence.item(live, workload, profiles.pick(workload), Evidence.CLIENT)
                     found[item.key] = item
         except UndecidedError as error:
             blind = UndecidedError(

@@ -6,13 +6,13 @@ from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.errors import UndecidedError
 from kubectl_rollsafe.impact.results import Item
 from kubectl_rollsafe.impact.rules.config import files
+from kubectl_rollsafe.impact.runners import Consumers
 from kubectl_rollsafe.impact.timeline import Supplied
 from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.kube import kinds, needs, objects, podspecs
 from kubectl_rollsafe.kube.causes import Cause, Reason
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
-from kubectl_rollsafe.predict.consumers import Consumers
 
 _SPEC = ("spec", "template", "spec")
 _LIMITS = ("ResourceQuota", "LimitRange")

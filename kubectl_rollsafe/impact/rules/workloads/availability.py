@@ -4,14 +4,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from kubectl_rollsafe.cluster import owners
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.errors import InputError, UndecidedError
 from kubectl_rollsafe.impact.findings import Code, Finding
 from kubectl_rollsafe.impact.results import Item
 from kubectl_rollsafe.impact.timeline import Deleted, PodDeleted
 from kubectl_rollsafe.impact.verdicts import ROLLED
-from kubectl_rollsafe.kube import kinds, objects, placement, podspecs, selectors
+from kubectl_rollsafe.kube import kinds, objects, owners, placement, podspecs, selectors
 from kubectl_rollsafe.kube.causes import IDENTITY
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.rollouts import pace

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator, Set
 
 from kubectl_rollsafe.impact import wording
+from kubectl_rollsafe.impact.changeset import Aftermath
 from kubectl_rollsafe.impact.findings import Code, Finding, Severity
+from kubectl_rollsafe.impact.fleets import Fleet
 from kubectl_rollsafe.impact.results import Item
 from kubectl_rollsafe.impact.timeline import Deleted
 from kubectl_rollsafe.kube import objects, podspecs
 from kubectl_rollsafe.kube.objects import GroupKind, Object
-from kubectl_rollsafe.predict.outages.aftermath import Aftermath
-from kubectl_rollsafe.predict.outages.fleets import Fleet
 
 # A name and a protocol.
 _Port = tuple[str, str]

@@ -10,14 +10,14 @@ from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple
 
+from kubectl_rollsafe.impact.fleets import Fleet
 from kubectl_rollsafe.impact.results import Item
+from kubectl_rollsafe.impact.rules.admission.limits import Rules
 from kubectl_rollsafe.impact.verdicts import ROLLED, Outcome
 from kubectl_rollsafe.kube import kinds, limitranges, objects, quantity, quotas
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.kube.rollouts import pace
-from kubectl_rollsafe.predict.outages.fleets import Fleet
-from kubectl_rollsafe.predict.outages.rules import Rules
-from kubectl_rollsafe.predict.outages.trials import Trial
+from kubectl_rollsafe.predict.writes.newpods import Trial
 
 # Amounts by the name of a quota and of its limit.
 Load = dict[tuple[str, str], Fraction]

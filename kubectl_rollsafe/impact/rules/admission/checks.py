@@ -9,13 +9,13 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from kubectl_rollsafe.errors import InputError, UndecidedError
+from kubectl_rollsafe.impact.changeset import Aftermath
 from kubectl_rollsafe.impact.findings import Code
+from kubectl_rollsafe.impact.fleets import Fleet
 from kubectl_rollsafe.impact.results import Evidence, Item
 from kubectl_rollsafe.kube import objects, resources, selectors, webhooks
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
-from kubectl_rollsafe.predict.outages import trials
-from kubectl_rollsafe.predict.outages.aftermath import Aftermath
-from kubectl_rollsafe.predict.outages.fleets import Fleet
+from kubectl_rollsafe.predict.writes import newpods
 
 
 class _Check(NamedTuple):
@@ -36,7 +36,7 @@ class Policies:
 
     def checked(self, item: Item) -> Item:
         """Warns of a check that is new, and doubts the new pods that will meet one."""
-        is_own, rolls = item.key.group == webhooks.MUTATING.group, trials.gets_new_pods(item)
+        is_own, rolls = item.key.group == webhooks.MUTATING.group, newpods.gets_new_pods(item)
         # A rehearsal has run them.
         if item.evidence == Evidence.REHEARSAL or not (is_own or rolls):
             return item

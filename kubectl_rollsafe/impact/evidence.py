@@ -4,13 +4,12 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from kubectl_rollsafe.cluster import owners
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.errors import UndecidedError
 from kubectl_rollsafe.impact import podmatch
 from kubectl_rollsafe.impact.results import Evidence, Item
 from kubectl_rollsafe.impact.timeline import Created, Known, Stored, Timeline, Wanted
-from kubectl_rollsafe.kube import kinds, objects, paths, podspecs
+from kubectl_rollsafe.kube import kinds, objects, owners, paths, podspecs
 from kubectl_rollsafe.kube.causes import Cause, Reason, under
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.operators.profiles import catalog

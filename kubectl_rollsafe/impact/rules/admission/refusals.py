@@ -8,19 +8,19 @@ from typing import NamedTuple
 
 from kubectl_rollsafe.cluster.api import Client
 from kubectl_rollsafe.impact import hazards, wording
+from kubectl_rollsafe.impact.changeset import Aftermath
 from kubectl_rollsafe.impact.findings import Code, Finding
+from kubectl_rollsafe.impact.fleets import Fleet
 from kubectl_rollsafe.impact.results import Item
+from kubectl_rollsafe.impact.rules.admission import limits
+from kubectl_rollsafe.impact.rules.admission.checks import Policies
+from kubectl_rollsafe.impact.rules.admission.limits import NAMESPACE, QUOTA, RANGE, Rules
+from kubectl_rollsafe.impact.rules.admission.room import Room
 from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.kube import limitranges, podresources
 from kubectl_rollsafe.kube.objects import Key, Object
-from kubectl_rollsafe.predict.outages import rules, trials
-from kubectl_rollsafe.predict.outages.aftermath import Aftermath
-from kubectl_rollsafe.predict.outages.fleets import Fleet
-from kubectl_rollsafe.predict.outages.policies import Policies
-from kubectl_rollsafe.predict.outages.room import Room
-from kubectl_rollsafe.predict.outages.rules import NAMESPACE, QUOTA, RANGE, Rules
-from kubectl_rollsafe.predict.outages.trials import Trial
-from kubectl_rollsafe.predict.writes import dryrun
+from kubectl_rollsafe.predict.writes import dryrun, newpods
+from kubectl_rollsafe.predict.writes.newpods import Trial
 
 # What a refusal says, and the kind of the missing object that it then names.
 _MISSING = {
@@ -55,15 +55,15 @@ class Admission:
 
     def __init__(self, aftermath: Aftermath, policies: Policies, client: Client | None) -> None:
         self._aftermath, self._policies = aftermath, policies
-        self._trials = trials.run(aftermath, client) if client else {}
+        self._trials = newpods.run(aftermath, client) if client else {}
         self._under = cache(self._room)
 
     def checked(self, item: Item) -> Item:
         if item.has(Code.PODS_REFUSED):
             return item
-        if rules.may_be_tightened_by(item):
+        if limits.may_be_tightened_by(item):
             return item.finding(*self._of_rule(item.key))
-        return self._of_workload(item) if trials.gets_new_pods(item) else item
+        return self._of_workload(item) if newpods.gets_new_pods(item) else item
 
     def _room(self, namespace: str, in_force: frozenset[Key]) -> Room:
         return Room(Rules(self._aftermath, namespace, in_force), self._trials)
