@@ -15,7 +15,7 @@ from kubectl_rollsafe.cluster.scope import Scope
 from kubectl_rollsafe.errors import InputError
 from kubectl_rollsafe.files import approvals as approval_files
 from kubectl_rollsafe.files import manifests, stored
-from kubectl_rollsafe.impact import gate, policy
+from kubectl_rollsafe.impact import gate
 from kubectl_rollsafe.impact.results import Report
 from kubectl_rollsafe.kube import paths, selectors
 from kubectl_rollsafe.kube.selectors import Selector
@@ -131,8 +131,8 @@ class GateFlags:
     def load(self) -> Callable[[Report], Report]:
         """Reads the approvals now, so that a mistake in them costs no run."""
         approved = () if self.accept is None else approval_files.read(self.accept)
-        fail_on = policy.parse(self.fail_on)
-        return lambda report: policy.applied(gate.applied(report, approved), fail_on)
+        fail_on = gate.parse(self.fail_on)
+        return lambda report: gate.applied(report, approved, fail_on)
 
 
 @dataclass(frozen=True)

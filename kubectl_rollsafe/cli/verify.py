@@ -8,9 +8,8 @@ from kubectl_rollsafe import durations
 from kubectl_rollsafe.cli import options, output
 from kubectl_rollsafe.cli.options import GateFlags, ProfileName, SourceFlags
 from kubectl_rollsafe.cli.output import OutputFlags
-from kubectl_rollsafe.commands.verify import run
+from kubectl_rollsafe.commands.verify import expectations, run
 from kubectl_rollsafe.files import snapshots
-from kubectl_rollsafe.impact.rules import predictions
 from kubectl_rollsafe.report import rehearsals
 
 
@@ -31,7 +30,8 @@ def command(
 ) -> int:
     """Show what really rolled since a snapshot.
 
-    It compares templates, pods, container restarts and config in the snapshot's namespaces.
+    It compares templates, pods, container restarts and config in the snapshot's namespaces, and
+    lists the other objects that have gone.
 
     \b
     Examples:
@@ -41,10 +41,11 @@ def command(
     snapshot = snapshots.read(file)
     settings = run.Options(
         namespace=source.namespace,
+        all_namespaces=source.all_namespaces,
         selector=source.labels(),
         profile=options.load_profile(profile),
         watch=durations.seconds(watch, "--watch") if watch is not None else 0,
-        prediction=predictions.read(expect, snapshot.header.source) if expect is not None else None,
+        prediction=expectations.read(expect, snapshot) if expect is not None else None,
     )
     gated = gate.load()
     report = run.verify(snapshot, source.open(), settings, output.say)

@@ -18,7 +18,6 @@ NAMESPACE = GroupKind("", "Namespace")
 # Records of the moment, and the control plane's own housekeeping.
 _PASSING = frozenset(
     {
-        "APIService",
         "CSIStorageCapacity",
         "CertificateSigningRequest",
         "Event",

@@ -1,83 +1,86 @@
-"""All the writes of a run, and the workloads of the namespaces that they touch."""
+"""The cluster before a change and after all of its writes, as the rules ask about it."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
-from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.errors import UndecidedError
+from kubectl_rollsafe.impact import evidence, runners
+from kubectl_rollsafe.impact.case import Case, Trial
 from kubectl_rollsafe.impact.fleets import Fleet
-from kubectl_rollsafe.impact.results import Item
-from kubectl_rollsafe.impact.runners import Consumers
-from kubectl_rollsafe.impact.verdicts import Outcome
-from kubectl_rollsafe.kube import kinds, needs, objects, podspecs
-from kubectl_rollsafe.kube.needs import Need
-from kubectl_rollsafe.kube.objects import Key, Object
-from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
+from kubectl_rollsafe.impact.results import Evidence, Item
+from kubectl_rollsafe.impact.timeline import Known
+from kubectl_rollsafe.impact.verdicts import ROLLED, Outcome
+from kubectl_rollsafe.kube import kinds, objects, podspecs, resources, sight
+from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
+from kubectl_rollsafe.kube.selectors import Selector
+
+# A built-in kind may go by its name alone.
+Kind = GroupKind | str
 
 
-def is_write(item: Item) -> bool:
-    return item.outcome not in (Outcome.NONE, Outcome.REJECTED)
+class ChangeSet:
+    """What cannot be read is left out of each answer. The read's gap goes to the rule that asks."""
 
+    def __init__(self, case: Case, items: Sequence[Item]) -> None:
+        self.case, self.live, self.profiles = case, case.live, case.profiles
+        self.items = {item.key: item for item in items}
+        self.writes = [item for item in self.items.values() if item.is_write]
+        self._written: dict[tuple[GroupKind, str | None], list[Item]] = {}
+        self._workloads: dict[str, list[Item]] = {}
+        self._trials: Mapping[Key, Trial] | None = None
+        self._trying = threading.Lock()
+        for item in self.writes:
+            for namespace in item.key.namespace, None:
+                self._written.setdefault((item.key.group_kind, namespace), []).append(item)
+            if podspecs.runs_pods(item.timeline.before or item.timeline.after or {}):
+                self._workloads.setdefault(item.key.namespace, []).append(item)
 
-class Aftermath:
-    def __init__(self, live: Live, items: Sequence[Item], profiles: ProfileResolver) -> None:
-        self.live, self.items = live, {item.key: item for item in items}
-        self._consumers = Consumers(live, profiles)
-        self._fleets: dict[str, list[Fleet]] = {}
-        self._users: dict[Key, list[tuple[Fleet, Need]]] = {}
-        self._written: dict[str, list[Item]] = {}
-        self._placed: dict[str, list[Item]] = {}
-        for item in filter(is_write, items):
-            self._written.setdefault(item.key.kind, []).append(item)
-            self._placed.setdefault(item.key.namespace, []).append(item)
-        self._lock = threading.Lock()
+    @property
+    def predicted(self) -> list[Item]:
+        """The writes whose effects nobody has watched."""
+        return [item for item in self.writes if item.timeline.proof == Known.WRITES]
 
-    def fleets(self, namespace: str) -> list[Fleet]:
-        with self._lock:
-            if namespace not in self._fleets:
-                self._fleets[namespace] = self._gather(namespace)
-                for fleet in self._fleets[namespace]:
-                    for need in {n for each in fleet.templates for n in needs.of(each, namespace)}:
-                        self._users.setdefault(need.key, []).append((fleet, need))
-            return self._fleets[namespace]
+    @property
+    def trials(self) -> Mapping[Key, Trial]:
+        """The server's dry-run of the next pod of each built-in workload that gets new ones."""
+        with self._trying:
+            if self._trials is None:
+                rolling = (i for i in self.writes if i.outcome in (*ROLLED, Outcome.DEFERRED))
+                forms = (item.timeline.after or {} for item in rolling)
+                self._trials = self.case.try_pods(
+                    [w for w in forms if kinds.of(w) and podspecs.template_path(w)]
+                )
+            return self._trials
 
-    def fleet(self, item: Item) -> Fleet:
-        """Of one item, without a look at the rest of its namespace."""
-        return Fleet(self.live, self.items, item.key, item.timeline.before)
+    def written(self, kind: Kind, namespace: str | None = None) -> Sequence[Item]:
+        """The writes to a kind in a namespace, or with None anywhere."""
+        return self._written.get((_group_kind(kind), namespace), ())
 
-    def users(self, key: Key) -> list[tuple[Fleet, Need]]:
-        """The workloads whose pods will need the object, in whichever namespace."""
-        for namespace in [key.namespace] if key.namespace else self._homes_of_users(key):
-            self.fleets(namespace)
-        return self._users.get(key, [])
+    def written_workloads(self, namespace: str) -> Sequence[Item]:
+        return self._workloads.get(namespace, ())
 
-    def written(self, kind: str, namespace: str) -> list[Item]:
-        """The items of a kind, in the namespace or in none, whose object comes, goes or changes."""
-        return [i for i in self._written.get(kind, ()) if i.key.namespace in ("", namespace)]
+    @sight.cached
+    def before(self, kind: Kind, namespace: str | None) -> Sequence[Object]:
+        """A kind's objects in a namespace, or with None in all, as they are now."""
+        listed = self.live.every(_group_kind(kind), namespace)
+        known = (item.timeline.before for item in self.written(kind, namespace))
+        return list({objects.key(obj): obj for obj in (*listed, *filter(None, known))}.values())
 
-    def written_workloads(self, namespace: str) -> list[Item]:
-        """The namespace's items whose object comes, goes or changes, and runs pods."""
-        return [
-            item
-            for item in self._placed.get(namespace, ())
-            if podspecs.runs_pods(item.timeline.before or item.timeline.after or {})
-        ]
-
-    def require_sight(self, namespace: str) -> None:
-        """Raises `UndecidedError` if `fleets` may lack some of the namespace's pods."""
-        with self._lock:
-            if error := self._consumers.blindness(namespace):
-                raise error
+    @sight.cached
+    def after(self, kind: Kind, namespace: str | None) -> Sequence[Object]:
+        """The same, once everything is written."""
+        found: dict[Key, Object | None] = {objects.key(o): o for o in self.before(kind, namespace)}
+        found |= {item.key: item.timeline.after for item in self.written(kind, namespace)}
+        return list(filter(None, found.values()))
 
     def stored(self, key: Key) -> Object | None:
         """An object as it will be, or None. Raises `UndecidedError` if that was not seen."""
-        if item := self.items.get(key):
+        item = self.items.get(key)
+        if item and (item.timeline.before or item.timeline.events):
             return item.timeline.after
-        resource = self.live.resource_for(key.group_kind)
-        if resource is None and self.live.client is None:
-            raise UndecidedError(f"--live holds no {key.group_kind}", "Add them to --live.")
-        return self.live.get(resource, key.namespace, key.name) if resource else None
+        return self.live.find(key)
 
     def final(self, key: Key) -> Object | None:
         """The same, with None also for what was not seen."""
@@ -85,19 +88,67 @@ class Aftermath:
             return self.stored(key)
         return None
 
-    def _homes_of_users(self, key: Key) -> set[str]:
-        """Raises `UndecidedError` unless the workloads of all namespaces can be listed."""
-        self.live.require_all_namespaces()
-        listed = (
-            o for kind in ("Pod", "CronJob", *kinds.ROLLING) for o in self.live.every(kind, None)
-        )
-        users = (obj for obj in listed if Need(key) in needs.of(podspecs.template(obj), ""))
-        return {*map(objects.namespace, users), *self._placed} - {""}
+    def item_for(self, workload: Object) -> Item:
+        """Its item, or else a new one with no events, and in either case with its pods."""
+        item = self.items.get(objects.key(workload))
+        if item is None or item.timeline.before is None:
+            item = evidence.item(self.live, workload, self.profiles.pick(workload), Evidence.CLIENT)
+        return replace(item, timeline=evidence.with_pods(self.live, item.timeline))
 
-    def _gather(self, namespace: str) -> list[Fleet]:
-        live = self._consumers.candidates(namespace)
-        new = (item for item in self.written_workloads(namespace) if not item.timeline.before)
+    def fleet(self, item: Item) -> Fleet:
+        """The pods of one item, without a look at the rest of its namespace."""
+        return self._fleet(item.key)
+
+    @sight.cached
+    def fleets(self, namespace: str) -> list[Fleet]:
+        """The pods of each workload that the namespace has, or will have."""
+        found = {objects.key(each): each for each in runners.of(self.live, namespace)}
+        written = (item for item in self.written_workloads(namespace) if item.key not in found)
         return [
-            *(Fleet(self.live, self.items, objects.key(each), each) for each in live),
-            *map(self.fleet, new),
+            *(Fleet(self.live, self.items, key, workload) for key, workload in found.items()),
+            *(self.fleet(item) for item in written if _has_own_pods(item)),
         ]
+
+    def namespaces_with(self, pods: Iterable[Object]) -> list[str]:
+        """The namespaces of these objects, and those that the change writes workloads to."""
+        return sorted({*map(objects.namespace, pods), *self._workloads} - {""})
+
+    def all_runners(self) -> list[Object]:
+        """The pods and the workloads of all namespaces, as they are now."""
+        with sight.taking_files_as_whole():
+            rolling = [obj for kind in kinds.ROLLING for obj in self.before(kind, None)]
+        return [*self.before("Pod", None), *self.before("CronJob", None), *rolling]
+
+    def selected(self, namespace: str, selector: Selector) -> list[Fleet]:
+        """The fleets in which the selector matches a pod, now or later."""
+        index = self._by_label(namespace)
+        equalities = (r for r in selector.requirements if r.operator == "In" and len(r.values) == 1)
+        groups = [index.get((r.key, r.values[0]), []) for r in equalities]
+        return [
+            fleet
+            for fleet in (min(groups, key=len) if groups else self.fleets(namespace))
+            if any(selector.matches(objects.labels(pod)) for pod in (*fleet.now, *fleet.after))
+        ]
+
+    @sight.cached
+    def _by_label(self, namespace: str) -> Mapping[tuple[str, str], list[Fleet]]:
+        index: dict[tuple[str, str], list[Fleet]] = {}
+        for fleet in self.fleets(namespace):
+            pods = (*fleet.now, *fleet.after)
+            for label in {label for pod in pods for label in objects.labels(pod).items()}:
+                index.setdefault(label, []).append(fleet)
+        return index
+
+    @sight.cached
+    def _fleet(self, key: Key) -> Fleet:
+        return Fleet(self.live, self.items, key, self.items[key].timeline.before)
+
+
+def _has_own_pods(item: Item) -> bool:
+    """A workload that no list showed counts if it is new, or one of Kubernetes' own that rolls."""
+    before = item.timeline.before
+    return before is None or (item.key.kind in kinds.ROLLING and bool(kinds.of(before)))
+
+
+def _group_kind(kind: Kind) -> GroupKind:
+    return resources.kind_named(kind) if isinstance(kind, str) else kind

@@ -19,6 +19,11 @@ class FileChange:
     lost: tuple[str, ...] = ()
     # A snapshot withheld one side, so a lost section would not show.
     withheld: bool = False
+    # Beside `withheld`: the new side was seen, and has sections.
+    parses: bool = False
+    is_gone: bool = False
+    # Its name says which format it has, and the new text is not in that format.
+    is_broken: bool = False
 
     @property
     def is_cosmetic(self) -> bool:
@@ -56,11 +61,16 @@ def _file(field: str, name: str, before: Object, after: Object) -> FileChange:
     whole = tuple(differences.between(old_text, new_text, None, (field, name)))
     old, new = structure(before, name), structure(after, name)
     if secrets.is_digest(old_text) or secrets.is_digest(new_text):
-        return FileChange(name, whole, withheld=configfiles.has_known_format(name))
+        is_typed = configfiles.has_known_format(name)
+        return FileChange(
+            name, whole, withheld=is_typed, parses=bool(new), is_gone=new_text is None
+        )
     if old is None or new is None:
         # A file that is gone, or that no longer parses, has lost everything.
-        sure = new_text is None or configfiles.has_known_format(name)
-        return FileChange(name, whole, lost=tuple(old or ()) if sure else ())
+        is_gone = new_text is None
+        is_broken = bool(old) and not is_gone and configfiles.has_known_format(name)
+        lost = tuple(old or ()) if is_gone or is_broken else ()
+        return FileChange(name, whole, lost=lost, is_gone=is_gone, is_broken=is_broken)
     changed = frozenset(k for k in old | new if not objects.same(old.get(k, ...), new.get(k, ...)))
     if secrets.is_secret(before):
         # Deeper paths are made of the Secret's content.

@@ -55,6 +55,8 @@ class ItemDetails(TypedDict, total=False):
     podsGone: list[str]
     containerRestarts: dict[str, int]
     identical: bool | None
+    # Only as false, on an object that is neither a workload nor config.
+    workload: bool
     expected: Outcome | None
 
 

@@ -39,9 +39,11 @@ class Code(StrEnum):
     CONFIG_CHANGED = "config-changed", Severity.WARNING
     CONFIG_SECTION_LOST = "config-section-lost", Severity.ERROR
     CONTAINER_RESTART = "container-restart", Severity.ERROR
+    DATA_UNMOUNTED = "data-unmounted", Severity.ERROR
     DEPENDENCY_LOST = "dependency-lost", Severity.ERROR
     DOWNTIME = "downtime", Severity.WARNING
     EDIT_IGNORED = "edit-ignored", Severity.WARNING
+    EDIT_UNDONE = "edit-undone", Severity.ERROR
     FIELD_NOT_STORED = "field-not-stored", Severity.WARNING
     FIELD_UNKNOWN = "field-unknown", Severity.WARNING
     HASH_MOVES = "hash-moves", Severity.ERROR
@@ -50,6 +52,7 @@ class Code(StrEnum):
     HELM_CRD_SKIPPED = "helm-crd-skipped", Severity.WARNING
     HELM_LOOKUP = "helm-lookup", Severity.INFO
     MAY_BE_PRUNED = "may-be-pruned", Severity.WARNING
+    NOT_JUDGED = "not-judged", Severity.WARNING
     NOT_SEEN = "not-seen", Severity.WARNING
     OPERATOR_FORBIDDEN = "operator-forbidden", Severity.ERROR
     PODS_DELETED = "pods-deleted", Severity.ERROR
@@ -58,9 +61,11 @@ class Code(StrEnum):
     PREDICTION_MISSED = "prediction-missed", Severity.ERROR
     PREDICTION_UNMET = "prediction-unmet", Severity.WARNING
     RENDER_DIFFERS = "render-differs", Severity.WARNING
+    RESOURCE_BROKEN = "resource-broken", Severity.ERROR
     SERVER_WARNING = "server-warning", Severity.WARNING
     ROLLOUT_MAY_STALL = "rollout-may-stall", Severity.WARNING
     SERVICE_LOSES_PODS = "service-loses-pods", Severity.ERROR
+    TRAFFIC_LOST = "traffic-lost", Severity.ERROR
     UNSTABLE_RENDER = "unstable-render", Severity.WARNING
     WRITE_REFUSED = "write-refused", Severity.ERROR
 

@@ -1,14 +1,13 @@
 """One workload's pods, as they run now and as they will once everything is written."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 
-from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.impact.results import Item
 from kubectl_rollsafe.impact.verdicts import ROLLED, Outcome
-from kubectl_rollsafe.kube import kinds, objects, owners, podspecs
+from kubectl_rollsafe.kube import kinds, objects, owners, podspecs, sight
 from kubectl_rollsafe.kube.causes import RefusedError
 from kubectl_rollsafe.kube.objects import Key, Object
+from kubectl_rollsafe.kube.reader import Reader
 from kubectl_rollsafe.kube.server import storage
 
 
@@ -16,11 +15,11 @@ class Fleet:
     """`workload` is the live object, or None for a new one. Its pods are read when needed."""
 
     def __init__(
-        self, live: Live, items: Mapping[Key, Item], key: Key, workload: Object | None
+        self, live: Reader, items: Mapping[Key, Item], key: Key, workload: Object | None
     ) -> None:
-        self.key, self.workload = key, workload
-        self._live, self._items, self._item = live, items, items.get(key)
-        final = self._item.timeline.after if self._item and self._item.timeline.events else workload
+        self.key, self.workload, self.item = key, workload, items.get(key)
+        self._live, self._items = live, items
+        final = self.item.timeline.after if self.item and self.item.timeline.events else workload
         is_emptied = final and workload and kinds.replicas(final) == 0 < kinds.replicas(workload)
         self._final = None if is_emptied else final
         # What it makes a pod from today.
@@ -28,9 +27,18 @@ class Fleet:
         # What it would make a pod from. None once it is gone, or is scaled to nothing.
         self.template = self._template(self._final) if self._final else None
 
-    @cached_property
+    @property
+    @sight.cached
     def seen(self) -> Sequence[Object]:
-        return owners.pods(self._live, self.workload) if self.workload else ()
+        """Its running pods. Where files have none, `now` lets its template stand for them."""
+        with sight.taking_files_as_whole():
+            return owners.pods(self._live, self.workload) if self.workload else ()
+
+    @property
+    def is_renewed(self) -> bool:
+        """Whether its pods are replaced by ones from another template, now or later."""
+        rolls = self.item and self.item.outcome in (*ROLLED, Outcome.DEFERRED)
+        return bool(rolls and self.workload and self.template)
 
     @property
     def size(self) -> int:
@@ -58,12 +66,12 @@ class Fleet:
     @property
     def templates(self) -> list[Object]:
         """Those that its pods will run. A pause, a partition or OnDelete keeps the old one."""
-        is_held = self._item and (self._item.outcome == Outcome.DEFERRED or self._rolls_in_part)
+        is_held = self.item and (self.item.outcome == Outcome.DEFERRED or self._rolls_in_part)
         return [self.template, *([self.former] if is_held else [])] if self.template else []
 
     @property
     def _rolls_in_part(self) -> bool:
-        item = self._item
+        item = self.item
         if not (item and item.outcome in ROLLED and item.pods):
             return False
         return item.pods.replaced + item.verdict.lost < item.pods.total
@@ -73,20 +81,27 @@ class Fleet:
         """The pods that keep running."""
         if self.template is None:
             return ()
-        if self._item and self._item.outcome in ROLLED:
+        if self.item and self.item.outcome in ROLLED:
             return self.now if self._rolls_in_part else ()
         # An edit to a running pod's labels takes effect where it is.
         edits = ((self._items.get(objects.key(pod)), pod) for pod in self.seen)
         return [(edit and edit.after) or pod for edit, pod in edits] or self.now
 
     @property
+    @sight.cached
+    def successions(self) -> list[tuple[Object, Object]]:
+        """Each of today's pods, with each form that it will have: kept, replaced, or due to be."""
+        pairs = list(zip(self.now, self.kept, strict=False))
+        if self.template and self.is_renewed:
+            pairs += [(pod, _like(pod, self.former, self.template)) for pod in self.now]
+        return pairs
+
+    @property
     def after(self) -> list[Object]:
-        """Those, and the pods that it makes from now on."""
-        outcome, new = self._item and self._item.outcome, self.template
-        if new and outcome in ROLLED:
-            return [*self.kept, *(_like(pod, self.former, new) for pod in self.now)]
-        is_due = outcome == Outcome.DEFERRED or not self.workload
-        return [*self.kept, *([new] if new and is_due else [])]
+        """The pods that keep running, and those that it makes from now on."""
+        if self.workload is None:
+            return [self.template] if self.template else []
+        return [new for _, new in self.successions]
 
     def _template(self, workload: Object) -> Object:
         if self.workload and kinds.of(workload):
@@ -99,6 +114,12 @@ class Fleet:
 
 
 def _like(pod: Object, old: Object, new: Object) -> Object:
-    """The labels that an operator gave a running pod are taken to come back."""
+    """The pod that replaces this one. Its operator's labels and injected sidecars come back."""
     given = {k: v for k, v in objects.labels(pod).items() if k not in objects.labels(old)}
-    return objects.with_value(new, ("metadata", "labels"), given | objects.labels(new))
+    new = objects.with_value(new, ("metadata", "labels"), given | objects.labels(new))
+    own = {c["name"] for each in (old, new) for c in podspecs.containers(each.get("spec") or {})}
+    for field in podspecs.CONTAINER_LISTS:
+        if injected := [c for c in objects.dig(pod, "spec", field) or () if c["name"] not in own]:
+            listed = objects.dig(new, "spec", field) or []
+            new = objects.with_value(new, ("spec", field), [*listed, *injected])
+    return new

@@ -90,6 +90,8 @@ class Item:
     alternatives: tuple[Alternative, ...] = ()
     # None where nothing rolls, or the pace is not known.
     availability: Availability | None = None
+    # It is the operator that is being upgraded, and no user waits for its pod.
+    is_operator: bool = False
     # Only in a report on several clusters.
     context: str | None = None
     # Approved with --accept, or let through by --fail-on.
@@ -103,7 +105,7 @@ class Item:
         return cls(obj["apiVersion"], objects.key(obj)._replace(name=name), **fields)
 
     def judged(self, timeline: Timeline) -> "Item":
-        """The item with this timeline, and with the judge's verdict on it."""
+        """The item with this timeline, and the verdict on that alone. `judge` has the last word."""
         return replace(self, timeline=timeline, verdict=course.verdict(timeline))
 
     def undecided(self, error: UndecidedError) -> "Item":
@@ -125,9 +127,7 @@ class Item:
         return replace(self, details=self.details | details)
 
     def as_operator(self) -> "Item":
-        """It is the operator that is being upgraded, and no user waits for its pod."""
-        own = tuple(finding for finding in self.own_findings if finding.code != Code.DOWNTIME)
-        return replace(self, own_findings=own, availability=None).detailed(operator=True)
+        return replace(self, is_operator=True).detailed(operator=True)
 
     def has(self, code: Code) -> bool:
         return any(finding.code == code for finding in self.findings)
@@ -179,6 +179,13 @@ class Item:
     def undetermined(self) -> bool:
         """Whether it makes the run exit 3, unless another item blocks."""
         return self.outcome == Outcome.UNKNOWN and not self.accepted
+
+    @property
+    def is_write(self) -> bool:
+        """Whether the object comes, goes or changes."""
+        timeline = self.timeline
+        is_known = timeline.events and (timeline.before or timeline.after)
+        return bool(is_known) and self.outcome not in (Outcome.NONE, Outcome.REJECTED)
 
     @property
     def severity_key(self) -> tuple[bool, int, bool]:

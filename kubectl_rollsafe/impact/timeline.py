@@ -13,7 +13,7 @@ from kubectl_rollsafe.kube.causes import Cause
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.kube.paths import Path
 from kubectl_rollsafe.operators.attribution import Intent
-from kubectl_rollsafe.operators.profiles.model import PLAIN, Behaviour
+from kubectl_rollsafe.operators.profiles.model import PLAIN, Behaviour, WriteMode
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,8 @@ class Deleted:
     note: str | None = None
     # It is config that no pod uses.
     is_unused: bool = False
+    # Why it is not certain that it is deleted.
+    doubt: Gap | None = None
 
 
 @dataclass(frozen=True)
@@ -147,6 +149,22 @@ class Repeated:
     note: str
 
 
+@dataclass(frozen=True)
+class HashPruned:
+    """The operator stores a hash at `path` of the object's owner, whose CRD prunes it."""
+
+    crd: str
+    path: Path
+
+
+@dataclass(frozen=True)
+class Forbidden:
+    """The object is an operator, and its own rights refuse these requests of it."""
+
+    requests: tuple[str, ...]
+    are_writes: bool
+
+
 Event = (
     Stored
     | Refused
@@ -164,6 +182,8 @@ Event = (
     | WriterRestarted
     | Resaved
     | Repeated
+    | HashPruned
+    | Forbidden
 )
 E = TypeVar("E", bound=Event)
 
@@ -187,8 +207,18 @@ class FreshRender:
 
 
 @dataclass(frozen=True)
+class BadRecord:
+    """The record by which the writer compares is missing, or has this `problem`."""
+
+    # The writer's own, or None for kubectl's.
+    behaviour: Behaviour | None
+    write: WriteMode | None
+    problem: str | None = None
+
+
+@dataclass(frozen=True)
 class Timeline:
-    """The judge's only input: an object as it stood, the events since, and the proof for them."""
+    """An object as it stood, the events since, and the proof for them."""
 
     # None for an object that does not exist yet.
     before: Object | None
@@ -201,6 +231,9 @@ class Timeline:
     behaviour: Behaviour = PLAIN
     # With it, a cause that only undoes someone else's edit is marked as that.
     intent: Intent | None = None
+    bad_record: BadRecord | None = None
+    # A write is sent, and the cluster's own API server has not tried it. So no webhook has.
+    is_untried: bool = False
     # What could hide harm.
     gaps: tuple[Gap, ...] = ()
     # The writer decides on restarts by a rule that we lack.

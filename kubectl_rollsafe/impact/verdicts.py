@@ -3,11 +3,12 @@
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from kubectl_rollsafe.errors import Gap
+from kubectl_rollsafe.errors import Gap, Lack
 from kubectl_rollsafe.impact import wording
 from kubectl_rollsafe.impact.findings import Code, Finding, Severity
 from kubectl_rollsafe.kube.causes import Cause
 from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.kube.paths import Path
 
 
 class Outcome(StrEnum):
@@ -60,6 +61,12 @@ class Verdict:
     destructive: bool = False
     # Some causes lie in a Secret, though the verdict is about another object.
     secret_causes: bool = False
+    # What is open about it. Each also has a `not-seen` or `not-judged` finding.
+    gaps: tuple[Gap, ...] = ()
+    # The kinds that the files lack, and of which it is taken that there are none.
+    assumed_absent: frozenset[str] = frozenset()
+    # The paths of the causes that are inert, and so need no approval.
+    inert: frozenset[Path] = frozenset()
 
     @property
     def rank(self) -> int:
@@ -85,7 +92,26 @@ class Verdict:
         added = tuple(filter(None, notes))
         return replace(self, notes=self.notes + added) if added else self
 
+    def lacking(self, *gaps: Gap) -> "Verdict":
+        """The verdict with these gaps, each with its finding. A harmless one becomes `unknown`."""
+        assumed = {gap.what for gap in gaps if gap.lack == Lack.ASSUMED}
+        found = replace(self, assumed_absent=self.assumed_absent | assumed) if assumed else self
+        new = [g for g in dict.fromkeys(gaps) if g.lack != Lack.ASSUMED and g not in self.gaps]
+        if not new:
+            return found
+        said = (
+            (Code.NOT_JUDGED if gap.lack == Lack.RULE else Code.NOT_SEEN)(
+                wording.sentence(gap.reason), gap.next
+            )
+            for gap in new
+        )
+        return replace(
+            found,
+            outcome=Outcome.UNKNOWN if self.is_harmless else self.outcome,
+            findings=(*self.findings, *said),
+            gaps=(*self.gaps, *new),
+        )
+
     def undecided(self, *gaps: Gap) -> "Verdict":
-        """The verdict as `unknown`, with a `not-seen` finding for each gap."""
-        reasons = (Code.NOT_SEEN(wording.sentence(gap.reason), gap.next) for gap in gaps)
-        return replace(self, outcome=Outcome.UNKNOWN, findings=(*reasons, *self.findings))
+        """The verdict as `unknown` for these gaps, however harmful it seemed."""
+        return replace(self.lacking(*gaps), outcome=Outcome.UNKNOWN)

@@ -7,10 +7,12 @@ table, and one outside it the nearest.
 
 import json
 import re
+from collections.abc import Sequence
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
+from kubectl_rollsafe.kube import paths
 from kubectl_rollsafe.kube.objects import Object
 
 MINORS = tuple(range(29, 37))
@@ -146,6 +148,21 @@ def named(name: str, minor: int | None = None) -> GoType:
         if _lookup(f"{package}.{name}", minor):
             return _type(f"{package}.{name}", minor)
     raise KeyError(name)
+
+
+def missing_step(gotype: GoType, path: Sequence[object]) -> int | None:
+    """The position of the first step of a field path that the type lacks. None if it has all."""
+    for position, step in enumerate(path):
+        gotype = gotype.target
+        if gotype.kind == "struct" and step in gotype.fields:
+            gotype = gotype.fields[str(step)].type
+        elif gotype.kind == "map" or (gotype.kind == "slice" and not isinstance(step, str)):
+            gotype = gotype.elem
+        else:
+            # A wildcard stands for each field, and raw JSON may hold any.
+            is_open = gotype.kind == "raw" or (gotype.kind == "struct" and step is paths.ANY)
+            return None if is_open else position
+    return None
 
 
 def _nearest(minor: int | None) -> int:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.errors import UndecidedError
-from kubectl_rollsafe.kube import kinds, objects, podspecs, wellknown
+from kubectl_rollsafe.kube import kinds, objects, podspecs, sight, wellknown
 from kubectl_rollsafe.kube.objects import Key, Object
+from kubectl_rollsafe.kube.reader import Reader
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Link:
     error: UndecidedError | None = None
 
 
-def lineage(live: Live, obj: Object) -> list[Link]:
+def lineage(live: Reader, obj: Object) -> list[Link]:
     """Its owners from the nearest up, as far as they can be read, and once round a cycle."""
     links: list[Link] = []
     met = {objects.key(obj)}
@@ -40,18 +40,19 @@ def lineage(live: Live, obj: Object) -> list[Link]:
     return links
 
 
-def keys(live: Live, obj: Object) -> list[Key]:
+def keys(live: Reader, obj: Object) -> list[Key]:
     """The object, its owner and so on up. The last may be missing."""
     return [objects.key(obj), *(link.key for link in lineage(live, obj))]
 
 
-def top_owner(live: Live, obj: Object) -> str | None:
+def top_owner(live: Reader, obj: Object) -> str | None:
     """The last of its owners as `Kind/name`, or None if it has none."""
-    links = lineage(live, obj)
+    with sight.glancing():
+        links = lineage(live, obj)
     return f"{links[-1].key.kind}/{links[-1].key.name}" if links else None
 
 
-def hash_holder(live: Live, obj: Object) -> Object:
+def hash_holder(live: Reader, obj: Object) -> Object:
     """The owner, for an operator that keeps the object's hash there."""
     owner = live.owner(obj)
     if owner is None:
@@ -73,7 +74,7 @@ def workload_key(pod: Object) -> Key | None:
     return Key(group, kind, objects.namespace(pod), name) if known else None
 
 
-def runner(live: Live, obj: Object, *, builtin: bool = False) -> Object:
+def runner(live: Reader, obj: Object, *, builtin: bool = False) -> Object:
     """The topmost of its direct line of owners that have a pod template, or the object itself."""
     found = obj
     for link in lineage(live, obj):
@@ -83,14 +84,14 @@ def runner(live: Live, obj: Object, *, builtin: bool = False) -> Object:
     return found
 
 
-def revisions(live: Live, workload: Object) -> Sequence[Object]:
-    """Its ReplicaSets or ControllerRevisions; none where they cannot be seen."""
+def revisions(live: Reader, workload: Object) -> Sequence[Object]:
+    """Its ReplicaSets or ControllerRevisions; none, and a gap, where they cannot be seen."""
     row = kinds.of(workload)
     return _children(live, row.revisions, workload) if row and row.revisions else ()
 
 
-def pods(live: Live, workload: Object) -> list[Object]:
-    """Its running and starting pods; none where they cannot be seen."""
+def pods(live: Reader, workload: Object) -> list[Object]:
+    """Its running and starting pods; none, and a gap, where they cannot be seen."""
     if objects.group_kind(workload) == podspecs.POD:
         return [workload]
     row = kinds.of(workload)
@@ -107,7 +108,7 @@ def _selecting(parent: Object, selector: Object | None) -> Object:
     return objects.with_value(parent, ("spec", "selector"), selector) if selector else parent
 
 
-def _children(live: Live, kind: str, owner: Object) -> Sequence[Object]:
+def _children(live: Reader, kind: str, owner: Object) -> Sequence[Object]:
     with suppress(UndecidedError):
         return live.children(live.builtin(kind), owner)
     return ()

@@ -3,13 +3,24 @@
 from collections.abc import Iterator
 
 from kubectl_rollsafe.errors import InputError
-from kubectl_rollsafe.kube import objects, selectors
+from kubectl_rollsafe.kube import objects, quantity, selectors
 from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.kube.podresources import Amounts
 
-_FIELDS = ("nodeName", "nodeSelector", "affinity", "tolerations")
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 # These pass with a node's trouble, and a DaemonSet's pods are given tolerations for them.
-_OF_CONDITIONS = "node.kubernetes.io/"
+_OF_CONDITIONS = {
+    f"node.kubernetes.io/{condition}"
+    for condition in (
+        "not-ready",
+        "unreachable",
+        "unschedulable",
+        "network-unavailable",
+        "disk-pressure",
+        "memory-pressure",
+        "pid-pressure",
+    )
+}
 
 
 def required_terms(spec: Object) -> list[Object]:
@@ -25,24 +36,64 @@ def pod_affinity_terms(spec: Object) -> Iterator[Object]:
             yield weighted.get("podAffinityTerm") or {}
 
 
-def is_same(old: Object, new: Object) -> bool:
-    """Whether two pod specs ask the same of their node."""
-    return all(old.get(field) == new.get(field) for field in _FIELDS)
+def is_as_free(old: Object, new: Object) -> bool:
+    """Whether the new pod spec is sure to fit each node that the old one does."""
+    tolerated = all(each in (new.get("tolerations") or ()) for each in old.get("tolerations") or ())
+    terms = required_terms(new)
+    return (
+        tolerated
+        and new.get("nodeName") in (None, old.get("nodeName"))
+        and (new.get("nodeSelector") or {}).items() <= (old.get("nodeSelector") or {}).items()
+        and (not terms or terms == required_terms(old))
+    )
 
 
 def fits(node: Object, spec: Object) -> bool:
-    """False also where that cannot be told."""
-    terms, tolerations = required_terms(spec), spec.get("tolerations") or ()
-    taints = (
-        taint
-        for taint in objects.dig(node, "spec", "taints") or ()
-        if taint["effect"] != "PreferNoSchedule" and not taint["key"].startswith(_OF_CONDITIONS)
-    )
+    """Whether a new pod can be put on the node. False also where that cannot be told."""
+    return _is_picked(node, spec) and _bears(node, spec, ("NoSchedule", "NoExecute"))
+
+
+def may_stay(node: Object, spec: Object) -> bool:
+    """Whether a DaemonSet leaves its pod on the node."""
+    return _is_picked(node, spec) and is_tolerated(node, spec)
+
+
+def is_tolerated(node: Object, spec: Object) -> bool:
+    """Whether no taint evicts a running pod, now or once its tolerationSeconds have passed."""
+    lasting = [each for each in spec.get("tolerations") or () if "tolerationSeconds" not in each]
+    return _bears(node, {"tolerations": lasting}, ("NoExecute",))
+
+
+def evicting(node: Object) -> set[tuple[str, str]]:
+    """The key and value of each taint that evicts."""
+    taints = objects.dig(node, "spec", "taints") or ()
+    return {
+        (each["key"], each.get("value") or "") for each in taints if each["effect"] == "NoExecute"
+    }
+
+
+def shortage(node: Object, requests: Amounts) -> str | None:
+    """A resource of which even the empty node has too little. None if it reports none at all."""
+    offered = quantity.amounts(objects.dig(node, "status", "allocatable"))
+    lacking = (name for name, amount in requests.items() if amount > offered.get(name, 0))
+    told = (name for name in lacking if name in offered or "/" in name)
+    return next(told, None) if offered else None
+
+
+def _is_picked(node: Object, spec: Object) -> bool:
+    terms = required_terms(spec)
     return (
         spec.get("nodeName") in (None, objects.name(node))
         and (spec.get("nodeSelector") or {}).items() <= objects.labels(node).items()
         and (not terms or any(_matches(term, node) for term in terms))
-        and all(any(_tolerates(each, taint) for each in tolerations) for taint in taints)
+    )
+
+
+def _bears(node: Object, spec: Object, effects: tuple[str, ...]) -> bool:
+    return all(
+        any(_tolerates(each, taint) for each in spec.get("tolerations") or ())
+        for taint in objects.dig(node, "spec", "taints") or ()
+        if taint["effect"] in effects and taint["key"] not in _OF_CONDITIONS
     )
 
 

@@ -47,3 +47,9 @@ def total(spec: Object, bound: str) -> Amounts:
         if bound == "requests" or found.get(name):
             found[name] = found.get(name, 0) + amount
     return found
+
+
+def grows(old: Object, new: Object, bound: str) -> bool:
+    """Whether the new pod spec counts for more of any resource than the old one."""
+    before = total(old, bound)
+    return any(amount > before.get(name, 0) for name, amount in total(new, bound).items())

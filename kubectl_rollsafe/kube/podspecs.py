@@ -1,7 +1,7 @@
 """Where pod specs sit in objects, what they refer to, and which of their details have no effect."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from itertools import permutations
 from typing import Any, NamedTuple
 
@@ -69,6 +69,12 @@ def containers(spec: Object) -> Iterator[Object]:
     """A pod spec's init containers, and then its others."""
     for field in CONTAINER_LISTS:
         yield from spec.get(field) or ()
+
+
+def lasting_containers(spec: Object) -> Iterator[Object]:
+    """A pod spec's sidecars, and then its main containers."""
+    yield from (c for c in spec.get("initContainers") or () if c.get("restartPolicy") == "Always")
+    yield from spec.get("containers") or ()
 
 
 def claims(spec: Object) -> list[str]:
@@ -139,20 +145,38 @@ def config_keys(workload: Object) -> Iterator[Key]:
         yield Key("", use.kind, objects.namespace(workload), use.name)
 
 
+def follows(spec: Object, config: Key, files: Set[str]) -> bool:
+    """Whether one of these files changes in a running pod. With a subPath it does not."""
+    mounts = (m for c in lasting_containers(spec) for m in c.get("volumeMounts") or ())
+    whole = {m.get("name") for m in mounts if not (m.get("subPath") or m.get("subPathExpr"))}
+    volumes = [volume for volume in spec.get("volumes") or () if volume.get("name") in whole]
+    return any(
+        (use.kind, use.name) == (config.kind, config.name)
+        and (use.keys is None or use.keys & files)
+        for use in config_uses({"volumes": volumes})
+    )
+
+
+def told(workload: Object) -> list[str]:
+    """The words of its containers' commands, and the values of their variables."""
+    found = []
+    for container in containers(template(workload).get("spec") or {}):
+        found += [*(container.get("command") or ()), *(container.get("args") or ())]
+        found += [variable.get("value") for variable in container.get("env") or ()]
+    return [str(text) for text in found if text]
+
+
 def mentioned(workload: Object) -> set[Key]:
     """The config that its pods refer to, or might fetch by a name that they are told."""
     spec = template(workload).get("spec") or {}
     references = [*(spec.get("imagePullSecrets") or ())]
     for source in (s for volume in spec.get("volumes") or () for s in volume.values()):
         references += [objects.dig(source, field) for field in _VOLUME_SECRETS]
-    told = []
-    for container in containers(spec):
-        told += [*(container.get("command") or ()), *(container.get("args") or ())]
-        told += [variable.get("value") for variable in container.get("env") or ()]
+    words = told(workload)
     secret_names = [r.get("name") if isinstance(r, dict) else r for r in references]
     return set(config_keys(workload)) | {
         Key("", kind, objects.namespace(workload), word)
-        for kind, texts in (("ConfigMap", told), ("Secret", told + secret_names))
+        for kind, texts in (("ConfigMap", words), ("Secret", [*words, *secret_names]))
         for text in filter(None, texts)
         for word in re.split(r"[^-.\w]", str(text))
     }

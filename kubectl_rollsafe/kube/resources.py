@@ -82,6 +82,11 @@ def builtin_named(kind: str) -> Resource:
     return next(resource for resource in _builtin() if resource.kind == kind)
 
 
+def kind_named(kind: str) -> GroupKind:
+    """A built-in kind with its group."""
+    return builtin_named(kind).group_kind
+
+
 def from_crd(crd: Object) -> Resource:
     """The resource at the version that discovery prefers."""
     try:

@@ -4,6 +4,18 @@ TEMPLATE_HASH = "pod-template-hash"
 REVISION_HASH = "controller-revision-hash"
 DEPLOYMENT_REVISION = "deployment.kubernetes.io/revision"
 TEMPLATE_GENERATION = "deprecated.daemonset.template.generation"
+# Those that a controller adds to the labels of a pod's template.
+POD_LABELS = frozenset(
+    {
+        TEMPLATE_HASH,
+        REVISION_HASH,
+        "pod-template-generation",
+        "statefulset.kubernetes.io/pod-name",
+        "apps.kubernetes.io/pod-index",
+        "topology.kubernetes.io/region",
+        "topology.kubernetes.io/zone",
+    }
+)
 RESTARTED_AT = "kubectl.kubernetes.io/restartedAt"
 
 # Objects that every cluster has: a ConfigMap in each namespace, and two PriorityClasses.

@@ -9,6 +9,8 @@ from kubectl_rollsafe.operators.known import deployers
 
 # kubectl's other commands (edit, patch, label, rollout ...) touch an object that is someone else's.
 _WHOLE_MANIFESTS = frozenset({"kubectl-client-side-apply", "kubectl-create", "kubectl-replace"})
+# The commands with which a person changes a field of it.
+BY_HAND = frozenset({"kubectl-edit", "kubectl-patch", "kubectl-set"})
 # It fills in a token Secret, and so owns more of it than its writer does.
 _FILLER = "kube-controller-manager"
 _TOKEN = "kubernetes.io/service-account-token"

@@ -2,23 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from kubectl_rollsafe.cluster import concurrency
 from kubectl_rollsafe.cluster.live import Live
-from kubectl_rollsafe.errors import InputError, UndecidedError
+from kubectl_rollsafe.errors import Gap, InputError, Lack, UndecidedError
 from kubectl_rollsafe.files.manifests import Document
-from kubectl_rollsafe.impact import evidence, judge, runners
+from kubectl_rollsafe.impact import evidence, judge
+from kubectl_rollsafe.impact.case import Case
 from kubectl_rollsafe.impact.results import Alternative, Evidence, Item, Report
-from kubectl_rollsafe.impact.rules.config import checksums
-from kubectl_rollsafe.impact.rules.workloads import (
-    garbage,
-    operators,
-    ownership,
-    references,
-    resumptions,
-)
 from kubectl_rollsafe.impact.verdicts import Outcome
-from kubectl_rollsafe.kube import objects, owners, resources, secrets
+from kubectl_rollsafe.kube import objects, owners, resources, secrets, sight
 from kubectl_rollsafe.kube.resources import CRD
 from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
 from kubectl_rollsafe.operators.profiles.model import WriteMode
@@ -26,10 +20,10 @@ from kubectl_rollsafe.operators.writers import History
 from kubectl_rollsafe.predict import pairing
 from kubectl_rollsafe.predict.pairing import Pair
 from kubectl_rollsafe.predict.settings import DryRun, Settings
-from kubectl_rollsafe.predict.tools import apps, helmrules, hooks
+from kubectl_rollsafe.predict.tools import helmrules, hooks
 from kubectl_rollsafe.predict.tools.apps import Apps
 from kubectl_rollsafe.predict.tools.releases import Releases
-from kubectl_rollsafe.predict.writes import new, noop, reconcile
+from kubectl_rollsafe.predict.writes import new, newpods, noop, reconcile
 from kubectl_rollsafe.predict.writes.store import Store
 
 
@@ -66,47 +60,69 @@ class Pipeline:
         store = Store(live, settings.dry_run, coming, noop.NoopCheck(live) if thrifty else None)
         return cls(pairs, settings, store, profiles, tracking, releases, new.doubt(pairs))
 
-    def report(self, *, operators_run: bool = False) -> Report:
-        """Judges each write, and then what they do between them.
+    def report(self) -> Report:
+        """The judge's verdict on all the writes together."""
+        live = self.store.live
+        items, unseen = self.gathered()
+        refused = {item.key for item in items if item.outcome == Outcome.REJECTED}
+        # What the server refuses may be too malformed to read.
+        pairs = (*self.pairs, *self.releases.skipped_crds)
+        sound = [pair.desired for pair in pairs if objects.key(pair.desired) not in refused]
+        case = replace(self._case(items), manifests=sound)
+        if live.client and self.store.mode != DryRun.CLIENT:
+            case = replace(case, try_pods=partial(newpods.tried, live, live.client))
+        found = judge.decide(case)
+        notes = (*self.notes, *self.profiles.limits(i.profile for i in found.items if i.pods))
+        report = Report("Preview", live.source, found.items, (*found.unseen, *unseen), notes)
+        return report.knowing(self.secret_values)
 
-        With `operators_run`, a rehearsal covers what the operators among the objects manage.
-        """
-        live, upgrades = self.store.live, self.releases.upgrades
+    def gathered(self) -> tuple[list[Item], list[Gap]]:
+        """An item for each write and deletion, and what may hide more of them."""
+        live, selector = self.store.live, self.settings.selector
         pairs = hooks.one_per_object(self.pairs)
-        written = concurrency.each(live, self.item_for, pairs)
+        skipped = (
+            p
+            for p in self.releases.skipped_crds
+            if not selector or selector.matches(objects.labels(p.desired))
+        )
+        written = concurrency.each(live, self._item, [*pairs, *skipped])
+        pruned, unseen = self.apps.pruned(pairs, selector)
         # Where two of these are about one object, the later has the last word.
         beside = (
-            *self.apps.pruned(pairs, self.settings.selector),
-            *helmrules.departures(live, self.releases, self.pairs, self.settings.selector),
-            *(item for upgrade in upgrades for item in helmrules.refusals(live, upgrade)),
+            *pruned,
+            *helmrules.departures(live, self.releases, self.pairs, selector),
+            *(i for upgrade in self.releases.upgrades for i in helmrules.refusals(live, upgrade)),
         )
         overruled = {item.key: item for item in beside}
         items = [*(overruled.pop(item.key, item) for item in written), *overruled.values()]
-        items = garbage.follow(live, items, self.profiles)
-        items = references.follow(live, items, self.profiles)
-        items = resumptions.follow(live, items, self.profiles)
-        items, blind = runners.follow(live, items, self.profiles)
-        items = checksums.explained([apps.with_inputs(live, item) for item in items])
-        may_try = live.client if self.store.mode != DryRun.CLIENT else None
-        items = judge.follow(live, items, self.profiles, may_try)
-        # What the server refuses may be too malformed to read.
-        verdicts = zip(pairs, written, strict=True)
-        sound = [pair.desired for pair, item in verdicts if item.outcome != Outcome.REJECTED]
-        uncovered = [] if operators_run else operators.uncovered(sound, items)
-        unseen = (*uncovered, *helmrules.gaps(self.releases), *blind)
-        notes = tuple(note for upgrade in upgrades for note in helmrules.notes(upgrade))
-        notes += tuple(self.profiles.limits(item.profile for item in items if item.pods))
-        report = Report("Preview", live.source, tuple(items), unseen, notes)
-        return report.knowing(
-            live.secret_values(), secrets.values_in(p.desired for p in self.pairs)
-        )
+        return items, [*helmrules.gaps(self.releases), *unseen]
+
+    @property
+    def notes(self) -> list[str]:
+        return [note for upgrade in self.releases.upgrades for note in helmrules.notes(upgrade)]
+
+    @property
+    def secret_values(self) -> frozenset[bytes]:
+        """Those of the manifests, and of the live Secrets that have been read so far."""
+        return self.store.live.secret_values() | secrets.values_in(p.desired for p in self.pairs)
 
     def item_for(self, pair: Pair) -> Item:
-        """The item for one pair's own write, before its effects on other objects."""
-        try:
-            item = self._by_its_tool(pair)
-        except UndecidedError as error:
-            item = Item.about(pair.desired).undecided(error)
+        """The verdict on one pair's own write, without its effects on other objects."""
+        return judge.alone(self._case(()), self._item(pair))
+
+    def _case(self, items: Sequence[Item]) -> Case:
+        live = self.store.live
+        return Case(live, items, self.profiles, each=partial(concurrency.each, live))
+
+    def _item(self, pair: Pair) -> Item:
+        with sight.recording() as unread, sight.taking_files_as_whole():
+            try:
+                item = self._by_its_tool(pair)
+            except UndecidedError as error:
+                item = Item.about(pair.desired).undecided(error)
+        told = {gap.reason for gap in item.timeline.gaps}
+        if swallowed := [g for g in unread if g.reason not in told and g.lack != Lack.ASSUMED]:
+            item = item.judged(item.timeline.lacking(*swallowed))
         return replace(item, owner=owners.top_owner(self.store.live, pair.live or pair.desired))
 
     def history(self, pair: Pair) -> History:
@@ -141,9 +157,13 @@ class Pipeline:
         return reconcile.item_for(offline, pair, None, overrides, History())
 
     def _created(self, pair: Pair) -> Item:
+        upgrade = self.releases.of(pair)
+        is_new = bool(upgrade and upgrade.shows_as_new(pair)) or hooks.is_task(pair)
         vouched = self.settings.allow_new or bool(pair.hook or pair.release)
         strict = new.is_strict(pair, self.history(pair), self.settings.overrides)
-        return new.item_for(self.store, pair, self.doubt, allow_new=vouched, strict=strict)
+        return new.item_for(
+            self.store, pair, self.doubt, allow_new=vouched, is_new=is_new, strict=strict
+        )
 
     def _updated(self, pair: Pair, write: WriteMode | None = None) -> Item:
         assert pair.live is not None
@@ -160,8 +180,7 @@ class Pipeline:
             for sibling, outcome in siblings
             if outcome and outcome != item.outcome
         )
-        item = replace(item, alternatives=(*item.alternatives, *others))
-        return ownership.followed(self.store.live, item)
+        return replace(item, alternatives=(*item.alternatives, *others))
 
 
 def _with_hook(pair: Pair, tracking: Apps, releases: Releases) -> Pair:

@@ -29,6 +29,8 @@ def lines(item: Item, shown: Sequence[Cause], *, wide: bool) -> Iterator[Line]:
 
 
 def _pace(roll: Availability, *, scales: bool) -> str:
+    if not roll.steps:
+        return "No pod stops until someone deletes it."
     down, waves = roll.desired - roll.lowest, f", in {roll.steps} waves" if roll.steps > 1 else ""
     if roll.lowest == 0 and not scales:
         return "Its only ready pod stops." if down == 1 else f"Pods: all {down} stop together."

@@ -109,7 +109,7 @@ def _is_notable(item: Item, wide: bool) -> bool:
 
 
 def _is_expected(item: Item) -> bool:
-    return bool(item.details.get("operator") and item.accepted and item.outcome == Outcome.RESTART)
+    return bool(item.is_operator and item.accepted and item.outcome == Outcome.RESTART)
 
 
 def _grouped(items: Iterable[Item], by: Callable[[Item], Hashable]) -> list[list[Item]]:

@@ -52,13 +52,16 @@ def verification_page(report: Report, wide: bool) -> Page:
     rolled = sum(
         item.outcome in (Outcome.RESTART, Outcome.LOOP, Outcome.DEFERRED) for item in items
     )
-    workloads = counted(len(items) - len(config), "workload")
+    others = [item for item in items if item.details.get("workload") is False]
+    workloads = counted(len(items) - len(config) - len(others), "workload")
     identical = sum(bool(item.details["identical"]) for item in config)
     parts = [
         f"{counted(gone, 'pod')} gone",
         f"{rolled} of {workloads} rolled or will roll",
         f"{identical} of {len(config)} ConfigMaps and Secrets identical",
     ]
+    if deleted := sum(item.outcome == Outcome.DELETE for item in others):
+        parts.append(f"{counted(deleted, 'other object')} deleted")
     if errors := sum(f.severity == Severity.ERROR for item in items for f in item.findings):
         parts.append(counted(errors, "error finding"))
     if report.unseen or any(item.outcome == Outcome.UNKNOWN for item in items):

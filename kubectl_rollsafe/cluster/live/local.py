@@ -6,16 +6,28 @@ from dataclasses import replace
 from kubectl_rollsafe.cluster.api import Shrink
 from kubectl_rollsafe.cluster.live import view
 from kubectl_rollsafe.cluster.live.view import Live, OwnerIndex
-from kubectl_rollsafe.errors import InputError, UndecidedError
+from kubectl_rollsafe.errors import Gap, InputError, Lack
 from kubectl_rollsafe.files import manifests, snapshots
-from kubectl_rollsafe.kube import bookkeeping, gotypes, objects, resources, roundtrip, secrets
+from kubectl_rollsafe.kube import (
+    bookkeeping,
+    gotypes,
+    objects,
+    resources,
+    roundtrip,
+    secrets,
+    sight,
+)
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
 from kubectl_rollsafe.kube.resources import CRD, Resource
 from kubectl_rollsafe.kube.selectors import Selector
 
+_TAKE_A_SNAPSHOT = "Use a snapshot, which has every kind: `kubectl rollsafe snapshot -A --to FILE`."
+
 
 class LocalLive(Live):
     """A file proves that an object is absent only if it holds that kind and that namespace."""
+
+    is_cluster = False
 
     def __init__(self, paths: Sequence[str], *, recursive: bool = False) -> None:
         documents = manifests.read(paths, recursive=recursive)
@@ -39,7 +51,8 @@ class LocalLive(Live):
         self.namespace = None
         self.headers = headers
         self.gaps = [gap for header in headers for gap in header.unseen]
-        self._has_all_namespaces = not headers or any(h.namespaces is None for h in headers)
+        # One that was made from the output of `kubectl get` lists no kinds.
+        self._snapshots = [header for header in headers if header.kinds]
         self._objects = held
         self._kinds: dict[GroupKind, list[Object]] = {}
         self._placed: dict[tuple[GroupKind, str], list[Object]] = {}
@@ -88,9 +101,16 @@ class LocalLive(Live):
     ) -> Sequence[Object]:
         namespace = namespace if resource.namespaced else None
         self._require(resource, namespace)
-        kind = resource.group_kind
-        found = self._kinds.get(kind) if namespace is None else self._placed.get((kind, namespace))
-        return [obj for obj in found or () if not selector or selector.matches(objects.labels(obj))]
+        return self._held(resource.group_kind, namespace, selector)
+
+    def every(
+        self, kind: GroupKind, namespace: str | None, selector: Selector | None = None
+    ) -> Sequence[Object]:
+        resource = self.resource_for(kind)
+        namespace = None if resource and not resource.namespaced else namespace
+        if gap := self._shortfall(kind, namespace):
+            sight.record(gap)
+        return self._held(kind, namespace, selector)
 
     def secret_values(self) -> frozenset[bytes]:
         return secrets.values_in(self._kinds.get(secrets.SECRET, ()))
@@ -107,17 +127,63 @@ class LocalLive(Live):
             return everywhere
         return {home for home in everywhere if key._replace(namespace=home) in self._objects}
 
+    def _held(
+        self, kind: GroupKind, namespace: str | None, selector: Selector | None
+    ) -> Sequence[Object]:
+        found = self._kinds.get(kind) if namespace is None else self._placed.get((kind, namespace))
+        return [obj for obj in found or () if not selector or selector.matches(objects.labels(obj))]
+
     def _require(self, resource: Resource, namespace: str | None) -> None:
-        if any(header.lists(resource.group_kind, namespace or None) for header in self.headers):
+        """Raises unless the files are known to hold all of the kind there, or do hold some."""
+        kind = resource.group_kind
+        if any(header.lists(kind, namespace or None) for header in self.headers):
             return
-        if resource.group_kind not in self._kinds:
-            what = str(resource)
-        elif namespace and namespace not in self._namespaces:
-            what = f"objects of namespace {namespace}"
-        else:
-            return
-        settle = f"Add the {what} to --live, or take a `kubectl rollsafe snapshot`."
-        raise UndecidedError(f"--live holds no {what}", settle)
+        if kind not in self._kinds or (namespace and namespace not in self._namespaces):
+            gap = self._shortfall(kind, namespace or None)
+            raise sight.failed(gap or _unlisted(kind, f"--live holds no {resource}"))
+
+    def _shortfall(self, kind: GroupKind, namespace: str | None) -> Gap | None:
+        """Why the files may lack some objects of the kind there. None if they have all."""
+        resource = self.resource_for(kind)
+        name = str(resource or kind)
+        listing = [header for header in self._snapshots if header.lists(kind, None)]
+        if not listing and (refused := self._refusal(kind)):
+            reason = f"the snapshot holds no {name}: {refused.reason}"
+            return Gap(str(kind), reason, "Take it again, as a user who may list them.")
+        if not self._snapshots:
+            if kind not in self._kinds:
+                return _unlisted(kind, f"--live holds no {name}")
+            is_absent = namespace and namespace not in self._namespaces
+            return (
+                _unlisted(kind, f"--live holds no objects of namespace {namespace}")
+                if is_absent
+                else None
+            )
+        if resource is None or not (listing or self._is_served(resource)):
+            return None
+        # A custom resource that a snapshot does not list was added to it by hand.
+        if not listing and (kind not in self._kinds or gotypes.of(self._kinds[kind][0])):
+            return Gap(str(kind), f"--live holds no full list of {name}", _TAKE_A_SNAPSHOT)
+        scopes = [header.namespaces for header in listing or self._snapshots]
+        if not resource.namespaced or any(each is None or namespace in each for each in scopes):
+            return None
+        what = f"objects of namespace {namespace}" if namespace else f"{name} of other namespaces"
+        return Gap(str(kind), f"--live holds no {what}", _TAKE_A_SNAPSHOT)
+
+    def _refusal(self, kind: GroupKind) -> Gap | None:
+        """A snapshot names a kind that it could not list, or an API that did not answer."""
+        for gap in self.gaps:
+            group, slash, _ = gap.what.rpartition("/")
+            if gap.what == str(kind) or (slash and group == kind.group):
+                return gap
+        return None
+
+    def _is_served(self, resource: Resource) -> bool:
+        """False for a built-in kind that is newer than the cluster."""
+        gotype = gotypes.of({"apiVersion": resource.api_version, "kind": resource.kind}, self.minor)
+        return gotype is None or (
+            self.minor is not None and gotype.minor <= max(self.minor, gotypes.MINORS[0])
+        )
 
     def _known_resources(self) -> dict[GroupKind, Resource]:
         defined = [resources.from_crd(crd) for crd in self._kinds.get(CRD, ())]
@@ -127,6 +193,10 @@ class LocalLive(Live):
             plural, namespaced = resources.guess_plural(kind.kind), bool(objects.namespace(example))
             known.setdefault(kind, Resource(kind.group, version, kind.kind, plural, namespaced))
         return known
+
+
+def _unlisted(kind: GroupKind, reason: str) -> Gap:
+    return Gap(str(kind), reason, _TAKE_A_SNAPSHOT, lack=Lack.LISTING)
 
 
 def _headers(documents: Sequence[manifests.Document]) -> list[snapshots.Header]:

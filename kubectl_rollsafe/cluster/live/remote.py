@@ -12,9 +12,9 @@ from kubectl_rollsafe.cluster import api, concurrency
 from kubectl_rollsafe.cluster.api import Shrink
 from kubectl_rollsafe.cluster.live import view
 from kubectl_rollsafe.cluster.live.view import Live
-from kubectl_rollsafe.errors import UndecidedError
-from kubectl_rollsafe.kube import bookkeeping, objects, secrets, selectors, wellknown
-from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.errors import Gap, UndecidedError
+from kubectl_rollsafe.kube import bookkeeping, objects, secrets, selectors, sight, wellknown
+from kubectl_rollsafe.kube.objects import GroupKind, Object
 from kubectl_rollsafe.kube.resources import CRD, Resource
 from kubectl_rollsafe.kube.selectors import Requirement, Selector
 
@@ -29,6 +29,7 @@ class RemoteLive(Live):
     """Asks the server each question once, and lists a kind that is often read by name."""
 
     client: api.Client
+    is_cluster = True
 
     def __init__(self, client: api.Client) -> None:
         self.client = client
@@ -53,7 +54,7 @@ class RemoteLive(Live):
         def fetch() -> Object | None:
             # CRDs and Secrets are large, and a run needs few of those that a list would bring.
             if resource.kind not in (CRD.kind, "Secret") and self._is_busy(resource, namespace):
-                with suppress(UndecidedError):
+                with sight.glancing(), suppress(UndecidedError):
                     return self._by_name(resource, namespace).get(name)
             with _as_evidence("get", resource, namespace):
                 return self.client.get(resource, namespace, name)
@@ -112,8 +113,20 @@ class RemoteLive(Live):
 
         return self._once(("pods", namespace, selector, shrink), fetch)
 
-    def every_owned(self, kind: str, namespace: str | None) -> Sequence[Object]:
-        resource = self.builtin(kind)
+    def every(
+        self, kind: GroupKind, namespace: str | None, selector: Selector | None = None
+    ) -> Sequence[Object]:
+        if resource := self.resource_for(kind):
+            with suppress(UndecidedError):
+                return self.list(resource, namespace, selector)
+        for version, problem in self.client.undiscovered.items():
+            if version.rpartition("/")[0] == kind.group:
+                reason = f"the API {version} does not answer: {problem}"
+                sight.record(Gap(str(kind), reason, "Run again once it does."))
+        return ()
+
+    def every_owned(self, kind: GroupKind, namespace: str | None) -> Sequence[Object]:
+        resource = self.builtin(kind.kind)
 
         def stub(obj: Object) -> Object | None:
             fields = ("name", "namespace", "ownerReferences")
@@ -124,7 +137,9 @@ class RemoteLive(Live):
             with _as_evidence("list", resource, namespace):
                 return self.client.list(resource, namespace, metadata_only=True, shrink=stub)
 
-        return self._once(("stubs", resource, namespace), fetch)
+        with suppress(UndecidedError):
+            return self._once(("stubs", resource, namespace), fetch)
+        return ()
 
     def children(self, resource: Resource, owner: Object) -> Sequence[Object]:
         namespace = objects.namespace(owner)
@@ -169,7 +184,7 @@ class RemoteLive(Live):
                     self._answers[question] = error
         answer: T = self._answers[question]
         if isinstance(answer, UndecidedError):
-            raise UndecidedError(str(answer), answer.next_step)
+            raise sight.failed(answer.gap())
         return answer
 
 

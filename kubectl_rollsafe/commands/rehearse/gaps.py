@@ -96,7 +96,7 @@ class Gaps:
             objects.same(before.get(field), after.get(field))
             for field in {*before, *after} - {"metadata", "status"}
         )
-        if only_metadata and key.group_kind in self._reconciled_kinds:
+        if only_metadata and key.group_kind in self.reconciled_kinds:
             return []
         reason = "it changes, and the workloads that it owns were not asked about"
         return [Gap(str(key), reason, f"Rehearse their operator too, or {_APPROVE}.")]
@@ -252,7 +252,7 @@ class Gaps:
         return self._recording.secret_filter.value(value)
 
     @cached_property
-    def _reconciled_kinds(self) -> set[GroupKind]:
+    def reconciled_kinds(self) -> set[GroupKind]:
         """The kinds that are this operator's: it reports on them, or makes what they own."""
         requests = [r for run in self._recording.every_run for r in run.requests if r.accepted]
         requests = [request for request in requests if request.actor == Actor.OPERATOR]

@@ -4,9 +4,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from kubectl_rollsafe.cluster import podowners
-from kubectl_rollsafe.commands.rehearse import decisions, events, probe, suggestion, writes
+from kubectl_rollsafe.commands.rehearse import (
+    decisions,
+    events,
+    probe,
+    refusals,
+    suggestion,
+    writes,
+)
 from kubectl_rollsafe.commands.rehearse.gaps import Gaps
 from kubectl_rollsafe.commands.rehearse.recording import Recording
+from kubectl_rollsafe.commands.rehearse.release.plan import Release
 from kubectl_rollsafe.commands.rehearse.subjects import Subjects
 from kubectl_rollsafe.errors import Gap
 from kubectl_rollsafe.impact import evidence
@@ -58,6 +66,13 @@ class Items:
         changed = (item for item in (*others, *new) if item and item.outcome != Outcome.NONE)
         found = {item.key: item for item in (*map(self._subject, self.subjects.asked), *changed)}
         return list(({item.key: item for item in self._dormant_config()} | found).values())
+
+    def groups(self, release: Release | None) -> frozenset[str]:
+        """The API groups of the kinds whose operator is the one that ran."""
+        start = self._recording.start
+        above = (k for key in self.subjects.asked for k in owners.keys(start, start.index[key])[1:])
+        own = (*self.gaps.reconciled_kinds, *(release.kinds if release else ()), *above)
+        return frozenset(kind.group for kind in own)
 
     def suggested_profile(self, items: Sequence[Item]) -> str | None:
         """For the workloads that are `unknown` only because nothing answered the operator."""
@@ -153,8 +168,11 @@ class Items:
         return [replace(e, reasons=reasons) if isinstance(e, Deleted) else e for e in happened]
 
     def _judged(self, item: Item, timeline: Timeline) -> Item:
-        item = item.judged(replace(timeline, withheld=self.gaps.withheld))
-        return writes.described(item, self._recording.writes.get(item.key, ()))
+        requests = self._recording.writes.get(item.key, ())
+        is_written = any(each.accepted and not each.subresource for each in requests)
+        timeline = timeline.lacking(*refusals.failures(self._recording, item.key))
+        item = item.judged(replace(timeline, withheld=self.gaps.withheld, is_untried=is_written))
+        return writes.described(item, requests)
 
     def _dormant_config(self) -> Iterator[Item]:
         """Config that the operator rewrote only while it restored a workload."""

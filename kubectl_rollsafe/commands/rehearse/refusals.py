@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from kubectl_rollsafe.cluster import refusals, status
 from kubectl_rollsafe.commands.rehearse.recording import Recording
+from kubectl_rollsafe.errors import Gap
 from kubectl_rollsafe.impact.timeline import Refused
 from kubectl_rollsafe.kube import objects, secrets
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
@@ -32,6 +33,17 @@ def event(recording: Recording, request: AuditedRequest) -> Refused | None:
     if tests and not objects.dig(request.refusal, "details", "causes") and request.code == 422:
         return None  # a JSON patch's test has failed, which is how it notices a stale version
     return of_status(recording, request.key, {**(request.refusal or {}), "code": request.code})
+
+
+def failures(recording: Recording, key: Key) -> list[Gap]:
+    """A gap if the operator's last write to the object met an error of the sandbox's server."""
+    last = [each for each in recording.writes.get(key, ()) if each.subresource != "status"][-1:]
+    if not (last and last[0].code >= 500):
+        return []
+    reason = (
+        f"the operator's write to it failed with status {last[0].code}, so its effect is unseen"
+    )
+    return [Gap(str(key), reason, "Read the end of its log, and rehearse again.")]
 
 
 def of_status(recording: Recording, key: Key, answer: Object) -> Refused | None:

@@ -4,8 +4,10 @@ import os
 import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
+from kubectl_rollsafe.cluster import concurrency
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.commands.rehearse import coverage, items, saving, steps
 from kubectl_rollsafe.commands.rehearse.items import Items
@@ -17,7 +19,8 @@ from kubectl_rollsafe.commands.rehearse.steps import Options, Steps
 from kubectl_rollsafe.commands.rehearse.subjects import Subjects
 from kubectl_rollsafe.errors import Gap, SandboxError
 from kubectl_rollsafe.files.snapshots import Snapshot
-from kubectl_rollsafe.impact import judge, runners, wording
+from kubectl_rollsafe.impact import judge, wording
+from kubectl_rollsafe.impact.case import Case, Rehearsed
 from kubectl_rollsafe.impact.findings import Code
 from kubectl_rollsafe.impact.results import Item, Report
 from kubectl_rollsafe.kube import objects
@@ -84,7 +87,7 @@ def rehearse(
     if paces.unproved:
         paces.learn(sandboxes.with_slow_pods(recording.copy, paces))
     judged = list(map(paces.applied, judged))
-    return _concluded(source, recording, found, judged, outside, options, servers.dotted)
+    return _concluded(live, source, recording, found, judged, outside, options, servers.dotted)
 
 
 @dataclass(frozen=True)
@@ -136,6 +139,7 @@ class _Sandboxes:
 
 
 def _concluded(
+    live: Live,
     source: Snapshot,
     recording: Recording,
     found: Items,
@@ -149,20 +153,22 @@ def _concluded(
     elsewhere = [i for i in judged if items.is_elsewhere(recording, i, options.scope.namespace)]
     hidden = {item.key for item in elsewhere}
     own = [item for item in judged if item.key not in hidden]
-    shown, blind = runners.follow(recording.start, own, found.profiles)
-    shown = judge.follow(recording.start, shown, found.profiles)
-    told = {item.key for item in judged}
-    unseen = [*found.gaps.unseen(), *(g for k, g in unchecked.items() if k not in told), *blind]
-    unseen += [*options.gaps, *_emptiness(recording, found.subjects, options)]
-    notes = [*coverage.notes(recording, found.subjects, shown, version, release), *outside.notes()]
+    own = findings.merged(release, recording, own) if release else own
+    rehearsed = Rehearsed(found.groups(release), frozenset(release.webhooks if release else ()))
+    each = partial(concurrency.each, live)
+    verdicts = judge.decide(Case(live, own, found.profiles, rehearsed=rehearsed, each=each))
+    shown, told = list(verdicts.items), {item.key for item in judged}
+    unseen = [*found.gaps.unseen(), *(g for k, g in unchecked.items() if k not in told)]
+    unseen += [*verdicts.unseen, *options.gaps, *_emptiness(recording, found.subjects, options)]
     if harmed := sorted(f"{i.key} in {i.key.namespace}" for i in elsewhere if i.disruptive):
-        notes.append(f"Other namespaces are disturbed too, as -A shows: {wording.listed(harmed)}.")
-    doubted = unseen or any(i.undetermined or i.has(Code.RENDER_DIFFERS) for i in shown)
-    details = coverage.details(
-        recording, found.subjects, shown, version, release, clear=not doubted
-    )
+        reason = f"the operator also disturbs {wording.listed(harmed)}"
+        unseen.append(Gap("other namespaces", reason, "Pass -A to judge those too."))
+    seen = [item for item in shown if item.key in told and not item.is_operator]
+    notes = [*coverage.notes(recording, found.subjects, seen, version, release), *outside.notes()]
+    doubted = unseen or any(i.undetermined or i.has(Code.RENDER_DIFFERS) for i in seen)
+    details = coverage.details(recording, found.subjects, seen, version, release, clear=not doubted)
     if release:
-        shown, unseen = findings.merged(release, recording, shown), [*unseen, *release.unseen]
+        unseen += release.unseen
         notes += findings.notes(release, recording, source.objects, found.subjects.asked)
     notes += found.profiles.limits(item.profile for item in shown)
     if suggested := found.suggested_profile(shown):
@@ -174,7 +180,7 @@ def _concluded(
         tuple(unseen),
         (*notes, *options.notes),
         details,
-    ).knowing(recording.known_values)
+    ).knowing(recording.known_values, live.secret_values())
     if not options.saves_renders:
         return Rehearsal(report)
     doubtful = {i.key for i in judged if i.timeline.withheld and i.causes and i.undetermined}

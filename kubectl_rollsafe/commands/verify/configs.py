@@ -5,42 +5,29 @@ from dataclasses import replace
 
 from kubectl_rollsafe.cluster.live.local import LocalLive
 from kubectl_rollsafe.errors import UndecidedError
-from kubectl_rollsafe.impact import evidence, runners
+from kubectl_rollsafe.impact import evidence
 from kubectl_rollsafe.impact.results import Item
 from kubectl_rollsafe.impact.timeline import Deleted, Known, Stored
 from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.kube import objects, podspecs, secrets
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.operators import helmrecords
-from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
 
 _CONTENT = ("data", "binaryData")
 
 
-def compare(
-    past: LocalLive,
-    present: LocalLive,
-    workloads: Sequence[Item],
-    profiles: ProfileResolver,
-    *,
-    narrow: bool,
+def items(
+    past: LocalLive, present: LocalLive, workloads: Sequence[Item], *, narrow: bool
 ) -> list[Item]:
     """An item for each ConfigMap and Secret of the past; if `narrow`, those of `workloads`."""
     then = past.index
     used = {key for item in workloads for key in podspecs.config_keys(then.get(item.key, {}))}
-    items = [
+    return [
         _compare(past, present, obj, is_used=key in used)
         for key, obj in then.items()
         if key.group_kind in podspecs.CONFIG
         # Every upgrade rewrites Helm's record of the revision before it.
         if key in used or not (narrow or helmrecords.is_record(obj))
-    ]
-    followed = {i.key: i for i in runners.follow(past, [*workloads, *items], profiles)[0]}
-    # Only its findings are wanted: the restarts that it expects have happened, or have not. And
-    # a digest hides how a Secret changed, but leaves no doubt that it did.
-    return [
-        item.explained(*followed[item.key].causes).finding(*followed[item.key].own_findings)
-        for item in items
     ]
 
 

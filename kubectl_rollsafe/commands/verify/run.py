@@ -7,15 +7,17 @@ from dataclasses import dataclass, replace
 from kubectl_rollsafe.cluster import capture, podowners
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.cluster.live.local import LocalLive
-from kubectl_rollsafe.commands.verify import configs, workloads
+from kubectl_rollsafe.commands.verify import configs, others, workloads
 from kubectl_rollsafe.commands.verify.watch import Watch
 from kubectl_rollsafe.errors import Gap, InputError
 from kubectl_rollsafe.files.snapshots import Snapshot
-from kubectl_rollsafe.impact.results import Report
-from kubectl_rollsafe.impact.rules import predictions
-from kubectl_rollsafe.impact.rules.predictions import Prediction
-from kubectl_rollsafe.impact.rules.workloads import availability
-from kubectl_rollsafe.kube import kinds, objects
+from kubectl_rollsafe.impact import judge
+from kubectl_rollsafe.impact.case import Case, Prediction
+from kubectl_rollsafe.impact.details import ReportDetails
+from kubectl_rollsafe.impact.findings import Code
+from kubectl_rollsafe.impact.results import Item, Report
+from kubectl_rollsafe.impact.verdicts import Outcome
+from kubectl_rollsafe.kube import kinds, objects, rbac, resources
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.kube.selectors import Selector
 from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
@@ -23,6 +25,11 @@ from kubectl_rollsafe.operators.profiles.model import Profile
 
 _MOVING = frozenset(map(str, kinds.WORKLOADS))
 _COMPARED = frozenset(map(str, (*capture.ROLLING, capture.NAMESPACE)))
+_BUILT_IN = frozenset(
+    str(resources.kind_named(kind))
+    for kind in (*rbac.ROLES, *rbac.BINDINGS, "NetworkPolicy", "Ingress", "IngressClass", "Service")
+)
+_EXPECTED = (Outcome.NONE, Outcome.RESTART)
 # Few enough looks to spare the API server, and enough to meet several turns of a loop.
 _LOOKS = 60
 _SHORTEST_PAUSE = 0.25
@@ -33,6 +40,7 @@ class Options:
     """What to compare, and against which prediction. `watch` is in seconds."""
 
     namespace: str | None = None
+    all_namespaces: bool = False
     selector: Selector | None = None
     profile: Profile | None = None
     watch: float = 0
@@ -42,11 +50,15 @@ class Options:
 def verify(
     before: Snapshot, live: Live, options: Options, progress: Callable[[str], None]
 ) -> Report:
-    """What has happened to the workloads and config of a snapshot since it was taken."""
+    """What has happened to the objects of a snapshot since it was taken."""
     before = _in_namespace(before, options.namespace)
     past = LocalLive.of(before)
     custom = {str(k.group_kind) for k, o in past.index.items() if workloads.is_custom_workload(o)}
-    after = _now(live, before, _COMPARED | custom)
+    scope = before.header.namespaces
+    beside = {str(k.group_kind) for k, o in past.index.items() if others.is_compared(o, scope)}
+    # A new role or policy may make up for one that went.
+    wanted = _COMPARED | custom | beside | (_BUILT_IN & set(before.header.kinds))
+    after = _now(live, before, wanted)
     _require_same_cluster(past.index, LocalLive.of(after).index, live)
     watch = Watch(past)
     if options.watch:
@@ -55,25 +67,46 @@ def verify(
         progress(f"watching {live.source} for {options.watch:g}s")
         for look in _looks(live, before, options.watch):
             watch.observe(LocalLive.of(look))
-        after = _now(live, before, _COMPARED | custom)
+        after = _now(live, before, wanted)
     present = LocalLive.of(after)
     serving = (past.index[key] for key in podowners.workloads(past))
     profiles = ProfileResolver.among(serving, options.profile)
     rolled = list(workloads.Comparison(past, present, watch, profiles, options.selector).items())
-    items = [
-        *(availability.measured(past, item) for item in rolled),
-        *configs.compare(past, present, rolled, profiles, narrow=bool(options.selector)),
+    own = options.prediction.operators if options.prediction else ()
+    subjects = [
+        *(i.as_operator() if i.key in own and i.outcome in _EXPECTED else i for i in rolled),
+        *configs.items(past, present, rolled, narrow=bool(options.selector)),
     ]
+    rest = list(others.items(past, present, options.selector))
+    case = Case(past, [*subjects, *rest], profiles, is_past=True, prediction=options.prediction)
+    found, aside = judge.decide(case), {item.key for item in rest}
+    items = tuple(item for item in found.items if item.key not in aside or _is_notable(item))
+    compared = set(map(str, capture.ROLLING)) | custom | beside
+    unseen = [*_unseen(before, after, compared, empty=not rolled), *_beyond(before, options)]
+    details = ReportDetails(since=before.header.taken)
+    if options.prediction:
+        missed = (Code.PREDICTION_MISSED, Code.PREDICTION_UNMET)
+        is_off = any(item.undetermined or any(map(item.has, missed)) for item in items)
+        details["asPredicted"] = not (is_off or found.unseen)
     when = f" at {before.header.taken}" if before.header.taken else ""
-    report = Report(
+    return Report(
         "Verification",
         live.source,
-        tuple(items),
-        tuple(_unseen(before, after, set(map(str, capture.ROLLING)) | custom, empty=not rolled)),
+        items,
+        (*unseen, *found.unseen),
         (f"The snapshot was taken from {before.header.source}{when}.",),
-        {"since": before.header.taken},
+        details,
     ).knowing(past.secret_values(), present.secret_values())
-    return predictions.hold(report, options.prediction, past) if options.prediction else report
+
+
+def _is_notable(item: Item) -> bool:
+    return item.outcome == Outcome.DELETE or bool(item.findings)
+
+
+def _beyond(before: Snapshot, options: Options) -> Iterator[Gap]:
+    if options.all_namespaces and (held := before.header.namespaces):
+        reason = f"-A asks for them, and the snapshot has only {', '.join(held)}"
+        yield Gap("the other namespaces", reason, "Leave out -A, or take the snapshot with -A.")
 
 
 def _in_namespace(taken: Snapshot, namespace: str | None) -> Snapshot:
@@ -107,7 +140,7 @@ def _require_same_cluster(
 def _unseen(before: Snapshot, after: Snapshot, compared: set[str], *, empty: bool) -> Iterator[Gap]:
     for when, taken in ("in the snapshot", before), ("now", after):
         for gap in taken.header.unseen:
-            if gap.what in compared:
+            if gap.what in compared or (taken is before and gap.what in _BUILT_IN):
                 yield Gap(f"{gap.what}, {when}", gap.reason, "Use a user who may list them.")
     if empty:
         step = "Check -n and -l, here and in `snapshot`."

@@ -1,5 +1,6 @@
 """Documents into objects: Lists unwrapped, and the shapes checked that all later code relies on."""
 
+import dataclasses
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -23,6 +24,8 @@ class HelmRelease:
     status: str
     server_side: bool | None
     """None where the output does not show the apply method."""
+    crds: tuple["Document", ...] = dataclasses.field(default=(), compare=False, repr=False)
+    """Those in the chart's own `crds/`, which only `-o json` and `-o yaml` show."""
 
     @property
     def is_install(self) -> bool:

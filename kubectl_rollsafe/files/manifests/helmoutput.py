@@ -3,9 +3,11 @@
 A release holds its values and Secrets, and a failure may quote them. No message repeats either.
 """
 
+import base64
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +15,8 @@ from kubectl_rollsafe.errors import InputError
 from kubectl_rollsafe.fields import Field
 from kubectl_rollsafe.files.manifests import documents, streams
 from kubectl_rollsafe.files.manifests.documents import Document, HelmRelease
+from kubectl_rollsafe.kube import objects
+from kubectl_rollsafe.kube.resources import CRD
 
 # What comes before the result: a registry's answer, and with `2>&1` Helm's log.
 _PREAMBLE = re.compile(
@@ -61,6 +65,7 @@ def from_release(parsed: streams.Parsed, name: str) -> Iterator[Document]:
         _status(given["info"]["status"].otherwise("").text(), name),
         # Helm 3 has no such field, and no other method.
         server_side=given["apply_method"].value == "ssa",
+        crds=tuple(_crds(given["chart"].otherwise({}), name)),
     )
     yield from _part(given["manifest"].otherwise("").text(), f"{name} manifest", release)
     hooks = given["hooks"].otherwise([]).each(lambda hook: hook["manifest"].text())
@@ -111,6 +116,20 @@ def rendered(text: str, parsed: Sequence[streams.Parsed], name: str) -> Iterator
         above = bisect_left(lines, one.line)
         for document in documents.unwrap(one, name):
             yield replace(document, template=templates[above - 1]) if above else document
+
+
+def _crds(chart: Field, name: str) -> Iterator[Document]:
+    title = chart["metadata"].otherwise({})["name"].otherwise("chart").text()
+    for file in chart["files"].otherwise([]).each(lambda each: each):
+        path = file["name"].text()
+        if path.startswith("crds/") and path.endswith((".yaml", ".yml", ".json")):
+            # An upgrade does not read these files, so a broken one does not stop it.
+            with suppress(InputError, ValueError):
+                text = base64.b64decode(file["data"].otherwise("").text()).decode("utf-8-sig")
+                for parsed in streams.parse(text, origin := f"{name} {path}"):
+                    found = documents.unwrap(parsed, origin)
+                    crds = (d for d in found if objects.group_kind(d.obj) == CRD)
+                    yield from (replace(each, template=f"{title}/{path}") for each in crds)
 
 
 def _part(text: str, name: str, release: HelmRelease) -> Iterator[Document]:

@@ -176,6 +176,13 @@ def _autoscaler(autoscaler: Object) -> Iterator[Problem]:
         yield ("spec", "maxReplicas"), "must be at least 1 and at least minReplicas"
 
 
+def _definition(crd: Object) -> Iterator[Problem]:
+    names = {version.get("name") for version in objects.dig(crd, "spec", "versions") or ()}
+    for name in objects.dig(crd, "status", "storedVersions") or ():
+        if name not in names:
+            yield ("spec", "versions"), f"must keep {name}, which is in status.storedVersions"
+
+
 _CHECKS: dict[str, Callable[[Object], Iterator[Problem]]] = {
     "Deployment": _deployment,
     "DaemonSet": _daemon_set,
@@ -188,4 +195,5 @@ _CHECKS: dict[str, Callable[[Object], Iterator[Problem]]] = {
     "Service": services.problems,
     "PodDisruptionBudget": _disruption_budget,
     "HorizontalPodAutoscaler": _autoscaler,
+    "CustomResourceDefinition": _definition,
 }

@@ -9,8 +9,8 @@ from typing import Any
 import yaml
 
 from kubectl_rollsafe.fields import Field
-from kubectl_rollsafe.kube import objects, podspecs
-from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.kube import objects, paths, podspecs
+from kubectl_rollsafe.kube.objects import GroupKind, Object
 from kubectl_rollsafe.operators.profiles import parsing
 from kubectl_rollsafe.operators.profiles.model import PLAIN, Behaviour, Profile, Traits, Workload
 
@@ -64,7 +64,23 @@ def runs_pods(obj: Object, behaviour: Behaviour) -> bool:
     return podspecs.runs_pods(obj) or workload(obj, behaviour) is not None
 
 
-def has_no_pods(obj: Object, behaviour: Behaviour) -> bool:
+def template_takers(chosen: Profile | None) -> dict[GroupKind, paths.Path]:
+    """The kinds that may run another object's template, each with the path that names it."""
+    found = {}
+    for profile in filter(None, (*builtin().values(), chosen)):
+        for name, behaviour in profile.kinds.items():
+            if behaviour.workload and behaviour.workload.template_from:
+                kind, _, group = name.partition(".")
+                found[GroupKind(group, kind)] = behaviour.workload.template_from
+    return found
+
+
+def inert(obj: Object, behaviour: Behaviour) -> tuple[paths.Path, ...]:
+    """The paths whose change does nothing to pods, by its own profile or any built-in one."""
+    return tuple(path for declared in _about_kind(obj, behaviour) for path in declared.inert)
+
+
+def has_no_pods(obj: Object, behaviour: Behaviour | None) -> bool:
     """Whether a profile declares that the kind has no pods. Any other custom kind may have."""
     return not all(declared.runs_pods for declared in _about_kind(obj, behaviour))
 

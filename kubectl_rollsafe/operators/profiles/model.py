@@ -107,6 +107,13 @@ class Workload:
     pace: tuple[Path, ...] = ()
     unmodelled: tuple[Path, ...] = ()
 
+    @property
+    def paths(self) -> tuple[Path, ...]:
+        """All that its rollout rule decides."""
+        named = filter(None, (self.template_from, self.restart_at))
+        gates = (*self.paused, *self.partition, *self.policy, *self.pace, *self.unmodelled)
+        return (("spec", "template"), ("spec", "replicas"), *named, *gates)
+
 
 @dataclass(frozen=True)
 class Behaviour:
@@ -129,9 +136,10 @@ class Behaviour:
     recreate_on_refusal: bool = False
     recreate_when: Triggers = Triggers()
     rollout: str = KUBERNETES
-    # These two are facts about a kind, whoever writes it: ask `catalog` for them.
+    # These three are facts about a kind, whoever writes it: ask `catalog` for them.
     workload: Workload | None = None
     runs_pods: bool = True
+    inert: tuple[Path, ...] = ()
     defaults: tuple[tuple[Path, Any], ...] = ()
     legacy_containers: tuple[str, ...] = ()
     sections: tuple[str, ...] = ()

@@ -4,10 +4,11 @@ import dataclasses
 import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from kubectl_rollsafe.fields import Field
-from kubectl_rollsafe.kube import mergepatch, objects, paths
+from kubectl_rollsafe.kube import gotypes, mergepatch, objects, paths, resources
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.operators import known, objectmatcher
 from kubectl_rollsafe.operators.hashes import recipes
@@ -32,9 +33,29 @@ def parse(document: Field, bases: Mapping[str, Object]) -> Profile:
         kind: _behaviour(replace(field, value=shared | field.mapping()))
         for kind, field in values.get("kinds", {}).items()
     }
+    if "inert" in shared:
+        raise document["inert"].error("belongs under kinds, since a path means one kind's field")
+    for kind, field in values.get("kinds", {}).items():
+        field["inert"].otherwise([]).each(partial(_check_inert, kind))
     head = {k: values[k] for k in ("description", "match", "pause", "cannot_see") if k in values}
     default = _behaviour(replace(document, value=shared))
     return Profile(name, family, default=default, kinds=kinds, **head)
+
+
+def _check_inert(kind: str, field: Field) -> None:
+    """A path that no object has would claim nothing, and nobody would notice."""
+    path = field.field_path()
+    name, _, group = kind.partition(".")
+    known = (r for r in resources.builtin() if r.kind == name and group in ("", r.group))
+    gotype = next((gotypes.of({"apiVersion": r.api_version, "kind": name}) for r in known), None)
+    if path[0] in ("apiVersion", "kind", "status"):
+        raise field.error(
+            f"is not valid: no write changes {path[0]}; name a field such as spec.size"
+        )
+    if gotype is None and path[0] == "metadata":
+        gotype = gotypes.named("Pod")
+    if gotype and (step := gotypes.missing_step(gotype, path)) is not None:
+        raise field.error(f"is not valid: {name} has no field {paths.render(path[: step + 1])}")
 
 
 def _behaviour(field: Field) -> Behaviour:
@@ -202,6 +223,7 @@ _BEHAVIOUR: dict[str, _Read] = {
         ),
     ),
     "runsPods": Field.flag,
+    "inert": _list(Field.field_path),
     "defaults": _path_values,
     "legacyContainers": _list(Field.word),
     "sections": _list(Field.word),

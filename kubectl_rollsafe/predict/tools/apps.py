@@ -4,18 +4,16 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from kubectl_rollsafe.cluster.live import Live
-from kubectl_rollsafe.errors import UndecidedError
+from kubectl_rollsafe.errors import Gap, Lack, UndecidedError
 from kubectl_rollsafe.impact import evidence
 from kubectl_rollsafe.impact.findings import Code
 from kubectl_rollsafe.impact.results import Evidence, Item
-from kubectl_rollsafe.impact.rules.config import files
 from kubectl_rollsafe.impact.timeline import Deleted
-from kubectl_rollsafe.kube import kinds, objects
+from kubectl_rollsafe.kube import kinds, objects, sight
 from kubectl_rollsafe.kube.objects import Key
 from kubectl_rollsafe.kube.selectors import Selector
 from kubectl_rollsafe.operators import known
 from kubectl_rollsafe.operators.apps import App, AppName, SyncedApp
-from kubectl_rollsafe.operators.watchers import ConfigEdit
 from kubectl_rollsafe.predict import pairing
 from kubectl_rollsafe.predict.pairing import Pair
 
@@ -24,6 +22,7 @@ _Mark = tuple[type[App], AppName]
 _SEARCHED = (
     *(*kinds.ROLLING, "CronJob", "Job", "Service"),
     *("ConfigMap", "Secret", "ServiceAccount", "PersistentVolumeClaim"),
+    *("Role", "RoleBinding", "Ingress", "NetworkPolicy"),
 )
 
 
@@ -56,16 +55,22 @@ class Apps:
     def is_marked(self, pair: Pair) -> bool:
         return _mark_of(pair) is not None
 
-    def pruned(self, pairs: Sequence[Pair], selector: Selector | None) -> Iterator[Item]:
-        """An item for each object that the apps track and the manifests lack."""
+    def pruned(
+        self, pairs: Sequence[Pair], selector: Selector | None
+    ) -> tuple[list[Item], list[Gap]]:
+        """An item for each object that the apps track and -f lacks, and what may hide more."""
         written = (pair for pair in pairs if pair.hook is None or pair.hook.runs)
         wanted = {objects.key(pair.live or pair.desired) for pair in written}
         syncing = {(type(a), a.name): a for pair in self._pairs if (a := self.syncing(pair))}
+        found: list[Item | None] = []
+        unseen = []
         for app in syncing.values():
-            members = app.members()
-            for key in self._search(app) if members is None else members:
-                if key not in wanted and (item := self._departure(app, key, selector)):
-                    yield item
+            with sight.recording() as unread, sight.taking_files_as_whole():
+                members = list(self._search(app)) if app.members() is None else app.members() or ()
+            if gaps := [gap for gap in unread if gap.lack != Lack.ASSUMED]:
+                unseen.append(gaps[0]._replace(what=f"what {app} may prune"))
+            found += (self._departure(app, key, selector) for key in members if key not in wanted)
+        return list(filter(None, found)), unseen
 
     def _departure(self, app: SyncedApp, key: Key, selector: Selector | None) -> Item | None:
         resource = self._live.resource_for(key.group_kind)
@@ -73,9 +78,7 @@ class Apps:
         version = resource.api_version if resource else f"{key.group}/v1"
         stub = {"apiVersion": version, "kind": key.kind, "metadata": metadata}
         try:
-            if resource is None and self._live.client is None:
-                raise UndecidedError(f"--live holds no {key.group_kind}", "Add them to --live.")
-            obj = resource and self._live.get(resource, key.namespace, key.name)
+            obj = self._live.find(key)
         except UndecidedError as error:
             item = Item.about(stub).noting(f"{app} tracks it, and -f lacks it.")
             return None if app.prunes(stub) is False else item.undecided(error)
@@ -90,17 +93,18 @@ class Apps:
         if not app.resource:
             message += f" Whether it prunes is unknown: the {app.KIND.kind} could not be read."
         step = "Pass the app's whole render, or check that this object is meant to go."
-        return item.judged(start).finding(Code.MAY_BE_PRUNED(message, step))
+        doubt = Gap("", "it is not known whether a sync deletes it, and that would do harm", step)
+        item = item.judged(start.then(Deleted(doubt=doubt)))
+        return item.finding(Code.MAY_BE_PRUNED(message, step))
 
     def _search(self, app: SyncedApp) -> Iterator[Key]:
         own = [pair for pair in self._pairs if self.syncing(pair) is app]
-        resources = {pair.resource.group_kind: pair.resource for pair in own if pair.resource}
-        resources |= {r.group_kind: r for r in map(self._live.builtin, _SEARCHED)}
+        searched = [pair.resource for pair in own if pair.resource and pair.resource.namespaced]
+        searched += map(self._live.builtin, _SEARCHED)
         for namespace in sorted({objects.namespace(pair.desired) for pair in own} - {""}):
-            for resource in (r for r in resources.values() if r.namespaced):
-                with suppress(UndecidedError):
-                    listed = self._live.list(resource, namespace)
-                    yield from (objects.key(o) for o in listed if app.named_on(o) == app.name)
+            for kind in dict.fromkeys(resource.group_kind for resource in searched):
+                listed = self._live.every(kind, namespace)
+                yield from (objects.key(obj) for obj in listed if app.named_on(obj) == app.name)
 
     def _read(self, kind: type[App], name: AppName) -> App:
         resource = self._live.resource_for(kind.KIND)
@@ -114,34 +118,6 @@ class Apps:
             if len(named := [obj for obj in listed if objects.name(obj) == name.name]) == 1:
                 return kind(name, named[0])
         return kind(name, {})
-
-
-def with_inputs(live: Live, item: Item) -> Item:
-    """The item, as `unknown` if it changes config that an app renders its manifests from."""
-    edit = files.edit_of(item)
-    if edit is None:
-        return item
-    for kind in known.APPS:
-        try:
-            fed = [app for app in _readers(live, kind, item.key.namespace) if _reads(app, edit)]
-        except UndecidedError as error:
-            reason = f"a {kind.KIND.kind} may take values from it, and {error}"
-            return item.undecided(UndecidedError(reason, error.next_step))
-        if fed:
-            reason = f"{fed[0]} takes values from it, and what it then writes was not seen"
-            step = "Preview that render with the new values, then approve this with --accept."
-            return item.undecided(UndecidedError(reason, step))
-    return item
-
-
-def _readers(live: Live, kind: type[App], namespace: str) -> list[App]:
-    resource = live.resource_for(kind.KIND) if kind.HAS_INPUTS else None
-    listed = live.list(resource, namespace) if resource else ()
-    return [kind(AppName(namespace, objects.name(obj)), obj) for obj in listed]
-
-
-def _reads(app: App, edit: ConfigEdit) -> bool:
-    return any(key == edit.key and file in (None, *edit.files) for key, file in app.inputs())
 
 
 def _mark_of(pair: Pair) -> _Mark | None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from kubectl_rollsafe.cluster.live import Live
-from kubectl_rollsafe.errors import Gap
+from kubectl_rollsafe.errors import Gap, Lack
 from kubectl_rollsafe.impact import evidence, wording
 from kubectl_rollsafe.impact.findings import Code
 from kubectl_rollsafe.impact.results import Evidence, Item
@@ -45,7 +45,8 @@ def refusal(upgrade: Upgrade, pair: Pair, write: WriteMode | None) -> Refused | 
 
 def leaves_out(upgrade: Upgrade, pair: Pair) -> bool:
     """Whether Helm skips this object, as it does those of `crds/` in an upgrade."""
-    writes = upgrade.options.updates_crds if pair.live else upgrade.options.creates_crds
+    creates = upgrade.options.creates_crds or upgrade.installs
+    writes = upgrade.options.updates_crds if pair.live else creates
     return helm.is_in_crds_folder(pair.template) and not writes
 
 
@@ -55,6 +56,7 @@ def left_out(pair: Pair, if_written: Item) -> Item:
     if if_written.outcome == Outcome.NONE:
         return item
     state = "keeps its old form" if pair.live else "is not created"
+    state = "stays as it is, which was not seen" if pair.unseen else state
     message = f"Helm writes crds/ only in an install, so this CRD {state}."
     step = "Apply it before the upgrade: `helm show crds CHART | kubectl apply --server-side -f -`."
     return item.finding(Code.HELM_CRD_SKIPPED(message, step))
@@ -118,8 +120,10 @@ def departures(
         is_unseen = member.unseen or (member.resource is None and live.client is None)
         gone = member.desired if is_unseen else member.live
         if gone and not helm.is_kept(gone):
-            item = Item.about(member.desired, evidence=Evidence.CLIENT)
-            yield item.judged(evidence.start(live, gone).then(deleted))
+            timeline = evidence.start(live, gone).then(deleted)
+            if member.unseen and member.unseen.lack != Lack.LISTING:
+                timeline = timeline.lacking(member.unseen.gap())
+            yield Item.about(member.desired, evidence=Evidence.CLIENT).judged(timeline)
 
 
 def gaps(releases: Releases) -> Iterator[Gap]:

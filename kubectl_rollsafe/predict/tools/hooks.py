@@ -60,6 +60,11 @@ def item_for(
     return replace(item.judged(start.then(gone)), remark="hook, deleted once it has run")
 
 
+def is_task(pair: Pair) -> bool:
+    """Whether it is a hook that runs to an end, so that it matters little if it exists."""
+    return bool(pair.hook) and objects.group_kind(pair.desired) in (podspecs.POD, ("batch", "Job"))
+
+
 def _is_spent(live: Object) -> bool:
     """A task's earlier run has ended, so nothing is lost with it."""
     if objects.group_kind(live) == podspecs.POD:

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import groupby
 
+from kubectl_rollsafe.cluster import concurrency
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.errors import InputError, UndecidedError
 from kubectl_rollsafe.files import manifests
@@ -39,6 +41,12 @@ class Upgrade:
     def installs(self) -> bool:
         return bool(self.output and self.output.is_install)
 
+    def shows_as_new(self, pair: Pair) -> bool:
+        """Helm's dry run fails for an object that exists and is no part of the release."""
+        is_checked = pair.release and not (pair.hook or self.options.takes_ownership)
+        is_absent = self.installs or (self.record and objects.key(pair.desired) not in self.members)
+        return bool(is_checked and is_absent)
+
 
 class Releases:
     """The Helm releases that the pairs belong to, each with its record if that can be read."""
@@ -55,6 +63,12 @@ class Releases:
         )
         chosen = (self.of(pair) for pair in self._pairs)
         self.upgrades = list({upgrade.name: upgrade for upgrade in chosen if upgrade}.values())
+        # The CRDs in a chart's crds/, which Helm's dry run lists apart from its manifest.
+        names = {objects.key(pair.desired) for pair in pairs}
+        outputs = dict.fromkeys(pair.release for pair in self._pairs if pair.release)
+        crds = [replace(d, release=output) for output in outputs for d in output.crds]
+        placed = (p for p in pairing.place(live, crds, None) if objects.key(p.desired) not in names)
+        self.skipped_crds = concurrency.each(live, partial(pairing.find, live), list(placed))
         # The manifests given as --previous.
         self.previous: dict[Key, Pair] | None = None
         if settings.previous is not None:

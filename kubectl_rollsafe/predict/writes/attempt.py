@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from kubectl_rollsafe.cluster.live import Live
-from kubectl_rollsafe.errors import UndecidedError
 from kubectl_rollsafe.impact import changes, evidence
 from kubectl_rollsafe.impact.results import Evidence, Item, Patch
 from kubectl_rollsafe.impact.timeline import Event, Refused, Stored
@@ -61,11 +60,9 @@ class Attempt:
         decision = comparisons.decide(self.behaviour, self.current, self.render, stored_hash)
         if decision.acts or self.behaviour.recreate_when == Triggers():
             return decision
-        try:
-            owner = self.live.owner(self.current)
-        except UndecidedError:
-            owner = None
-        fired = triggers.fired(self.behaviour.recreate_when, self.current, owner)
+        when = self.behaviour.recreate_when
+        owner = self.live.owner(self.current) if when.owner_selector or when.owner_state else None
+        fired = triggers.fired(when, self.current, owner)
         return replace(decision, acts=bool(fired), causes=fired)
 
     def write(self, item: Item, decision: Decision) -> Item:
@@ -86,7 +83,7 @@ class Attempt:
         if stored.refusal:
             item = replace(item, patch=item.patch or self._equivalent(request.body))
             return self._refused(item, stored.refusal)
-        return self._written(item, stored, decision)
+        return stored.marked(self._written(item, stored, decision))
 
     def after(self, item: Item, *events: Event) -> Item:
         """The item judged on these events. With none, the writer leaves the object alone."""

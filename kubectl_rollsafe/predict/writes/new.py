@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from kubectl_rollsafe.errors import UndecidedError
+from kubectl_rollsafe.errors import Lack, UndecidedError
 from kubectl_rollsafe.impact.results import Evidence, Item
 from kubectl_rollsafe.impact.timeline import Created, Known, Refused, Timeline
-from kubectl_rollsafe.kube import bookkeeping, objects
+from kubectl_rollsafe.kube import bookkeeping, objects, sight
 from kubectl_rollsafe.kube.causes import Cause, Reason
 from kubectl_rollsafe.operators import writers
 from kubectl_rollsafe.operators.writers import History, Overrides
@@ -37,8 +37,15 @@ def is_strict(pair: Pair, history: History, overrides: Overrides) -> bool:
 
 
 def item_for(
-    store: Store, pair: Pair, doubted: UndecidedError | None, *, allow_new: bool, strict: bool
+    store: Store,
+    pair: Pair,
+    doubted: UndecidedError | None,
+    *,
+    allow_new: bool,
+    is_new: bool,
+    strict: bool,
 ) -> Item:
+    """With `is_new`, its tool has shown that it does not exist, whatever can be read."""
     desired, start = pair.desired, Timeline(None, proof=Known.WRITES)
     item = Item.about(desired, profile=pair.profile.name if pair.profile else None)
     if _is_refused_kind(store, pair):
@@ -49,8 +56,9 @@ def item_for(
         )
         return replace(item, evidence=Evidence.SERVER).judged(start.then(refused))
     unseen = pair.unseen or _unserved(store, pair)
-    # --allow-new vouches for what files lack, but not for what a cluster refuses to show.
-    if unseen and not (allow_new and (store.live.client is None or not objects.name(desired))):
+    # --allow-new vouches for what files lack, but not for what a cluster refused to show.
+    is_vouched = allow_new and unseen and (unseen.lack == Lack.LISTING or not objects.name(desired))
+    if unseen and not (is_vouched or is_new):
         return item.undecided(unseen)
     if doubted and not allow_new:
         return item.undecided(doubted)
@@ -82,7 +90,10 @@ def _unserved(store: Store, pair: Pair) -> UndecidedError | None:
     if pair.resource:
         return None
     if client is None:
-        return UndecidedError(f"--live holds no {kind}", "Add them to --live, or pass --allow-new.")
+        with sight.recording() as unread:
+            store.live.every(kind, objects.namespace(pair.desired))
+        step = "Add them to --live, or pass --allow-new."
+        return next((UndecidedError(gap.reason, step, gap.lack) for gap in unread), None)
     if problem := client.undiscovered.get(pair.desired["apiVersion"]):
         reason = f"the API {pair.desired['apiVersion']} does not answer: {problem}"
         return UndecidedError(reason, "Run again once it does.")

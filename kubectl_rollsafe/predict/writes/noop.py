@@ -9,7 +9,7 @@ from functools import cached_property
 
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.errors import UndecidedError
-from kubectl_rollsafe.kube import objects, webhooks
+from kubectl_rollsafe.kube import objects, sight, webhooks
 from kubectl_rollsafe.kube.objects import GroupKind, Object
 from kubectl_rollsafe.kube.resources import Resource
 from kubectl_rollsafe.kube.server import apply, noop
@@ -49,7 +49,9 @@ class NoopCheck:
         if client is None or any(name.startswith(group) for name in client.undiscovered):
             return [_EVERYTHING]
         try:
-            configured, policies = self._all(webhooks.CONFIGURATIONS), self._all(webhooks.POLICIES)
+            with sight.glancing():
+                configured = self._all(webhooks.CONFIGURATIONS)
+                policies = self._all(webhooks.POLICIES)
         except UndecidedError:
             return [_EVERYTHING]
         hooks = [hook for obj in configured for hook in obj.get("webhooks") or ()]

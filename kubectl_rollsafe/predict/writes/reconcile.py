@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from kubectl_rollsafe.errors import Gap, UndecidedError
-from kubectl_rollsafe.impact import evidence, hazards
+from kubectl_rollsafe.impact import evidence, hazards, judge
 from kubectl_rollsafe.impact.findings import Code, Finding
 from kubectl_rollsafe.impact.results import Alternative, Evidence, Item, Patch
-from kubectl_rollsafe.impact.timeline import Refused
+from kubectl_rollsafe.impact.timeline import BadRecord, Refused
 from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.kube import gotypes, kinds, lastapplied, objects, paths, podspecs, roundtrip
 from kubectl_rollsafe.kube.causes import Cause, Reason
@@ -50,7 +50,8 @@ def item_for(
         for writer in writers.plausible(behaviour, current, history)
     )
     judged = [(attempt.writer, _attempt(attempt, about)) for attempt in attempts]
-    writer, worst = max(judged, key=lambda both: both[1].severity_key[:2])
+    worst = judge.worst(item for _, item in judged)
+    writer = next(writer for writer, item in judged if item is worst)
     others = tuple(
         Alternative(str(other), item.outcome, binding=True)
         for other, item in judged
@@ -114,17 +115,9 @@ def _is_invalid(item: Item) -> bool:
 
 
 def _with_record_findings(attempt: Attempt, item: Item, decision: Decision) -> Item:
-    behaviour, writer = attempt.behaviour, attempt.writer
-    if decision.corrupt:
-        annotation = behaviour.annotation or ""
-        item = item.finding(hazards.record_corrupt(annotation, decision.corrupt, writer.write))
-    elif decision.record_missing:
-        restarts = any(cause.reason == Reason.RECORD_MISSING for cause in item.causes)
-        item = item.finding(hazards.record_missing(behaviour, restarts=restarts))
-    elif writer.write == WriteMode.CLIENT_APPLY and not (
-        writer.history.release or writer.history.known
-    ):
-        item = item.finding(*_kubectl_record_findings(attempt.current))
+    writer = attempt.writer
+    if bad := _bad_record(attempt, decision):
+        item = item.judged(replace(item.timeline, bad_record=bad))
     if writer.write == WriteMode.CLIENT_APPLY and decision.acts:
         item = item.finding(*_lost_ports(attempt.render.obj, item))
     return item.finding(*_swallowed_edits(attempt, item, decision))
@@ -153,12 +146,16 @@ def _ports(obj: Object) -> set[str]:
     }
 
 
-def _kubectl_record_findings(current: Object) -> list[Finding]:
+def _bad_record(attempt: Attempt, decision: Decision) -> BadRecord | None:
+    writer, history = attempt.writer, attempt.writer.history
+    if decision.corrupt or decision.record_missing:
+        return BadRecord(attempt.behaviour, writer.write, decision.corrupt)
+    if writer.write != WriteMode.CLIENT_APPLY or history.release or history.known:
+        return None
     try:
-        missing = lastapplied.read(current) is None
+        return BadRecord(None, writer.write) if lastapplied.read(attempt.current) is None else None
     except lastapplied.CorruptRecordError as error:
-        return [hazards.record_corrupt(lastapplied.ANNOTATION, str(error), WriteMode.CLIENT_APPLY)]
-    return [hazards.last_applied_missing(lastapplied.ANNOTATION)] if missing else []
+        return BadRecord(None, writer.write, str(error))
 
 
 def _swallowed_edits(attempt: Attempt, item: Item, decision: Decision) -> list[Finding]:

@@ -3,9 +3,8 @@
 from dataclasses import replace
 
 from kubectl_rollsafe.impact import changes, evidence
-from kubectl_rollsafe.impact.findings import Code, Finding
 from kubectl_rollsafe.impact.results import Evidence, Item
-from kubectl_rollsafe.impact.timeline import Created, Deleted, Refused, Repeated
+from kubectl_rollsafe.impact.timeline import Created, Deleted, HashPruned, Refused, Repeated
 from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.kube import objects, owners, paths
 from kubectl_rollsafe.kube.causes import Cause, Reason, under
@@ -30,13 +29,15 @@ def item_for(attempt: Attempt, item: Item, decision: Decision) -> Item:
         return attempt.after(item, deleted, refusal)
     intent = attempt.intent(decision)
     reasons = attribution.attribute(_reasons(attempt, item, decision, born.obj), current, intent)
-    start = replace(evidence.start(attempt.live, current, attempt.behaviour), intent=intent)
+    start = evidence.start(attempt.live, current, attempt.behaviour)
+    start = replace(start, intent=intent, is_untried=born.evidence == Evidence.CLIENT)
     item = item.judged(start.then(Deleted(reasons=reasons), Created(born.obj)))
     # A deployment tool goes by the manifest, which the new object fits.
     if item.outcome != Outcome.RESTART or attempt.writer.method.tool:
         return item
     pruned = _prunes_hash(attempt, decision)
-    item = item.finding(pruned) if pruned else item
+    start = start.then(*filter(None, [pruned]))
+    item = item.judged(item.timeline.then(pruned)) if pruned else item
     returning = _returning(replace(attempt, current=born.obj), None if pruned else decision.hash)
     if returning is None:
         return item
@@ -103,7 +104,7 @@ def _looping(cause: Cause, returning: tuple[Cause, ...]) -> Cause:
     )
 
 
-def _prunes_hash(attempt: Attempt, decision: Decision) -> Finding | None:
+def _prunes_hash(attempt: Attempt, decision: Decision) -> HashPruned | None:
     place = attempt.behaviour.deciding_hash
     if not (place and place.holder == Holder.OWNER and decision.record_missing):
         return None
@@ -113,6 +114,4 @@ def _prunes_hash(attempt: Attempt, decision: Decision) -> Finding | None:
     holding = objects.with_value(owner, [str(step) for step in place.path], decision.hash)
     if crd is None or paths.get(storage.defaulted(holding, crd=crd), place.path):
         return None
-    message = f"The CRD {objects.name(crd)} prunes {paths.render(place.path)}: no hash can be kept."
-    step = "Upgrade the CRD before the operator, and then backfill the hash."
-    return Code.HASH_PRUNED(message, step)
+    return HashPruned(objects.name(crd), place.path)

@@ -8,7 +8,7 @@ from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.errors import UndecidedError
 from kubectl_rollsafe.impact.findings import Code, Finding
 from kubectl_rollsafe.impact.results import Evidence, Item
-from kubectl_rollsafe.kube import gotypes, mergepatch, objects, paths, secrets, strategic
+from kubectl_rollsafe.kube import gotypes, mergepatch, objects, paths, secrets, sight, strategic
 from kubectl_rollsafe.kube.causes import RefusedError
 from kubectl_rollsafe.kube.objects import GroupKind, Object
 from kubectl_rollsafe.kube.resources import Resource
@@ -40,6 +40,11 @@ class Answer:
     def shown_on(self, item: Item) -> Item:
         return replace(item, evidence=self.evidence).noting(self.note).finding(*self.findings)
 
+    def marked(self, item: Item) -> Item:
+        """The item with a timeline that says whether the server has tried the write."""
+        is_untried = self.evidence == Evidence.CLIENT
+        return replace(item, timeline=replace(item.timeline, is_untried=is_untried))
+
 
 @dataclass(frozen=True)
 class Store:
@@ -55,7 +60,8 @@ class Store:
         """The CRD that will be in force for the resource; None if it is built in, or not seen."""
         if gotypes.of({"apiVersion": resource.api_version, "kind": resource.kind}):
             return None
-        return self.coming.get(resource.group_kind) or self.live.crd(resource)
+        with sight.glancing():  # the judge asks for it again where no server has tried a write
+            return self.coming.get(resource.group_kind) or self.live.crd(resource)
 
     def update(self, resource: Resource, current: Object, request: Request) -> Answer:
         """The answer to a request about an existing object."""
@@ -152,7 +158,8 @@ class Store:
         coming, typed = self.coming.get(resource.group_kind), {"apiVersion": resource.api_version}
         if coming is None:
             return False
-        return schemas.of(typed, coming) != schemas.of(typed, self.live.crd(resource))
+        with sight.glancing():
+            return schemas.of(typed, coming) != schemas.of(typed, self.live.crd(resource))
 
     def _model(self, resource: Resource, current: Object, request: Request) -> Object:
         minor, crd, gotype = self.live.minor, self.crd(resource), gotypes.of(current)

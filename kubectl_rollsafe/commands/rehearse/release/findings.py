@@ -6,14 +6,14 @@ from dataclasses import replace
 from kubectl_rollsafe.commands.rehearse import refusals
 from kubectl_rollsafe.commands.rehearse.recording import Recording
 from kubectl_rollsafe.commands.rehearse.release.plan import Release
-from kubectl_rollsafe.impact import changes, evidence, hazards, wording
-from kubectl_rollsafe.impact.findings import Code, Finding, Severity
+from kubectl_rollsafe.errors import UndecidedError
+from kubectl_rollsafe.impact import changes, evidence, hazards, judge, wording
 from kubectl_rollsafe.impact.results import Evidence, Item
-from kubectl_rollsafe.impact.timeline import Known
+from kubectl_rollsafe.impact.timeline import Forbidden, Known
 from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.kube import bookkeeping, objects, podspecs, webhooks
 from kubectl_rollsafe.kube.objects import Key, Object
-from kubectl_rollsafe.sandbox.results import Forbidden
+from kubectl_rollsafe.sandbox import results
 
 
 def merged(release: Release, recording: Recording, rehearsed: Sequence[Item]) -> list[Item]:
@@ -21,10 +21,10 @@ def merged(release: Release, recording: Recording, rehearsed: Sequence[Item]) ->
     found = {item.key: item for item in rehearsed if item.key not in release.operators}
     for item in release.items:
         item, other = _as_installed(item, release, recording), found.get(item.key)
-        if other is None or item.severity_key >= other.severity_key:
-            found[item.key] = item.detailed(**other.details) if other else item
+        found[item.key] = judge.worst([item, other]).detailed(**other.details) if other else item
     for key in release.operators:
-        found[key] = found[key].finding(*_forbidden(recording, key)).as_operator()
+        timeline = found[key].timeline.then(*_forbidden(recording, key))
+        found[key] = found[key].judged(timeline).as_operator()
     for key, saved in recording.resave.saved.items() if recording.resave else ():
         before, after = (
             bookkeeping.stripped(o) for o in (saved.before, saved.after or saved.before)
@@ -33,6 +33,11 @@ def merged(release: Release, recording: Recording, rehearsed: Sequence[Item]) ->
             item = found.get(key) or _untouched(recording, saved.before)
             item = item if item.causes else item.explained(*causes)
             found[key] = item.finding(hazards.defaults_not_stored(causes))
+        if refused := saved.refusal and refusals.of_status(recording, key, saved.refusal):
+            item = found.get(key) or _untouched(recording, saved.before)
+            reason = f"once upgraded, it cannot be saved as it is: {refused.message}"
+            step = "Mend the resource first, or check that the installed release refuses it too."
+            found[key] = item.undecided(UndecidedError(reason, step))
     return list(found.values())
 
 
@@ -58,9 +63,6 @@ def notes(
             "These webhooks of other parties cover the objects in question, and did not run: "
             f"{wording.listed(others, 12)}."
         )
-    for key, saved in sorted(recording.resave.saved.items()) if recording.resave else ():
-        if refused := saved.refusal and refusals.of_status(recording, key, saved.refusal):
-            yield f"Once upgraded, {key} cannot be saved as it is: {refused.message}"
     yield from release.notes
 
 
@@ -82,19 +84,15 @@ def _untouched(recording: Recording, obj: Object) -> Item:
     return item.judged(item.timeline)
 
 
-def _forbidden(recording: Recording, operator: Key) -> Iterator[Finding]:
+def _forbidden(recording: Recording, operator: Key) -> Iterator[Forbidden]:
     """What the probe provokes is left out: the operator would not have asked for it."""
     refused = [each for run in recording.evidence for each in run.forbidden]
     for is_write in True, False:
         asked = {_asked(f) for f in refused if (f.operator, f.is_write) == (operator, is_write)}
         if asked:
-            yield Code.OPERATOR_FORBIDDEN(
-                f"The release's own rights do not let it {wording.listed(sorted(asked))}.",
-                "Add that to its Role or ClusterRole, or check that -f has all of the release.",
-                None if is_write else Severity.WARNING,
-            )
+            yield Forbidden(tuple(sorted(asked)), is_write)
 
 
-def _asked(forbidden: Forbidden) -> str:
+def _asked(forbidden: results.Forbidden) -> str:
     place = f" in {forbidden.namespace}" if forbidden.namespace else ""
     return f"{forbidden.verb} {forbidden.resource}{place}"

@@ -7,7 +7,16 @@ from kubectl_rollsafe.commands.rehearse import environment
 from kubectl_rollsafe.commands.rehearse.release.reading import ImageSources
 from kubectl_rollsafe.errors import InputError
 from kubectl_rollsafe.impact import wording
-from kubectl_rollsafe.kube import kinds, objects, podspecs, rbac, resources, secrets, webhooks
+from kubectl_rollsafe.kube import (
+    kinds,
+    objects,
+    podspecs,
+    rbac,
+    resources,
+    secrets,
+    services,
+    webhooks,
+)
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
 from kubectl_rollsafe.sandbox import images
 from kubectl_rollsafe.sandbox.results import OperatorWorkload
@@ -42,7 +51,7 @@ def find(release: Index, everything: Index, named: Sequence[str]) -> list[Key]:
 
 
 def writes_workloads(workload: Object, everything: Index) -> bool:
-    rules = rbac.rules_of(rbac.account_of(workload), everything)
+    rules = rbac.Roles(everything.values()).rules_of(rbac.account_of(workload))
     plurals = map(resources.guess_plural, kinds.ROLLING)
     # Many databases label their own pods, so patching those says nothing.
     makes_pods = rbac.allows(rules, ("create", "delete"), "", "pods")
@@ -51,18 +60,18 @@ def writes_workloads(workload: Object, everything: Index) -> bool:
 
 def served(workload: Object, release: Index, everything: Index) -> Iterator[tuple[Key, Key]]:
     """Each webhook configuration or CRD whose webhook it serves, with the Service."""
-    labels = objects.labels(podspecs.template(workload)).items()
     for key, obj in release.items():
         for service in webhooks.services(obj):
-            selector = objects.dig(everything.get(service), "spec", "selector")
             is_near = service.namespace == objects.namespace(workload)
-            if is_near and selector and selector.items() <= labels:
+            if is_near and services.selects(
+                everything.get(service, {}), [podspecs.template(workload)]
+            ):
                 yield key, service
 
 
 def own_kinds(workload: Object, everything: Index) -> Iterator[GroupKind]:
     """The custom kinds on which it may report, for a release that does not bring its CRDs."""
-    rules = rbac.rules_of(rbac.account_of(workload), everything)
+    rules = rbac.Roles(everything.values()).rules_of(rbac.account_of(workload))
     named = [rule for rule in rules if "*" not in (rule.get("apiGroups") or ())]
     for key, crd in everything.items():
         if key.group_kind == resources.CRD:

@@ -14,11 +14,10 @@ from kubectl_rollsafe.impact import wording
 from kubectl_rollsafe.impact.results import Item
 from kubectl_rollsafe.impact.timeline import Deleted
 from kubectl_rollsafe.impact.verdicts import Outcome
-from kubectl_rollsafe.kube import objects, paths, podspecs, resources, secrets, webhooks
+from kubectl_rollsafe.kube import objects, podspecs, resources, secrets, webhooks
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
 from kubectl_rollsafe.kube.resources import CRD
 from kubectl_rollsafe.operators.known import certmanager, olm
-from kubectl_rollsafe.operators.profiles import catalog
 from kubectl_rollsafe.operators.profiles.model import WriteMode
 from kubectl_rollsafe.operators.serving import ServingCertificate
 from kubectl_rollsafe.operators.writers import Overrides
@@ -49,7 +48,7 @@ class Shipped:
 class Release:
     """A release that is ready to be installed in a sandbox."""
 
-    # Its own objects, judged as in a preview.
+    # The writes to its own objects, as a preview finds them.
     items: Sequence[Item]
     unseen: Sequence[Gap]
     # The custom kinds whose workloads are its operators' business.
@@ -90,13 +89,13 @@ def prepare(live: Live, source: Snapshot, shipped: Shipped, runtime: PodRuntime)
         overrides = Overrides(write=WriteMode.REPLACE)
         settings = replace(settings, namespace=bundle.namespace, overrides=overrides)
     pipeline = Pipeline.prepare(live, documents, settings)
-    preview = pipeline.report(operators_run=True)
+    items, unseen = pipeline.gathered()
     desired = {objects.key(pair.desired): pair.desired for pair in pipeline.pairs}
-    final = _final_forms(preview.items, desired)
-    refused = {item.key for item in preview.items if item.outcome == Outcome.REJECTED}
+    final = _final_forms(items, desired)
+    refused = {item.key for item in items if item.outcome == Outcome.REJECTED}
     # An operator whose write is refused is run all the same, to show what else would follow.
     release = {k: obj for k, obj in desired.items() if k in refused} | final
-    deleted = [item.key for item in preview.items if any(item.timeline.each(Deleted))]
+    deleted = [item.key for item in items if any(not d.doubt for d in item.timeline.each(Deleted))]
     deleted += bundle.retired if bundle else ()
     everything = {key: obj for key, obj in cluster.items() if key not in deleted} | release
     running = operators.find(release, everything, shipped.run)
@@ -110,13 +109,13 @@ def prepare(live: Live, source: Snapshot, shipped: Shipped, runtime: PodRuntime)
     reported = {kind for key in running for kind in operators.own_kinds(release[key], everything)}
     mounted = {used for key in running for used in podspecs.config_keys(release[key])}
     return Release(
-        preview.items,
-        (*preview.unseen, *_idle_admission(running, release, everything)),
+        items,
+        (*unseen, *_idle_admission(running, release, everything)),
         frozenset(defined or reported),
         Installation(list(stored.values()), deleted, workloads, runtime),
-        (*preview.notes, *_unused_images(shipped.images, workloads)),
+        (*pipeline.notes, *_unused_images(shipped.images, workloads)),
         frozenset(each.secret for each in wanted if each.trusting or each.secret in mounted),
-        preview.secret_values,
+        pipeline.secret_values,
     )
 
 
@@ -134,16 +133,8 @@ def _final_forms(items: Sequence[Item], desired: Index) -> dict[Key, Object]:
         is_unpredicted = item.outcome == Outcome.UNKNOWN and not item.timeline.states
         form = desired.get(item.key) if is_unpredicted else item.timeline.after
         if form and item.key in desired and item.outcome != Outcome.REJECTED:
-            found[item.key] = _with_own_template(form, item, desired[item.key])
+            found[item.key] = form
     return found
-
-
-def _with_own_template(form: Object, item: Item, desired: Object) -> Object:
-    """A workload that refers to another's template was judged with that one put in."""
-    declared = catalog.workload(form, item.timeline.behaviour)
-    if declared and declared.template_from and paths.get(form, declared.template_from):
-        return dict(paths.graft(form, desired, ("spec", "template")))
-    return form
 
 
 def _withheld_certificates(

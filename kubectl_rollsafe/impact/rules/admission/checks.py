@@ -1,154 +1,160 @@
-"""The webhooks and admission policies that the writes change, as far as they decide on new pods.
+"""The webhooks and admission policies that the change brings, alters or removes.
 
 Only an API server can run them, and its dry-run goes by those that it has today.
 """
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from functools import cached_property
-from typing import Any, NamedTuple
 
-from kubectl_rollsafe.errors import InputError, UndecidedError
-from kubectl_rollsafe.impact.changeset import Aftermath
+from kubectl_rollsafe.errors import Gap
+from kubectl_rollsafe.impact.changeset import ChangeSet
 from kubectl_rollsafe.impact.findings import Code
 from kubectl_rollsafe.impact.fleets import Fleet
 from kubectl_rollsafe.impact.results import Evidence, Item
-from kubectl_rollsafe.kube import objects, resources, selectors, webhooks
-from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
-from kubectl_rollsafe.predict.writes import newpods
+from kubectl_rollsafe.impact.rules.rule import APPROVE, CREATION, DELETION, Answer, Rule, doubt
+from kubectl_rollsafe.kube import admissionchecks, objects, podspecs, resources, sight, webhooks
+from kubectl_rollsafe.kube.admissionchecks import Check
+from kubectl_rollsafe.kube.objects import GroupKind, Key
+
+POD = resources.builtin_named("Pod")
+# Controllers write these to keep pods running and reachable.
+_VITAL = tuple(
+    map(
+        resources.builtin_named,
+        ("ReplicaSet", "ControllerRevision", "PersistentVolumeClaim", "EndpointSlice", "Lease"),
+    )
+)
+_FAMILIES = [(kind, kind._replace(kind=f"{kind.kind}Binding")) for kind in webhooks.POLICIES]
 
 
-class _Check(NamedTuple):
-    """One webhook, or one policy with one of its bindings."""
+@sight.cached
+def in_force(change: ChangeSet, is_mutating: bool | None = None) -> list[Check]:
+    """The checks once everything is written: all, or only those that mutate, or that do not."""
 
-    # As the server quotes it in a refusal.
-    name: str
-    keys: tuple[Key, ...]
-    # Each has selectors that a pod must match.
-    scopes: tuple[Object, ...]
-    # All else that its answer depends on.
-    terms: Any
+    def is_wanted(kind: GroupKind) -> bool:
+        return is_mutating in (None, kind.kind.startswith("Mutating"))
 
-
-class Policies:
-    def __init__(self, aftermath: Aftermath) -> None:
-        self._aftermath = aftermath
-
-    def checked(self, item: Item) -> Item:
-        """Warns of a check that is new, and doubts the new pods that will meet one."""
-        is_own, rolls = item.key.group == webhooks.MUTATING.group, newpods.gets_new_pods(item)
-        # A rehearsal has run them.
-        if item.evidence == Evidence.REHEARSAL or not (is_own or rolls):
-            return item
-        first, final = self._checks
-        if rolls and final:
-            fleet = self._aftermath.fleet(item)
-            known = [(check.name, check.terms) for check in self._met(first, fleet)]
-            for check in self._met(final, fleet):
-                if (check.name, check.terms) not in known:
-                    key = self._written(check)
-                    step = f"Apply {key} on its own first, and preview the rest again."
-                    raise UndecidedError(f"no dry-run can try them against the new {key}", step)
-        if any(check not in first and self._written(check) == item.key for check in final):
-            message = "It may refuse new pods, and no dry-run can show that until it is applied."
-            step = "Let it only warn at first, or check that your workloads' pods pass it."
-            return item.finding(Code.PODS_NOT_TRIED(message, step))
-        return item
-
-    def mender(self, fleet: Fleet, refusal: str) -> Key | None:
-        """The write that changes or removes the very check that has refused the fleet's pod."""
-        first, final = (self._met(checks, fleet) for checks in self._checks)
-        staying = [(check.name, check.terms) for check in final]
-        gone = (c for c in first if c.name in refusal and (c.name, c.terms) not in staying)
-        return next(map(self._written, gone), None)
-
-    @cached_property
-    def _checks(self) -> tuple[list[_Check], list[_Check]]:
-        """Those that a write touches, as they are now and as they will be."""
-        first: list[_Check] = []
-        final: list[_Check] = []
-        for kind in webhooks.CONFIGURATIONS:
-            for item in self._aftermath.written(kind.kind, ""):
-                first += _of_webhooks(item.timeline.before or {})
-                final += _of_webhooks(item.timeline.after or {})
-        for kind in webhooks.POLICIES:
-            family = (kind, kind._replace(kind=f"{kind.kind}Binding"))
-            if any(self._edited(each) for each in family):
-                policies, bindings = map(self._states, family)
-                first += _of_policies(policies[0], bindings[0])
-                final += _of_policies(policies[1], bindings[1])
-        return first, final
-
-    def _edited(self, kind: GroupKind) -> list[Item]:
-        return [
-            item
-            for item in self._aftermath.written(kind.kind, "")
-            if objects.dig(item.timeline.before, "spec") != objects.dig(item.timeline.after, "spec")
-        ]
-
-    def _states(self, kind: GroupKind) -> tuple[list[Object], list[Object]]:
-        """A kind's objects before and after the writes. Raises `UndecidedError` if unreadable."""
-        edited, listed = self._edited(kind), self._aftermath.live.every(kind.kind, None)
-        others = [obj for obj in listed if all(objects.key(obj) != item.key for item in edited)]
-        return (
-            [*others, *filter(None, (item.timeline.before for item in edited))],
-            [*others, *filter(None, (item.timeline.after for item in edited))],
-        )
-
-    def _written(self, check: _Check) -> Key:
-        edited = (key for key in check.keys if key in {i.key for i in self._edited(key.group_kind)})
-        return next(edited, check.keys[0])
-
-    def _met(self, checks: Sequence[_Check], fleet: Fleet) -> list[_Check]:
-        home = self._aftermath.final(Key("", "Namespace", "", fleet.key.namespace))
-        return [
-            check
-            for check in checks
-            if all(_selects(scope.get("namespaceSelector"), home) for scope in check.scopes)
-            and all(_may_select(scope.get("objectSelector"), fleet) for scope in check.scopes)
-        ]
+    configured = (
+        o for k in filter(is_wanted, webhooks.CONFIGURATIONS) for o in change.after(k, None)
+    )
+    found = [check for obj in configured for check in admissionchecks.of_webhooks(obj)]
+    for policy, binding in _FAMILIES:
+        if is_wanted(policy) and (policies := change.after(policy, None)):
+            found += admissionchecks.of_policies(policies, change.after(binding, None))
+    return found
 
 
-def _of_webhooks(configuration: Object) -> Iterator[_Check]:
-    for hook in configuration.get("webhooks") or ():
-        if _covers_pods(hook.get("rules")):
-            client = objects.without(hook.get("clientConfig") or {}, "caBundle")
-            terms = client, hook.get("matchConditions"), hook.get("failurePolicy") or "Fail"
-            scope = {
-                field: hook.get(field) or {} for field in ("namespaceSelector", "objectSelector")
-            }
-            name = f'webhook "{hook.get("name")}"'
-            yield _Check(name, (objects.key(configuration),), (scope,), terms)
+def on_pods(change: ChangeSet, checks: Sequence[Check], fleet: Fleet) -> list[Check]:
+    """Those that are asked about the workload's next pod."""
+    if not (checks := [check for check in checks if check.covers(POD, "CREATE")]):
+        return []
+    # Its controller labels a pod too, so the new template and a running pod both count.
+    return [
+        c
+        for c in in_namespace(change, checks, fleet.key)
+        if c.picks([fleet.template, *fleet.after])
+    ]
 
 
-def _of_policies(policies: Sequence[Object], bindings: Sequence[Object]) -> Iterator[_Check]:
-    specs = {objects.name(each): (objects.key(each), each.get("spec") or {}) for each in policies}
-    for binding in bindings:
-        bound = binding.get("spec") or {}
-        if bound.get("policyName") not in specs:
-            continue
-        key, spec = specs[bound["policyName"]]
-        scopes = spec.get("matchConstraints") or {}, bound.get("matchResources") or {}
-        narrowed = (scope["resourceRules"] for scope in scopes if scope.get("resourceRules"))
-        if "Deny" in bound.get("validationActions", ["Deny"]) and all(map(_covers_pods, narrowed)):
-            name = f"'{key.name}' with binding '{objects.name(binding)}'"
-            excluded = [scope.get("excludeResourceRules") for scope in scopes]
-            terms = objects.without(spec, "matchConstraints"), bound.get("paramRef"), excluded
-            yield _Check(name, (key, objects.key(binding)), scopes, terms)
+def in_namespace(change: ChangeSet, checks: Sequence[Check], key: Key) -> list[Check]:
+    with sight.glancing():  # a namespace that was not seen is taken to be picked
+        home = change.final(Key("", "Namespace", "", key.namespace)) if checks else None
+    return [check for check in checks if check.picks_namespace(home)]
 
 
-def _covers_pods(rules: Sequence[Object] | None) -> bool:
-    pods = resources.builtin_named("Pod")
-    return any(webhooks.covers(rule, pods, ("CREATE",)) for rule in rules or ())
+def mender(change: ChangeSet, fleet: Fleet, refusal: str) -> Key | None:
+    """The write that changes or removes the very check that has refused the fleet's pod."""
+    first, final = (on_pods(change, checks, fleet) for checks in _touched(change))
+    gone = (c for c in first if c.name in refusal and not any(map(c.is_like, final)))
+    return next((_written(change, check) for check in gone), None)
 
 
-def _may_select(selector: Object | None, fleet: Fleet) -> bool:
-    """Its controller labels a pod too, so the new template and a running pod both count."""
-    return not selector or any(_selects(selector, pod) for pod in (fleet.template, *fleet.after))
+def _check(change: ChangeSet, item: Item) -> Iterator[Answer]:
+    if item.key.group == webhooks.MUTATING.group:
+        yield from _of_check(change, item)
+    # A rehearsal has run the release's.
+    elif item.evidence != Evidence.REHEARSAL and podspecs.template_path(item.timeline.after or {}):
+        fleet = change.fleet(item)
+        first, final = _touched(change) if fleet.is_renewed else ([], [])
+        known = on_pods(change, first, fleet)
+        for check in on_pods(change, final, fleet):
+            if not any(map(check.is_like, known)) and not item.is_operator:
+                key = _written(change, check)
+                step = f"Apply {key} on its own first, and preview the rest again."
+                yield Gap("", f"no dry-run can try its new pods against the new {key}", step, key)
 
 
-def _selects(selector: Object | None, obj: Object | None) -> bool:
-    """What was not seen, or cannot be read, may match."""
-    with suppress(InputError):
-        return not (selector and obj) or selectors.from_spec(selector).matches(objects.labels(obj))
-    return True
+def _of_check(change: ChangeSet, item: Item) -> Iterator[Answer]:
+    first, final = (
+        [check for check in checks if item.key in check.keys] for checks in _touched(change)
+    )
+    new = [c for c in final if _written(change, c) == item.key and not _is_known(c, first)]
+    if any(check.covers(POD, "CREATE") for check in new):
+        message = "It may refuse new pods, and no dry-run can show that until it is applied."
+        step = "Let it only warn at first, or check that your workloads' pods pass it."
+        yield Code.PODS_NOT_TRIED(message, step)
+        yield doubt("it decides on new pods in a new way", f"If they pass it, {APPROVE}.", item.key)
+    elif any(check.covers(each, "CREATE", "UPDATE") for check in new for each in _VITAL):
+        reason = "it decides in a new way on what controllers write to keep pods running"
+        yield doubt(reason, f"If it lets them through, {APPROVE}.", item.key)
+    gone = (c for c in first if c.mutates and c.covers(POD, "CREATE") and not _is_known(c, final))
+    if any(gone) and not new:
+        reason = "new pods may no longer get what it adds to them today"
+        yield doubt(reason, f"If no pod needs that, {APPROVE}.", item.key)
+    trusting = {check.name for check in first if _trusts(check)}
+    is_injected = any(
+        "inject-ca" in name for name in objects.annotations(item.timeline.after or {})
+    )
+    if not is_injected and any(c.name in trusting and not _trusts(c) for c in final):
+        reason = "a webhook loses its caBundle, so the API server cannot call it"
+        yield doubt(reason, f"If a hook or a controller puts it back, {APPROVE}.", item.key)
+
+
+def _is_known(check: Check, others: Sequence[Check]) -> bool:
+    """Whether one of the others is asked about the same pods and answers alike."""
+    reach = [check.covers(each, "CREATE") for each in (POD, *_VITAL)]
+    return any(
+        check.is_like(other)
+        and check.scopes == other.scopes
+        and reach == [other.covers(each, "CREATE") for each in (POD, *_VITAL)]
+        for other in others
+    )
+
+
+def _trusts(check: Check) -> bool:
+    return bool(objects.dig(check.hook, "clientConfig", "caBundle"))
+
+
+@sight.cached
+def _touched(change: ChangeSet) -> tuple[list[Check], list[Check]]:
+    """The checks that a write touches, as they are now and as they will be."""
+    first: list[Check] = []
+    final: list[Check] = []
+    for item in (item for kind in webhooks.CONFIGURATIONS for item in change.written(kind)):
+        first += admissionchecks.of_webhooks(item.timeline.before)
+        final += admissionchecks.of_webhooks(item.timeline.after)
+    for family in _FAMILIES:
+        if any(_is_edited(item) for kind in family for item in change.written(kind)):
+            first += admissionchecks.of_policies(*(change.before(kind, None) for kind in family))
+            final += admissionchecks.of_policies(*(change.after(kind, None) for kind in family))
+    return first, final
+
+
+def _is_edited(item: Item) -> bool:
+    before, after = item.timeline.before, item.timeline.after
+    return item.is_write and objects.dig(before, "spec") != objects.dig(after, "spec")
+
+
+def _written(change: ChangeSet, check: Check) -> Key:
+    edited = (key for key in check.keys if key in change.items and _is_edited(change.items[key]))
+    return next(edited, check.keys[0])
+
+
+RULE = Rule(
+    "whether new pods are admitted",
+    _check,
+    claims={
+        **{kind.kind: ("webhooks", CREATION, DELETION) for kind in webhooks.CONFIGURATIONS},
+        **{kind.kind: ("spec", CREATION, DELETION) for family in _FAMILIES for kind in family},
+    },
+    predicts=True,
+)

@@ -1,19 +1,25 @@
 """What a namespace's own rules make of a new pod: its Pod Security level, LimitRanges, quotas."""
 
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
-from kubectl_rollsafe.errors import UndecidedError
-from kubectl_rollsafe.impact.changeset import Aftermath
+from kubectl_rollsafe.impact.case import Trial
+from kubectl_rollsafe.impact.changeset import ChangeSet
 from kubectl_rollsafe.impact.fleets import Fleet
 from kubectl_rollsafe.impact.results import Item
-from kubectl_rollsafe.kube import limitranges, objects, podresources, podsecurity, podspecs, quotas
+from kubectl_rollsafe.kube import (
+    limitranges,
+    objects,
+    podresources,
+    podsecurity,
+    podspecs,
+    quotas,
+    sight,
+)
 from kubectl_rollsafe.kube.causes import RefusedError
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.kube.server import storage
-from kubectl_rollsafe.predict.writes.newpods import Trial
 
 NAMESPACE, RANGE, QUOTA = KINDS = "Namespace", "LimitRange", "ResourceQuota"
 
@@ -40,25 +46,26 @@ def _is_changed_by(item: Item) -> bool:
 
 
 @dataclass(frozen=True)
-class Rules:
+class Limits:
     """One namespace's rules as they are now, and with some of the writes to them in force."""
 
-    aftermath: Aftermath
+    change: ChangeSet
     namespace: str
     in_force: frozenset[Key] = frozenset()
 
     @cached_property
     def writes(self) -> frozenset[Key]:
         """All that the run makes to the namespace's rules."""
-        written = (i for kind in KINDS for i in self.aftermath.written(kind, self.namespace))
-        own = (item for item in written if (item.key.namespace or item.key.name) == self.namespace)
+        home = self.change.items.get(Key("", NAMESPACE, "", self.namespace))
+        written = (i for kind in (RANGE, QUOTA) for i in self.change.written(kind, self.namespace))
+        own = (*written, *([home] if home and home.is_write else ()))
         return frozenset(item.key for item in own if _is_changed_by(item))
 
-    @cached_property
+    @property
     def ranges(self) -> list[Object]:
         return self._each(RANGE)
 
-    @cached_property
+    @property
     def quotas(self) -> list[Object]:
         return [quota for quota in self._each(QUOTA) if quotas.hard(quota)]
 
@@ -67,15 +74,10 @@ class Rules:
         """Then a pod has the size that the server's dry-run gave it."""
         return all(key.kind != RANGE for key in self.in_force)
 
-    def require_sight(self, *kinds: str) -> None:
-        """Raises `UndecidedError` if some rules of these kinds may be missing."""
-        for kind in kinds:
-            self.aftermath.live.every(kind, self.namespace)
-
     def violations(self, fleet: Fleet, trial: Trial) -> list[str]:
         """Why the fleet's next pod is refused, however much room the quotas have."""
         home, pod, found = self._home, trial.admitted or fleet.template or {}, []
-        if forbidden := podsecurity.violations(home, pod, self.aftermath.live.minor):
+        if forbidden := podsecurity.violations(home, pod, self.change.live.minor):
             level = objects.labels(home)[podsecurity.ENFORCE]
             found.append(f"the Pod Security level {level} forbids {', '.join(forbidden)}")
         if not (self.ranges or self.quotas):
@@ -95,22 +97,20 @@ class Rules:
         return limitranges.defaulted(self.ranges, _with_edits(spec, asked, fleet.seen[0]["spec"]))
 
     @cached_property
-    def current(self) -> "Rules":
-        return Rules(self.aftermath, self.namespace) if self.in_force else self
+    def current(self) -> "Limits":
+        return Limits(self.change, self.namespace) if self.in_force else self
 
-    @cached_property
+    @property
     def _home(self) -> Object:
         key = Key("", NAMESPACE, "", self.namespace)
-        if (item := self.aftermath.items.get(key)) and key not in self.in_force:
+        if (item := self.change.items.get(key)) and item.is_write and key not in self.in_force:
             return item.timeline.before or {}
-        return self.aftermath.final(key) or {}
+        return self.change.final(key) or {}
 
+    @sight.cached
     def _each(self, kind: str) -> list[Object]:
-        """What cannot be read is left out; `require_sight` tells."""
-        found: Mapping[Key, Object | None] = {}
-        with suppress(UndecidedError):
-            found = {objects.key(o): o for o in self.aftermath.live.every(kind, self.namespace)}
-        written = {key: self.aftermath.final(key) for key in self.in_force if key.kind == kind}
+        found = {objects.key(obj): obj for obj in self.change.before(kind, self.namespace)}
+        written = {key: self.change.final(key) for key in self.in_force if key.kind == kind}
         stored = []
         for each in filter(None, {**found, **written}.values()):
             with suppress(RefusedError):  # then it is not stored

@@ -4,25 +4,34 @@ The rolls are played pod by pod, in the order that leaves most room. So one that
 would get stuck in any order, or make another do so.
 """
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple
 
+from kubectl_rollsafe.impact.case import Trial
 from kubectl_rollsafe.impact.fleets import Fleet
 from kubectl_rollsafe.impact.results import Item
-from kubectl_rollsafe.impact.rules.admission.limits import Rules
+from kubectl_rollsafe.impact.rules.admission.limits import Limits
 from kubectl_rollsafe.impact.verdicts import ROLLED, Outcome
 from kubectl_rollsafe.kube import kinds, limitranges, objects, quantity, quotas
 from kubectl_rollsafe.kube.objects import Key, Object
+from kubectl_rollsafe.kube.podresources import Amounts
 from kubectl_rollsafe.kube.rollouts import pace
-from kubectl_rollsafe.predict.writes.newpods import Trial
 
 # Amounts by the name of a quota and of its limit.
 Load = dict[tuple[str, str], Fraction]
 # The most that Kubernetes supports in one cluster.
 _MOST_PODS = 150_000
+_EXCEEDED = re.compile(r"exceeded quota: \S+, requested: (\S+),")
+
+
+def excess(trial: Trial) -> Amounts:
+    """What a refused pod asks of the limits that have no room for it. Quotas are checked last."""
+    said = _EXCEEDED.search(trial.refusal)
+    return quantity.amounts(dict(re.findall("([^,=]+)=([^,]+)", said[1] if said else "")))
 
 
 class Shortage(NamedTuple):
@@ -58,8 +67,8 @@ class _Roll:
 class Room:
     """Plays the writes to a namespace's workloads under one state of its rules."""
 
-    def __init__(self, rules: Rules, trials: Mapping[Key, Trial]) -> None:
-        self.rules, self._aftermath, self._trials = rules, rules.aftermath, trials
+    def __init__(self, rules: Limits, trials: Mapping[Key, Trial]) -> None:
+        self.rules, self._change, self._trials = rules, rules.change, trials
         self._hard = {
             (objects.name(quota), name): amount
             for quota in rules.quotas
@@ -115,8 +124,8 @@ class Room:
         return None
 
     @cached_property
-    def _written(self) -> list[Item]:
-        return self._aftermath.written_workloads(self.rules.namespace)
+    def _written(self) -> Sequence[Item]:
+        return self._change.written_workloads(self.rules.namespace)
 
     @cached_property
     def _rolled(self) -> set[Key]:
@@ -124,7 +133,7 @@ class Room:
 
     def _rolls(self) -> Iterator[_Roll]:
         for item in self._written:
-            fleet = self._aftermath.fleet(item)
+            fleet = self._change.fleet(item)
             row = kinds.WORKLOADS.get(item.key.group_kind)
             # A custom kind may run its pods through another workload, which counts them.
             if row.is_task if row else not fleet.seen:
@@ -146,7 +155,7 @@ class Room:
                     used = quantity.amounts(objects.dig(live, "status", "used"))
                     counted |= {(objects.name(quota), name): used[name] for name in used}
         summed = {limit: Fraction() for limit in self._hard if limit not in counted}
-        for fleet in self._aftermath.fleets(self.rules.namespace) if summed else ():
+        for fleet in self._change.fleets(self.rules.namespace) if summed else ():
             for load in self._running(fleet):
                 for limit in summed.keys() & load.keys():
                     summed[limit] += load[limit]
@@ -163,7 +172,7 @@ class Room:
     def _next(self, fleet: Fleet) -> Load:
         trial = self._trials.get(fleet.key, Trial())
         found = self._charge(self.rules.next_spec(fleet, trial))
-        said = trial.excess if self.rules.keeps_ranges else {}
+        said = excess(trial) if self.rules.keeps_ranges else {}
         return {(quota, name): said.get(name, amount) for (quota, name), amount in found.items()}
 
     def _charge(self, spec: Object) -> Load:

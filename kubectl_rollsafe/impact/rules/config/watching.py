@@ -1,53 +1,57 @@
 """The restarts that changed config causes, through a watcher or a workload's operator."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
-from typing import Protocol
 
+from kubectl_rollsafe.impact import runners
+from kubectl_rollsafe.impact.changeset import ChangeSet
 from kubectl_rollsafe.impact.configdiff import FileChange
 from kubectl_rollsafe.impact.results import Item
+from kubectl_rollsafe.impact.rules.workloads import references
 from kubectl_rollsafe.impact.timeline import ConfigChanged
-from kubectl_rollsafe.kube import objects, podspecs
+from kubectl_rollsafe.kube import objects, podspecs, resources, selectors, sight
 from kubectl_rollsafe.kube.causes import Cause, Reason
 from kubectl_rollsafe.kube.objects import Key, Object
+from kubectl_rollsafe.kube.reader import Reader
 from kubectl_rollsafe.operators import known
-from kubectl_rollsafe.operators.profiles.model import Behaviour, ConfigEffect, ConfigRule
-from kubectl_rollsafe.operators.watchers import Cluster, ConfigEdit, Trigger
+from kubectl_rollsafe.operators.profiles.model import ConfigEffect, ConfigRule
+from kubectl_rollsafe.operators.watchers import ConfigEdit, Trigger
 
 Files = Mapping[Key, Sequence[FileChange]]
 
 
-class Consumers(Cluster, Protocol):
-    """The things that run pods, as a command can see them."""
+@dataclass(frozen=True)
+class _Surroundings:
+    """The live objects, as a watcher consults them."""
 
-    def candidates(self, namespace: str) -> Sequence[Object]: ...
+    live: Reader
+    namespaces: Sequence[str]
 
-    def jobs(self, namespace: str) -> Sequence[Object]:
-        """Finished ones too, which a watcher may run again."""
+    def get(self, key: Key) -> Object | None:
+        with sight.glancing():  # a watcher takes the worse case for what it cannot see
+            return self.live.find(key)
 
-    def followers(self, workload: Object) -> Sequence[Object]:
-        """The workloads that run its template."""
-
-    def sees(self, namespace: str) -> bool: ...
-
-    def pod_names(self, workload: Object) -> list[str]: ...
-
-    def behaviour(self, workload: Object) -> Behaviour: ...
-
-    def item(self, workload: Object, known: Item | None) -> Item:
-        """`known`, or else a new item, with the workload's pods in its timeline."""
+    def everywhere(self, kind: str, labels: str | None = None) -> Sequence[Object]:
+        named, selector = resources.kind_named(kind), selectors.parse(labels) if labels else None
+        with sight.recording() as unread:
+            found = self.live.every(named, None, selector)
+        if found or not unread:
+            return found
+        with sight.glancing():
+            return [o for home in self.namespaces for o in self.live.every(named, home, selector)]
 
 
-def restarted(
-    items: Mapping[Key, Item], edits: Mapping[Key, ConfigEdit], files: Files, consumers: Consumers
-) -> dict[Key, Item]:
+def restarted(change: ChangeSet, edits: Mapping[Key, ConfigEdit], files: Files) -> dict[Key, Item]:
     """The item of each workload that is harmed in this way."""
-    watchers = {name: watch(consumers, edits) for name, watch in known.CONFIG_WATCHERS.items()}
-    namespaces = sorted({key.namespace for key in edits})
+    items, namespaces = change.items, sorted({key.namespace for key in edits})
+    cluster = _Surroundings(change.live, namespaces)
+    watchers = {name: watch(cluster, edits) for name, watch in known.CONFIG_WATCHERS.items()}
     subjects = [
         *(item.timeline.before for item in items.values() if item.before and item.after),
-        *(w for home in namespaces for w in (*consumers.candidates(home), *consumers.jobs(home))),
+        *(w for home in namespaces for w in runners.of(change.live, home)),
+        # Finished ones too, which a watcher may run again.
+        *(job for home in namespaces for job in change.before("Job", home)),
         *(w for watcher in watchers.values() for w in watcher.outsiders()),
     ]
     workloads = {objects.key(w): w for w in subjects if w and podspecs.runs_pods(w)}
@@ -58,9 +62,9 @@ def restarted(
             _event(trigger, name, files)
             for name, watcher in watchers.items()
             for trigger in watcher.triggers(workload, form)
-        ] or list(_by_operator(form, consumers.behaviour(workload).config, edits, files))
-        for stamped in (workload, *consumers.followers(workload)) if events else ():
-            item = consumers.item(stamped, items.get(objects.key(stamped)))
+        ] or list(_by_operator(form, change.profiles.behaviour(workload).config, edits, files))
+        for stamped in (workload, *references.followers(change, workload)) if events else ():
+            item = change.item_for(stamped)
             item = item.judged(item.timeline.then(*events))
             if not item.verdict.is_harmless:
                 found[item.key] = item

@@ -1,4 +1,13 @@
-"""The one judge: from a timeline to a verdict, the same for every command."""
+"""The rules for one object's own timeline: what its events do to its pods.
+
+edits, deletions  what its controller makes of each stored state, or what goes with it
+losses            the pods that were seen deleted, held or refused
+restarts          what an operator's own record or state says
+loops             whether a restart repeats
+writers           what keeps its writer from working: a bad record, or a lack of rights
+resaves           what comes only when its owner is next saved
+proof             whether the evidence is enough
+"""
 
 import re
 from collections.abc import Iterator
@@ -13,6 +22,7 @@ from kubectl_rollsafe.impact.rules.course import (
     proof,
     resaves,
     restarts,
+    writers,
 )
 from kubectl_rollsafe.impact.timeline import Deleted, Refused, Resaved, Timeline
 from kubectl_rollsafe.impact.verdicts import ROLLED, Outcome, Verdict
@@ -40,6 +50,7 @@ def verdict(timeline: Timeline) -> Verdict:
         restarts.by_state,
         loops.with_repetition,
         _with_refusals,
+        writers.with_troubles,
         proof.required,
     ):
         found = rule(found, timeline)

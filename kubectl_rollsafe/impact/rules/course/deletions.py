@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from kubectl_rollsafe.impact import changes, podmatch
+from kubectl_rollsafe.errors import Gap, Lack
+from kubectl_rollsafe.impact import changes, hazards, podmatch
 from kubectl_rollsafe.impact.rules.course import edits
 from kubectl_rollsafe.impact.timeline import Created, Deleted, Known, Timeline
 from kubectl_rollsafe.impact.verdicts import Outcome, Pods, Verdict
@@ -27,7 +28,8 @@ def verdict(before: Object, deletion: Deleted, timeline: Timeline) -> Verdict:
     if gone.destructive and (gone.pods or podspecs.runs_pods(before)):
         found = replace(found, outcome=Outcome.RESTART, pods=gone.pods)
     elif edits.may_have_pods(before, timeline) and timeline.proof == Known.WRITES:
-        found = found.undecided(edits.left_to_operator("recreating", before)).noting(_AGAIN)
+        reason = f"what recreating this {before['kind']} does to pods is up to its operator"
+        found = found.lacking(Gap("", reason, hazards.REHEARSE, lack=Lack.RULE)).noting(_AGAIN)
     elif before["kind"] in _HOLDS_DATA:
         # A new ConfigMap or Secret brings its data along; a new claim does not.
         found = replace(found, outcome=Outcome.DELETE, destructive=True).noting(_AGAIN)

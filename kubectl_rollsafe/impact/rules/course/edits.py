@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from kubectl_rollsafe.errors import Gap, UndecidedError
+from kubectl_rollsafe.errors import UndecidedError
 from kubectl_rollsafe.impact import changes, hazards
 from kubectl_rollsafe.impact.findings import Code, Finding
 from kubectl_rollsafe.impact.timeline import ConfigChanged, Known, Supplied, Timeline
@@ -92,9 +92,8 @@ def with_watched_config(found: Verdict, timeline: Timeline) -> Verdict:
     if rolled.is_harmless:
         return found
     kept = found.causes if found.disruptive else ()
-    unseen = (finding for finding in rolled.findings if finding.code == Code.NOT_SEEN)
     return replace(
-        found.finding(*unseen) if found.is_harmless else found,
+        found.lacking(*rolled.gaps),
         outcome=max(found, rolled, key=lambda each: each.rank).outcome,
         pods=rolled.pods,
         causes=(*kept, *(cause for event in changed for cause in event.causes)),
@@ -117,11 +116,6 @@ def may_have_pods(obj: Object, timeline: Timeline) -> bool:
     return not (gotypes.of(obj) or catalog.has_no_pods(obj, timeline.behaviour))
 
 
-def left_to_operator(doing: str, obj: Object) -> Gap:
-    reason = f"what {doing} this {obj['kind']} does to pods is up to its operator"
-    return Gap(str(objects.key(obj)), reason, hazards.REHEARSE)
-
-
 def _of_state(before: Object, state: Object, timeline: Timeline) -> Verdict:
     total = pod_count(before, timeline)
     unchanged = Verdict(Outcome.NONE, None if total is None else Pods(total))
@@ -141,8 +135,7 @@ def _of_state(before: Object, state: Object, timeline: Timeline) -> Verdict:
     if predicts and record and held_at:
         rule = partial(podrecords.roll, record, held_at)
     if rule is None:
-        is_open = predicts and may_have_pods(before, timeline)
-        return found.undecided(left_to_operator("a change to", before)) if is_open else found
+        return found
     try:
         rollout = rule(rollouts.Change(before, state, causes, timeline.pods, timeline.revisions))
     except UndecidedError as error:

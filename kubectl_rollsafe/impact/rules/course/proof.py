@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from kubectl_rollsafe.errors import Gap
-from kubectl_rollsafe.impact import podmatch, wording
+from kubectl_rollsafe.impact import podmatch
 from kubectl_rollsafe.impact.findings import Code
 from kubectl_rollsafe.impact.timeline import ConfigChanged, FreshRender, Timeline
 from kubectl_rollsafe.impact.verdicts import Outcome, Pods, Verdict
@@ -31,12 +31,10 @@ def required(found: Verdict, timeline: Timeline) -> Verdict:
         pods = found.pods and Pods(found.pods.total)
         return Verdict(pods=pods, causes=found.causes).undecided(timeline.withheld)
     if timeline.unmodelled and _is_operators_call(found, timeline):
-        return replace(found, findings=(), notes=(), lost=0).undecided(timeline.unmodelled)
-    if not found.is_harmless:
-        return found.noting(*(wording.sentence(gap.reason) for gap in gaps))
-    if gaps or timeline.proof is None:
-        return found.undecided(*(gaps or [_UNPROVEN]))
-    return found
+        found = replace(found, findings=(), notes=(), lost=0, gaps=())
+        return found.undecided(timeline.unmodelled)
+    found = found.lacking(*gaps)
+    return found.lacking(_UNPROVEN) if found.is_harmless and timeline.proof is None else found
 
 
 def _with_render(found: Verdict, timeline: Timeline, render: FreshRender) -> Verdict:

@@ -43,4 +43,5 @@ def combined(now: Verdict, later: Verdict | None) -> Verdict:
     causes = changes.distinct((*now.causes, *later.causes))
     findings = tuple(dict.fromkeys((*now.findings, *later.findings)))
     worst = max(now, later, key=lambda found: found.rank)
-    return replace(worst, causes=causes, findings=findings)
+    gaps = tuple(dict.fromkeys((*now.gaps, *later.gaps)))
+    return replace(worst, causes=causes, findings=findings, gaps=gaps)

@@ -1,145 +1,234 @@
-"""Services that have pods now, and will select none for a while or for good."""
+"""Services that lose their pods, a port, their exposure, or the port that they send to."""
 
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
+from kubectl_rollsafe.errors import Gap, Lack
 from kubectl_rollsafe.impact import wording
-from kubectl_rollsafe.impact.changeset import Aftermath
-from kubectl_rollsafe.impact.findings import Code, Finding, Severity
+from kubectl_rollsafe.impact.changeset import ChangeSet
+from kubectl_rollsafe.impact.findings import Code, Finding
 from kubectl_rollsafe.impact.fleets import Fleet
 from kubectl_rollsafe.impact.results import Item
+from kubectl_rollsafe.impact.rules.rule import APPROVE, DELETION, Answer, Rule, doubt
+from kubectl_rollsafe.impact.rules.traffic import behind, routes
 from kubectl_rollsafe.impact.timeline import Deleted
-from kubectl_rollsafe.kube import objects, podspecs
-from kubectl_rollsafe.kube.objects import GroupKind, Object
+from kubectl_rollsafe.kube import objects, podspecs, services, sight
+from kubectl_rollsafe.kube.objects import Key, Object
+from kubectl_rollsafe.kube.services import SERVICE, Port
 
-# A name and a protocol.
-_Port = tuple[str, str]
-
-_SERVICE = GroupKind("", "Service")
+# Each type has the ways in of those before it.
+_EXPOSURE = ("ClusterIP", "NodePort", "LoadBalancer")
 _IN_STEPS = "Label the pods in one upgrade, and change the selector in the next."
+_KEEP_IT = "Keep it beside the new one until every client has moved."
 
 
-def checked(aftermath: Aftermath, item: Item) -> Item:
+def _check(change: ChangeSet, item: Item) -> Iterator[Answer]:
     before, after = item.timeline.before, item.timeline.after
-    if before and item.key.group_kind == _SERVICE:
-        found = list(_of_service(aftermath, item, before, after))
-        return item.finding(*found or _of_targets(aftermath, before, after or {}))
-    if not (before and after and podspecs.runs_pods(before)):
-        return item
-    fleet = aftermath.fleet(item)
-    old, new = fleet.former, fleet.template or fleet.former
-    if not objects.labels(old).items() <= objects.labels(new).items():
-        item = item.finding(*_of_labels(aftermath, item))
-    if not _port_names(old) <= _port_names(new):
-        item = item.finding(*_of_ports(aftermath, fleet))
-    return item
+    if before and item.key.group_kind == SERVICE:
+        yield from _of_service(change, item, before, after)
+    elif before and after and podspecs.runs_pods(before):
+        yield from _of_workload(change, change.fleet(item))
 
 
 def _of_service(
-    aftermath: Aftermath, item: Item, before: Object, after: Object | None
-) -> Iterator[Finding]:
+    change: ChangeSet, item: Item, before: Object, after: Object | None
+) -> Iterator[Answer]:
     is_deleted = any(item.timeline.each(Deleted))
-    if not _selector(before) or (not is_deleted and _selector(before) == _selector(after)):
-        return
-    fleets = aftermath.fleets(item.key.namespace)
+    if is_deleted or services.labels(before) != services.labels(after):
+        if lost := _selection_lost(change, before, after, is_deleted=is_deleted):
+            yield lost
+            return
+        if not (services.labels(before) or is_deleted):
+            step = f"Check that the pods serve all that its addresses did, and {APPROVE}."
+            yield doubt("it gets a selector in place of the addresses that it was given", step)
+    if losses := list(_entrances_lost(change, before, after)):
+        yield from () if _is_idle(change, before) else losses
+    if after:
+        yield from _of_protocols(before, after)
+        if _sends_elsewhere(before, after):
+            yield from (f.said for f in _failures(change, item.key) if f.blamed is None)
+
+
+def _of_workload(change: ChangeSet, fleet: Fleet) -> Iterator[Answer]:
+    old, new = fleet.former, fleet.template or fleet.former
+    loses_label = not objects.labels(old).items() <= objects.labels(new).items()
+    loses_port = not services.declared(old).keys() <= services.declared(new).keys()
+    for service in behind.services_of(change, fleet) if loses_label or loses_port else ():
+        final = change.final(key := objects.key(service))
+        is_as_it_was = services.labels(final) == services.labels(service)
+        if is_as_it_was and not behind.fleets_after(change, service):
+            message = f"Its pods lose a label that {key} needs, so that Service will have no pods."
+            yield Code.SERVICE_LOSES_PODS(message, "Keep the label, or first change the selector.")
+        elif loses_port:
+            yield from (f.said for f in _failures(change, key) if fleet.key in (f.blamed or ()))
+
+
+def _selection_lost(
+    change: ChangeSet, before: Object, after: Object | None, *, is_deleted: bool
+) -> Finding | None:
     # Where its pods are deleted too, their own verdict says so.
-    if not any(_selects(before, fleet.now) and fleet.template for fleet in fleets):
-        aftermath.require_sight(item.key.namespace)
-        return
+    if not any(fleet.template for fleet in behind.fleets_now(change, before)):
+        return None
     if after is None:
         step = "If its clients have not all moved to another Service, keep it."
-        yield Code.SERVICE_LOSES_PODS("It is deleted while its pods keep running.", step)
-    elif is_deleted:
-        yield Code.SERVICE_LOSES_PODS(
+        return Code.SERVICE_LOSES_PODS("It is deleted while its pods keep running.", step)
+    if is_deleted:
+        return Code.SERVICE_LOSES_PODS(
             "It is deleted and created again, so clients lose its pods until they find it anew.",
             "Keep the live values of the fields that cannot change, or plan for the outage.",
         )
-    elif not _selects(after, _all(fleet.after for fleet in fleets)):
+    if not (fleets := behind.fleets_after(change, after)):
         step = "Check the selector against the pod template's labels."
-        yield Code.SERVICE_LOSES_PODS("Its new selector will match no pod.", step)
-    elif not _selects(after, _all((*fleet.now, *fleet.kept) for fleet in fleets)):
+        return Code.SERVICE_LOSES_PODS("Its new selector will match no pod.", step)
+    running = (*fleets, *behind.fleets_now(change, after))
+    if not any(services.selects(after, (*fleet.now, *fleet.kept)) for fleet in running):
         message = "Only new pods match its new selector, so it has none until one is ready."
-        yield Code.SERVICE_LOSES_PODS(message, _IN_STEPS)
+        return Code.SERVICE_LOSES_PODS(message, _IN_STEPS)
+    return None
 
 
-def _of_labels(aftermath: Aftermath, item: Item) -> Iterator[Finding]:
-    services = aftermath.live.every(_SERVICE.kind, item.key.namespace)
-    if not services:
+def _entrances_lost(change: ChangeSet, before: Object, after: Object | None) -> Iterator[Finding]:
+    """No object shows all of a Service's clients, so each way in that goes is an error."""
+    if after is None:
+        yield Code.TRAFFIC_LOST("It is deleted, and its clients lose what it leads to.", _KEEP_IT)
         return
-    fleets = aftermath.fleets(item.key.namespace)
-    if not (own := _all(fleet.now for fleet in fleets if fleet.key == item.key)):
-        aftermath.require_sight(item.key.namespace)
-    for service in (service for service in services if _selects(service, own)):
-        final = aftermath.final(key := objects.key(service))
-        is_as_it_was = _selector(final) == _selector(service)
-        if is_as_it_was and not _selects(service, _all(fleet.after for fleet in fleets)):
-            message = f"Its pods lose a label that {key} needs, so that Service will have no pods."
-            yield Code.SERVICE_LOSES_PODS(message, "Keep the label, or first change the selector.")
+    old, new, spec = services.ports(before), services.ports(after), after.get("spec") or {}
+    if gone := [port for port in old if port not in new]:
+        with sight.glancing():
+            named = routes.broken_by(change, before, after)
+        users = f" {wording.listed(named)} will not find it." if named else ""
+        yield Code.TRAFFIC_LOST(f"It loses the port {wording.listed(gone)}.{users}", _KEEP_IT)
+    was, now = (objects.dig(each, "spec", "type") or _EXPOSURE[0] for each in (before, after))
+    is_wider = was in _EXPOSURE and now in _EXPOSURE[_EXPOSURE.index(was) :]
+    step = "If its clients outside the cluster still need it, keep the live value."
+    if was != now and not is_wider:
+        yield Code.TRAFFIC_LOST(f"It is no longer exposed as a {was}.", step)
+        return
+    node_ports = (p for p in old if p in new and new[p].get("nodePort") != old[p].get("nodePort"))
+    moved = [f"node port {number}" for p in node_ports if (number := old[p].get("nodePort"))]
+    addresses = objects.dig(before, "spec", "externalIPs") or ()
+    moved += (f"address {each}" for each in addresses if each not in spec.get("externalIPs", ()))
+    if moved:
+        yield Code.TRAFFIC_LOST(f"It loses the {wording.listed(moved)}.", step)
 
 
-def _of_targets(aftermath: Aftermath, before: Object, after: Object) -> Iterator[Finding]:
-    if (named := set(_targets(after)) - {None, *_targets(before)}) and _selector(after):
-        fleets = aftermath.fleets(objects.namespace(before))
-        if any(_selects(before, fleet.now) for fleet in fleets):
-            yield from _unserved(after, named, fleets)
-        else:
-            aftermath.require_sight(objects.namespace(before))
+def _is_idle(change: ChangeSet, service: Object) -> bool:
+    """Whether it is known that no pod is behind it that stays."""
+    with sight.recording() as unread:
+        staying = any(fleet.template for fleet in behind.fleets_now(change, service))
+    is_certain = all(gap.lack == Lack.ASSUMED for gap in unread)
+    return bool(services.labels(service)) and is_certain and not staying
 
 
-def _of_ports(aftermath: Aftermath, fleet: Fleet) -> Iterator[Finding]:
-    lost = _port_names(fleet.former) - _port_names(fleet.template or {})
-    for service in aftermath.live.every(_SERVICE.kind, fleet.key.namespace):
-        if (named := lost.intersection(_targets(service))) and _selects(service, fleet.now):
-            final = aftermath.final(objects.key(service)) or {}
-            yield from _unserved(final, named, aftermath.fleets(fleet.key.namespace))
+def _of_protocols(before: Object, after: Object) -> Iterator[Gap]:
+    new = services.ports(after)
+    for port, entry in services.ports(before).items():
+        if port in new and entry.get("appProtocol") not in (None, new[port].get("appProtocol")):
+            reason = f"a proxy may speak to its port {port} in another way, for its appProtocol"
+            yield doubt(reason, f"If its pods speak both, {APPROVE}.")
 
 
-def _unserved(
-    service: Object, named: Set[_Port | None], fleets: Iterable[Fleet]
-) -> Iterator[Finding]:
-    """For those of the `named` target ports that none of the Service's pods will have."""
-    selected = [fleet for fleet in fleets if _selects(service, fleet.after)]
-    offered = {None, *(port for fleet in selected for port in _final_port_names(fleet))}
-    missing = [port for port in _targets(service) if port and port not in offered]
-    if selected and (names := sorted({port[0] for port in missing if port in named})):
-        keeps_some = len(missing) < len(_targets(service))
+def _sends_elsewhere(before: Object, after: Object) -> bool:
+    old, new = services.targets(before), services.targets(after)
+    is_moved = any(new.get(port, target) != target for port, target in old.items())
+    return is_moved or services.labels(before) != services.labels(after)
+
+
+class _Failure(NamedTuple):
+    said: Finding | Gap
+    # The workloads whose pods leave the port. None where the Service's own write does it.
+    blamed: Sequence[Key] | None
+
+
+@sight.cached
+def _failures(change: ChangeSet, key: Key) -> list[_Failure]:
+    """For each port that a Service keeps, why its target will not answer as it does today."""
+    item, after = change.items.get(key), change.final(key)
+    before = item.timeline.before if item and item.is_write else after
+    if not (before and after and (fleets := behind.fleets_after(change, after))):
+        return []
+    old, new = services.targets(before), services.targets(after)
+    now = [pod for fleet in behind.fleets_now(change, before) for pod in fleet.now]
+    is_reselected = services.labels(before) != services.labels(after)
+    found: list[_Failure] = []
+    for port in (port for port in old if port in new and now):
+        follow = _of_name if isinstance(new[port].value, str) else _of_number
+        is_served = any(old[port] in services.declared(pod) for pod in now)
+        # A number that no pod declares may be listened on all the same. A name cannot.
+        if is_served or isinstance(old[port].value, int):
+            flow = _Flow(after, fleets, old[port], new[port], is_served)
+            blamed = None if is_reselected or old[port] != new[port] else flow.left_by()
+            found += (_Failure(said, blamed) for said in follow(flow))
+    return found
+
+
+class _Flow(NamedTuple):
+    """One port of a Service, on its way to the pods."""
+
+    service: Object
+    fleets: Sequence[Fleet]
+    old: Port
+    new: Port
+    is_declared_today: bool
+
+    def has(self, port: Port, pods: Sequence[Object]) -> list[bool]:
+        selected = (pod for pod in pods if services.selects(self.service, [pod]))
+        return [port in services.declared(pod) for pod in selected]
+
+    def serving(self) -> list[Fleet]:
+        """The workloads that serve it today, or else all that are to."""
+        return [f for f in self.fleets if any(self.has(self.old, f.now))] or list(self.fleets)
+
+    def left_by(self) -> list[Key]:
+        return [fleet.key for fleet in self.serving() if not all(self.has(self.new, fleet.after))]
+
+    def __str__(self) -> str:
+        return f"{objects.key(self.service)} sends to the port {self.new}"
+
+
+def _of_name(flow: _Flow) -> Iterator[Finding]:
+    """Pods that lack the name get no requests, so one that has it is enough."""
+    later = [pod for fleet in flow.fleets for pod in fleet.after]
+    step = "Give the Service's targetPort and the container's port the same name."
+    if not any(flow.has(flow.new, later)):
+        targets = services.targets(flow.service).values()
+        keeps_some = any(isinstance(t.value, int) or any(flow.has(t, later)) for t in targets)
+        code = Code.TRAFFIC_LOST if keeps_some else Code.SERVICE_LOSES_PODS
+        yield code(f"{flow}, which none of its pods will have.", step)
+    elif not any(any(flow.has(flow.new, fleet.now)) for fleet in flow.fleets):
         yield Code.SERVICE_LOSES_PODS(
-            f"{objects.key(service)} sends to the port {wording.listed(names)}, "
-            "which none of its pods will have.",
-            "Give the Service's targetPort and the container's port the same name.",
-            Severity.WARNING if keeps_some else None,
+            f"{flow}, which only new pods have, so it has none until one is ready.",
+            "Keep the old name, or send to the port's number while the name changes.",
         )
 
 
-def _targets(service: Object) -> list[_Port | None]:
-    """For each of its ports, the name that a pod must have. None for a number."""
-    return [
-        (port["targetPort"], port.get("protocol") or "TCP")
-        if isinstance(port.get("targetPort"), str)
-        else None
-        for port in objects.dig(service, "spec", "ports") or ()
-    ]
+def _of_number(flow: _Flow) -> Iterator[Finding | Gap]:
+    """Every pod gets requests, whether or not it listens there."""
+    serving = flow.serving()
+    is_ready = all(all(flow.has(flow.new, fleet.now)) for fleet in serving)
+    if flow.is_declared_today and flow.left_by():
+        step = "Give the Service's targetPort and the container's port the same number."
+        yield Code.TRAFFIC_LOST(f"{flow}, which its pods will not declare.", step)
+    elif flow.old == flow.new or (is_ready and not flow.left_by()):
+        return
+    elif flow.is_declared_today:
+        yield Code.TRAFFIC_LOST(
+            f"{flow}, which only new pods declare. Requests to the old ones fail until they go.",
+            "Name the container's port, and send to that name, so that each pod gets its own.",
+        )
+    else:
+        reason = f"{flow} in place of {flow.old}, and its pods do not say where they listen"
+        yield doubt(reason, f"Declare the port in the container, or {APPROVE}.")
 
 
-def _port_names(pod: Object) -> set[_Port]:
-    ports = (p for c in podspecs.containers(pod.get("spec") or {}) for p in c.get("ports") or ())
-    return {(port["name"], port.get("protocol") or "TCP") for port in ports if port.get("name")}
-
-
-def _final_port_names(fleet: Fleet) -> set[_Port]:
-    """The ports of an injected sidecar are taken to come back."""
-    running = {port for pod in fleet.seen for port in _port_names(pod)}
-    return _port_names(fleet.template or {}) | (running - _port_names(fleet.former))
-
-
-def _selector(service: Object | None) -> dict[str, str]:
-    is_alias = objects.dig(service, "spec", "type") == "ExternalName"
-    return {} if is_alias else objects.dig(service, "spec", "selector") or {}
-
-
-def _selects(service: Object, pods: Iterable[Object]) -> bool:
-    wanted = _selector(service).items()
-    return bool(wanted) and any(wanted <= objects.labels(pod).items() for pod in pods)
-
-
-def _all(groups: Iterable[Iterable[Object]]) -> list[Object]:
-    return [pod for group in groups for pod in group]
+RULE = Rule(
+    "whether a Service loses its pods or ports",
+    _check,
+    claims={
+        "Service": (
+            *("spec.selector", "spec.ports", "spec.type", "spec.externalIPs"),
+            # The server refuses another address, unless the type changes.
+            *("spec.clusterIP", "spec.clusterIPs", DELETION),
+        )
+    },
+)

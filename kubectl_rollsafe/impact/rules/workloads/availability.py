@@ -1,61 +1,109 @@
-"""How many of a workload's pods stay ready while it rolls, and what may stall that."""
+"""How many of a workload's pods stay ready while it rolls."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 
-from kubectl_rollsafe.cluster.live import Live
-from kubectl_rollsafe.errors import InputError, UndecidedError
+from kubectl_rollsafe.errors import InputError
+from kubectl_rollsafe.impact import evidence, wording
+from kubectl_rollsafe.impact.changeset import ChangeSet
 from kubectl_rollsafe.impact.findings import Code, Finding
+from kubectl_rollsafe.impact.fleets import Fleet
 from kubectl_rollsafe.impact.results import Item
+from kubectl_rollsafe.impact.rules.rule import Answer, Rule
+from kubectl_rollsafe.impact.rules.traffic import behind
 from kubectl_rollsafe.impact.timeline import Deleted, PodDeleted
-from kubectl_rollsafe.impact.verdicts import ROLLED
-from kubectl_rollsafe.kube import kinds, objects, owners, placement, podspecs, selectors
+from kubectl_rollsafe.impact.verdicts import ROLLED, Outcome
+from kubectl_rollsafe.kube import (
+    fieldsets,
+    kinds,
+    objects,
+    podspecs,
+    selectors,
+    services,
+    sight,
+    wellknown,
+)
 from kubectl_rollsafe.kube.causes import IDENTITY
-from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.kube.rollouts import pace
 from kubectl_rollsafe.kube.rollouts.pace import Availability, Roll
+from kubectl_rollsafe.kube.services import SERVICE
+from kubectl_rollsafe.operators import authorship
+
+_NO_PROBE = (
+    "Its new pods have no readiness probe, so each counts as up as soon as it starts, even if it "
+    "then fails."
+)
 
 
-def measured(live: Live, item: Item) -> Item:
-    """The item with its availability, and with the findings on downtime and stalls."""
+def roll_of(item: Item) -> Roll | None:
+    """The pods of an item that replaces some now."""
+    before, pods = item.timeline.before, item.pods
+    if not (before and item.timeline.after and item.outcome in ROLLED and pods):
+        return None
+    if not (pods.replaced or item.verdict.lost):
+        return None
+    return Roll(pods.total, _ready(item, before), pods.replaced, item.verdict.lost)
+
+
+def _check(change: ChangeSet, item: Item) -> Iterator[Answer]:
     before, after = item.timeline.before, item.timeline.after
-    if not (before and after and item.outcome in ROLLED and item.pods and item.pods.replaced):
-        return item
-    roll = Roll(item.pods.total, _ready(item, before), item.pods.replaced, item.verdict.lost)
-    if objects.group_kind(before) == podspecs.POD:
-        found = _of_pod(live, item, before)
-    else:
-        found = _of_workload(live, item, after, roll)
-    item = replace(item, availability=found).finding(*_stalls(live, after, roll))
-    if found and found.lowest == 0 < found.desired:
+    if before and after and item.outcome == Outcome.DEFERRED and _waits_for_a_person(item, after):
+        ready = _ready(item, before) - item.verdict.lost
+        yield Availability(max(ready, 0), max(ready, 0), 0)
+    if not (before and after and (roll := roll_of(item))):
+        return
+    fleet = change.fleet(item)
+    if not (item.timeline.pods or evidence.is_counted_by_status(change.live, before)):
+        fleet.seen  # noqa: B018  # A status may lag behind its pods, so a refused read is a gap.
+    is_pod = item.key.group_kind == podspecs.POD
+    if not (found := _of_pod(change, item, before) if is_pod else _of_workload(item, after, roll)):
+        return
+    yield found
+    if item.is_operator:
+        return
+    if found.lowest == 0 < found.desired:
         step = "Plan a window for it, or run more pods and roll them one at a time."
-        item = item.finding(Code.DOWNTIME("It is down until a new pod is ready.", step))
-    is_rolling = found and found.lowest < found.desired and pace.of(after, roll)
-    return item.noting(_budget_note(live, after) if is_rolling else None)
+        yield Code.DOWNTIME("It is down until a new pod is ready.", step)
+        return
+    yield from _of_lone_pods(change, fleet) if found.desired else ()
+    containers = podspecs.lasting_containers(podspecs.template(after).get("spec") or {})
+    probes = (c.get(probe) for c in containers for probe in ("readinessProbe", "startupProbe"))
+    if found.lowest and podspecs.runs_pods(after) and not any(probes):
+        yield _NO_PROBE
+    if found.lowest < found.desired and pace.of(after, roll):
+        yield from _budget_notes(change, after)
 
 
-def _of_workload(live: Live, item: Item, after: Object, roll: Roll) -> Availability | None:
+def _waits_for_a_person(item: Item, workload: Object) -> bool:
+    """Whether it is OnDelete, and no operator is there to delete its outdated pods."""
+    before = item.timeline.before or {}
+    is_operated = item.profile or objects.owner_reference(before)
+    is_written_by_hand = authorship.is_deployed(before) or not fieldsets.entries(before)
+    return kinds.is_on_delete(workload) and is_written_by_hand and not is_operated
+
+
+def _of_workload(item: Item, after: Object, roll: Roll) -> Availability | None:
     timeline = item.timeline
     if any(not deletion.orphans for deletion in timeline.each(Deleted)):
         return roll.in_waves(roll.replaced)
     by_operator = any(event.by_operator for event in timeline.each(PodDeleted))
     is_unexplained = all(cause.path == IDENTITY for cause in item.causes)
     if not (by_operator or is_unexplained) and (found := pace.of(after, roll)):
-        return found if _keeps_its_nodes(live, timeline.before or {}, after) else None
+        # A DaemonSet's pods that lose their node go at a pace of their own.
+        return None if after["kind"] == "DaemonSet" and roll.removed else found
     size = timeline.behaviour.at_a_time
     return roll.in_waves(size) if size else None
 
 
-def _of_pod(live: Live, item: Item, pod: Object) -> Availability | None:
+def _of_pod(change: ChangeSet, item: Item, pod: Object) -> Availability | None:
     """A bare pod serves together with the others of its owner that run the same container."""
     peers: Sequence[Object] = [pod]
     if reference := objects.owner_reference(pod):
         metadata = {"name": reference.get("name"), "namespace": objects.namespace(pod)}
-        try:
-            found = live.children(live.builtin("Pod"), {**reference, "metadata": metadata})
-        except UndecidedError:
-            return None
+        owner = {**reference, "metadata": metadata}
+        found = change.live.children(change.live.builtin("Pod"), owner)
         peers = [p for p in found if podspecs.is_active(p) and _main(p) == _main(pod)] or [pod]
     size = 1 if len(peers) == 1 else item.timeline.behaviour.at_a_time
     ready = sum(map(_is_ready, peers))
@@ -80,45 +128,92 @@ def _is_ready(pod: Object) -> bool:
     return podspecs.is_ready(pod) or not objects.dig(pod, "status", "conditions")
 
 
-def _keeps_its_nodes(live: Live, before: Object, after: Object) -> bool:
-    """A DaemonSet's pod on a node that no longer qualifies goes at once."""
-    old, new = (podspecs.template(obj)["spec"] for obj in (before, after))
-    if after["kind"] != "DaemonSet" or placement.is_same(old, new):
-        return True
-    names = [objects.dig(pod, "spec", "nodeName") for pod in owners.pods(live, before)]
-    with suppress(UndecidedError):
-        nodes = {objects.name(node): node for node in live.list(live.builtin("Node"), None)}
-        return bool(names) and all(n in nodes and placement.fits(nodes[n], new) for n in names)
-    return False
-
-
-def _stalls(live: Live, workload: Object, roll: Roll) -> Iterator[Finding]:
-    is_ordered = objects.dig(workload, "spec", "podManagementPolicy") == "OrderedReady"
-    if is_ordered and roll.ready < roll.total and not kinds.is_on_delete(workload):
-        yield Code.ROLLOUT_MAY_STALL(
-            f"Only {roll.ready} of its pods are ready, and it replaces none until all are.",
-            "Mend or delete those pods first.",
+def _of_lone_pods(change: ChangeSet, fleet: Fleet) -> Iterator[Finding]:
+    """A Service that selects one pod, such as a primary, is down while that pod is replaced."""
+    is_pod = fleet.key.group_kind == podspecs.POD
+    shared = objects.labels(fleet.former)
+    pods = fleet.item.timeline.pods if fleet.item else ()
+    has_roles = any(objects.labels(p).keys() - shared.keys() - wellknown.POD_LABELS for p in pods)
+    with sight.taking_files_as_whole(when=not has_roles or is_pod):
+        if not (is_pod or _may_pick_some(change, fleet.key.namespace, shared)):
+            return
+        fronting = behind.services_of(change, fleet)
+    lone = []
+    for service in (s for s in fronting if is_pod or not services.selects(s, [fleet.former])):
+        behind_it = (pod for each in behind.fleets_now(change, service) for pod in each.now)
+        selected = [pod for pod in behind_it if services.selects(service, [pod])]
+        if len(selected) == 1 and not _is_spared(fleet, selected[0]):
+            lone.append(f"{objects.key(service)} ({objects.name(selected[0])})")
+    if lone:
+        yield Code.DOWNTIME(
+            f"Only one of its pods is behind {wording.listed(sorted(lone), 3)}, which is down "
+            "while that pod is replaced.",
+            "Plan a window for it, or move that role to another pod first.",
         )
-    if not pace.waits_for_new_pods(workload):
-        return
-    for name in podspecs.claims(podspecs.template(workload)["spec"]):
-        claim = None
-        with suppress(UndecidedError):
-            kind = live.builtin("PersistentVolumeClaim")
-            claim = live.get(kind, objects.namespace(workload), name)
-        modes = objects.dig(claim, "spec", "accessModes") or ()
-        if modes and all(mode.startswith("ReadWriteOnce") for mode in modes):
-            yield Code.ROLLOUT_MAY_STALL(
-                f"The claim {name} is {modes[0]}. On another node the new pod cannot mount it, "
-                "and the old pod waits for the new one.",
-                "Use the strategy Recreate, or maxUnavailable: 1.",
-            )
 
 
-def _budget_note(live: Live, workload: Object) -> str | None:
+def _may_pick_some(change: ChangeSet, namespace: str, labels: Mapping[str, str]) -> bool:
+    """Whether a Service agrees with these labels, and asks for more. That spares reading pods."""
+    return any(
+        tuple(labels[name] for name in shared) in _selector_values(change, namespace, names, shared)
+        for names in _selectors_by_names(change, namespace)
+        if (shared := tuple(name for name in names if name in labels)) != names
+    )
+
+
+@sight.cached
+def _selectors_by_names(
+    change: ChangeSet, namespace: str
+) -> Mapping[tuple[str, ...], list[dict[str, str]]]:
+    found: dict[tuple[str, ...], list[dict[str, str]]] = {}
+    for wanted in map(services.labels, change.before(SERVICE, namespace)):
+        found.setdefault(tuple(sorted(wanted)), []).append(wanted)
+    return found
+
+
+@sight.cached
+def _selector_values(
+    change: ChangeSet, namespace: str, names: tuple[str, ...], shared: tuple[str, ...]
+) -> set[tuple[str, ...]]:
+    alike = _selectors_by_names(change, namespace)[names]
+    return {tuple(wanted[name] for name in shared) for wanted in alike}
+
+
+def _is_spared(fleet: Fleet, pod: Object) -> bool:
+    """Whether it lies below a StatefulSet's partition."""
+    spec = objects.dig(fleet.item and fleet.item.timeline.after, "spec")
+    partition = objects.dig(spec, "updateStrategy", "rollingUpdate", "partition") or 0
+    ordinal, first = objects.name(pod).rpartition("-")[2], objects.dig(spec, "ordinals", "start")
+    is_counted = fleet.key.group_kind == ("apps", "StatefulSet") and ordinal.isdecimal()
+    return is_counted and int(ordinal) - (first or 0) < partition
+
+
+def _budget_notes(change: ChangeSet, workload: Object) -> Iterator[str]:
     labels = objects.labels(podspecs.template(workload))
-    with suppress(UndecidedError, InputError):
-        for budget in live.list(live.builtin("PodDisruptionBudget"), objects.namespace(workload)):
-            if selectors.from_spec(objects.dig(budget, "spec", "selector")).matches(labels):
-                return f"{objects.key(budget)} does not hold this back: it limits only evictions."
-    return None
+    with sight.glancing(), suppress(InputError):
+        budgets = _budgets(change, objects.namespace(workload))
+        for label in (*labels.items(), None):
+            for key, selector in budgets.get(label, ()):
+                if selector.matches(labels):
+                    yield f"{key} does not hold this back: it limits only evictions."
+                    return
+
+
+@sight.cached
+def _budgets(
+    change: ChangeSet, namespace: str
+) -> Mapping[tuple[str, str] | None, list[tuple[Key, selectors.Selector]]]:
+    """Each disruption budget under the rarest label that it asks for, or under None."""
+    listed = change.after("PodDisruptionBudget", namespace)
+    asked = [
+        (objects.dig(each, "spec", "selector", "matchLabels") or {}).items() for each in listed
+    ]
+    counts = Counter(label for labels in asked for label in labels)
+    found: dict[tuple[str, str] | None, list[tuple[Key, selectors.Selector]]] = {}
+    for budget, labels in zip(listed, asked, strict=True):
+        entry = objects.key(budget), selectors.from_spec(objects.dig(budget, "spec", "selector"))
+        found.setdefault(min(labels, key=counts.__getitem__, default=None), []).append(entry)
+    return found
+
+
+RULE = Rule("how many of its pods stay up", _check)

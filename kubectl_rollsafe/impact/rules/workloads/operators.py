@@ -1,78 +1,153 @@
 """An operator's chart holds the operator, and none of the workloads that it will rewrite."""
 
+import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from kubectl_rollsafe.errors import Gap
-from kubectl_rollsafe.impact import changes, hazards
+from kubectl_rollsafe.errors import Gap, Lack
+from kubectl_rollsafe.impact import changes, hazards, wording
+from kubectl_rollsafe.impact.changeset import ChangeSet
 from kubectl_rollsafe.impact.results import Item
 from kubectl_rollsafe.impact.rules.config import files
 from kubectl_rollsafe.impact.verdicts import Outcome
-from kubectl_rollsafe.kube import kinds, objects, podspecs, rbac, resources
+from kubectl_rollsafe.kube import fieldsets, kinds, objects, podspecs, rbac, resources, sight
 from kubectl_rollsafe.kube.causes import under
-from kubectl_rollsafe.kube.objects import Key, Object
+from kubectl_rollsafe.kube.objects import GroupKind, Object
 from kubectl_rollsafe.kube.resources import CRD
-from kubectl_rollsafe.operators import watchers
+from kubectl_rollsafe.operators import authorship, watchers
 from kubectl_rollsafe.operators.profiles import catalog
-from kubectl_rollsafe.operators.profiles.model import PLAIN
 
 _POD_SPEC = ("spec", "template", "spec")
 _WORKLOADS = tuple(map(resources.guess_plural, kinds.ROLLING))
 _OPERATOR_NAME = re.compile(r"(^|[-/])(operator|controller-manager)$")
+_MANAGED_BY = "app.kubernetes.io/managed-by"
 
 
-def uncovered(desired: Sequence[Object], items: Sequence[Item]) -> list[Gap]:
-    """A gap for each operator among the manifests that changes, or else for each such CRD.
-
-    `items` are the verdicts on `desired`.
-    """
-    reason = "it looks like an operator, and the workloads that it writes are not in -f"
-    if changed := list(map(objects.key, _changed_operators(desired, items))):
-        return [_gap(f"what {key} manages", reason, key) for key in changed]
-    reason = "a new schema can change what their operator writes, and its workloads are not in -f"
-    return [
-        _gap(f"the resources of {item.key}", reason, item.key)
-        for item in items
-        if item.key.group_kind == CRD and under(item.causes, [("spec",)]) and _may_have_pods(item)
-    ]
-
-
-def _gap(what: str, reason: str, subject: Key) -> Gap:
-    approve = f"Or approve {subject} in an --accept file, with `outcomes: [unknown]` and a reason."
-    return Gap(what, reason, f"{hazards.REHEARSE} {approve}", subject)
+def uncovered(change: ChangeSet) -> Iterator[Gap]:
+    """A gap for each operator among the manifests that changes, and has something to manage."""
+    manifests = change.case.manifests
+    for operator in _changed_operators(change) if manifests else ():
+        with sight.recording() as unread:
+            signs = _resources_of(change, operator) or _written_by(change, operator)
+        if signs:
+            why = f"it manages {wording.listed(signs, 3)}"
+        elif gaps := [gap for gap in unread if gap.lack != Lack.ASSUMED]:
+            why = f"what it manages was not seen ({gaps[0].reason})"
+        else:
+            continue
+        key = objects.key(operator)
+        reason = f"it looks like an operator, {why}, and the workloads that it writes are not in -f"
+        approve = f"Or approve {key} in an --accept file, with `outcomes: [unknown]` and a reason."
+        yield Gap(f"what {key} manages", reason, f"{hazards.REHEARSE} {approve}", key)
 
 
-def _may_have_pods(crd: Item) -> bool:
-    if crd.before is None:
-        return True
-    resource = resources.from_crd(crd.before)
-    example = {"apiVersion": resource.api_version, "kind": resource.kind}
-    return not catalog.has_no_pods(example, PLAIN)
-
-
-def operators(among: Sequence[Object]) -> list[Object]:
+def among(found: Sequence[Object]) -> list[Object]:
     """The workloads that are named like an operator, or whose account may write workloads."""
-    rights = {key: obj for obj in among if (key := objects.key(obj)).group == rbac.GROUP}
-    workloads = _unowned(among)
+    roles, workloads = rbac.Roles(found), _unowned(found)
     accounts = set(map(rbac.account_of, workloads))
-    writers = {each for each in accounts if _may_write_workloads(rbac.rules_of(each, rights))}
+    writers = {each for each in accounts if _may_write_workloads(roles.rules_of(each))}
     return [obj for obj in workloads if _is_named_so(obj) or rbac.account_of(obj) in writers]
 
 
-def _unowned(among: Sequence[Object]) -> list[Object]:
-    rows = ((obj, kinds.of(obj)) for obj in among if not objects.owner_reference(obj))
+def _resources_of(change: ChangeSet, operator: Object) -> list[str]:
+    """The resources of its kinds, but for the kinds that are known to have no pods."""
+    found: list[str] = []
+    for kind in _kinds_of(change, operator):
+        example = {"apiVersion": f"{kind.group}/v1", "kind": kind.kind}
+        chosen = change.profiles.chosen
+        if not catalog.has_no_pods(example, chosen.behaviour(example) if chosen else None):
+            found += (str(objects.key(obj)) for obj in change.before(kind, None))
+    return found
+
+
+def _kinds_of(change: ChangeSet, operator: Object) -> list[GroupKind]:
+    """The kinds whose CRDs come with it, and the custom kinds that its own roles let it write."""
+    crds = (obj for obj in change.case.manifests if objects.group_kind(obj) == CRD)
+    shipped = [resources.from_crd(crd).group_kind for crd in crds]
+    rules = _roles(change).rules_of(rbac.account_of(operator))
+    builtin = {resource.group for resource in resources.builtin()}
+    writing = [rule for rule in rules if {"*", "update", "patch"} & {*(rule.get("verbs") or ())}]
+    if not shipped and any({*(rule.get("apiGroups") or ())} - builtin for rule in writing):
+        change.live.every_owned(CRD, None)  # files without CRDs do not show which kinds there are
+    served = (
+        each.group_kind
+        for each in change.live.resources()
+        if each.group not in builtin
+        if any(
+            rbac.allows(writing, rbac.WRITES, each.group, each.plural + part)
+            for part in ("", "/status")
+        )
+    )
+    # Those of its own CRDs that are new have no resources yet.
+    new = {
+        resources.from_crd(i.timeline.after).group_kind
+        for i in change.written(CRD)
+        if i.timeline.after and not i.timeline.before
+    }
+    return [kind for kind in dict.fromkeys((*shipped, *served)) if kind not in new]
+
+
+@sight.cached
+def _roles(change: ChangeSet) -> rbac.Roles:
+    """The roles of a chart that brings none are in the cluster."""
+    own = [obj for obj in change.case.manifests if objects.group_kind(obj).group == rbac.GROUP]
+    with sight.taking_files_as_whole():
+        listed = () if own else (*rbac.ROLES, *rbac.BINDINGS)
+        return rbac.Roles([*(obj for kind in listed for obj in change.after(kind, None)), *own])
+
+
+def _written_by(change: ChangeSet, operator: Object) -> list[str]:
+    """The workloads that bear its name as their writer's. Some operators set no owner."""
+    names, own = _names(operator), set(map(objects.key, change.case.manifests))
+    rules = _roles(change).rules_of(rbac.account_of(operator))
+    # An operator with no kind of its own may go by any name, as may the writer of such a workload.
+    is_anonymous = not _kinds_of(change, operator)
+    found = []
+    for kind in kinds.ROLLING:
+        may_write = not rules or _may_write(rules, resources.guess_plural(kind))
+        with sight.taking_files_as_whole(when=not is_anonymous):
+            listed = change.before(kind, None) if may_write else ()
+        for workload in (each for each in listed if objects.key(each) not in own):
+            entries = [each for each in fieldsets.entries(workload) if not each.get("subresource")]
+            writers = {
+                objects.labels(workload).get(_MANAGED_BY),
+                *(e.get("manager") for e in entries),
+            }
+            is_unowned = entries and not (
+                objects.owner_reference(workload) or authorship.is_deployed(workload)
+            )
+            if not names.isdisjoint(writers) or (is_anonymous and is_unowned):
+                found.append(str(objects.key(workload)))
+    return found
+
+
+def _names(operator: Object) -> set[str]:
+    """A Go program's field manager is the name of its binary, unless it chooses one."""
+    containers = list(podspecs.containers(podspecs.template(operator).get("spec") or {}))
+    commands = (str(word) for each in containers for word in (each.get("command") or ())[:1])
+    return {
+        objects.name(operator),
+        objects.labels(operator).get("app.kubernetes.io/name", ""),
+        *_image_names(operator),
+        *(str(container.get("name")) for container in containers),
+        *map(posixpath.basename, commands),
+    } - {""}
+
+
+def _unowned(found: Sequence[Object]) -> list[Object]:
+    rows = ((obj, kinds.of(obj)) for obj in found if not objects.owner_reference(obj))
     return [obj for obj, row in rows if row and row.revisions and row.replicas]
 
 
-def _changed_operators(desired: Sequence[Object], items: Sequence[Item]) -> list[Object]:
-    judged = {item.key: item for item in items}
-    edited = [item.key for item in items if files.edit_of(item)]
-    still = set() if edited else {item.key for item in items if item.outcome == Outcome.NONE}
+def _changed_operators(change: ChangeSet) -> list[Object]:
+    desired, judged = change.case.manifests, change.items
+    edited = [item.key for item in change.writes if files.edit_of(item)]
+    still = set() if edited else {key for key, i in judged.items() if i.outcome == Outcome.NONE}
     if any(objects.group_kind(obj) == CRD for obj in desired):
         # Something acts on those, whatever it is called.
-        found = operators(desired) or _unowned(desired)
+        found = among(desired) or _unowned(desired)
     else:
-        found = operators([o for o in desired if not (kinds.of(o) and objects.key(o) in still)])
+        found = among([o for o in desired if not (kinds.of(o) and objects.key(o) in still)])
     configured = set(map(objects.key, watchers.readers(edited, found, desired)))
     keyed = ((objects.key(obj), obj) for obj in found)
     return [obj for key, obj in keyed if key in configured or _acts_anew(judged.get(key))]
@@ -91,19 +166,26 @@ def _acts_anew(operator: Item | None) -> bool:
     )
 
 
-def _is_named_so(workload: Object) -> bool:
+def _image_names(workload: Object) -> list[str]:
     containers = podspecs.containers(podspecs.template(workload).get("spec") or {})
     images = (str(c.get("image")).rpartition("/")[2] for c in containers if isinstance(c, dict))
-    names = [objects.name(workload), *(re.split("[:@]", image)[0] for image in images)]
-    return any(map(_OPERATOR_NAME.search, names))
+    return [re.split("[:@]", image)[0] for image in images]
+
+
+def _is_named_so(workload: Object) -> bool:
+    return any(map(_OPERATOR_NAME.search, [objects.name(workload), *_image_names(workload)]))
+
+
+def _may_write(rules: Sequence[Object], resource: str, verbs: Sequence[str] = rbac.WRITES) -> bool:
+    """A right in any API group counts, and so does one to a few named objects."""
+    widened = [rule | {"apiGroups": ["*"], "resourceNames": None} for rule in rules]
+    return rbac.allows(widened, verbs, "", resource)
 
 
 def _may_write_workloads(rules: Sequence[Object]) -> bool:
-    """A right in any API group counts, and so does one to a few named objects."""
-    widened = [rule | {"apiGroups": ["*"], "resourceNames": None} for rule in rules]
     named = (str(resource) for rule in rules for resource in rule.get("resources") or ())
     # Only a resource's own controller sets its finalizers.
     telling = (*_WORKLOADS, *(resource for resource in named if resource.endswith("/finalizers")))
     # Many databases label their own pods, so patching those says nothing.
-    makes_pods = rbac.allows(widened, ("create", "delete"), "", "pods")
-    return makes_pods or any(rbac.allows(widened, rbac.WRITES, "", each) for each in telling)
+    makes_pods = _may_write(rules, "pods", ("create", "delete"))
+    return makes_pods or any(_may_write(rules, each) for each in telling)

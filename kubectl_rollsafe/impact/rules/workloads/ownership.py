@@ -1,34 +1,42 @@
 """What controllers make of a write that changes whom an object belongs to."""
 
-from kubectl_rollsafe.cluster.live import Live
+from collections.abc import Iterator
+from contextlib import suppress
+
 from kubectl_rollsafe.errors import UndecidedError
+from kubectl_rollsafe.impact.changeset import ChangeSet
 from kubectl_rollsafe.impact.results import Item
-from kubectl_rollsafe.impact.timeline import Adopted, Deleted, Stored
-from kubectl_rollsafe.kube import objects, podspecs, selectors
+from kubectl_rollsafe.impact.rules import rule
+from kubectl_rollsafe.impact.timeline import Adopted, Deleted, Event, Stored
+from kubectl_rollsafe.kube import objects, podspecs, selectors, sight
 from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.kube.reader import Reader
 
 
-def followed(live: Live, item: Item) -> Item:
-    timeline = item.timeline
-    before, after = timeline.before, timeline.after
-    if not (before and after and any(timeline.each(Stored))):
-        return item
-    try:
-        if _is_collected(live, before, after):
-            note = "No owner with that uid exists, so the garbage collector deletes it."
-            return item.judged(timeline.then(Deleted(note=note)))
-        if adopter := _adopter(live, before, after):
-            return item.judged(timeline.then(Adopted(str(objects.key(adopter)))))
-    except UndecidedError as error:
-        return item.undecided(error)
-    return item
+def follow(change: ChangeSet) -> Iterator[Item]:
+    """Each object that is collected or adopted for its own write."""
+    for item in change.predicted:
+        timeline = item.timeline
+        before, after = timeline.before, timeline.after
+        if not (before and after and any(timeline.each(Stored))):
+            continue
+        events: list[Event] = []
+        with sight.recording() as unread, suppress(UndecidedError):
+            if _is_collected(change.live, before, after):
+                note = "No owner with that uid exists, so the garbage collector deletes it."
+                events.append(Deleted(note=note))
+            elif adopter := _adopter(change, before, after):
+                events.append(Adopted(str(objects.key(adopter))))
+        if events or unread:
+            gaps = rule.unchecked("whom it then belongs to", unread)
+            yield item.judged(timeline.then(*events).lacking(*gaps))
 
 
 def _references(obj: Object) -> list[Object]:
     return objects.dig(obj, "metadata", "ownerReferences") or []
 
 
-def _is_collected(live: Live, before: Object, after: Object) -> bool:
+def _is_collected(live: Reader, before: Object, after: Object) -> bool:
     was, now = map(objects.owner_uids, (before, after))
     if not now or now == was:
         return False
@@ -39,13 +47,17 @@ def _is_collected(live: Live, before: Object, after: Object) -> bool:
     return True
 
 
-def _adopter(live: Live, before: Object, after: Object) -> Object | None:
+def _adopter(change: ChangeSet, before: Object, after: Object) -> Object | None:
     """A ReplicaSet takes any pod that has its labels and no controller, and then has too many."""
     if objects.group_kind(after) != podspecs.POD or objects.labels(before) == objects.labels(after):
         return None
     if any(owner.get("controller") for owner in _references(after)):
         return None
-    for replica_set in live.every("ReplicaSet", objects.namespace(after)):
+    # Only a label that it gains can make a selector take it.
+    gains = not objects.labels(after).items() <= objects.labels(before).items()
+    with sight.taking_files_as_whole(when=not gains or bool(_references(after))):
+        replica_sets = change.before("ReplicaSet", objects.namespace(after))
+    for replica_set in replica_sets:
         selector = selectors.from_spec(objects.dig(replica_set, "spec", "selector"))
         if selector.matches(objects.labels(after)) and not selector.matches(objects.labels(before)):
             return replica_set

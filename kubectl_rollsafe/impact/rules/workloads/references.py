@@ -1,54 +1,50 @@
 """Workloads that take their pod template from another object."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
-from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.errors import UndecidedError
 from kubectl_rollsafe.impact import evidence
+from kubectl_rollsafe.impact.changeset import ChangeSet
 from kubectl_rollsafe.impact.results import Evidence, Item
+from kubectl_rollsafe.impact.rules import rule
 from kubectl_rollsafe.impact.timeline import Stored
 from kubectl_rollsafe.impact.verdicts import Outcome
-from kubectl_rollsafe.kube import objects, paths
+from kubectl_rollsafe.kube import objects, paths, sight
 from kubectl_rollsafe.kube.objects import Key, Object
+from kubectl_rollsafe.kube.reader import Reader
 from kubectl_rollsafe.operators.profiles import catalog
-from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
 
 _TEMPLATE = ("spec", "template")
 
 
-def follow(live: Live, items: Sequence[Item], profiles: ProfileResolver) -> list[Item]:
-    """The items, with each such workload judged on the template that it will run."""
-    known = {item.key: item for item in items}
-    found = {item.key: item for item in items if item.timeline.before}
-    edited = [i for i in items if i.before and _template(i.before) != _template(i.after)]
+def follow(change: ChangeSet) -> list[Item]:
+    """Each such workload, judged on the template that it will run."""
+    live, known = change.live, change.items
+    found = {item.key: item for item in change.predicted if item.timeline.before}
+    edited = (i for i in change.predicted if i.before and _template(i.before) != _template(i.after))
     changed: dict[Key, Item] = {}
-    for namespace in {source.key.namespace for source in edited}:
-        try:
-            for workload in _candidates(live, namespace, profiles):
-                if objects.key(workload) not in found:
-                    item = evidence.item(live, workload, profiles.pick(workload), Evidence.CLIENT)
-                    found[item.key] = item
-        except UndecidedError as error:
-            blind = UndecidedError(
-                f"another workload may run its template, and {error}", error.next_step
-            )
-            harmless = (i for i in edited if i.key.namespace == namespace and i.verdict.is_harmless)
-            changed |= {source.key: source.undecided(blind) for source in harmless}
+    for source in edited:
+        with sight.recording() as unread:
+            for workload in followers(change, source.timeline.before or {}):
+                key, profile = objects.key(workload), change.profiles.pick(workload)
+                item = known.get(key) or evidence.item(live, workload, profile, Evidence.CLIENT)
+                found.setdefault(key, item)
+        # A source with pods of its own fails for their restart anyway.
+        if source.verdict.is_harmless and (
+            gaps := rule.unchecked("whether another workload runs its template", unread)
+        ):
+            changed[source.key] = source.judged(source.timeline.lacking(*gaps))
     for key, item in found.items():
         judged = _with_templates(live, item, known)
         if judged is not item and (key in known or judged.outcome != Outcome.NONE):
             changed[key] = judged
-    return [*(changed.pop(item.key, item) for item in items), *changed.values()]
+    return list(changed.values())
 
 
-def followers(live: Live, source: Object, profiles: ProfileResolver) -> Iterator[Object]:
+def followers(change: ChangeSet, source: Object) -> list[Object]:
     """The workloads that run this object's template."""
-    for workload in _candidates(live, objects.namespace(source), profiles):
-        declared = catalog.workload(workload, profiles.behaviour(workload))
-        at = declared.template_from if declared else None
-        if at and _source(workload, at) == objects.key(source):
-            yield workload
+    return _by_source(change, objects.namespace(source)).get(objects.key(source), [])
 
 
 def _template(source: Object | None) -> Object | None:
@@ -57,16 +53,18 @@ def _template(source: Object | None) -> Object | None:
     return template
 
 
-def _candidates(live: Live, namespace: str, profiles: ProfileResolver) -> Iterator[Object]:
-    for resource in live.resources():
-        example = {"apiVersion": resource.api_version, "kind": resource.kind}
-        chosen = profiles.chosen.behaviour(example) if profiles.chosen else None
-        declared = catalog.workload(example, chosen)
-        if declared and declared.template_from:
-            yield from live.list(resource, namespace)
+@sight.cached
+def _by_source(change: ChangeSet, namespace: str) -> Mapping[Key | None, list[Object]]:
+    found: dict[Key | None, list[Object]] = {}
+    for kind, at in catalog.template_takers(change.profiles.chosen).items():
+        with sight.taking_files_as_whole():  # few clusters have such a kind
+            listed = change.before(kind, namespace)
+        for workload in listed:
+            found.setdefault(_source(workload, at), []).append(workload)
+    return found
 
 
-def _with_templates(live: Live, item: Item, known: Mapping[Key, Item]) -> Item:
+def _with_templates(live: Reader, item: Item, known: Mapping[Key, Item]) -> Item:
     timeline = item.timeline
     before, after = timeline.before, timeline.after
     declared = before and catalog.workload(before, timeline.behaviour)
@@ -95,7 +93,7 @@ def _source(workload: Object, at: paths.Path) -> Key | None:
     return Key(*objects.group_kind(reference), objects.namespace(workload), name)
 
 
-def _get(live: Live, key: Key) -> Object:
+def _get(live: Reader, key: Key) -> Object:
     resource = live.resource_for(key.group_kind)
     if found := resource and live.get(resource, key.namespace, key.name):
         return found

@@ -1,45 +1,42 @@
 """Rollouts that wait for something which the manifests bring along."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from kubectl_rollsafe.cluster.live import Live
-from kubectl_rollsafe.errors import UndecidedError
+from kubectl_rollsafe.impact.changeset import ChangeSet
 from kubectl_rollsafe.impact.results import Item
+from kubectl_rollsafe.impact.rules import rule
 from kubectl_rollsafe.impact.rules.config import files
-from kubectl_rollsafe.impact.runners import Consumers
 from kubectl_rollsafe.impact.timeline import Supplied
 from kubectl_rollsafe.impact.verdicts import Outcome
-from kubectl_rollsafe.kube import kinds, needs, objects, podspecs
+from kubectl_rollsafe.kube import kinds, needs, objects, podspecs, sight
 from kubectl_rollsafe.kube.causes import Cause, Reason
 from kubectl_rollsafe.kube.objects import Key, Object
-from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
 
 _SPEC = ("spec", "template", "spec")
 _LIMITS = ("ResourceQuota", "LimitRange")
 
 
-def follow(live: Live, items: Sequence[Item], profiles: ProfileResolver) -> list[Item]:
-    """The items, with a restart for each workload whose new pods can start at last."""
-    writes = list(filter(_may_supply, items))
-    known, consumers = {item.key: item for item in items}, Consumers(live, profiles)
-    namespaces = {item.key.namespace for item in (items if writes else ())} - {""}
+def follow(change: ChangeSet) -> list[Item]:
+    """A restart for each workload whose new pods can start at last."""
+    writes: dict[str, list[Item]] = {}
+    for item in filter(_may_supply, change.predicted):
+        writes.setdefault(item.key.namespace, []).append(item)
     changed: dict[Key, Item] = {}
-    for namespace in sorted(namespaces):
-        own = [write for write in writes if write.key.namespace in ("", namespace)]
-        try:
-            unfinished = list(_unfinished(live, namespace)) if own else []
-        except UndecidedError as error:
-            reason = f"a stalled rollout may be waiting for it, and {error}"
+    for namespace in sorted({key.namespace for key in change.items} - {""}):
+        if not (own := [*writes.get("", ()), *writes.get(namespace, ())]):
+            continue
+        with sight.recording() as unread, sight.taking_files_as_whole():
+            listed = [obj for kind in kinds.ROLLING for obj in change.before(kind, namespace)]
+        if gaps := rule.unchecked("whether a stalled rollout waits for it", unread):
             # For changed config, the report has a gap of its own.
             blind = (write for write in own if write.key.group_kind not in podspecs.CONFIG)
-            changed |= {w.key: w.undecided(UndecidedError(reason, error.next_step)) for w in blind}
-            continue
-        for workload in unfinished:
+            changed |= {write.key: write.judged(write.timeline.lacking(*gaps)) for write in blind}
+        for workload in filter(kinds.outdated_pods, listed):
             if causes := tuple(cause for write in own for cause in _supplied(write, workload)):
-                item = consumers.item(workload, known.get(key := objects.key(workload)))
+                item = change.item_for(workload)
                 item = item.judged(item.timeline.then(Supplied(causes)))
-                changed |= {} if item.verdict.is_harmless else {key: item}
-    return [*(changed.pop(item.key, item) for item in items), *changed.values()]
+                changed |= {} if item.verdict.is_harmless else {item.key: item}
+    return list(changed.values())
 
 
 def _may_supply(item: Item) -> bool:
@@ -52,11 +49,6 @@ def _may_supply(item: Item) -> bool:
 def _new_keys(item: Item) -> set[str]:
     edit = files.edit_of(item)
     return edit.added if edit else set()
-
-
-def _unfinished(live: Live, namespace: str) -> Iterator[Object]:
-    for kind in kinds.ROLLING:
-        yield from filter(kinds.outdated_pods, live.every(kind, namespace))
 
 
 def _supplied(write: Item, workload: Object) -> Iterator[Cause]:

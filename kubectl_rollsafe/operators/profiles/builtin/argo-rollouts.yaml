@@ -12,5 +12,6 @@ kinds:
       # Steps and promotion only set the pace, so new ones can end a wait.
       pace: [spec.strategy]
       unmodelled: [spec.selector, spec.workloadRef.scaleDown]
+    inert: [spec.revisionHistoryLimit, spec.progressDeadlineSeconds, spec.rollbackWindow, spec.analysis]
   AnalysisTemplate.argoproj.io: {runsPods: false}
   ClusterAnalysisTemplate.argoproj.io: {runsPods: false}

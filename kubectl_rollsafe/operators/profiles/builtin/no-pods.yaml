@@ -12,9 +12,6 @@ kinds:
   VMServiceScrape.operator.victoriametrics.com: {runsPods: false}
   VMPodScrape.operator.victoriametrics.com: {runsPods: false}
   VMRule.operator.victoriametrics.com: {runsPods: false}
-  Certificate.cert-manager.io: {runsPods: false}
-  Issuer.cert-manager.io: {runsPods: false}
-  ClusterIssuer.cert-manager.io: {runsPods: false}
   HTTPRoute.gateway.networking.k8s.io: {runsPods: false}
   GRPCRoute.gateway.networking.k8s.io: {runsPods: false}
   TCPRoute.gateway.networking.k8s.io: {runsPods: false}

@@ -17,6 +17,7 @@ kinds:
         - spec.updateStrategy.rollingUpdate.maxSurge
         - spec.updateStrategy.rollingUpdate.maxUnavailable
       unmodelled: [spec.selector, spec.scaleStrategy.podsToDelete, spec.volumeClaimTemplates]
+    inert: [spec.revisionHistoryLimit]
   StatefulSet.apps.kruise.io:
     workload:
       compares: bytes
@@ -27,3 +28,4 @@ kinds:
         - spec.updateStrategy.rollingUpdate.maxUnavailable
         - spec.updateStrategy.rollingUpdate.minReadySeconds
       unmodelled: [spec.selector, spec.ordinals, spec.reserveOrdinals, spec.volumeClaimTemplates]
+    inert: [spec.revisionHistoryLimit]

@@ -35,5 +35,11 @@ kinds:
     merges: [metadata.labels, metadata.annotations]
     keepIfUnset: ['spec.template.metadata.annotations["kubectl.kubernetes.io/restartedAt"]']
     recreateOnRefusal: true
+  # It copies these to the StatefulSet's own metadata. Pods get only spec.podMetadata.
+  Prometheus.monitoring.coreos.com: &marks
+    inert: [metadata.labels, metadata.annotations]
+  PrometheusAgent.monitoring.coreos.com: *marks
+  Alertmanager.monitoring.coreos.com: *marks
+  ThanosRuler.monitoring.coreos.com: *marks
 hashes:
   - path: metadata.annotations.prometheus-operator-input-hash
