@@ -21,6 +21,7 @@ class FileChange:
     withheld: bool = False
     # Beside `withheld`: the new side was seen, and has sections.
     parses: bool = False
+    # It goes, or is left empty.
     is_gone: bool = False
     # Its name says which format it has, and the new text is not in that format.
     is_broken: bool = False
@@ -78,4 +79,5 @@ def _file(field: str, name: str, before: Object, after: Object) -> FileChange:
     causes = tuple(differences.between(old, new, None, (field, name)))
     if not changed:
         causes = (Cause((field, name), Reason.RESPELLED, avoidable=True, note="formatting only"),)
-    return FileChange(name, causes or whole, changed, tuple(k for k in old if k not in new))
+    lost = tuple(k for k in old if k not in new)
+    return FileChange(name, causes or whole, changed, lost, is_gone=bool(old and not new))

@@ -125,17 +125,9 @@
 
 - kinds: [Service]
   paths: [spec.sessionAffinity, spec.sessionAffinityConfig, spec.trafficDistribution]
-  added:
-    - spec.externalTrafficPolicy
-    - spec.allocateLoadBalancerNodePorts
-    - spec.healthCheckNodePort
-    - spec.publishNotReadyAddresses
-    - spec.ipFamilies
-    - spec.ipFamilyPolicy
+  added: [spec.publishNotReadyAddresses, spec.ipFamilies, spec.ipFamilyPolicy]
   created: true
-  reason: >-
-    Every client still reaches a pod. The added fields come with a wider exposure, or give it more
-    pods.
+  reason: Every client still reaches a pod. The added fields only give it more addresses.
   example: {spec: {sessionAffinity: ClientIP}}
 
 - kinds: [Ingress]

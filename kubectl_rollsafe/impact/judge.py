@@ -22,7 +22,7 @@ from kubectl_rollsafe.impact.rules.rule import Answer, Lost, Rule, unchecked
 from kubectl_rollsafe.impact.rules.workloads import operators
 from kubectl_rollsafe.impact.timeline import Deleted
 from kubectl_rollsafe.impact.verdicts import Outcome, Pods, Verdict
-from kubectl_rollsafe.kube import sight
+from kubectl_rollsafe.kube import podspecs, sight
 from kubectl_rollsafe.kube.objects import Key
 from kubectl_rollsafe.kube.rollouts.pace import Availability
 
@@ -40,7 +40,7 @@ def decide(case: Case) -> Judgement:
     items = list(case.items)
     for follow in () if case.is_past else catalog.CONSEQUENCES:
         items = _merged(items, follow(ChangeSet(case, items)))
-    followed, unseen = config.follow(ChangeSet(case, items))
+    followed, blind = config.follow(ChangeSet(case, items))
     items = checksums.explained(_merged(items, followed))
     tally = _Tally(Counter({item.key: item.verdict.lost for item in items}))
     for rules in catalog.ROUNDS:
@@ -48,9 +48,8 @@ def decide(case: Case) -> Judgement:
         asked = [rule for rule in rules if not (rule.predicts and case.is_past)]
         answers = _answers(change, asked)
         items = _merged(items, (tally.applied(change.items[key], answers[key]) for key in answers))
-    unseen += operators.uncovered(ChangeSet(case, items))
-    told = {gap.reason for gap in unseen}
-    items = [_closed(case, item, tally.gaps(item.key, told)) for item in items]
+    unseen = [*operators.uncovered(ChangeSet(case, items)), *blind.values()]
+    items = [_closed(case, item, tally.gaps(item.key, blind)) for item in items]
     if case.prediction:
         items = [predictions.held(item, case.prediction) for item in items]
         unseen += predictions.unverified(case.prediction, items)
@@ -141,15 +140,16 @@ class _Tally:
                 self._open.setdefault(item.key, []).append(answer)
         return replace(item, verdict=found, availability=availability)
 
-    def gaps(self, key: Key, told: set[str]) -> list[Gap]:
-        """Those of one item, less the failed reads whose reasons the report has `told` already."""
-        found, told = [], set(told)
+    def gaps(self, key: Key, blind: Mapping[str, Gap]) -> list[Gap]:
+        """Those of one item, with each failed read once. `blind` has what the report says."""
+        is_told = key.group_kind in podspecs.CONFIG and key.namespace in blind
+        found, told = [], blind[key.namespace].reason if is_told else ""
         for each in self._open.get(key, ()):
             if isinstance(each, Gap):
                 found.append(each)
                 continue
             new = [gap for gap in each.gaps if gap.reason not in told or gap.lack == Lack.ASSUMED]
-            told.update(gap.reason for gap in new if gap.lack != Lack.ASSUMED)
+            told += " ".join(gap.reason for gap in new if gap.lack != Lack.ASSUMED)
             found += unchecked(each.rule.question, new)
         return found
 

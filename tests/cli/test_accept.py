@@ -149,7 +149,7 @@ def exit_code(verdict, approval, unseen=(), **fields):
     key = Key("apps", "Deployment", "logging", "main-aggregator")
     report = Report("Preview", "test", (Item("apps/v1", key, verdict=verdict, **fields),), unseen)
     document = {"apiVersion": "rollsafe/v1", "kind": "Acceptance", "items": [approval]}
-    return gate.applied(report, parse(Field(document, "file"))).exit_code
+    return gate.applied(report, parse(Field(document, "file")), gate.parse("restart")).exit_code
 
 
 @pytest.mark.parametrize(
@@ -158,7 +158,7 @@ def exit_code(verdict, approval, unseen=(), **fields):
         (RESTART, 0),
         (replace(RESTART, outcome=Outcome.DEFERRED), 0),
         (UNKNOWN, 3),
-        (replace(RESTART, findings=UNKNOWN.findings), 1),
+        (RESTART.lacking(Gap("pods", "not allowed")), 1),
         (replace(RESTART, causes=()), 1),
         (replace(RESTART, causes=(Cause((), Reason.INVALID),)), 1),
         (DELETE, 1),

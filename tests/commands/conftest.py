@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support import cli
+from tests.support import cli, clusters
 
 
 @pytest.fixture
@@ -17,3 +17,15 @@ def files(tmp_path):
 @pytest.fixture
 def preview(files):
     return lambda live, desired, *flags: cli.answer("preview", *files(live, desired), *flags)
+
+
+@pytest.fixture
+def on_cluster(tmp_path):
+    """As `preview`, where the live objects are known to be all that the cluster has."""
+
+    def run(live, desired, *flags):
+        saved = clusters.snapshot(tmp_path / "cluster.json", live)
+        new = cli.save(tmp_path / "desired.json", *desired)
+        return cli.answer("preview", "--live", saved, "-f", new, *flags)
+
+    return run

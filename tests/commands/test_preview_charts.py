@@ -134,16 +134,10 @@ def test_an_approval_of_unknown_lets_an_operators_new_image_pass(approved, other
         assert answer.report["notes"][0] == note
 
 
-@pytest.mark.parametrize(
-    ("group", "kind", "code"),
-    [("example.com", "Widget", 3), ("monitoring.coreos.com", "ServiceMonitor", 0)],
-)
-def test_a_new_schema_needs_approving_unless_its_kind_has_no_pods(
-    preview, approved, group, kind, code
-):
-    old, new = definition(group, kind), definition(group, kind, {"type": "object"})
-    assert preview([old], [new], "--write", "replace").code == code
+def test_a_schema_whose_resources_were_not_seen_can_be_approved(preview, approved):
+    old, new = (definition("example.com", "Widget", each) for each in (None, {"type": "object"}))
+    assert preview([old], [new], "--write", "replace").code == 3
     approval = {"object": "customresourcedefinition/*", "outcomes": ["unknown"], "reason": "CHG-7"}
     answer = approved([old], [new], approval, "--write", "replace")
     assert answer.code == 0
-    assert ("matches nothing" in answer.stdout) == (code == 0)
+    assert "matches nothing" not in answer.stdout

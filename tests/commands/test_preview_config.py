@@ -1,12 +1,22 @@
 """Changed ConfigMaps and Secrets, and the pods that use them."""
 
 import base64
+import json
 
 import pytest
 
 from kubectl_rollsafe.kube import objects, secrets
 from tests.support import cli
-from tests.support.builders import annotated, applied, config_map, mounting, secret, workload
+from tests.support.builders import (
+    annotated,
+    applied,
+    config_map,
+    custom,
+    mounting,
+    owned,
+    secret,
+    workload,
+)
 
 FILES = {
     "c.yaml": ("a: {x: 1}\nb: [2]\n", "# tidied\nb:\n- 2\na:\n  x: 1\n", "a: {x: 1}\n"),
@@ -26,8 +36,48 @@ def test_formatting_is_no_loss_and_a_vanished_section_is(preview, name):
     assert (cosmetic.code, cosmetic.item()["findings"]) == (0, [])
     assert list(cli.causes(cosmetic.item()).values()) == ["respelled"]
     lost = preview(live, [reduced])
-    assert lost.code == 1
+    assert (lost.code, cli.findings(lost.item())["config-section-lost"]) == (0, "warning")
     assert cli.message(lost.item(), "config-section-lost").startswith(f"{name} loses b. ")
+
+
+def test_a_lost_section_is_an_error_if_an_operator_drops_it_or_a_profile_needs_it(
+    preview, tmp_path
+):
+    before, after = (config_map({"c.yaml": text}) for text in ("a: 1\nb: 2\n", "a: 1\n"))
+    user = applied(mounting(before))
+    generated = [owned(each, custom({})) for each in (before, after)]
+    assert preview([applied(generated[0]), user, applied(custom({}))], generated[1:]).code == 1
+    for section, code in ("b", 1), ("a", 0):
+        profile = {
+            "apiVersion": "rollsafe/v1",
+            "kind": "Profile",
+            "name": "db",
+            "sections": [section],
+        }
+        (tmp_path / "db.json").write_text(json.dumps(profile))
+        assert (
+            preview([applied(before), user], [after], "--profile", tmp_path / "db.json").code
+            == code
+        )
+
+
+@pytest.mark.parametrize(
+    ("mount", "when"),
+    [
+        ({}, "as the mounted file changes in the running pods"),
+        ({"subPath": "a"}, "next start"),
+        (None, "next start"),
+    ],
+)
+def test_when_changed_config_arrives(preview, mount, when):
+    before = config_map({"a": "1"})
+    if mount is None:
+        user = workload(container={"envFrom": [{"configMapRef": {"name": "config"}}]})
+    else:
+        user = mounting(before)
+        user["spec"]["template"]["spec"]["containers"][0]["volumeMounts"][0] |= mount
+    item = preview([applied(before), applied(user)], [config_map({"a": "2"})]).item()
+    assert when in cli.message(item, "config-changed")
 
 
 @pytest.mark.parametrize("data", [{}, {"c.yaml": "a: ["}, {"c.yaml": ""}])
@@ -156,6 +206,9 @@ def test_a_withheld_secret_is_compared_by_its_digest(preview):
     assert preview(live, [secret(OLD)]).item()["outcome"] == "none"
     changed = preview(live, [secret(OLD | {"password": "x"})]).item()
     assert (changed["outcome"], cli.causes(changed)) == ("in-place", {"data.password": "changed"})
-    assert preview(live, [secret(NEW)]).item()["outcome"] == "unknown"
+    assert preview(live, [secret(NEW)]).item()["outcome"] == "in-place"
+    assert preview(live, [secret(NEW | {"c.yaml": "db: ["})]).item()["outcome"] == "unknown"
+    generated = [owned(withheld, custom({})), live[1], applied(custom({}))]
+    assert preview(generated, [owned(secret(NEW), custom({}))]).item()["outcome"] == "unknown"
     removed = preview(live, [secret({"c.yaml": OLD["c.yaml"]})]).item()
     assert cli.causes(removed) == {"data.password": "removed"}

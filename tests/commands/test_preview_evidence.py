@@ -31,7 +31,7 @@ def test_a_new_object_beside_an_existing_one_is_created(preview):
         [placed(WEB, "staging")],
         [WEB, workload("StatefulSet", "db")],
         [WEB, placed(workload(name="api"), "elsewhere")],
-        [WEB, custom({})],
+        [WEB, custom({}, "ServiceMonitor", group="monitoring.coreos.com")],
     ],
     ids=["nothing pairs", "wrong namespace", "kind missing", "namespace missing", "custom kind"],
 )
@@ -78,7 +78,7 @@ def rbac(resource, verb):
         ([workload(image="example.com/db-operator:2")], 3),
         ([WEB, *rbac("statefulsets", "update")], 3),
         ([WEB, *rbac("statefulsets", "get")], 0),
-        ([WEB, *rbac("pods", "delete")], 3),
+        ([WEB, *rbac("pods", "create")], 3),
         ([WEB, *rbac("pods", "patch")], 0),
         ([WEB, definition("example.com", "Widget")], 3),
         ([workload(name="operator-docs")], 0),

@@ -58,12 +58,11 @@ def test_the_marks_alone_show_how_it_is_written(sync, name):
         ("kustomize-controller-prune", None),
     ],
 )
-def test_where_pruning_cannot_be_read_a_warning_names_the_object(sync, name, patch):
+def test_a_workload_that_may_be_pruned_is_unknown(sync, name, patch):
     answer = sync(name, patch)
-    assert (answer.code, cli.findings(answer.item("deployment/old"))) == (
-        0,
-        {"may-be-pruned": "warning"},
-    )
+    item = answer.item("deployment/old")
+    assert (answer.code, item["outcome"], item["pods"]["replaced"]) == (3, "unknown", 0)
+    assert cli.findings(item) == {"not-seen": "warning", "may-be-pruned": "warning"}
 
 
 def test_a_tracked_object_that_cannot_be_seen_is_unknown(sync):

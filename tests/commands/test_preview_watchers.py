@@ -169,7 +169,7 @@ def test_config_may_go_with_the_pods_that_used_it(preview, tmp_path):
     assert [item["name"] for item in answer.items if item["disruptive"]] == ["web"]
 
 
-def test_config_may_go_when_a_cron_job_moves_on(preview, tmp_path):
+def test_config_may_go_when_a_cron_job_moves_on(on_cluster, tmp_path):
     def nightly(config):
         template = mounting(config, restartPolicy="Never")["spec"]["template"]
         spec = {"schedule": "@daily", "jobTemplate": {"spec": {"template": template}}}
@@ -183,7 +183,7 @@ def test_config_may_go_when_a_cron_job_moves_on(preview, tmp_path):
     live, previous = [OLD, nightly(OLD), workload()], cli.save(tmp_path / "previous.json", OLD)
     for config, code in (OTHER, 0), (OLD, 1):
         desired = [nightly(config), OTHER]
-        assert preview(map(applied, live), desired, "--previous", previous).code == code
+        assert on_cluster(map(applied, live), desired, "--previous", previous).code == code
 
 
 def test_a_rollout_follows_the_deployment_that_reloader_stamps(preview):

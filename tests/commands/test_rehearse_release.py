@@ -10,7 +10,10 @@ from kubectl_rollsafe.commands.rehearse.release import plan
 from kubectl_rollsafe.commands.rehearse.release.reading import ImageSources
 from kubectl_rollsafe.errors import InputError
 from kubectl_rollsafe.files import manifests
+from kubectl_rollsafe.impact import judge
+from kubectl_rollsafe.impact.case import Case
 from kubectl_rollsafe.kube import objects
+from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
 from kubectl_rollsafe.sandbox.results import PodRuntime
 from tests.support import builders, cli, releases
 from tests.support.releases import APPS, NEW_IMAGE, make
@@ -39,7 +42,8 @@ def test_a_workload_that_refers_to_a_template_is_stored_without_it(tmp_path):
     found = prepared(tmp_path, [source("app:1"), rollout], release)
 
     key = objects.key(rollout)
-    assert [item.outcome for item in found.items if item.key == key] == ["restart"]
+    case = Case(LocalLive([str(tmp_path / "live.json")]), found.items, ProfileResolver())
+    assert [item.outcome for item in judge.decide(case).items if item.key == key] == ["restart"]
     assert [o["spec"] for o in found.installation.stored if objects.key(o) == key] == [spec]
 
 

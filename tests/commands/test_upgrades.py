@@ -1,14 +1,15 @@
-"""Upgrades whose real course is on record: see tests/data/upgrades and tests/data/syncs."""
+"""Upgrades whose real course is on record: see upgrades, outages and syncs in tests/data."""
 
 import json
+import re
 
 import pytest
 
-from kubectl_rollsafe.files import snapshots
-from tests.support import cli
+from tests.support import cli, clusters
 
 DATA = cli.ROOT / "tests/data"
 REPORTED = sorted(path.parent for path in DATA.glob("upgrades/*/expected.json"))
+OUTAGES = sorted(path.parent for path in DATA.glob("outages/*/expected.json"))
 SYNCS = sorted(DATA.glob("syncs/*.json"))
 
 
@@ -21,11 +22,23 @@ def test_an_upgrade_from_a_public_report(folder, monkeypatch):
     assert (answer.item(case["object"])["outcome"], answer.code) in right
 
 
+@pytest.mark.parametrize("folder", OUTAGES, ids=lambda folder: folder.name)
+def test_an_outage_fails_and_its_look_alike_passes(folder, monkeypatch):
+    case = json.loads((folder / "expected.json").read_text())
+    monkeypatch.chdir(folder)
+    command = ("preview", "--live", "live.yaml", "-f", "desired.yaml", *case["args"])
+    answer = cli.answer(*command)
+    assert answer.code in (case["exit"] if isinstance(case["exit"], list) else [case["exit"]])
+    if "object" in case:
+        assert answer.item(case["object"])["outcome"] == case["outcome"]
+    if lost := case.get("pods_lost"):
+        assert re.match(rf"{lost} pods? (is|are) lost", cli.run(*command).stdout)
+
+
 @pytest.mark.parametrize("file", SYNCS, ids=lambda file: file.stem)
 def test_a_sync_by_the_real_code(file, tmp_path):
     case = json.loads(file.read_text())
-    live, seen = tmp_path / "live.json", case["observed"]
-    snapshots.write(snapshots.Snapshot(snapshots.Header("v1.34.3"), case["live"]), live)
+    live, seen = clusters.snapshot(tmp_path / "live.json", case["live"]), case["observed"]
     flags = ("--live", live, "-n", case["namespace"], "-f", "-")
     answer = cli.answer("preview", *flags, stdin=case["desired"])
     waits = file.stem == "rollouts-paused-new-image"

@@ -204,12 +204,6 @@ def test_a_watchers_restart_is_held_like_any_other():
     assert brief(changed, before=web("StatefulSet", ON_DELETE)) == ("deferred", ["data.a"])
 
 
-def test_a_custom_resource_is_harmless_only_where_its_effects_were_seen():
-    old, new = builders.custom({"size": 1}), builders.custom({"size": 2})
-    assert verdict(Stored(new), before=old, proof=Known.WRITES).outcome == "unknown"
-    assert verdict(Stored(new), before=old, proof=Known.EFFECTS).outcome == "in-place"
-
-
 @pytest.mark.parametrize("events", [(), (Stored(web()),), (Stored(LABELLED),)])
 def test_no_write_is_proof(events):
     assert verdict(*events, proof=None).outcome == "unknown"

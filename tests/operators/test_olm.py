@@ -59,9 +59,9 @@ def test_rights_reach_as_far_as_the_operator_group(targets, watched, homes):
     marks = objects.annotations(deployment["spec"]["template"])
     roles = made(bundle, "ClusterRole") + made(bundle, "Role")
     assert (marks["olm.targetNamespaces"], list(map(objects.namespace, roles))) == (watched, homes)
-    index = {objects.key(obj): obj for obj in bundle.objects}
-    assert RULE in rbac.rules_of(rbac.account_of(builders.placed(deployment, "ops")), index)
-    assert rbac.rules_of(rbac.account_of(builders.placed(deployment, "other")), index) == []
+    rules_of = rbac.Roles(bundle.objects).rules_of
+    assert RULE in rules_of(rbac.account_of(builders.placed(deployment, "ops")))
+    assert rules_of(rbac.account_of(builders.placed(deployment, "other"))) == []
 
 
 def test_webhooks_get_a_service_and_a_certificate():

@@ -2,7 +2,7 @@
 
 import base64
 
-from kubectl_rollsafe.kube import lastapplied, objects
+from kubectl_rollsafe.kube import lastapplied, mergepatch, objects, resources
 from kubectl_rollsafe.kube.server import storage
 
 CONTAINER = "spec.template.spec.containers[name=app]"
@@ -63,3 +63,19 @@ def applied(obj, namespace="prod"):
     """As `kubectl apply` leaves it, for tests of our own logic that need no server."""
     obj = placed(obj, namespace)
     return storage.create(annotated(obj, {lastapplied.ANNOTATION: lastapplied.text(obj)}))
+
+
+def built_in(kind, name="web", **fields):
+    version = resources.builtin_named(kind).api_version
+    return {"apiVersion": version, "kind": kind, "metadata": {"name": name}, **fields}
+
+
+def patched(obj, **fields):
+    """The object with a merge patch for each of these top-level fields."""
+    return mergepatch.apply(obj, fields)
+
+
+def labelled(obj, labels, *at):
+    """As `annotated`."""
+    keys = (*at, "metadata", "labels")
+    return objects.with_value(obj, keys, (objects.dig(obj, *keys) or {}) | labels)

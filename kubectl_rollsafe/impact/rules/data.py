@@ -9,8 +9,10 @@ from kubectl_rollsafe.impact.changeset import ChangeSet
 from kubectl_rollsafe.impact.findings import Code
 from kubectl_rollsafe.impact.results import Item
 from kubectl_rollsafe.impact.rules.rule import APPROVE, Answer, Rule, doubt
-from kubectl_rollsafe.kube import objects, podspecs
+from kubectl_rollsafe.kube import objects, paths, podspecs
 from kubectl_rollsafe.kube.objects import Object
+
+_CLAIM_TEMPLATES = paths.parse("spec.volumeClaimTemplates[*].metadata.name")
 
 
 class _Mount(NamedTuple):
@@ -33,9 +35,11 @@ class _Mount(NamedTuple):
 
 def _check(change: ChangeSet, item: Item) -> Iterator[Answer]:
     before, after = item.timeline.before, item.timeline.after
-    if not (before and after and podspecs.runs_pods(before) and change.fleet(item).is_renewed):
+    if not (
+        before and after and podspecs.runs_pods(before) and (fleet := change.fleet(item)).is_renewed
+    ):
         return
-    old, new = _mounts(before), _mounts(after)
+    old, new = _mounts(before, fleet.former), _mounts(after, fleet.template or {})
     everywhere = [mount for mounts in new.values() for mount in mounts]
     lost, frozen = set(), set()
     for container, mounts in old.items():
@@ -58,16 +62,16 @@ def _check(change: ChangeSet, item: Item) -> Iterator[Answer]:
         yield doubt(reason, f"If they only read there, {APPROVE}.")
 
 
-def _mounts(workload: Object) -> dict[str, list[_Mount]]:
+def _mounts(workload: Object, template: Object) -> dict[str, list[_Mount]]:
     """For each container that keeps running, its mounts of claims."""
-    spec = podspecs.template(workload).get("spec") or {}
+    spec = template.get("spec") or {}
     claims = {
         volume.get("name"): f"the claim {name}"
         for volume in spec.get("volumes") or ()
         if (name := objects.dig(volume, "persistentVolumeClaim", "claimName"))
     }
-    templates = map(objects.name, objects.dig(workload, "spec", "volumeClaimTemplates") or ())
-    claims |= {name: f"the claims {name}-{objects.name(workload)}-*" for name in templates}
+    templates = paths.find(workload, _CLAIM_TEMPLATES)
+    claims |= {str(name): f"the claims {name}-{objects.name(workload)}-*" for name in templates}
     return {
         container["name"]: [
             _Mount(

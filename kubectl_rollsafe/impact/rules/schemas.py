@@ -7,8 +7,9 @@ from kubectl_rollsafe.impact import hazards, wording
 from kubectl_rollsafe.impact.changeset import ChangeSet
 from kubectl_rollsafe.impact.findings import Code
 from kubectl_rollsafe.impact.results import Item
+from kubectl_rollsafe.impact.rules import rule
 from kubectl_rollsafe.impact.rules.rule import APPROVE, Answer, Rule, doubt
-from kubectl_rollsafe.kube import differences, objects, paths, resources, schemachanges
+from kubectl_rollsafe.kube import differences, objects, paths, resources, schemachanges, sight
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.kube.resources import CRD
 from kubectl_rollsafe.kube.server import schemas
@@ -24,7 +25,12 @@ def _check(change: ChangeSet, item: Item) -> Iterator[Answer]:
         return
     changed, served = list(_narrowed(before, after)), list(_served_differently(before, after))
     kind = resources.from_crd(before).group_kind
-    if not (changed or served) or not (stored := change.after(kind, None)):
+    with sight.recording() as unread:
+        stored = change.after(kind, None) if changed or served else ()
+    # An approval of the CRD covers this, whichever of its paths change.
+    gaps = rule.unchecked("whether the stored resources fit it", unread)
+    yield from (gap._replace(subject=item.key) for gap in gaps)
+    if not stored:
         return
     harms: dict[Key, list[str]] = {}
     doubts = served

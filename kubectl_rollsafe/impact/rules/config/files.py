@@ -15,6 +15,7 @@ from kubectl_rollsafe.impact.verdicts import ROLLED, Outcome
 from kubectl_rollsafe.kube import fieldsets, objects, owners, podspecs, secrets, sight
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.operators import authorship
+from kubectl_rollsafe.operators.profiles import catalog
 from kubectl_rollsafe.operators.profiles.model import ConfigEffect
 from kubectl_rollsafe.operators.watchers import ConfigEdit
 
@@ -24,8 +25,9 @@ _MOUNTED = "within about a minute, as the mounted file changes in the running po
 _LATER = "when their containers next start"
 
 
-def follow(change: ChangeSet) -> tuple[list[Item], list[Gap]]:
-    """The items of changed config and of what restarts for it, and where its users are unseen."""
+def follow(change: ChangeSet) -> tuple[list[Item], dict[str, Gap]]:
+    """The items of changed config and of what restarts for it, and a gap for each namespace in
+    which its users were not all seen."""
     edits = {item.key: edit for item in change.writes if (edit := edit_of(item))}
     files = {
         key: configdiff.between(edit.before, edit.after or {})
@@ -41,18 +43,19 @@ def follow(change: ChangeSet) -> tuple[list[Item], list[Gap]]:
         with sight.recording() as unread, sight.taking_files_as_whole(when=home not in losing):
             runners.of(change.live, home)
         _note(unseen, home, unread)
-    if edits and not change.case.is_past:
+    if not change.case.is_past:
         # Restarts first: they decide when pods meet every change.
         with sight.recording() as unread, sight.taking_files_as_whole():
             restarted = watching.restarted(change, edits, files)
-        _note(unseen, homes[0], () if unseen else unread)
+        if homes and not unseen:
+            _note(unseen, homes[0], unread)
     change = ChangeSet(change.case, list((change.items | restarted).values()))
     with sight.glancing():  # what failed is in `unseen`
         explained = [
             _explained(change, change.items[key], changed, is_blind=key.namespace in unseen)
             for key, changed in files.items()
         ]
-    return [*restarted.values(), *explained], list(unseen.values())
+    return [*restarted.values(), *explained], unseen
 
 
 def edit_of(item: Item) -> ConfigEdit | None:
@@ -75,15 +78,16 @@ def _loses(files: Sequence[FileChange]) -> bool:
 
 
 def _note(unseen: dict[str, Gap], namespace: str, unread: Iterable[Gap]) -> None:
-    if gap := next((each for each in unread if each.lack != Lack.ASSUMED), None):
+    if failed := [gap for gap in unread if gap.lack != Lack.ASSUMED]:
         what = f"the users of changed config in namespace {namespace}"
-        unseen[namespace] = Gap(what, gap.reason, gap.next)
+        reasons = wording.listed(dict.fromkeys(gap.reason for gap in failed), 3)
+        unseen[namespace] = Gap(what, reasons, failed[0].next)
 
 
 def _explained(
     change: ChangeSet, item: Item, files: Sequence[FileChange], *, is_blind: bool
 ) -> Item:
-    if item.outcome == Outcome.DELETE and not (change.case.is_past or is_blind):
+    if item.outcome == Outcome.DELETE and not change.case.is_past:
         item = _if_unused(change, item)
     if item.after and files:
         others = (c for c in item.causes if c.path[0] not in ("data", "binaryData"))
@@ -178,7 +182,7 @@ def _final_form(change: ChangeSet, workload: Object) -> Object | None:
 def _is_generated(item: Item) -> bool:
     """Whether an operator writes it. Nobody reviews what such a file drops."""
     live = item.timeline.before or {}
-    if item.evidence == Evidence.REHEARSAL or item.profile or objects.owner_reference(live):
+    if item.evidence == Evidence.REHEARSAL or objects.owner_reference(live) or catalog.detect(live):
         return True
     return bool(fieldsets.entries(live)) and not authorship.is_deployed(live)
 

@@ -18,6 +18,8 @@ from kubectl_rollsafe.kube.services import SERVICE, Port
 
 # Each type has the ways in of those before it.
 _EXPOSURE = ("ClusterIP", "NodePort", "LoadBalancer")
+# These come and go with the type.
+_OF_EXPOSURE = ("externalTrafficPolicy", "allocateLoadBalancerNodePorts", "healthCheckNodePort")
 _IN_STEPS = "Label the pods in one upgrade, and change the selector in the next."
 _KEEP_IT = "Keep it beside the new one until every client has moved."
 
@@ -44,16 +46,20 @@ def _of_service(
     if losses := list(_entrances_lost(change, before, after)):
         yield from () if _is_idle(change, before) else losses
     if after:
-        yield from _of_protocols(before, after)
+        yield from _of_manners(before, after)
         if _sends_elsewhere(before, after):
             yield from (f.said for f in _failures(change, item.key) if f.blamed is None)
 
 
 def _of_workload(change: ChangeSet, fleet: Fleet) -> Iterator[Answer]:
     old, new = fleet.former, fleet.template or fleet.former
-    loses_label = not objects.labels(old).items() <= objects.labels(new).items()
+    lost = [name for name, _ in objects.labels(old).items() - objects.labels(new).items()]
     loses_port = not services.declared(old).keys() <= services.declared(new).keys()
-    for service in behind.services_of(change, fleet) if loses_label or loses_port else ():
+    # Version labels move with every release, so a Service that goes by one is in the release.
+    is_routine = all(map(podspecs.is_version_label, lost)) and not loses_port
+    with sight.taking_files_as_whole(when=is_routine):
+        fronting = behind.services_of(change, fleet) if lost or loses_port else ()
+    for service in fronting:
         final = change.final(key := objects.key(service))
         is_as_it_was = services.labels(final) == services.labels(service)
         if is_as_it_was and not behind.fleets_after(change, service):
@@ -120,7 +126,12 @@ def _is_idle(change: ChangeSet, service: Object) -> bool:
     return bool(services.labels(service)) and is_certain and not staying
 
 
-def _of_protocols(before: Object, after: Object) -> Iterator[Gap]:
+def _of_manners(before: Object, after: Object) -> Iterator[Gap]:
+    for field in _OF_EXPOSURE:
+        was, now = (objects.dig(each, "spec", field) for each in (before, after))
+        if None not in (was, now) and was != now:
+            reason = f"its new spec.{field} changes how requests from outside reach its pods"
+            yield doubt(reason, f"If your load balancer follows that, {APPROVE}.")
     new = services.ports(after)
     for port, entry in services.ports(before).items():
         if port in new and entry.get("appProtocol") not in (None, new[port].get("appProtocol")):
@@ -227,6 +238,7 @@ RULE = Rule(
     claims={
         "Service": (
             *("spec.selector", "spec.ports", "spec.type", "spec.externalIPs"),
+            *(f"spec.{field}" for field in _OF_EXPOSURE),
             # The server refuses another address, unless the type changes.
             *("spec.clusterIP", "spec.clusterIPs", DELETION),
         )

@@ -103,8 +103,9 @@ def _written_by(change: ChangeSet, operator: Object) -> list[str]:
     # An operator with no kind of its own may go by any name, as may the writer of such a workload.
     is_anonymous = not _kinds_of(change, operator)
     found = []
-    for kind in kinds.ROLLING:
-        may_write = not rules or _may_write(rules, resources.guess_plural(kind))
+    for kind in (*kinds.ROLLING, *(["Pod"] if is_anonymous else ())):
+        verbs = ("create",) if kind == "Pod" else rbac.WRITES
+        may_write = not rules or _may_write(rules, resources.guess_plural(kind), verbs)
         with sight.taking_files_as_whole(when=not is_anonymous):
             listed = change.before(kind, None) if may_write else ()
         for workload in (each for each in listed if objects.key(each) not in own):
