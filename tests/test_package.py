@@ -1,3 +1,5 @@
+import re
+from kubectl_rollsafe.impact.findings import Code, Severity
 import subprocess
 import sys
 
@@ -34,3 +36,16 @@ def test_no_other_command_imports_the_sandbox():
     imported = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
     assert "kubectl_rollsafe.cli.rehearse" in imported.split()
     assert {"kubectl_rollsafe.sandbox", "cryptography"}.isdisjoint(imported.split())
+
+
+def test_only_the_judge_makes_a_finding_that_fails_a_run():
+    errors = "|".join(code.name for code in Code if code.severity == Severity.ERROR)
+    package = cli.ROOT / "kubectl_rollsafe"
+    makers = {
+        path.relative_to(package).parent.parts[:2]
+        for path in package.rglob("*.py")
+        if re.search(rf"Code\.({errors})\(|Severity\.ERROR( if|\))", path.read_text())
+    }
+    # A refusal of `backfill` says why it does not write, and is no verdict on pods.
+    assert {parts for parts in makers if parts[0] != "impact"} <= {("commands", "backfill")}
+    assert ("impact", "rules") in makers

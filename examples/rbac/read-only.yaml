@@ -28,6 +28,7 @@ rules:
   - apiGroups:
       - admissionregistration.k8s.io
       - apiextensions.k8s.io
+      - apiregistration.k8s.io
       - apps
       - autoscaling
       - batch
@@ -43,6 +44,18 @@ rules:
     verbs: [get, list]
   - apiGroups: [argoproj.io, helm.toolkit.fluxcd.io, kustomize.toolkit.fluxcd.io]
     resources: [applications, helmreleases, kustomizations, rollouts]
+    verbs: [get, list]
+  # What leads to a Service.
+  - apiGroups: [gateway.networking.k8s.io, monitoring.coreos.com, route.openshift.io, traefik.io]
+    resources:
+      - grpcroutes
+      - httproutes
+      - ingressroutes
+      - routes
+      - servicemonitors
+      - tcproutes
+      - tlsroutes
+      - udproutes
     verbs: [get, list]
   - apiGroups: [cert-manager.io, operators.coreos.com]  # A release's certificates and Subscription.
     resources: ["*"]

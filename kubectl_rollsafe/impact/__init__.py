@@ -1,13 +1,14 @@
-"""What events mean for pods: timelines, the one judge, findings and approvals.
+"""What a change means for pods: the one judge, its rules, findings and approvals.
 
-Everything here is pure. Reading a cluster and predicting a write do not belong here: a command
-does those, and hands over a timeline. No other package decides an outcome.
+A command gathers the evidence and hands over a `Case`. No other package decides an outcome.
 
+    case        all that a command hands to the judge
     timeline    the events that befall one object, and the proof that there are no others
-    judge       a timeline's verdict, by the rules in edits, deletions, losses, loops and proof
-    config      what a changed ConfigMap or Secret means for the pods that use it
-    watching    the restarts that a watcher or an operator makes for such a change
+    judge       from a case to a verdict on each object
+    changeset   the cluster before and after all the writes, as the rules ask about it
+    rules       one file for each kind of harm
+    claims      what no rule and no row of `inert.yaml` has claimed is unknown
     findings    every finding's code and severity; `hazards` words those about records
     results     items and reports, and the exit code
-    approvals   what `--accept` lets pass
+    gate        what `--accept` and `--fail-on` let pass
 """

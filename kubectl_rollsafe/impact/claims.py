@@ -8,6 +8,7 @@ from typing import Any
 from kubectl_rollsafe.errors import Gap
 from kubectl_rollsafe.impact import changes, hazards, inert, wording
 from kubectl_rollsafe.impact.case import Case
+from kubectl_rollsafe.impact.findings import Code
 from kubectl_rollsafe.impact.results import Item
 from kubectl_rollsafe.impact.rules import catalog
 from kubectl_rollsafe.impact.rules.rule import APPROVE, CREATION, DELETION, doubt
@@ -56,6 +57,8 @@ def checked(case: Case, item: Item) -> Verdict:
     obj = after or before or {}
     if not gotypes.of(obj) and case.has_operator_run(item.key.group_kind):
         return found
+    if item.has(Code.FIELD_UNKNOWN):
+        found = found.lacking(_gap(obj, "a field that we do not know"))
     if not (before and after):
         event, doing = (CREATION, "creating") if after else (DELETION, "deleting")
         if _is_claimed(obj, timeline.behaviour, event):

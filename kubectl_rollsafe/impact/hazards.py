@@ -1,4 +1,4 @@
-"""The findings that more than one command reports, each worded once."""
+"""The findings about records, hashes and config as they stand, for any command to report."""
 
 from collections.abc import Iterable
 
@@ -82,3 +82,25 @@ def defaults_not_stored(causes: Iterable[Cause]) -> Finding:
 def pods_refused(problem: str) -> Finding:
     message = f"A deleted pod cannot be created again: {problem.removesuffix('.')}."
     return Code.PODS_REFUSED(message, "Mend the pod template first.")
+
+
+def admission_fight(causes: Iterable[Cause]) -> Finding:
+    where = ", ".join(paths.render(cause.path) for cause in causes)
+    return Code.ADMISSION_FIGHT(
+        f"The operator restarts pods to undo an edit that its record lacks: {where}.",
+        "Exempt these pods from that edit, or have the operator render it too.",
+    )
+
+
+def hash_moves(recipe: str | None, location: str) -> Finding:
+    return Code.HASH_MOVES(
+        f"The {recipe} hash at {location} moves, and that restarts pods.",
+        "Plan for the restart, or leave what it covers as it is.",
+    )
+
+
+def sections_gone(sections: Iterable[str], files: Iterable[str]) -> Finding:
+    return Code.CONFIG_SECTION_LOST(
+        f"No {', '.join(sections)} is left in {', '.join(files)}, which pods read at start.",
+        "Have the operator restore it before any pod restarts.",
+    )

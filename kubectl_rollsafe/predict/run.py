@@ -95,7 +95,7 @@ class Pipeline:
         )
         overruled = {item.key: item for item in beside}
         items = [*(overruled.pop(item.key, item) for item in written), *overruled.values()]
-        return items, [*helmrules.gaps(self.releases), *unseen]
+        return items, [*helmrules.gaps(self.releases), *self.apps.unread(), *unseen]
 
     @property
     def notes(self) -> list[str]:
@@ -158,11 +158,13 @@ class Pipeline:
 
     def _created(self, pair: Pair) -> Item:
         upgrade = self.releases.of(pair)
-        is_new = bool(upgrade and upgrade.shows_as_new(pair)) or hooks.is_task(pair)
-        vouched = self.settings.allow_new or bool(pair.hook or pair.release)
-        strict = new.is_strict(pair, self.history(pair), self.settings.overrides)
         return new.item_for(
-            self.store, pair, self.doubt, allow_new=vouched, is_new=is_new, strict=strict
+            self.store,
+            pair,
+            None if pair.hook or pair.release else self.doubt,
+            allow_new=self.settings.allow_new or hooks.is_task(pair),
+            is_new=bool(upgrade and upgrade.shows_as_new(pair)),
+            strict=new.is_strict(pair, self.history(pair), self.settings.overrides),
         )
 
     def _updated(self, pair: Pair, write: WriteMode | None = None) -> Item:

@@ -39,7 +39,9 @@ def sync(tmp_path):
 @pytest.mark.parametrize("patch", [{}, None])
 def test_an_unchanged_app_keeps_its_marks(sync, name, patch):
     answer = sync(name, patch)
-    assert (answer.code, set(answer.outcomes.values())) == (0, {"none"})
+    # Only a HelmRelease shows whether Helm is told to replace what it writes.
+    code = 3 if patch is None and name.startswith("helm") else 0
+    assert (answer.code, set(answer.outcomes.values())) == (code, {"none"})
 
 
 @pytest.mark.parametrize(

@@ -165,6 +165,10 @@ def test_an_upgrade_does_not_write_the_crds_folder(namespace, chart):
     assert answer.item("widget")["outcome"] == "rejected"
     assert "no matches for kind" in chart.refusal()
 
+    chart.write(CONFIG)
+    answer = chart.preview(chart.dry_run("--output", "json"))
+    assert cli.findings(answer.item("customresource")) == {"helm-crd-skipped": "warning"}
+
 
 def test_only_a_server_side_release_refuses_an_unknown_field(plane, namespace, chart):
     chart.write(WEB)

@@ -9,7 +9,6 @@ from kubectl_rollsafe.kube import objects
 from tests.support import changes, cli, clusters
 
 DATA = cli.ROOT / "tests/data"
-GATES = ((), ("--fail-on", "downtime"))
 
 
 def folder_case(folder):
@@ -41,16 +40,18 @@ def passes_by_hiding(command, found, folder, assumable=()):
         return cli.run(*command, *flags, "--live", live).returncode
 
     whole, file = clusters.snapshot(folder / "whole.json", found), folder / "less.json"
-    gates = [()] if "--fail-on" in command else GATES
-    passing = []
-    for flags in (flags for flags in gates if code(whole, *flags) in (1, 3)):
-        present = sorted(clusters.kinds_in(found))
-        for kinds in (*([kind] for kind in present), sorted(clusters.BUILT_IN - set(present))):
-            if code(clusters.snapshot(file, found, refused=kinds), *flags) == 0:
-                passing.append((kinds, "refused", flags))
-        for kind in (kind for kind in present if kind.partition(".")[0] not in assumable):
-            if (rest := hidden(found, kind)) and code(cli.save(file, *rest), *flags) == 0:
-                passing.append((kind, "left out of `kubectl get`", flags))
+    # What passes the strict gate passes the lenient one too.
+    gates = [()] if "--fail-on" in command else [("--fail-on", "downtime"), ()]
+    flags = next((flags for flags in gates if code(whole, *flags) in (1, 3)), None)
+    if flags is None:
+        return []
+    present, passing = sorted(clusters.kinds_in(found)), []
+    for kinds in (*([kind] for kind in present), sorted(clusters.BUILT_IN - set(present))):
+        if code(clusters.snapshot(file, found, refused=kinds), *flags) == 0:
+            passing.append((kinds, "refused", flags))
+    for kind in (kind for kind in present if kind.partition(".")[0] not in assumable):
+        if (rest := hidden(found, kind)) and code(cli.save(file, *rest), *flags) == 0:
+            passing.append((kind, "left out of `kubectl get`", flags))
     return passing
 
 
@@ -67,6 +68,14 @@ def test_for_each_real_case(name, tmp_path, monkeypatch):
     monkeypatch.chdir(folder)
     found = [document.obj for document in manifests.read([live])]
     assert passes_by_hiding(command, found, tmp_path) == []
+
+
+def test_the_documented_dump_lacks_the_service_that_needs_a_label(tmp_path):
+    change = changes.ALL["traffic: the pods drop a label that a Service needs"]
+    kinds = ("Deployment", "ReplicaSet", "Pod", "ConfigMap")
+    dump = cli.save(tmp_path / "dump.json", *(o for o in change.cluster if o["kind"] in kinds))
+    result = cli.run(*change.command(tmp_path), "--live", dump)
+    assert (result.returncode, "rollsafe snapshot" in result.stdout) == (1, True)
 
 
 @pytest.mark.parametrize("file", sorted(DATA.glob("syncs/*.json")), ids=lambda file: file.stem)

@@ -215,7 +215,7 @@ class Plane:
         }
         self.must("POST", root.removesuffix("s") + "bindings", binding)
         for rule in (rule for rule in rules if "resources" in rule):
-            wait_for(partial(self._allowed, name, rule, namespace), f"the rights of {name}")
+            wait_for(partial(self.allows, name, rule, namespace), f"the rights of {name}")
         certificate, key = (base64.b64encode(pem).decode() for pem in self.authority.issue(name))
         config = json.loads(self.kubeconfig.read_text())
         config["users"][0]["user"] = {
@@ -227,7 +227,7 @@ class Plane:
         path.write_text(json.dumps(config))
         return path
 
-    def _allowed(self, user, rule, namespace):
+    def allows(self, user, rule, namespace):
         attributes = {
             "namespace": namespace,
             "group": rule["apiGroups"][0],

@@ -3,6 +3,7 @@
 Wherever a preview has a verdict on the pods, that counts, and not the hash.
 """
 
+from kubectl_rollsafe.impact import hazards
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -153,12 +154,6 @@ class _Reader:
             finding for finding in storedhashes.findings(readings) if finding.code not in said
         ]
         if item.outcome in (None, Outcome.UNKNOWN):
-            findings += [_restart(r) for r in readings if r.decides and r.will_move and r.stored]
+            moving = (r for r in readings if r.decides and r.will_move and r.stored)
+            findings += (hazards.hash_moves(r.recipe, r.location) for r in moving)
         return storedhashes.attached(item, readings).finding(*findings)
-
-
-def _restart(reading: Reading) -> Finding:
-    return Code.HASH_MOVES(
-        f"The {reading.recipe} hash at {reading.location} moves, and that restarts pods.",
-        "Plan for the restart, or leave what it covers as it is.",
-    )

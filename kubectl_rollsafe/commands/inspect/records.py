@@ -69,12 +69,7 @@ def _with_fight(item: Item, obj: Object, record: Object, behaviour: Behaviour) -
         if not causes:
             return item
     causes = attribution.attribute(causes, obj, attribution.Intent(record, record))
-    where = ", ".join(paths.render(cause.path) for cause in causes)
-    finding = Code.ADMISSION_FIGHT(
-        f"The operator restarts pods to undo an edit that its record lacks: {where}.",
-        "Exempt these pods from that edit, or have the operator render it too.",
-    )
-    return item.explained(*causes).finding(finding)
+    return item.explained(*causes).finding(hazards.admission_fight(causes))
 
 
 def _fields(obj: Object, record: Object, behaviour: Behaviour) -> Iterator[Object]:

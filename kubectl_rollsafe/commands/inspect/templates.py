@@ -1,5 +1,6 @@
 """Hazards that sit in a pod template, waiting for the next write."""
 
+from kubectl_rollsafe.impact import hazards
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -60,10 +61,7 @@ def _lost_sections(live: Live, workload: Object, behaviour: Behaviour) -> Iterat
     files = dict(_config_files(live, workload))
     present = {key for file in files.values() for key in _near_top(file)}
     if files and (lost := [name for name in behaviour.sections if name not in present]):
-        yield Code.CONFIG_SECTION_LOST(
-            f"No {', '.join(lost)} is left in {', '.join(files)}, which pods read at start.",
-            "Have the operator restore it before any pod restarts.",
-        )
+        yield hazards.sections_gone(lost, files)
 
 
 def _config_files(live: Live, workload: Object) -> Iterator[tuple[str, Object]]:

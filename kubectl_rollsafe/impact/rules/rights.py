@@ -42,9 +42,7 @@ def _check(change: ChangeSet, item: Item) -> Iterator[Answer]:
         )
         is_switched = rbac.account_in(old) != rbac.account_in(new)
         if is_switched or (rbac.has_token(old, None) and not rbac.has_token(new, None)):
-            # Each is a pod's own setting, so no role needs to have been asked for.
-            with sight.taking_files_as_whole(when=not is_switched):
-                _require(change, (*rbac.ROLES, *rbac.BINDINGS), key.namespace)
+            _require(change, rbac.BINDINGS, key.namespace)
             yield from _said(change, _losses(change, [fleet]))
 
 
@@ -163,7 +161,9 @@ def _rights(
 @sight.cached
 def _granted(change: ChangeSet, account: Key, is_after: bool) -> tuple[set[Right], set[Right]]:
     roles = _roles(change, is_after)
-    own = roles.granted(roles.bindings_of(account, shared=False))
+    bindings = roles.bindings_of(account, shared=False)
+    _require(change, {rbac.role_of(binding).kind for binding in bindings}, account.namespace)
+    own = roles.granted(bindings)
     return own, roles.granted(roles.bindings_of(account))
 
 

@@ -13,7 +13,7 @@ from kubectl_rollsafe.kube import kinds, objects, sight
 from kubectl_rollsafe.kube.objects import Key
 from kubectl_rollsafe.kube.selectors import Selector
 from kubectl_rollsafe.operators import known
-from kubectl_rollsafe.operators.apps import App, AppName, SyncedApp
+from kubectl_rollsafe.operators.apps import App, AppName, HelmApp, SyncedApp
 from kubectl_rollsafe.predict import pairing
 from kubectl_rollsafe.predict.pairing import Pair
 
@@ -71,6 +71,18 @@ class Apps:
                 unseen.append(gaps[0]._replace(what=f"what {app} may prune"))
             found += (self._departure(app, key, selector) for key in members if key not in wanted)
         return list(filter(None, found)), unseen
+
+    def unread(self) -> list[Gap]:
+        """A gap for each app that holds Helm's flags, if it may exist and was not seen."""
+        found = []
+        for app in (a for a in self._apps.values() if isinstance(a, HelmApp) and not a.resource):
+            with sight.recording() as failed:
+                self._live.every(app.KIND, app.name.namespace or None)
+            if gap := next(iter(failed), None):
+                key, what = Key(*app.KIND, *app.name), f"the upgrade options of {app}"
+                step = f"{gap.next} Or, if it has the default ones, approve {key} as unknown."
+                found.append(Gap(what, gap.reason, step, key))
+        return found
 
     def _departure(self, app: SyncedApp, key: Key, selector: Selector | None) -> Item | None:
         resource = self._live.resource_for(key.group_kind)

@@ -61,8 +61,9 @@ def item_for(
 
 
 def is_task(pair: Pair) -> bool:
-    """Whether it is a hook that runs to an end, so that it matters little if it exists."""
-    return bool(pair.hook) and objects.group_kind(pair.desired) in (podspecs.POD, ("batch", "Job"))
+    """Whether it is a hook that runs to an end and replaces its last run, if there is one."""
+    is_replacing = bool(pair.hook and pair.hook.deleted_before)
+    return is_replacing and objects.group_kind(pair.desired) in (podspecs.POD, ("batch", "Job"))
 
 
 def _is_spent(live: Object) -> bool:

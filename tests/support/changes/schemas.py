@@ -76,12 +76,8 @@ CHANGES = {
         STORED, [crd(size=SIZE, mode=MODE | {"pattern": "^s"})], 1, BROKEN
     ),
     "a type changes": Change(STORED, [crd(size=MODE, mode=MODE)], 1, BROKEN),
-    "the resource is mended in the same change": Change(
-        STORED,
-        [crd(size=SIZE), custom({"size": 3})],
-        0,
-        {"widget/main": ["not-judged"]},
-        approvals=[approval("widget/main", paths=["spec"], outcomes=["unknown"])],
+    "the resource drops the field in the same change": Change(
+        STORED, [crd(size=SIZE), custom({"size": 3})], 1, BROKEN
     ),
     "a rule that only a server can run covers a stored value": Change(
         STORED,
@@ -110,7 +106,7 @@ CHANGES = {
         [TWO | {"status": {"storedVersions": ["v1beta1", "v1"]}}], [crd()], 1, says="rejected"
     ),
     "a resource of an unknown kind is new": Change(
-        [crd("example.com", "OpsRequest")],
+        [crd("example.com", "OpsRequest", type=MODE)],
         [custom({"type": "Restart"}, "OpsRequest")],
         3,
         {"opsrequest/main": ["not-judged"]},

@@ -37,6 +37,7 @@ def claiming(mode, image="app:1", **pod):
 TOLERANT = [{"key": "m", "operator": "Exists"}]
 OWNER = patched(role("get"), metadata={"uid": "uid-web", "namespace": "prod"})
 HERD = patched(custom({}), metadata={"uid": "uid-main", "namespace": "prod"})
+IN_POOL = {"nodeSelector": {"pool": "main"}}
 ON_ONE_NODE = {"nodeSelector": {"kubernetes.io/hostname": "node-a"}}
 AUTOSCALER = built_in(
     "HorizontalPodAutoscaler",
@@ -63,7 +64,7 @@ CHANGES = {
     "a taint is tolerated": Change([db(tolerations=TOLERANT)], [tainted("NoExecute")], 0),
     "a taint only keeps new pods off": Change([db()], [tainted("NoSchedule")], 0),
     "a node loses the label that a DaemonSet needs": Change(
-        [daemons(nodeSelector={"pool": "main"}), db(nodeSelector={"pool": "main"})],
+        [daemons(**IN_POOL), patched(db(**IN_POOL), metadata={"name": "db"})],
         [labelled(node("node-a"), {"pool": "spare"})],
         1,
         {"node/node-a": DELETED},

@@ -19,12 +19,12 @@ _SETTINGS = ("env", "envFrom", "args", "command")
 
 def _check(change: ChangeSet, item: Item) -> Iterator[Answer]:
     edit = files.edit_of(item)
-    if edit and edit.before and edit.after:
+    if edit and edit.after and (live := item.timeline.before):
         intent = item.timeline.intent
         recorded = intent.recorded if intent else None
-        undone = [n for n in sorted(edit.files) if _is_undone(n, recorded, edit.before, edit.after)]
+        undone = [n for n in sorted(edit.files) if _is_undone(n, recorded, live, edit.after)]
         if undone and (users := files.readers(change, item.key, undone)):
-            editors = {each for name in undone for each in _editors(edit.before, name)}
+            editors = {each for name in undone for each in _editors(live, name)}
             by = wording.listed(sorted(editors)) or "someone else"
             message = (
                 f"It undoes an edit by {by} to {wording.listed(undone)}, which the pods of "

@@ -18,6 +18,7 @@ from kubectl_rollsafe.kube import (
     fieldsets,
     kinds,
     objects,
+    owners,
     podspecs,
     selectors,
     services,
@@ -56,7 +57,8 @@ def _check(change: ChangeSet, item: Item) -> Iterator[Answer]:
         return
     fleet = change.fleet(item)
     if not (item.timeline.pods or evidence.is_counted_by_status(change.live, before)):
-        fleet.seen  # noqa: B018  # A status may lag behind its pods, so a refused read is a gap.
+        with sight.taking_files_as_whole():
+            owners.pods(change.live, before)  # a status may lag behind its pods
     is_pod = item.key.group_kind == podspecs.POD
     if not (found := _of_pod(change, item, before) if is_pod else _of_workload(item, after, roll)):
         return
@@ -138,6 +140,8 @@ def _of_lone_pods(change: ChangeSet, fleet: Fleet) -> Iterator[Finding]:
         if not (is_pod or _may_pick_some(change, fleet.key.namespace, shared)):
             return
         fronting = behind.services_of(change, fleet)
+    if fleet.workload and not is_pod:
+        owners.pods(change.live, fleet.workload)  # only a pod shows its role
     lone = []
     for service in (s for s in fronting if is_pod or not services.selects(s, [fleet.former])):
         behind_it = (pod for each in behind.fleets_now(change, service) for pod in each.now)

@@ -10,7 +10,7 @@ from kubectl_rollsafe.impact.results import Evidence, Item
 from kubectl_rollsafe.impact.rules import rule
 from kubectl_rollsafe.impact.timeline import Stored
 from kubectl_rollsafe.impact.verdicts import Outcome
-from kubectl_rollsafe.kube import objects, paths, sight
+from kubectl_rollsafe.kube import gotypes, objects, paths, sight
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.kube.reader import Reader
 from kubectl_rollsafe.operators.profiles import catalog
@@ -25,8 +25,10 @@ def follow(change: ChangeSet) -> list[Item]:
     edited = (i for i in change.predicted if i.before and _template(i.before) != _template(i.after))
     changed: dict[Key, Item] = {}
     for source in edited:
-        with sight.recording() as unread:
-            for workload in followers(change, source.timeline.before or {}):
+        obj = source.timeline.before or {}
+        # The known kinds take their template only from a built-in one.
+        with sight.recording() as unread, sight.taking_files_as_whole(when=not gotypes.of(obj)):
+            for workload in followers(change, obj):
                 key, profile = objects.key(workload), change.profiles.pick(workload)
                 item = known.get(key) or evidence.item(live, workload, profile, Evidence.CLIENT)
                 found.setdefault(key, item)
@@ -57,9 +59,7 @@ def _template(source: Object | None) -> Object | None:
 def _by_source(change: ChangeSet, namespace: str) -> Mapping[Key | None, list[Object]]:
     found: dict[Key | None, list[Object]] = {}
     for kind, at in catalog.template_takers(change.profiles.chosen).items():
-        with sight.taking_files_as_whole():  # few clusters have such a kind
-            listed = change.before(kind, namespace)
-        for workload in listed:
+        for workload in change.before(kind, namespace):
             found.setdefault(_source(workload, at), []).append(workload)
     return found
 
