@@ -1,9 +1,9 @@
 import re
-from kubectl_rollsafe.impact.findings import Code, Severity
 import subprocess
 import sys
 
 import kubectl_rollsafe
+from kubectl_rollsafe.impact.findings import Code, Severity
 from kubectl_rollsafe.predict import run
 from tests.support import cli
 from tests.support.incidents import VECTOR

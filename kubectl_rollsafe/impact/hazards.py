@@ -92,7 +92,7 @@ def admission_fight(causes: Iterable[Cause]) -> Finding:
     )
 
 
-def hash_moves(recipe: str | None, location: str) -> Finding:
+def hash_moves(recipe: str | None, location: str | None) -> Finding:
     return Code.HASH_MOVES(
         f"The {recipe} hash at {location} moves, and that restarts pods.",
         "Plan for the restart, or leave what it covers as it is.",

@@ -3,7 +3,7 @@
 import pytest
 
 from kubectl_rollsafe.kube import mergepatch, objects
-from tests.support import builders
+from tests.support import builders, cli
 from tests.support.plane import wait_for
 from tests.support.stage import core, database, errors
 
@@ -83,22 +83,23 @@ def test_claims_go_with_a_statefulset_that_is_made_anew(stage):
     wait_for(lambda: not exists(stage, "pvc", "data-db-0"), "the claim to go")
 
 
-def test_a_note_says_that_not_all_that_it_owns_was_seen(stage):
+def test_an_owner_is_unknown_if_not_all_that_it_owns_was_seen(stage):
     role = installed(stage, core("Role", "old", apiVersion=RBAC))
     rule = {"apiGroups": ["*"], "resources": ["roles", "configmaps"], "verbs": ["get", "list"]}
     user = stage.plane.user(stage.namespace, [rule], stage.namespace)
 
     answer = stage.preview(KEPT, previous=[KEPT, role], flags=["--kubeconfig", user])
 
-    assert "not all seen: not allowed to list" in " ".join(answer.item("role")["notes"])
+    assert (answer.code, answer.item("role")["outcome"]) == (3, "unknown")
+    assert "not allowed to list" in cli.message(answer.item("role"), "not-seen")
 
     saved = stage.folder / "snapshot.json"
     stage.plane.rollsafe("snapshot", "-n", stage.namespace, "--to", saved, "--kubeconfig", user)
     answer = stage.preview(KEPT, previous=[KEPT, role], flags=["--live", saved])
-    assert "not all seen" in " ".join(answer.item("role")["notes"])
+    assert (answer.code, answer.item("role")["outcome"]) == (3, "unknown")
 
 
-def test_a_note_says_that_it_may_own_objects_in_other_namespaces(stage):
+def test_an_owner_is_unknown_if_it_may_own_objects_in_other_namespaces(stage):
     role = installed(stage, core("ClusterRole", stage.namespace, apiVersion=RBAC))
     stage.install(builders.owned(database(), role))
     saved = stage.folder / "snapshot.json"
@@ -107,4 +108,4 @@ def test_a_note_says_that_it_may_own_objects_in_other_namespaces(stage):
     answer = stage.preview(KEPT, previous=[KEPT, role], flags=["--live", saved])
 
     assert answer.outcomes["statefulset/db"] == "delete"
-    assert "only some namespaces were read" in " ".join(answer.item("clusterrole")["notes"])
+    assert "of other namespaces" in cli.message(answer.item("clusterrole"), "not-seen")

@@ -206,9 +206,12 @@ def test_a_target_port_that_no_pod_has(stage):
 
     assert errors(stage.preview(web("www", "metrics"))) == {"deployment/web": lost}
     assert errors(stage.preview(sending_to("www"))) == {"service/web": lost}
-    assert cli.findings(stage.preview(web("http")).item()) == {lost: "warning"}
-    for together in (web("www"), sending_to("www")), (web("www"), sending_to(80)):
-        assert [i["findings"] for i in stage.preview(*together).items] == [[], []]
+    assert errors(stage.preview(web("http"))) == {"deployment/web": "traffic-lost"}
+    # The old pods have neither name.
+    assert errors(stage.preview(web("www", "ops"), sending_to("www", "ops"))) == {
+        "service/web": lost
+    }
+    assert errors(stage.preview(web("www", "ops"), sending_to(80, 81))) == {}
     install(web("www", "metrics"))
     wait_for(lambda: served_ports() == [[]], "endpoints without a port")
 
@@ -284,10 +287,12 @@ def test_an_outage_that_cannot_be_checked_is_not_called_safe(stage):
         assert "not allowed to list" in cli.message(answer.item(name), "not-seen")
     answer = stage.preview(web("new"), flags=[*as_user(*workloads), *lenient])
     assert (answer.code, answer.item()["accepted"]) == (1, False)
-    assert "not allowed to list services" in " ".join(answer.item()["notes"])
+    assert "not allowed to list services" in cli.message(answer.item(), "not-seen")
 
     stage.install(service(app="web"))
-    answer = stage.preview(web("new"), flags=[*as_user(*workloads, "services"), *lenient])
+    rules = [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["get", "list"]}]
+    reader = stage.plane.user(f"{stage.namespace}-reader", rules)
+    answer = stage.preview(web("new"), flags=["--kubeconfig", reader, *lenient])
     assert answer.code == 0
     assert "not tried against admission" in " ".join(answer.item()["notes"])
 

@@ -76,10 +76,11 @@ def test_a_dry_run_proves_nothing_about_a_policy_that_comes_along(stage, enforce
 
     answer = stage.preview(policy(name), binding(name), new, flags=LENIENT)
     assert (answer.code, is_accepted(answer)) == (1, False)
-    assert f"validatingadmissionpolicy/{name}" in " ".join(answer.item("statefulset")["notes"])
+    said = cli.message(answer.item("statefulset"), "not-seen")
+    assert f"validatingadmissionpolicy/{name}" in said
     alone = stage.preview(policy(name), binding(name), database())
-    assert alone.code == 0
-    assert cli.findings(alone.item("validatingadmissionpolicy/")) == {"pods-not-tried": "warning"}
+    assert alone.code == 3
+    assert "pods-not-tried" in cli.findings(alone.item("validatingadmissionpolicy/"))
     for harmless in [], [binding(name, "Warn")], [binding(name, namespace="other")]:
         assert is_accepted(stage.preview(policy(name), *harmless, new, flags=LENIENT))
     enforce()

@@ -4,6 +4,7 @@ import json
 from dataclasses import replace
 
 import pytest
+import yaml
 
 from kubectl_rollsafe.cli import options
 from kubectl_rollsafe.files import approvals, reports, snapshots
@@ -15,13 +16,14 @@ from kubectl_rollsafe.operators.profiles.model import ConfigRule, StoredHash, Tr
 from tests.support import cli
 
 FOLDER = cli.ROOT / "tests" / "data" / "released" / "20f35f1"
+LATER = FOLDER.with_name("8220976")
 BEFORE, AFTER = FOLDER / "before.json", FOLDER / "after.json"
 PREVIEW = ("preview", "--live", BEFORE, "-f", FOLDER / "desired.yaml")
 VERIFY = ("verify", BEFORE, "--live", AFTER)
 VOLUMES = "spec.template.spec.volumes"
 
 
-@pytest.mark.parametrize("path", [BEFORE, AFTER])
+@pytest.mark.parametrize("path", [BEFORE, AFTER, LATER / "before.json"])
 def test_a_snapshot_loses_nothing_when_read_and_written(tmp_path, path):
     snapshots.write(snapshots.read(str(path)), tmp_path / "again.json")
     again, released = (json.loads(file.read_text()) for file in (tmp_path / "again.json", path))
@@ -147,3 +149,26 @@ def test_the_approvals_accept_the_restart(command):
     )
     answer = cli.answer(*command, "--accept", path)
     assert (answer.code, answer.item("deployment/web")["accepted"]) == (0, True)
+
+
+@pytest.mark.parametrize("name", ["preview", "rehearsal"])
+def test_a_later_report_is_a_prediction(name):
+    path, before = LATER / f"{name}.json", LATER / "before.json"
+    assert len(reports.read(str(path)).items) == len(json.loads(path.read_text())["items"])
+    unchanged = cli.answer("verify", before, "--live", before, "--expect", path)
+    assert "prediction-unmet" in cli.findings(unchanged.item("statefulset/orders"))
+
+
+def test_the_later_approvals_accept_the_restart():
+    path = LATER / "approvals.yaml"
+    assert [each.context for each in approvals.read(str(path))] == [None, "prod-*"]
+    files = ("--live", LATER / "before.json", "-f", LATER / "desired.yaml")
+    answer = cli.answer("preview", *files, "--accept", path)
+    assert (answer.code, answer.item("statefulset/orders")["accepted"]) == (0, True)
+
+
+@pytest.mark.parametrize("path", sorted(LATER.glob("profiles/*.yaml")), ids=lambda path: path.stem)
+def test_a_later_profile_opens(path):
+    written = yaml.safe_load(path.read_text())
+    profile = options.load_profile(str(path))
+    assert (profile.name, set(profile.kinds)) == (written["name"], set(written.get("kinds", ())))

@@ -3,7 +3,6 @@
 Wherever a preview has a verdict on the pods, that counts, and not the hash.
 """
 
-from kubectl_rollsafe.impact import hazards
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -14,7 +13,7 @@ from kubectl_rollsafe.cluster.scope import Scope
 from kubectl_rollsafe.commands.hash import candidates, offline
 from kubectl_rollsafe.errors import InputError
 from kubectl_rollsafe.files.manifests import Document
-from kubectl_rollsafe.impact.findings import Code, Finding
+from kubectl_rollsafe.impact import hazards
 from kubectl_rollsafe.impact.results import Item, Report
 from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.kube import objects, owners, podspecs

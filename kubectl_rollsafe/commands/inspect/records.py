@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from kubectl_rollsafe.impact import changes, hazards
-from kubectl_rollsafe.impact.findings import Code
 from kubectl_rollsafe.impact.results import Item
 from kubectl_rollsafe.kube import (
     gotypes,

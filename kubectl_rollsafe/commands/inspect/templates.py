@@ -1,13 +1,12 @@
 """Hazards that sit in a pod template, waiting for the next write."""
 
-from kubectl_rollsafe.impact import hazards
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.errors import UndecidedError
-from kubectl_rollsafe.impact import configdiff
+from kubectl_rollsafe.impact import configdiff, hazards
 from kubectl_rollsafe.impact.findings import Code, Finding
 from kubectl_rollsafe.kube import objects, podspecs
 from kubectl_rollsafe.kube.objects import Object
