@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from kubectl_rollsafe.sandbox import conda
+from kubectl_rollsafe.sandbox.plane import conda
 
 pytest.register_assert_rewrite("tests.support.vectors", "tests.support.reports")
 

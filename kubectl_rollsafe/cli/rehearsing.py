@@ -22,7 +22,9 @@ from kubectl_rollsafe.files.snapshots import Snapshot
 from kubectl_rollsafe.impact import wording
 from kubectl_rollsafe.impact.results import Report
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.sandbox import copying, isolation, sharing, worker
+from kubectl_rollsafe.sandbox import sharing, worker
+from kubectl_rollsafe.sandbox.copy import copying
+from kubectl_rollsafe.sandbox.network import isolation
 from kubectl_rollsafe.sandbox.results import Program
 
 Progress = Callable[[str], None]

@@ -1,17 +1,20 @@
 """A throwaway cluster, and what it takes to run an operator against it.
 
-It is handed objects and a program, and hands back what was asked, written and dialled. It knows
+It is handed objects and a release, and hands back what was asked, written and dialled. It knows
 neither the user's cluster nor any verdict: what a request means is for its caller to say.
 
-    worker, sandbox            the steps, and the process that takes them
-    release, installing        the further steps for a release: install it, run it, save again
-    images, pods               its images, and its operators as their pods would run
-    results, sharing           what the steps give back, and how that stays small
-    binaries, controlplane     etcd, kube-apiserver and kube-controller-manager
-    copying, nodes, etcd       what goes in, and how
-    standins, kubelet          the parts of Kubernetes that cannot run here
-    slowpods                   pods that take their time, to see whether the operator waits
-    relay, auditlog, recorder  from the operator's requests to a record of them
-    isolation, calls           its network, and what it tried to reach there
-    waiting, activity          when a step is over
+Each of these imports only those below it.
+
+    worker      the process that holds one sandbox, and the handle on it
+    sandbox     the steps: load a copy, install a release, run its operators
+    pods/       the operators, as their pods would run
+    copy/       what goes into the cluster, and how
+    record/     from the audit log to a record of each step, and when a step is over
+    network/    what an operator can reach, and what it tried to
+    standins/   the parts of Kubernetes that cannot run here
+    results     what the steps take and give back
+    images/     an image's files, from a registry or an archive
+    plane/      etcd, kube-apiserver and kube-controller-manager
+    processes   children that do not outlive their parent
+    sharing     one copy in memory of what objects have in common
 """

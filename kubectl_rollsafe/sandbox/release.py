@@ -10,11 +10,13 @@ from kubectl_rollsafe.errors import SandboxError
 from kubectl_rollsafe.kube import objects, resources
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
 from kubectl_rollsafe.kube.resources import CRD
-from kubectl_rollsafe.sandbox import copying, installing, ownerless, resaving, waiting
-from kubectl_rollsafe.sandbox.activity import Activity
-from kubectl_rollsafe.sandbox.controlplane import STAND_IN
+from kubectl_rollsafe.sandbox.copy import copying, installing, resaving
+from kubectl_rollsafe.sandbox.plane import ownerless
+from kubectl_rollsafe.sandbox.plane.controlplane import STAND_IN
 from kubectl_rollsafe.sandbox.pods.operators import Obstacle, Operators, Want
-from kubectl_rollsafe.sandbox.recorder import Recorder
+from kubectl_rollsafe.sandbox.record import waiting
+from kubectl_rollsafe.sandbox.record.activity import Activity
+from kubectl_rollsafe.sandbox.record.recorder import Recorder
 from kubectl_rollsafe.sandbox.results import Ending, Installation, Installed, Program, Run
 from kubectl_rollsafe.sandbox.sandbox import AFTER_RUN_SECONDS, LOAD_SECONDS, LOG_LINES, Sandbox
 

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from kubectl_rollsafe.cluster.api import PatchType
 from kubectl_rollsafe.kube import objects
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
-from kubectl_rollsafe.sandbox.images import Image
+from kubectl_rollsafe.sandbox.images.fetching import Image
 
 Verb = Literal["create", "update", "patch", "delete"]
 Via = Literal["tcp", "dns", "exec", "attach", "portforward", "log", "proxy"]

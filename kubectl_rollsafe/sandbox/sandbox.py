@@ -10,23 +10,28 @@ from pathlib import Path
 from kubectl_rollsafe.errors import ClusterError
 from kubectl_rollsafe.kube import objects, podspecs
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
-from kubectl_rollsafe.sandbox import loading, ownerless, programs, relay, removal, standins, waiting
-from kubectl_rollsafe.sandbox.auditlog import AuditLog
-from kubectl_rollsafe.sandbox.binaries import Binaries
-from kubectl_rollsafe.sandbox.calls import CallWatch
-from kubectl_rollsafe.sandbox.controlplane import ADMIN, OPERATOR, STAND_IN, ControlPlane
-from kubectl_rollsafe.sandbox.copying import Copy
-from kubectl_rollsafe.sandbox.etcd import Etcd
-from kubectl_rollsafe.sandbox.mirror import Mirror
+from kubectl_rollsafe.sandbox import programs
+from kubectl_rollsafe.sandbox.copy import loading, removal
+from kubectl_rollsafe.sandbox.copy.copying import Copy
+from kubectl_rollsafe.sandbox.network import relay
+from kubectl_rollsafe.sandbox.network.calls import CallWatch
+from kubectl_rollsafe.sandbox.plane import ownerless
+from kubectl_rollsafe.sandbox.plane.binaries import Binaries
+from kubectl_rollsafe.sandbox.plane.controlplane import ADMIN, OPERATOR, STAND_IN, ControlPlane
+from kubectl_rollsafe.sandbox.plane.etcd import Etcd
 from kubectl_rollsafe.sandbox.processes import Child
-from kubectl_rollsafe.sandbox.recorder import Recorder
+from kubectl_rollsafe.sandbox.record import waiting
+from kubectl_rollsafe.sandbox.record.auditlog import AuditLog
+from kubectl_rollsafe.sandbox.record.mirror import Mirror
+from kubectl_rollsafe.sandbox.record.recorder import Recorder
 from kubectl_rollsafe.sandbox.results import Actor, Call, Ending, Loaded, Program, Run
-from kubectl_rollsafe.sandbox.slowpods import Group
+from kubectl_rollsafe.sandbox.standins import runner
+from kubectl_rollsafe.sandbox.standins.slowpods import Group
 
 # What the controllers make for workloads, whether or not the copy has any.
 _DEPENDENTS = (
     podspecs.POD,
-    standins.CLAIM,
+    runner.CLAIM,
     GroupKind("apps", "ReplicaSet"),
     GroupKind("apps", "ControllerRevision"),
 )
@@ -46,7 +51,7 @@ class Sandbox:
     """
 
     # From `load` on.
-    _stand_ins: standins.StandIns
+    _stand_ins: runner.StandIns
 
     def __init__(
         self, binaries: Binaries, folder: Path, progress: Callable[[str], None], *, isolated: bool
@@ -158,7 +163,7 @@ class Sandbox:
 
     def _start_helpers(self, served: Sequence[Object]) -> None:
         plane = self._plane
-        self._stand_ins = standins.StandIns(plane.client(STAND_IN), served, isolated=self._isolated)
+        self._stand_ins = runner.StandIns(plane.client(STAND_IN), served, isolated=self._isolated)
         plane.threads += self._stand_ins.start()
         listener = socket.create_server(("127.0.0.1", 0))
         self._relay_port = listener.getsockname()[1]

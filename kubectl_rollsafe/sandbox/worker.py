@@ -21,11 +21,12 @@ from typing import IO, Any, NoReturn, cast
 from kubectl_rollsafe import gcpause
 from kubectl_rollsafe.errors import RollsafeError, SandboxError
 from kubectl_rollsafe.kube.objects import Key, Object
-from kubectl_rollsafe.sandbox import isolation, processes
-from kubectl_rollsafe.sandbox.binaries import Binaries
-from kubectl_rollsafe.sandbox.copying import Copy
+from kubectl_rollsafe.sandbox import processes
+from kubectl_rollsafe.sandbox.copy.copying import Copy
+from kubectl_rollsafe.sandbox.network import isolation
+from kubectl_rollsafe.sandbox.plane.binaries import Binaries
 from kubectl_rollsafe.sandbox.results import Installation, Installed, Loaded, Program, Run
-from kubectl_rollsafe.sandbox.slowpods import Group
+from kubectl_rollsafe.sandbox.standins.slowpods import Group
 
 # In a frozen build `sys.executable` is the plugin itself, which takes these words for `serve`.
 FROZEN_ARGUMENTS = ("rehearse", "--worker")

@@ -9,7 +9,7 @@ from kubectl_rollsafe.commands.rehearse.recording import Recording
 from kubectl_rollsafe.files.snapshots import Header
 from kubectl_rollsafe.kube import objects
 from kubectl_rollsafe.operators.profiles.model import Behaviour
-from kubectl_rollsafe.sandbox import copying
+from kubectl_rollsafe.sandbox.copy import copying
 from kubectl_rollsafe.sandbox.results import Ending, Loaded, Run
 from tests.support import sandboxes
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from kubectl_rollsafe.sandbox import conda
+from kubectl_rollsafe.sandbox.plane import conda
 from tests.support import cli
 
 KREW = "sigs.k8s.io/krew/cmd/krew@v0.5.0"

@@ -1,7 +1,7 @@
 import pytest
 
 from kubectl_rollsafe.errors import InputError, SandboxError
-from kubectl_rollsafe.sandbox import binaries, conda
+from kubectl_rollsafe.sandbox.plane import binaries, conda
 
 MANAGER = "kube-controller-manager"
 

@@ -1,6 +1,6 @@
 from kubectl_rollsafe.kube import objects
 from kubectl_rollsafe.kube.objects import GroupKind
-from kubectl_rollsafe.sandbox import copying
+from kubectl_rollsafe.sandbox.copy import copying
 from tests.support.sandboxes import made, owned_by, pod, workload
 
 ADMISSION = "admissionregistration.k8s.io"

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from kubectl_rollsafe.errors import SandboxError
-from kubectl_rollsafe.sandbox import isolation
+from kubectl_rollsafe.sandbox.network import isolation
 from kubectl_rollsafe.sandbox.results import Call
 from tests.support import sandboxes, tools
 from tests.support.sandboxes import finish, key, made, pod, python, shell, workload

@@ -6,8 +6,7 @@ import tarfile
 import pytest
 
 from kubectl_rollsafe.errors import InputError, SandboxError
-from kubectl_rollsafe.sandbox import images
-from kubectl_rollsafe.sandbox.pods import imagefiles
+from kubectl_rollsafe.sandbox.images import fetching, imagefiles
 from tests.support import tools
 from tests.support.images import (
     ARCHITECTURE,
@@ -36,17 +35,17 @@ def cache(tmp_path, monkeypatch):
 def test_each_source_gives_the_same_files(tmp_path):
     digest = layout(tmp_path / "layout", [LOWER, UPPER], Entrypoint=["/app/main"], User="7")
     archive = shutil.make_archive(tmp_path / "oci", "gztar", tmp_path / "layout")
-    found = [images.fetch(NAME, source=source) for source in (archive, f"{tmp_path}/layout")]
+    found = [fetching.fetch(NAME, source=source) for source in (archive, f"{tmp_path}/layout")]
     with registry(tmp_path) as host:
         crane("push", tmp_path / "layout", f"{host}/operator:v2")
         crane("pull", f"{host}/operator:v2", tmp_path / "saved.tar")
-        found.append(images.fetch(NAME, source=f"{host}/operator:v2"))
+        found.append(fetching.fetch(NAME, source=f"{host}/operator:v2"))
         with pytest.raises(SandboxError, match=r"cannot pull .*:v3: the registry has no such"):
-            images.fetch(f"{host}/operator:v3")
+            fetching.fetch(f"{host}/operator:v3")
     # The registry is gone.
-    found.append(images.fetch(NAME, source=f"{host}/operator@{digest}"))
+    found.append(fetching.fetch(NAME, source=f"{host}/operator@{digest}"))
     assert {image.digest for image in found} == {digest}
-    for image in (*found, images.fetch(NAME, source=f"{tmp_path}/saved.tar")):
+    for image in (*found, fetching.fetch(NAME, source=f"{tmp_path}/saved.tar")):
         assert (image.reference, image.entrypoint, image.user) == (NAME, ("/app/main",), "7")
         assert {p.name: p.read_text() for p in image.path("/app").iterdir()} == {"main": "2"}
         assert [image.path(name).read_text() for name in ("a/up/main", "var/run/pid")] == ["2", "3"]
@@ -55,9 +54,9 @@ def test_each_source_gives_the_same_files(tmp_path):
 def test_an_image_for_another_platform_serves_only_as_a_bundle(tmp_path):
     layout(tmp_path / "layout", [LOWER], architecture="s390x")
     source = str(tmp_path / "layout")
-    assert images.fetch(NAME, source=source, runnable=False).path("app/main").exists()
+    assert fetching.fetch(NAME, source=source, runnable=False).path("app/main").exists()
     with pytest.raises(SandboxError, match="is for linux/s390x, and this machine is linux/"):
-        images.fetch(NAME, source=source)
+        fetching.fetch(NAME, source=source)
 
 
 def test_this_platform_is_taken_from_an_index(tmp_path):
@@ -70,7 +69,7 @@ def test_this_platform_is_taken_from_an_index(tmp_path):
         crane("index", "append", *parts, f"--tag={host}/operator:v2")
         crane("pull", "--format=oci", f"{host}/operator:v2", tmp_path / "both")
         for source in (f"{host}/operator:v2", str(tmp_path / "both")):
-            image = images.fetch(NAME, source=source)
+            image = fetching.fetch(NAME, source=source)
             assert image.path("built-for").read_text() == ARCHITECTURE
             assert image.digest == crane("digest", f"{host}/operator:v2")
 
@@ -82,11 +81,11 @@ def test_bad_sources_leave_nothing_in_the_cache(tmp_path, cache):
     )
     largest.write_bytes(largest.read_bytes()[:20_000])
     with pytest.raises(SandboxError, match="is damaged"):
-        images.fetch(NAME, source=str(tmp_path / "layout"))
+        fetching.fetch(NAME, source=str(tmp_path / "layout"))
     with pytest.raises(InputError, match="no such file or folder"):
-        images.fetch(NAME, source=str(tmp_path / "absent.tar"))
+        fetching.fetch(NAME, source=str(tmp_path / "absent.tar"))
     with pytest.raises(InputError, match="not a complete OCI layout or saved image"):
-        images.fetch(NAME, source=str(tmp_path / "config.json"))
+        fetching.fetch(NAME, source=str(tmp_path / "config.json"))
     assert [path.name for path in cache.iterdir()] == [".lock"]
 
 
@@ -96,8 +95,8 @@ def test_a_pull_secret_serves_where_the_users_login_does_not(tmp_path):
         crane("push", tmp_path / "layout", f"{open_host}/operator:v2")
         wrong, right = (_pull_secret(docker_config(each)) for each in (open_host, host))
         with pytest.raises(SandboxError, match=r"denies access .* log in with"):
-            images.fetch(f"{host}/operator:v2", pull_secrets=[wrong])
-        assert images.fetch(f"{host}/operator:v2", pull_secrets=[wrong, right]).digest == digest
+            fetching.fetch(f"{host}/operator:v2", pull_secrets=[wrong])
+        assert fetching.fetch(f"{host}/operator:v2", pull_secrets=[wrong, right]).digest == digest
 
 
 def test_no_entry_reaches_outside_or_is_left_unreadable(tmp_path):

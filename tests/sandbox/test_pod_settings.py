@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from kubectl_rollsafe.kube import objects
-from kubectl_rollsafe.sandbox.images import Image
+from kubectl_rollsafe.sandbox.images.fetching import Image
 from kubectl_rollsafe.sandbox.pods import environment, volumes
 from kubectl_rollsafe.sandbox.pods.environment import MissingError
 from kubectl_rollsafe.sandbox.pods.volumes import File

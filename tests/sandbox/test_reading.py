@@ -3,7 +3,7 @@
 import json
 
 from kubectl_rollsafe.kube.objects import GroupKind
-from kubectl_rollsafe.sandbox.etcd import Etcd
+from kubectl_rollsafe.sandbox.plane.etcd import Etcd
 from kubectl_rollsafe.sandbox.sharing import Parts
 from tests.support import builders
 

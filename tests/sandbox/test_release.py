@@ -12,7 +12,10 @@ from pathlib import Path
 import pytest
 
 from kubectl_rollsafe.errors import SandboxError
-from kubectl_rollsafe.sandbox import copying, images, isolation, worker
+from kubectl_rollsafe.sandbox import worker
+from kubectl_rollsafe.sandbox.copy import copying
+from kubectl_rollsafe.sandbox.images import fetching
+from kubectl_rollsafe.sandbox.network import isolation
 from kubectl_rollsafe.sandbox.results import Call, Ending, Installation, OperatorWorkload
 from tests.support import tools
 from tests.support.certificates import Authority
@@ -49,7 +52,7 @@ def test_what_a_pod_sees(tmp_path, monkeypatch):
     layout(tmp_path / "layout", [layer(files, {"var/run": "/run"})], WorkingDir="/srv", **config)
     tools.path("crane")
     monkeypatch.setenv("OUTSIDE", "leaked")
-    image = images.fetch("op:2", source=str(tmp_path / "layout"))
+    image = fetching.fetch("op:2", source=str(tmp_path / "layout"))
     work = {"name": "work", "mountPath": "/work"}
     init = {
         "name": "init",

@@ -13,7 +13,8 @@ from functools import partial
 from pathlib import Path
 
 from kubectl_rollsafe.kube import podspecs
-from kubectl_rollsafe.sandbox import controlplane, kubelet, reactions
+from kubectl_rollsafe.sandbox.plane import controlplane
+from kubectl_rollsafe.sandbox.standins import kubelet, reactions
 from tests.support import certificates, schema, settling, tools
 from tests.support.rawclient import RawClient
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from examples.walkthrough.build_images import python_files
-from kubectl_rollsafe.sandbox import conda
+from kubectl_rollsafe.sandbox.plane import conda
 from tests.support import certificates, images, plane, tools, widget_operator
 from tests.support.widget_operator import GROUP, MANAGER, webhooks
 

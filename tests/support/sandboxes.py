@@ -5,7 +5,9 @@ import sys
 from contextlib import contextmanager
 
 from kubectl_rollsafe.kube.objects import Key
-from kubectl_rollsafe.sandbox import copying, isolation, worker
+from kubectl_rollsafe.sandbox import worker
+from kubectl_rollsafe.sandbox.copy import copying
+from kubectl_rollsafe.sandbox.network import isolation
 from kubectl_rollsafe.sandbox.results import Actor, Ending, Program
 from tests.support import tools
 

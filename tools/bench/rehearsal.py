@@ -20,7 +20,7 @@ from pathlib import Path
 
 from kubectl_rollsafe.kube import objects as kube
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.sandbox.etcd import Etcd
+from kubectl_rollsafe.sandbox.plane.etcd import Etcd
 from tests.support import cli, releases, widget_operator
 from tests.support.plane import Plane
 from tests.support.widget_operator import renders

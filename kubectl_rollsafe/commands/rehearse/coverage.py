@@ -10,8 +10,8 @@ from kubectl_rollsafe.impact import wording
 from kubectl_rollsafe.impact.details import OperatorDetails, Reached, ReportDetails
 from kubectl_rollsafe.impact.results import Item
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.sandbox import copying
-from kubectl_rollsafe.sandbox.copying import Copy
+from kubectl_rollsafe.sandbox.copy import copying
+from kubectl_rollsafe.sandbox.copy.copying import Copy
 
 _LINE = 400
 

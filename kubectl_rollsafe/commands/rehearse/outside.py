@@ -14,7 +14,8 @@ from kubectl_rollsafe.impact import wording
 from kubectl_rollsafe.kube import objects, owners, selectors
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.kube.resources import Resource
-from kubectl_rollsafe.sandbox import copying, locks
+from kubectl_rollsafe.sandbox.copy import copying
+from kubectl_rollsafe.sandbox.record import locks
 from kubectl_rollsafe.sandbox.results import Actor, Read
 
 # A judgment: for more namespaces than this, one list of each kind is cheaper.

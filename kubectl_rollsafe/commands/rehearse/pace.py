@@ -18,7 +18,7 @@ from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.kube import objects, podspecs
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.sandbox.results import Actor, Run
-from kubectl_rollsafe.sandbox.slowpods import Group, group_of
+from kubectl_rollsafe.sandbox.standins.slowpods import Group, group_of
 
 # A judgment: by how much a slow pod outlasts twice the operator's longest pause.
 _MARGIN_SECONDS = 1

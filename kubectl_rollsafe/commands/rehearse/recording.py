@@ -13,7 +13,7 @@ from kubectl_rollsafe.kube import objects, paths, podspecs, secrets
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.kube.resources import CRD
 from kubectl_rollsafe.kube.secretfilter import SecretFilter
-from kubectl_rollsafe.sandbox.copying import Copy
+from kubectl_rollsafe.sandbox.copy.copying import Copy
 from kubectl_rollsafe.sandbox.results import Actor, AuditedRequest, Installed, Loaded, Read, Run
 
 

@@ -26,9 +26,10 @@ from kubectl_rollsafe.impact.results import Item, Report
 from kubectl_rollsafe.kube import objects
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.operators import authorship
-from kubectl_rollsafe.sandbox import binaries, copying
-from kubectl_rollsafe.sandbox.binaries import Binaries
-from kubectl_rollsafe.sandbox.copying import Copy
+from kubectl_rollsafe.sandbox.copy import copying
+from kubectl_rollsafe.sandbox.copy.copying import Copy
+from kubectl_rollsafe.sandbox.plane import binaries
+from kubectl_rollsafe.sandbox.plane.binaries import Binaries
 from kubectl_rollsafe.sandbox.results import Ending, Run
 from kubectl_rollsafe.sandbox.worker import Workers
 

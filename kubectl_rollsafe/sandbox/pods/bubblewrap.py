@@ -9,7 +9,8 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from kubectl_rollsafe.errors import SandboxError
-from kubectl_rollsafe.sandbox.pods import hostfiles, imagefiles
+from kubectl_rollsafe.sandbox.images import imagefiles
+from kubectl_rollsafe.sandbox.pods import hostfiles
 from kubectl_rollsafe.sandbox.processes import Child
 from kubectl_rollsafe.sandbox.results import PodRuntime
 

@@ -8,8 +8,9 @@ from pathlib import Path
 from kubectl_rollsafe.errors import SandboxError
 from kubectl_rollsafe.kube import objects
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.sandbox.images import Image
-from kubectl_rollsafe.sandbox.pods import environment, imagefiles, volumes
+from kubectl_rollsafe.sandbox.images import imagefiles
+from kubectl_rollsafe.sandbox.images.fetching import Image
+from kubectl_rollsafe.sandbox.pods import environment, volumes
 from kubectl_rollsafe.sandbox.pods.bubblewrap import Mount, Process
 
 _PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from kubectl_rollsafe.errors import SandboxError
 from kubectl_rollsafe.kube import objects, podspecs, quantity, secrets
 from kubectl_rollsafe.kube.objects import Key, Object
-from kubectl_rollsafe.sandbox.images import Image
+from kubectl_rollsafe.sandbox.images.fetching import Image
 
 Lookup = Callable[[Key], Object | None]
 

@@ -7,16 +7,17 @@ from functools import cache
 from pathlib import Path
 
 from kubectl_rollsafe.errors import SandboxError
-from kubectl_rollsafe.kube import objects, podspecs, wellknown
+from kubectl_rollsafe.kube import addresses, objects, podspecs, wellknown
 from kubectl_rollsafe.kube.objects import Key, Object
-from kubectl_rollsafe.sandbox import addresses, reactions, relay
-from kubectl_rollsafe.sandbox.controlplane import ADMIN, ControlPlane
-from kubectl_rollsafe.sandbox.etcd import Etcd
-from kubectl_rollsafe.sandbox.mirror import Mirror
-from kubectl_rollsafe.sandbox.pods import environment, network, podobjects, services
+from kubectl_rollsafe.sandbox.network import podnetwork, relay
+from kubectl_rollsafe.sandbox.plane.controlplane import ADMIN, ControlPlane
+from kubectl_rollsafe.sandbox.plane.etcd import Etcd
+from kubectl_rollsafe.sandbox.pods import environment, podobjects, services
 from kubectl_rollsafe.sandbox.pods.environment import MissingError
 from kubectl_rollsafe.sandbox.pods.pod import Pod, Surroundings
+from kubectl_rollsafe.sandbox.record.mirror import Mirror
 from kubectl_rollsafe.sandbox.results import Call, OperatorWorkload, PodRuntime
+from kubectl_rollsafe.sandbox.standins import reactions
 
 _TOKEN_SECONDS = 24 * 3600
 # For the API server, where the pod itself listens on 443: every address is local to it.
@@ -41,7 +42,7 @@ class Operator:
         self._runtime = runtime
         self._plane, self._store, self._mirror = cluster
         self._gate = gate
-        self._network: network.Network | None = None
+        self._network: podnetwork.Network | None = None
         self._api_port = 443
         self._forwarded: set[tuple[str, int]] = set()
         self._own: set[Key] = set()
@@ -112,7 +113,7 @@ class Operator:
         obj = podobjects.as_run(found, workload, account)
         if self._network is None:
             self._api_port = _OTHER_API_PORT if 443 in self._ports(obj) else 443
-            self._network = network.Network(
+            self._network = podnetwork.Network(
                 self._plane, self.key.namespace, self._api_port, self.source, self._gate
             )
         around = Surroundings(
@@ -136,7 +137,7 @@ class Operator:
 
     def _links(self, pod: Object) -> dict[str, str]:
         spec = {
-            "clusterIP": network.API_SERVER,
+            "clusterIP": podnetwork.API_SERVER,
             "ports": [{"name": "https", "port": self._api_port}],
         }
         near = self._mirror.of_kind(addresses.SERVICE, self.key.namespace)

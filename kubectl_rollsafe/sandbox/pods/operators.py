@@ -13,15 +13,16 @@ from kubectl_rollsafe.errors import SandboxError
 from kubectl_rollsafe.kube import objects, podspecs, secrets
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.kube.secretfilter import SecretFilter
-from kubectl_rollsafe.sandbox import loading, relay
-from kubectl_rollsafe.sandbox.controlplane import ControlPlane
-from kubectl_rollsafe.sandbox.etcd import Etcd
-from kubectl_rollsafe.sandbox.mirror import Mirror
+from kubectl_rollsafe.sandbox.copy import loading
+from kubectl_rollsafe.sandbox.network import relay
+from kubectl_rollsafe.sandbox.plane.controlplane import ControlPlane
+from kubectl_rollsafe.sandbox.plane.etcd import Etcd
 from kubectl_rollsafe.sandbox.pods import services, webhooks
 from kubectl_rollsafe.sandbox.pods.environment import MissingError
 from kubectl_rollsafe.sandbox.pods.operator import Operator
 from kubectl_rollsafe.sandbox.pods.pod import Pod
-from kubectl_rollsafe.sandbox.recorder import Recorder
+from kubectl_rollsafe.sandbox.record.mirror import Mirror
+from kubectl_rollsafe.sandbox.record.recorder import Recorder
 from kubectl_rollsafe.sandbox.results import Call, Installation
 
 _FIRST_SOURCE = ipaddress.IPv4Address("127.0.2.1")

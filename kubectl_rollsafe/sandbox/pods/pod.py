@@ -10,11 +10,11 @@ from socket import socket
 
 from kubectl_rollsafe.kube import objects, podspecs
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.sandbox import calls
+from kubectl_rollsafe.sandbox.network import calls
+from kubectl_rollsafe.sandbox.network.podnetwork import NAME_SERVER, Network
 from kubectl_rollsafe.sandbox.pods import bubblewrap, containers, environment, probes, volumes
 from kubectl_rollsafe.sandbox.pods.bubblewrap import Mount
 from kubectl_rollsafe.sandbox.pods.environment import Lookup, MissingError
-from kubectl_rollsafe.sandbox.pods.network import NAME_SERVER, Network
 from kubectl_rollsafe.sandbox.processes import Child
 from kubectl_rollsafe.sandbox.results import OperatorWorkload, PodRuntime
 

@@ -4,8 +4,8 @@ import uuid
 
 from kubectl_rollsafe.kube import objects, podspecs, wellknown
 from kubectl_rollsafe.kube.objects import Key, Object
-from kubectl_rollsafe.sandbox import reactions
-from kubectl_rollsafe.sandbox.mirror import Mirror
+from kubectl_rollsafe.sandbox.record.mirror import Mirror
+from kubectl_rollsafe.sandbox.standins import reactions
 
 _TOKEN_PLACE = "/var/run/secrets/kubernetes.io/serviceaccount"
 _NAMESPACE_FILE = {"path": "namespace", "fieldRef": {"fieldPath": "metadata.namespace"}}

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from kubectl_rollsafe.kube import objects, secrets, webhooks
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.kube.resources import CRD
-from kubectl_rollsafe.sandbox import copying
-from kubectl_rollsafe.sandbox.mirror import Mirror
+from kubectl_rollsafe.sandbox.copy import copying
+from kubectl_rollsafe.sandbox.record.mirror import Mirror
 
 
 class Webhook(NamedTuple):

@@ -18,7 +18,7 @@ from kubectl_rollsafe.kube import (
     webhooks,
 )
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
-from kubectl_rollsafe.sandbox import images
+from kubectl_rollsafe.sandbox.images import fetching
 from kubectl_rollsafe.sandbox.results import OperatorWorkload
 
 Index = Mapping[Key, Object]
@@ -97,7 +97,7 @@ def runnable(
             continue
         if not reference:
             raise InputError(f"{key}: its container {name} has no image")
-        found[name] = images.fetch(
+        found[name] = fetching.fetch(
             reference,
             source=sources.source(reference),
             pull_secrets=pull_secrets,

@@ -24,7 +24,7 @@ from kubectl_rollsafe.operators.writers import Overrides
 from kubectl_rollsafe.predict import pairing
 from kubectl_rollsafe.predict.run import Pipeline
 from kubectl_rollsafe.predict.settings import DryRun, Settings
-from kubectl_rollsafe.sandbox import certificates
+from kubectl_rollsafe.sandbox.copy import certificates
 from kubectl_rollsafe.sandbox.results import Installation, OperatorWorkload, PodRuntime
 
 _BY_HAND = "If it changes no pod, leave it out of -f."

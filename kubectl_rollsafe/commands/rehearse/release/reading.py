@@ -9,7 +9,7 @@ from kubectl_rollsafe.errors import InputError
 from kubectl_rollsafe.files import manifests
 from kubectl_rollsafe.files.manifests import Document
 from kubectl_rollsafe.files.manifests.sources import file_text
-from kubectl_rollsafe.sandbox import images
+from kubectl_rollsafe.sandbox.images import fetching
 
 _BUNDLE_MARK = "metadata/annotations.yaml"
 _BUNDLE_MANIFESTS = "manifests"
@@ -59,7 +59,7 @@ def folders_to_read(sources: Sequence[str]) -> list[str]:
 
 
 def of_bundle(reference: str, sources: ImageSources) -> list[Document]:
-    image = images.fetch(
+    image = fetching.fetch(
         reference,
         source=sources.source(reference),
         download=sources.download,

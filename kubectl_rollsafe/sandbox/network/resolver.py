@@ -10,10 +10,10 @@ from contextlib import suppress
 
 from kubectl_rollsafe.cluster.api import Client
 from kubectl_rollsafe.errors import RollsafeError
-from kubectl_rollsafe.kube import objects, podspecs
+from kubectl_rollsafe.kube import addresses, objects, podspecs
 from kubectl_rollsafe.kube.objects import GroupKind, Object
-from kubectl_rollsafe.sandbox import addresses, reactions
 from kubectl_rollsafe.sandbox.results import Call
+from kubectl_rollsafe.sandbox.standins import reactions
 
 _ENDPOINTS = GroupKind("", "Endpoints")
 _RECORD_TYPES = {4: 1, 6: 28}  # A and AAAA, by IP version

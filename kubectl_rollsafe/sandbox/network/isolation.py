@@ -13,7 +13,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from kubectl_rollsafe.errors import SandboxError
-from kubectl_rollsafe.sandbox import conda
+from kubectl_rollsafe.sandbox.plane import conda
 from kubectl_rollsafe.sandbox.pods import bubblewrap, hostfiles
 from kubectl_rollsafe.sandbox.results import PodRuntime
 

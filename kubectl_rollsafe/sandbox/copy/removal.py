@@ -8,8 +8,8 @@ from collections.abc import Collection, Sequence
 
 from kubectl_rollsafe.kube import objects
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.sandbox import reactions
-from kubectl_rollsafe.sandbox.etcd import Etcd
+from kubectl_rollsafe.sandbox.plane.etcd import Etcd
+from kubectl_rollsafe.sandbox.standins import reactions
 
 
 def remove(store: Etcd, doomed: Sequence[Object], everything: Collection[Object]) -> list[Object]:

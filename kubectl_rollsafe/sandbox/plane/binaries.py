@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kubectl_rollsafe.errors import InputError, SandboxError
-from kubectl_rollsafe.sandbox import conda
-from kubectl_rollsafe.sandbox.conda import Version
+from kubectl_rollsafe.sandbox.plane import conda
+from kubectl_rollsafe.sandbox.plane.conda import Version
 
 _SERVER_PACKAGE = "kubernetes-server"
 _OLDEST_MINOR = 29

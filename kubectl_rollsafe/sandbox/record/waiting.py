@@ -6,9 +6,9 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 
 from kubectl_rollsafe.kube import kinds, objects, podspecs
 from kubectl_rollsafe.kube.objects import Key, Object
-from kubectl_rollsafe.sandbox import recorder
-from kubectl_rollsafe.sandbox.activity import Activity
-from kubectl_rollsafe.sandbox.recorder import Recorder
+from kubectl_rollsafe.sandbox.record import recorder
+from kubectl_rollsafe.sandbox.record.activity import Activity
+from kubectl_rollsafe.sandbox.record.recorder import Recorder
 from kubectl_rollsafe.sandbox.results import Ending
 
 # The workloads whose real controllers run.

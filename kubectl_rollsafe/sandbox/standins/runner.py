@@ -11,10 +11,11 @@ from contextlib import suppress
 from kubectl_rollsafe.cluster import podowners
 from kubectl_rollsafe.cluster.api import Client
 from kubectl_rollsafe.errors import ClusterError
-from kubectl_rollsafe.kube import objects, podspecs
+from kubectl_rollsafe.kube import addresses, objects, podspecs
 from kubectl_rollsafe.kube.objects import GroupKind, Object
-from kubectl_rollsafe.sandbox import addresses, kubelet, nodes, reactions
-from kubectl_rollsafe.sandbox.slowpods import Group, SlowPods, group_of
+from kubectl_rollsafe.sandbox.copy import nodes
+from kubectl_rollsafe.sandbox.standins import kubelet, reactions
+from kubectl_rollsafe.sandbox.standins.slowpods import Group, SlowPods, group_of
 
 CLAIM = GroupKind("", "PersistentVolumeClaim")
 _JOB = GroupKind("batch", "Job")

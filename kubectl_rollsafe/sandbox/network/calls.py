@@ -9,9 +9,9 @@ from pathlib import Path
 
 from kubectl_rollsafe.cluster.api import Client
 from kubectl_rollsafe.kube.objects import Key
-from kubectl_rollsafe.sandbox import isolation
-from kubectl_rollsafe.sandbox.connections import Connections
-from kubectl_rollsafe.sandbox.resolver import Resolver
+from kubectl_rollsafe.sandbox.network import isolation
+from kubectl_rollsafe.sandbox.network.connections import Connections
+from kubectl_rollsafe.sandbox.network.resolver import Resolver
 from kubectl_rollsafe.sandbox.results import Call
 
 _RESOLV_CONF = Path("/etc/resolv.conf")

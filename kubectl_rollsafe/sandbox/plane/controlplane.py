@@ -13,7 +13,7 @@ from pathlib import Path
 from kubectl_rollsafe.cluster import api, kubeconfig, transport
 from kubectl_rollsafe.errors import ClusterError, SandboxError
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.sandbox.binaries import Binaries
+from kubectl_rollsafe.sandbox.plane.binaries import Binaries
 from kubectl_rollsafe.sandbox.processes import Child
 
 # Everyone may do everything. The names only tell them apart in the audit log.

@@ -13,7 +13,7 @@ from kubectl_rollsafe.errors import SandboxError
 from kubectl_rollsafe.kube import gojson, objects, resources
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
 from kubectl_rollsafe.kube.resources import CRD, Resource
-from kubectl_rollsafe.sandbox.controlplane import ADMIN, ControlPlane
+from kubectl_rollsafe.sandbox.plane.controlplane import ADMIN, ControlPlane
 from kubectl_rollsafe.sandbox.sharing import Parts
 
 _ODD_PREFIXES = {

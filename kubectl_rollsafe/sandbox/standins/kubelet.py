@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from kubectl_rollsafe.cluster.api import Client
 from kubectl_rollsafe.kube import objects, placement, podspecs
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.sandbox import reactions
+from kubectl_rollsafe.sandbox.standins import reactions
 
 # An operator that dials these reaches nothing real.
 LOOPBACK_PODS = ipaddress.IPv4Network("127.1.0.0/16")

@@ -14,7 +14,7 @@ from kubectl_rollsafe.errors import SandboxError
 from kubectl_rollsafe.kube import secrets
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.sandbox import processes
-from kubectl_rollsafe.sandbox.pods import imagefiles
+from kubectl_rollsafe.sandbox.images import imagefiles
 
 _DENIED = re.compile(r"UNAUTHORIZED|DENIED|status code 40[13]|error getting credentials")
 _ABSENT = re.compile(r"MANIFEST_UNKNOWN|NAME_UNKNOWN|NOT_FOUND|status code 404")

@@ -3,12 +3,13 @@
 import json
 from collections.abc import Sequence
 
-from kubectl_rollsafe.kube import objects
+from kubectl_rollsafe.kube import addresses, objects
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.sandbox import absentowners, addresses, auditlog, waiting
-from kubectl_rollsafe.sandbox.controlplane import CONTROLLERS, ControlPlane
-from kubectl_rollsafe.sandbox.copying import Copy
-from kubectl_rollsafe.sandbox.etcd import Etcd
+from kubectl_rollsafe.sandbox.copy.copying import Copy
+from kubectl_rollsafe.sandbox.plane import absentowners
+from kubectl_rollsafe.sandbox.plane.controlplane import CONTROLLERS, ControlPlane
+from kubectl_rollsafe.sandbox.plane.etcd import Etcd
+from kubectl_rollsafe.sandbox.record import auditlog, waiting
 
 # The others act on the time that has passed since the copy was taken, or on what is missing
 # here: kubelets, metrics and volumes.

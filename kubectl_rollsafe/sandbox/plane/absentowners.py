@@ -10,7 +10,9 @@ from collections.abc import Sequence
 from kubectl_rollsafe.cluster.api import ApiError, Client
 from kubectl_rollsafe.kube import objects
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.sandbox import controlplane, locks, ownerless, reactions
+from kubectl_rollsafe.sandbox.plane import controlplane, ownerless
+from kubectl_rollsafe.sandbox.record import locks
+from kubectl_rollsafe.sandbox.standins import reactions
 
 _NAME = "rollsafe-absent-owners"
 _FIRST_STABLE_MINOR = 30

@@ -4,7 +4,7 @@ from kubectl_rollsafe.cluster.api import ApiError, Client, ConflictError
 from kubectl_rollsafe.kube import bookkeeping, objects
 from kubectl_rollsafe.kube.objects import Key
 from kubectl_rollsafe.kube.resources import Resource
-from kubectl_rollsafe.sandbox import installing
+from kubectl_rollsafe.sandbox.copy import installing
 from kubectl_rollsafe.sandbox.results import Saved
 
 _ATTEMPTS = 10

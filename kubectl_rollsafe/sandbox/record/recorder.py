@@ -5,24 +5,17 @@ from collections import Counter
 from collections.abc import Hashable, Mapping
 from typing import cast
 
-from kubectl_rollsafe.kube import objects, podspecs
+from kubectl_rollsafe.kube import addresses, objects, podspecs
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
 from kubectl_rollsafe.kube.resources import CRD, Resource
-from kubectl_rollsafe.sandbox import (
-    absentowners,
-    activity,
-    addresses,
-    auditlog,
-    locks,
-    ownerless,
-    writes,
-)
-from kubectl_rollsafe.sandbox.auditlog import AuditLog, Event
-from kubectl_rollsafe.sandbox.controlplane import CONTROLLERS, OPERATOR, STAND_IN
-from kubectl_rollsafe.sandbox.etcd import Etcd
-from kubectl_rollsafe.sandbox.mirror import Mirror
+from kubectl_rollsafe.sandbox.plane import absentowners, ownerless
+from kubectl_rollsafe.sandbox.plane.controlplane import CONTROLLERS, OPERATOR, STAND_IN
+from kubectl_rollsafe.sandbox.plane.etcd import Etcd
+from kubectl_rollsafe.sandbox.record import activity, auditlog, locks, writes
+from kubectl_rollsafe.sandbox.record.auditlog import AuditLog, Event
+from kubectl_rollsafe.sandbox.record.mirror import Mirror
+from kubectl_rollsafe.sandbox.record.writes import Write
 from kubectl_rollsafe.sandbox.results import AuditedRequest, Call, Forbidden, Read, Via
-from kubectl_rollsafe.sandbox.writes import Write
 
 # An endless loop must not fill the memory. Of like requests, this many are kept, and the last.
 _LIKE_CHANGES = 200

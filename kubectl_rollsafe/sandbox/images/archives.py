@@ -13,7 +13,7 @@ from typing import IO, Any
 from kubectl_rollsafe.errors import InputError
 from kubectl_rollsafe.kube import objects
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.sandbox.pods import imagefiles
+from kubectl_rollsafe.sandbox.images import imagefiles
 
 _NAME_ANNOTATIONS = ("io.containerd.image.name", "org.opencontainers.image.ref.name")
 _MALFORMED = (OSError, EOFError, tarfile.TarError, zlib.error, ValueError, LookupError)

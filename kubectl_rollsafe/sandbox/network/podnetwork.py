@@ -16,10 +16,10 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from kubectl_rollsafe.kube.objects import Key
-from kubectl_rollsafe.sandbox import calls, isolation, relay
-from kubectl_rollsafe.sandbox.connections import Connections
-from kubectl_rollsafe.sandbox.controlplane import ADMIN, ControlPlane
-from kubectl_rollsafe.sandbox.resolver import Resolver
+from kubectl_rollsafe.sandbox.network import calls, isolation, relay
+from kubectl_rollsafe.sandbox.network.connections import Connections
+from kubectl_rollsafe.sandbox.network.resolver import Resolver
+from kubectl_rollsafe.sandbox.plane.controlplane import ADMIN, ControlPlane
 from kubectl_rollsafe.sandbox.results import Call
 
 T = TypeVar("T")

@@ -9,7 +9,7 @@ from kubectl_rollsafe.cluster import podowners
 from kubectl_rollsafe.errors import ClusterError
 from kubectl_rollsafe.kube import objects, owners
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.sandbox.kubelet import Kubelet
+from kubectl_rollsafe.sandbox.standins.kubelet import Kubelet
 
 Group = Hashable
 

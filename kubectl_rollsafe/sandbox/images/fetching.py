@@ -16,8 +16,9 @@ from pathlib import Path
 
 from kubectl_rollsafe.errors import InputError, SandboxError
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.sandbox import conda, processes
-from kubectl_rollsafe.sandbox.pods import archives, crane, imagefiles
+from kubectl_rollsafe.sandbox import processes
+from kubectl_rollsafe.sandbox.images import archives, crane, imagefiles
+from kubectl_rollsafe.sandbox.plane import conda
 
 Progress = Callable[[str], None]
 

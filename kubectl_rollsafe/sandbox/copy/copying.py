@@ -9,7 +9,8 @@ from kubectl_rollsafe.files.manifests import Document
 from kubectl_rollsafe.kube import bookkeeping, objects, podspecs, resources, webhooks
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
 from kubectl_rollsafe.kube.resources import CRD
-from kubectl_rollsafe.sandbox import locks, nodes
+from kubectl_rollsafe.sandbox.copy import nodes
+from kubectl_rollsafe.sandbox.record import locks
 
 _LEFT_OUT_GROUPS = frozenset(
     {

@@ -7,9 +7,10 @@ from kubectl_rollsafe.cluster.api import ApiError, Client, ConflictError, NotFou
 from kubectl_rollsafe.kube import bookkeeping, objects, podspecs, resources, secrets, webhooks
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
 from kubectl_rollsafe.kube.resources import CRD, Resource
-from kubectl_rollsafe.sandbox import copying, reactions
-from kubectl_rollsafe.sandbox.etcd import Etcd
-from kubectl_rollsafe.sandbox.mirror import Mirror
+from kubectl_rollsafe.sandbox.copy import copying
+from kubectl_rollsafe.sandbox.plane.etcd import Etcd
+from kubectl_rollsafe.sandbox.record.mirror import Mirror
+from kubectl_rollsafe.sandbox.standins import reactions
 
 _ATTEMPTS = 5
 _AUTHORITY = ("spec", "conversion", "webhook", "clientConfig", "caBundle")

@@ -11,7 +11,7 @@ from urllib.parse import parse_qsl
 
 from kubectl_rollsafe.errors import SandboxError
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.sandbox.controlplane import CONTROLLERS, OPERATOR, STAND_IN
+from kubectl_rollsafe.sandbox.plane.controlplane import CONTROLLERS, OPERATOR, STAND_IN
 from kubectl_rollsafe.sandbox.sharing import Parts
 
 # The subresources through which the API server itself would reach a pod.

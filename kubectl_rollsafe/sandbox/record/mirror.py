@@ -4,9 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from kubectl_rollsafe.kube import objects
+from kubectl_rollsafe.kube import addresses, objects
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
-from kubectl_rollsafe.sandbox import addresses
 
 # A judgment: how many writes to one object may overtake each other on their way to the log.
 _KEPT_VERSIONS = 4

@@ -1,0 +1,8 @@
+"""What an operator can reach, and what it tried to. Nothing leads off the sandbox.
+
+isolation     the namespaces
+podnetwork    one pod's network
+relay         its way to the API server
+resolver      its DNS
+connections   what it dialled in vain
+"""
