@@ -15,7 +15,7 @@ from kubectl_rollsafe.commands.rehearse import caveats, environment, run
 from kubectl_rollsafe.commands.rehearse.release import plan, reading
 from kubectl_rollsafe.commands.rehearse.release.plan import Shipped
 from kubectl_rollsafe.commands.rehearse.release.reading import ImageSources
-from kubectl_rollsafe.commands.rehearse.steps import Options
+from kubectl_rollsafe.commands.rehearse.steps import RehearsalOptions
 from kubectl_rollsafe.files import manifests
 from kubectl_rollsafe.files.manifests import Document
 from kubectl_rollsafe.files.snapshots import Snapshot
@@ -25,6 +25,7 @@ from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.sandbox import sharing, worker
 from kubectl_rollsafe.sandbox.copy import copying
 from kubectl_rollsafe.sandbox.network import isolation
+from kubectl_rollsafe.sandbox.pods import bubblewrap
 from kubectl_rollsafe.sandbox.results import Program
 
 Progress = Callable[[str], None]
@@ -65,7 +66,7 @@ class _Request:
     words: list[str]
     env: dict[str, str]
     documents: list[Document]
-    options: Options
+    options: RehearsalOptions
 
     @classmethod
     def of(
@@ -76,7 +77,7 @@ class _Request:
         wrapper = isolation.wrapper(words or ["true"]) if is_cut_off else []
         if words:
             run.require_program(words[0], env.get("PATH"))
-        asked = Options(
+        asked = RehearsalOptions(
             Scope(None, source.labels()),
             wrapper,
             durations.seconds(flags.settle, "--settle"),
@@ -93,10 +94,12 @@ class _Request:
         documents += manifests.read(flags.crds or (), recursive=True)
         return cls(release, flags, words, env, documents, asked)
 
-    def with_release(self, source: SourceFlags, say: Progress) -> tuple[Live, Snapshot, Options]:
+    def with_release(
+        self, source: SourceFlags, say: Progress
+    ) -> tuple[Live, Snapshot, RehearsalOptions]:
         release, flags = self.release, self.flags
         images = ImageSources.parse(release.image or (), download=flags.download, progress=say)
-        runtime = isolation.pod_runtime(download=flags.download, progress=say)
+        runtime = bubblewrap.find(download=flags.download, progress=say)
         bundled = reading.of_bundle(release.bundle, images) if release.bundle else []
         live = source.open()
         copied = _copy(live, None, say)
@@ -114,7 +117,9 @@ class _Request:
         asked = replace(self.options, wrapper=runtime.wrapper, namespace=home, release=prepared)
         return live, copied, asked
 
-    def with_command(self, source: SourceFlags, say: Progress) -> tuple[Live, Snapshot, Options]:
+    def with_command(
+        self, source: SourceFlags, say: Progress
+    ) -> tuple[Live, Snapshot, RehearsalOptions]:
         words, env_from = self.words, self.flags.env_from
         crds = copying.crds_in(self.documents, self.flags.crds or ())
         live = source.open()

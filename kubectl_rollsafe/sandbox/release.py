@@ -10,8 +10,8 @@ from kubectl_rollsafe.errors import SandboxError
 from kubectl_rollsafe.kube import objects, resources
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
 from kubectl_rollsafe.kube.resources import CRD
-from kubectl_rollsafe.sandbox.copy import copying, installing, resaving
-from kubectl_rollsafe.sandbox.plane import ownerless
+from kubectl_rollsafe.sandbox.copy import copying, edits, installing
+from kubectl_rollsafe.sandbox.plane import garbage
 from kubectl_rollsafe.sandbox.plane.controlplane import STAND_IN
 from kubectl_rollsafe.sandbox.pods.operators import Obstacle, Operators, Want
 from kubectl_rollsafe.sandbox.record import waiting
@@ -93,11 +93,11 @@ class ReleaseSandbox(Sandbox):
                 return self._result(record, ending, time.monotonic())
             api = self._plane.client(STAND_IN)
             answers = {
-                key: resaving.save(api, self._store.resource(key.group_kind), key) for key in keys
+                key: edits.save(api, self._store.resource(key.group_kind), key) for key in keys
             }
             saved = {key: answer for key, answer in answers.items() if answer}
             record.activity.note_readiness()
-            if not any(map(resaving.has_changed, saved.values())):
+            if not any(map(edits.has_changed, saved.values())):
                 self._operators.gate.close()
                 self._catch_up(record)
                 # Unless an operator had writes waiting, which the controllers may answer.
@@ -223,7 +223,7 @@ class ReleaseSandbox(Sandbox):
             super()._check_controllers()
 
     def _ownerless(self) -> Object:
-        return ownerless.past_webhooks()
+        return garbage.canary()
 
     def _converted(self) -> set[GroupKind]:
         crds = filter(copying.converts, self._mirror.of_kind(CRD))

@@ -11,11 +11,11 @@ from kubectl_rollsafe.errors import ClusterError
 from kubectl_rollsafe.kube import objects, podspecs
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
 from kubectl_rollsafe.sandbox import programs
-from kubectl_rollsafe.sandbox.copy import loading, removal
+from kubectl_rollsafe.sandbox.copy import edits, loading
 from kubectl_rollsafe.sandbox.copy.copying import Copy
 from kubectl_rollsafe.sandbox.network import relay
 from kubectl_rollsafe.sandbox.network.calls import CallWatch
-from kubectl_rollsafe.sandbox.plane import ownerless
+from kubectl_rollsafe.sandbox.plane import garbage
 from kubectl_rollsafe.sandbox.plane.binaries import Binaries
 from kubectl_rollsafe.sandbox.plane.controlplane import ADMIN, OPERATOR, STAND_IN, ControlPlane
 from kubectl_rollsafe.sandbox.plane.etcd import Etcd
@@ -235,7 +235,7 @@ class Sandbox:
     ) -> None:
         self._stand_ins.keep_unready(unready)
         doomed = {key: state[key] for key in keys if key in state}
-        for orphan in removal.remove(self._store, list(doomed.values()), state.values()):
+        for orphan in edits.remove(self._store, list(doomed.values()), state.values()):
             self._mirror.note(orphan)
         for obj in doomed.values():
             self._mirror.note_gone(obj)
@@ -264,10 +264,10 @@ class Sandbox:
     def _check_controllers(self) -> None:
         """Returns once they have collected an object whose owner does not exist."""
         if self._has_controllers:
-            garbage = self._ownerless()
-            self._store.put([garbage])
-            key = objects.key(garbage)
+            canary = self._ownerless()
+            self._store.put([canary])
+            key = objects.key(canary)
             self._plane.wait_for(lambda: not self._store.get(key), "its garbage collector")
 
     def _ownerless(self) -> Object:
-        return ownerless.lease("rollsafe-ownerless")
+        return garbage.ownerless_lease("rollsafe-ownerless")

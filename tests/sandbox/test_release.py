@@ -15,7 +15,7 @@ from kubectl_rollsafe.errors import SandboxError
 from kubectl_rollsafe.sandbox import worker
 from kubectl_rollsafe.sandbox.copy import copying
 from kubectl_rollsafe.sandbox.images import fetching
-from kubectl_rollsafe.sandbox.network import isolation
+from kubectl_rollsafe.sandbox.pods import bubblewrap
 from kubectl_rollsafe.sandbox.results import Call, Ending, Installation, OperatorWorkload
 from tests.support import tools
 from tests.support.certificates import Authority
@@ -39,7 +39,7 @@ exit 3
 @contextmanager
 def installed(live, stored, operator):
     tools.path("bwrap")
-    runtime = isolation.pod_runtime(download=False, progress=print)
+    runtime = bubblewrap.find(download=False, progress=print)
     with worker.Workers().opened(tools.servers(), runtime.wrapper, print) as sandbox:
         sandbox.load(copying.prepare(live, [], NAMESPACE, release=True))
         yield sandbox, sandbox.install(Installation(stored, [], [operator], runtime))

@@ -15,7 +15,7 @@ from kubectl_rollsafe.kube import objects, owners, selectors
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.kube.resources import Resource
 from kubectl_rollsafe.sandbox.copy import copying
-from kubectl_rollsafe.sandbox.record import locks
+from kubectl_rollsafe.sandbox.record import activity
 from kubectl_rollsafe.sandbox.results import Actor, Read
 
 # A judgment: for more namespaces than this, one list of each kind is cheaper.
@@ -50,7 +50,7 @@ class Outside:
             resource = self._live.resource_for(read.kind)
             if resource and not self._is_covered(read, resource):
                 found |= {objects.key(obj): obj for obj in self._look_up(read, resource)}
-        new = {k: o for k, o in found.items() if k not in self.fetched and not locks.is_lock(o)}
+        new = {k: o for k, o in found.items() if k not in self.fetched and not activity.is_lock(o)}
         self.fetched |= new
         self.fetched |= self._namespaces_of(recording, new) if new else {}
         return sorted(new)

@@ -15,7 +15,7 @@ from kubectl_rollsafe.commands.rehearse.outside import Outside
 from kubectl_rollsafe.commands.rehearse.pace import Paces
 from kubectl_rollsafe.commands.rehearse.recording import Recording
 from kubectl_rollsafe.commands.rehearse.release import findings
-from kubectl_rollsafe.commands.rehearse.steps import Options, Steps
+from kubectl_rollsafe.commands.rehearse.steps import RehearsalOptions, Steps
 from kubectl_rollsafe.commands.rehearse.subjects import Subjects
 from kubectl_rollsafe.errors import Gap, SandboxError
 from kubectl_rollsafe.files.snapshots import Snapshot
@@ -65,7 +65,7 @@ def require_program(word: str, path: str | None) -> None:
 
 
 def rehearse(
-    live: Live, source: Snapshot, options: Options, workers: Workers, progress: Progress
+    live: Live, source: Snapshot, options: RehearsalOptions, workers: Workers, progress: Progress
 ) -> Rehearsal:
     """Runs the operator on a copy of `source`. `live` supplies what it reads beyond that."""
     if options.kubernetes:
@@ -95,7 +95,7 @@ def rehearse(
 class _Sandboxes:
     workers: Workers
     servers: Binaries
-    options: Options
+    options: RehearsalOptions
     progress: Progress
 
     def attempt(
@@ -146,7 +146,7 @@ def _concluded(
     found: Items,
     judged: list[Item],
     outside: Outside,
-    options: Options,
+    options: RehearsalOptions,
     version: str,
 ) -> Rehearsal:
     release = options.release
@@ -192,7 +192,7 @@ def _concluded(
     return Rehearsal(report, kept, sorted(withheld))
 
 
-def _emptiness(recording: Recording, subjects: Subjects, options: Options) -> list[Gap]:
+def _emptiness(recording: Recording, subjects: Subjects, options: RehearsalOptions) -> list[Gap]:
     """No workload is no answer, unless it is plain that the release has none to manage."""
     release, live = options.release, recording.start
     if subjects.asked:
@@ -217,7 +217,7 @@ def _emptiness(recording: Recording, subjects: Subjects, options: Options) -> li
     return [Gap("the operator's workloads", "there is no workload in scope", step)]
 
 
-def _refuse_early_failure(recording: Recording, options: Options) -> None:
+def _refuse_early_failure(recording: Recording, options: RehearsalOptions) -> None:
     if not recording.runs or recording.runs[0].ending != Ending.FAILED:
         return
     first = recording.runs[0]

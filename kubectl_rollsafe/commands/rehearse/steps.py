@@ -23,7 +23,7 @@ _SECOND_SETTLE = 3
 
 
 @dataclass(frozen=True)
-class Options:
+class RehearsalOptions:
     """What to rehearse on one cluster, and how."""
 
     scope: Scope
@@ -60,7 +60,7 @@ class Steps:
     """Each step takes the recording so far, and gives it back with what that step showed."""
 
     sandbox: Worker
-    options: Options
+    options: RehearsalOptions
     progress: Callable[[str], None]
 
     def upgrade(self, recording: Recording) -> Recording:
@@ -132,7 +132,7 @@ def _require_certificates(recording: Recording, release: Release) -> None:
         )
 
 
-def items_of(recording: Recording, options: Options) -> Items:
+def items_of(recording: Recording, options: RehearsalOptions) -> Items:
     """The workloads that are asked about, ready to be judged on the recording so far."""
     workloads = (recording.start.index[key] for key in recording.workloads)
     profiles = ProfileResolver.among(workloads, options.profile)

@@ -10,7 +10,7 @@ from kubectl_rollsafe.kube import bookkeeping, objects, podspecs, resources, web
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
 from kubectl_rollsafe.kube.resources import CRD
 from kubectl_rollsafe.sandbox.copy import nodes
-from kubectl_rollsafe.sandbox.record import locks
+from kubectl_rollsafe.sandbox.record import activity
 
 _LEFT_OUT_GROUPS = frozenset(
     {
@@ -92,7 +92,7 @@ def prepare(
     if release:
         new = {kind: crd for kind, crd in new.items() if kind not in old}
     known = {resource.group_kind for resource in resources.builtin()} | old.keys() | new.keys()
-    wanted = [obj for obj in live if _belongs(objects.key(obj)) and not locks.is_lock(obj)]
+    wanted = [obj for obj in live if _belongs(objects.key(obj)) and not activity.is_lock(obj)]
     kept = [obj for obj in wanted if objects.group_kind(obj) in known]
     versions = {objects.group_kind(obj): obj["apiVersion"].rpartition("/")[2] for obj in kept}
     pinned = {k: versions[k] for k, crd in (old | new).items() if k in versions and converts(crd)}

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from kubectl_rollsafe.kube import addresses, objects
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.sandbox.copy.copying import Copy
-from kubectl_rollsafe.sandbox.plane import absentowners
+from kubectl_rollsafe.sandbox.plane import garbage
 from kubectl_rollsafe.sandbox.plane.controlplane import CONTROLLERS, ControlPlane
 from kubectl_rollsafe.sandbox.plane.etcd import Etcd
 from kubectl_rollsafe.sandbox.record import auditlog, waiting
@@ -59,13 +59,13 @@ def serve(plane: ControlPlane, store: Etcd, copy: Copy) -> None:
         plane.garbage_percent = _LARGE_COPY_GARBAGE_PERCENT
     plane.start_etcd()
     if has_controllers:
-        policy = absentowners.policy(copy.objects, minor)
+        policy = garbage.policy(copy.objects, minor)
         store.put([*map(_unobserved, copy.objects), *policy])
-        plane.start_apiserver(auditlog.RULES, flags + absentowners.flags(minor))
+        plane.start_apiserver(auditlog.RULES, flags + garbage.flags(minor))
         if policy:
             controllers = plane.client(CONTROLLERS)
-            plane.wait_for(lambda: absentowners.is_in_force(controllers), "its admission policy")
-            store.erase([objects.key(absentowners.SAMPLE)])
+            plane.wait_for(lambda: garbage.is_in_force(controllers), "its admission policy")
+            store.erase([objects.key(garbage.SAMPLE)])
     else:
         store.put(copy.objects)
         # Or a deletion that orphans would wait for the collector for ever.

@@ -8,18 +8,14 @@ import socket
 import struct
 import subprocess
 import sys
-import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from kubectl_rollsafe.errors import SandboxError
-from kubectl_rollsafe.sandbox.plane import conda
-from kubectl_rollsafe.sandbox.pods import bubblewrap, hostfiles
-from kubectl_rollsafe.sandbox.results import PodRuntime
 
-_NETWORK = ("--user", "--map-root-user", "--net")
+NETWORK = ("--user", "--map-root-user", "--net")
 # With its own process ids too, even a child that makes itself a daemon ends with the worker.
-_PROCESSES = ("--pid", "--fork", "--kill-child", "--mount-proc")
+PROCESSES = ("--pid", "--fork", "--kill-child", "--mount-proc")
 _ENGINES = frozenset({"docker", "docker-compose", "podman", "podman-compose", "nerdctl"})
 _LAUNCHERS = frozenset(
     {"sh", "bash", "dash", "zsh", "env", "sudo", "doas", "nice", "nohup", "timeout", "stdbuf"}
@@ -48,31 +44,11 @@ def wrapper(command: Sequence[str]) -> list[str]:
         raise SandboxError(
             f"cannot cut the operator off from the network without Linux's `unshare`; {_RISK}"
         )
-    for flags in (_NETWORK + _PROCESSES, (*_NETWORK, "--mount"), _NETWORK):
+    for flags in (NETWORK + PROCESSES, (*NETWORK, "--mount"), NETWORK):
         trial = subprocess.run([unshare, *flags, unshare, "--version"], capture_output=True)
         if trial.returncode == 0:
             return [unshare, *flags]
     raise _refusal(" ".join(trial.stderr.decode(errors="replace").split()))
-
-
-def pod_runtime(*, download: bool, progress: Callable[[str], None]) -> PodRuntime:
-    """Refuses where this system cannot isolate a pod."""
-    unshare = shutil.which("unshare") if sys.platform == "linux" else None
-    if not unshare:
-        raise pods_refusal("that takes Linux, and its `unshare`")
-    program = conda.program("bwrap", "bubblewrap", download, progress)
-    words = [unshare, *_NETWORK, *_PROCESSES]
-
-    def attempt(*options: str) -> "subprocess.CompletedProcess[bytes]":
-        files = ("--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", *options)
-        container = [str(program), *bubblewrap.NAMESPACES, *files, unshare, "--version"]
-        return subprocess.run([*words, *container], capture_output=True)
-
-    if (trial := attempt()).returncode:
-        raise pods_refusal(" ".join(trial.stderr.decode(errors="replace").split()))
-    with tempfile.TemporaryDirectory(prefix="rollsafe-") as empty:
-        has_overlays = not attempt("--overlay-src", empty, "--tmp-overlay", empty).returncode
-    return PodRuntime(program, words, has_overlays, hostfiles.sockets())
 
 
 def pods_refusal(cause: str) -> SandboxError:

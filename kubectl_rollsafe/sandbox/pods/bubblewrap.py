@@ -2,14 +2,18 @@
 
 import os
 import shutil
+import subprocess
+import sys
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from kubectl_rollsafe.errors import SandboxError
 from kubectl_rollsafe.sandbox.images import imagefiles
+from kubectl_rollsafe.sandbox.network import isolation
+from kubectl_rollsafe.sandbox.plane import conda
 from kubectl_rollsafe.sandbox.pods import hostfiles
 from kubectl_rollsafe.sandbox.processes import Child
 from kubectl_rollsafe.sandbox.results import PodRuntime
@@ -39,6 +43,26 @@ class Process:
     hostname: str
     uid: int
     gid: int
+
+
+def find(*, download: bool, progress: Callable[[str], None]) -> PodRuntime:
+    """Refuses where this system cannot isolate a pod."""
+    unshare = shutil.which("unshare") if sys.platform == "linux" else None
+    if not unshare:
+        raise isolation.pods_refusal("that takes Linux, and its `unshare`")
+    program = conda.program("bwrap", "bubblewrap", download, progress)
+    words = [unshare, *isolation.NETWORK, *isolation.PROCESSES]
+
+    def attempt(*options: str) -> "subprocess.CompletedProcess[bytes]":
+        files = ("--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", *options)
+        container = [str(program), *NAMESPACES, *files, unshare, "--version"]
+        return subprocess.run([*words, *container], capture_output=True)
+
+    if (trial := attempt()).returncode:
+        raise isolation.pods_refusal(" ".join(trial.stderr.decode(errors="replace").split()))
+    with tempfile.TemporaryDirectory(prefix="rollsafe-") as empty:
+        has_overlays = not attempt("--overlay-src", empty, "--tmp-overlay", empty).returncode
+    return PodRuntime(program, words, has_overlays, hostfiles.sockets())
 
 
 def start(runtime: PodRuntime, process: Process, folder: Path, private: Path) -> Child:

@@ -14,7 +14,7 @@ from kubectl_rollsafe.sandbox.plane.controlplane import ADMIN, ControlPlane
 from kubectl_rollsafe.sandbox.plane.etcd import Etcd
 from kubectl_rollsafe.sandbox.pods import environment, podobjects, services
 from kubectl_rollsafe.sandbox.pods.environment import MissingError
-from kubectl_rollsafe.sandbox.pods.pod import Pod, Surroundings
+from kubectl_rollsafe.sandbox.pods.pod import Pod, PodContext
 from kubectl_rollsafe.sandbox.record.mirror import Mirror
 from kubectl_rollsafe.sandbox.results import Call, OperatorWorkload, PodRuntime
 from kubectl_rollsafe.sandbox.standins import reactions
@@ -116,7 +116,7 @@ class Operator:
             self._network = podnetwork.Network(
                 self._plane, self.key.namespace, self._api_port, self.source, self._gate
             )
-        around = Surroundings(
+        context = PodContext(
             self._runtime,
             self._plane.folder,
             self._network,
@@ -126,7 +126,7 @@ class Operator:
             lambda container: starting(container == self._wanted.main),
         )
         folder = Path(tempfile.mkdtemp(prefix="pod-", dir=self._plane.folder))
-        return Pod(obj, self._wanted, folder, around)
+        return Pod(obj, self._wanted, folder, context)
 
     def _ports(self, pod: Object) -> set[int]:
         """Those on which it is known to listen."""

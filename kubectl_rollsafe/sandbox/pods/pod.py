@@ -23,7 +23,7 @@ _PAUSES_BEFORE_RESTARTS = (0.5, 1, 2)
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class PodContext:
     """What a pod gets from its node and its cluster."""
 
     runtime: PodRuntime
@@ -62,15 +62,15 @@ class Pod:
     """`obj` is from `podobjects.as_run`. Nothing happens between calls of `tend`."""
 
     def __init__(
-        self, obj: Object, operator: OperatorWorkload, folder: Path, around: Surroundings
+        self, obj: Object, operator: OperatorWorkload, folder: Path, context: PodContext
     ) -> None:
         self.obj = obj
         # The container that kept exiting.
         self.failed: Container | None = None
-        self.network = around.network
+        self.network = context.network
         self._operator = operator
         self._folder = folder
-        self._around = around
+        self._context = context
         self._folders: dict[str, volumes.Folder] = {}
         self._volumes = {volume["name"]: volume for volume in obj["spec"]["volumes"]}
         self._containers = [
@@ -143,12 +143,12 @@ class Pod:
         return reason
 
     def _start(self, container: Container) -> None:
-        around, operator, spec = self._around, self._operator, container.spec
+        context, operator, spec = self._context, self._operator, container.spec
         is_main = container.name == operator.main
         extra = dict(operator.env) if is_main else {}
         kept = [each for each in spec.get("env") or () if each["name"] not in extra]
-        given = {**around.links, **extra}
-        variables = environment.variables(self.obj, {**spec, "env": kept}, around.lookup, given)
+        given = {**context.links, **extra}
+        variables = environment.variables(self.obj, {**spec, "env": kept}, context.lookup, given)
         variables |= extra
         mounts = [
             containers.mount(m, self._volumes[m["name"]], self._volume(m["name"]), variables)
@@ -167,9 +167,9 @@ class Pod:
         folder = self._folder / "containers" / container.name
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "log").unlink(missing_ok=True)
-        around.starting(container.name)
+        context.starting(container.name)
         container.child = self.network.within(
-            lambda: bubblewrap.start(around.runtime, process, folder, around.private)
+            lambda: bubblewrap.start(context.runtime, process, folder, context.private)
         )
         container.starts += 1
         container.due, container.is_ready = None, False
@@ -182,7 +182,9 @@ class Pod:
         return self._folders[name].path
 
     def _files(self, name: str) -> dict[str, volumes.File]:
-        return volumes.files(self.obj, self._volumes[name], self._around.lookup, self._around.token)
+        return volumes.files(
+            self.obj, self._volumes[name], self._context.lookup, self._context.token
+        )
 
     def _name_files(self, is_main: bool) -> list[Mount]:
         name, aliases = containers.hostname(self.obj), self.obj["spec"].get("hostAliases") or ()

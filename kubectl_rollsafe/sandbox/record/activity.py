@@ -1,13 +1,18 @@
 """Tells whether an operator is getting on or only repeats itself, and whether it leads."""
 
+import json
 import time
 from collections import Counter
 from collections.abc import Hashable, Iterable
 
 from kubectl_rollsafe.kube import objects, podspecs
-from kubectl_rollsafe.kube.objects import Key, Object
+from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
 from kubectl_rollsafe.sandbox.results import AuditedRequest
 
+LEASE = GroupKind("coordination.k8s.io", "Lease")
+# Where a leader is elected. Older operators use the last two.
+LOCK_KINDS = (LEASE, GroupKind("", "ConfigMap"), GroupKind("", "Endpoints"))
+_LEADER_ANNOTATION = "control-plane.alpha.kubernetes.io/leader"
 # A judgment: an object changed more often than this is going round in circles, and waiting for
 # it to go quiet would only run into the timeout.
 _PATIENCE = 8
@@ -98,6 +103,21 @@ def family(obj: Object) -> Key:
     """The same for an object and its replacements under generated names."""
     key = objects.key(obj)
     return key._replace(name=objects.dig(obj, "metadata", "generateName") or key.name)
+
+
+def is_lock(obj: Object) -> bool:
+    return objects.group_kind(obj) == LEASE or _LEADER_ANNOTATION in objects.annotations(obj)
+
+
+def is_held(lock: Object) -> bool:
+    """A Lease that is only a heartbeat names no holder, and must not be waited for either."""
+    record = lock.get("spec")
+    if objects.group_kind(lock) != LEASE:
+        try:
+            record = json.loads(objects.annotations(lock).get(_LEADER_ANNOTATION, ""))
+        except ValueError:
+            return False
+    return any(objects.dig(record, field) for field in ("holderIdentity", "renewTime"))
 
 
 def _wakes_controllers(request: AuditedRequest) -> bool:

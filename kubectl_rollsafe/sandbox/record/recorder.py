@@ -8,13 +8,13 @@ from typing import cast
 from kubectl_rollsafe.kube import addresses, objects, podspecs
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
 from kubectl_rollsafe.kube.resources import CRD, Resource
-from kubectl_rollsafe.sandbox.plane import absentowners, ownerless
+from kubectl_rollsafe.sandbox.plane import garbage
 from kubectl_rollsafe.sandbox.plane.controlplane import CONTROLLERS, OPERATOR, STAND_IN
 from kubectl_rollsafe.sandbox.plane.etcd import Etcd
-from kubectl_rollsafe.sandbox.record import activity, auditlog, locks, writes
+from kubectl_rollsafe.sandbox.record import activity, auditlog, writes
 from kubectl_rollsafe.sandbox.record.auditlog import AuditLog, Event
 from kubectl_rollsafe.sandbox.record.mirror import Mirror
-from kubectl_rollsafe.sandbox.record.writes import Write
+from kubectl_rollsafe.sandbox.record.writes import LoggedWrite
 from kubectl_rollsafe.sandbox.results import AuditedRequest, Call, Forbidden, Read, Via
 
 # An endless loop must not fill the memory. Of like requests, this many are kept, and the last.
@@ -88,7 +88,7 @@ class Recorder:
         key = Key(*kind, event.namespace, event.name)
         if event.subresource in auditlog.CONNECTIONS:
             self._note_call(event, key)
-        elif kind == locks.LEASE and event.name:
+        elif kind == activity.LEASE and event.name:
             # A look at a node's heartbeat, or the clearing away of a lease, is no candidacy.
             if event.namespace != "kube-node-lease" and event.verb != "delete":
                 self.activity.note_lock(event.source, held=False)
@@ -112,16 +112,16 @@ class Recorder:
             number = int(port) if port.isdecimal() else None
             self.calls.add(Call(key, address, number, cast(Via, event.subresource)))
 
-    def _note_write(self, event: Event, write: Write) -> None:
+    def _note_write(self, event: Event, write: LoggedWrite) -> None:
         request = write.request
-        if request.key == ownerless.PAST_WEBHOOKS:
+        if request.key == garbage.CANARY:
             return
         subject = request.result or (request.body if isinstance(request.body, dict) else {})
-        if request.key.group_kind == locks.LEASE or self._is_lock(request.key, subject):
+        if request.key.group_kind == activity.LEASE or self._is_lock(request.key, subject):
             if event.user == OPERATOR and not request.removes:
                 self.locks[request.key] = event.source
                 self.activity.note_lock(
-                    event.source, held=request.accepted and locks.is_held(subject)
+                    event.source, held=request.accepted and activity.is_held(subject)
                 )
             return
         is_news = self._update_mirror(event, write)
@@ -134,9 +134,11 @@ class Recorder:
             self._keep(event.began, write)
 
     def _is_lock(self, key: Key, subject: Object) -> bool:
-        return key in self.locks or (key.group_kind in locks.KINDS and locks.is_lock(subject))
+        return key in self.locks or (
+            key.group_kind in activity.LOCK_KINDS and activity.is_lock(subject)
+        )
 
-    def _update_mirror(self, event: Event, write: Write) -> bool:
+    def _update_mirror(self, event: Event, write: LoggedWrite) -> bool:
         request, result = write.request, write.request.result
         if result is None:
             return False
@@ -150,7 +152,7 @@ class Recorder:
             self.became_ready.setdefault(objects.uid(result), request.seconds)
         return self.mirror.note(result, event.ended)
 
-    def _keep(self, line: int, write: Write) -> None:
+    def _keep(self, line: int, write: LoggedWrite) -> None:
         request = write.request
         likeness: Hashable
         if request.changed:
@@ -189,4 +191,4 @@ def _deletes_or_starts(request: AuditedRequest) -> bool:
     # The collector's stale precondition is refused before the policy is asked.
     lost_race = request.code in (404, 409)
     message = objects.dig(request.refusal, "message") or ""
-    return not (lost_race or absentowners.is_its_refusal(message))
+    return not (lost_race or garbage.is_its_refusal(message))

@@ -19,7 +19,7 @@ _PARTIAL = "PartialObjectMetadata"
 
 
 @dataclass(frozen=True)
-class Write:
+class LoggedWrite:
     request: AuditedRequest
     before: Object | None
     # Whether the object no longer exists.
@@ -28,7 +28,7 @@ class Write:
 
 def of(
     event: Event, resource: Resource, mirror: Mirror, store: Etcd, started: float
-) -> Iterator[Write]:
+) -> Iterator[LoggedWrite]:
     """One for each object that it touches; none for a dry run."""
     removes = event.verb.startswith("delete") or event.subresource == "eviction"
     if "dryRun" in event.query or (removes and _is_dry_run(event.body)):
@@ -46,7 +46,7 @@ def of(
         name = event.name or objects.dig(event.body, "metadata", "generateName") or ""
         key = Key(*resource.group_kind, event.namespace, name)
         refusal = {**event.status, **event.answer}
-        yield Write(AuditedRequest(key=key, refusal=refusal, changed=False, **common), None)
+        yield LoggedWrite(AuditedRequest(key=key, refusal=refusal, changed=False, **common), None)
         return
     is_many = event.verb == "deletecollection"
     for answer in event.answer.get("items") or () if is_many else [event.answer]:
@@ -61,7 +61,9 @@ def of(
             result = _whole(event, key, resource, before, store)
             changed = _differs(before, result)
             ends = "deletionTimestamp" in result["metadata"] and not _lingers(result)
-        yield Write(AuditedRequest(key=key, result=result, changed=changed, **common), before, ends)
+        yield LoggedWrite(
+            AuditedRequest(key=key, result=result, changed=changed, **common), before, ends
+        )
 
 
 def _is_dry_run(options: Any) -> bool:

@@ -13,11 +13,11 @@ from kubectl_rollsafe.cluster.api import Client
 from kubectl_rollsafe.errors import ClusterError
 from kubectl_rollsafe.kube import addresses, objects, podspecs
 from kubectl_rollsafe.kube.objects import GroupKind, Object
-from kubectl_rollsafe.sandbox.copy import nodes
 from kubectl_rollsafe.sandbox.standins import kubelet, reactions
 from kubectl_rollsafe.sandbox.standins.slowpods import Group, SlowPods, group_of
 
 CLAIM = GroupKind("", "PersistentVolumeClaim")
+_NODE = GroupKind("", "Node")
 _JOB = GroupKind("batch", "Job")
 # An operator starts to watch a task's pod only after creating it, and must not miss its end.
 _TASK_SECONDS = 0.7
@@ -45,7 +45,7 @@ class StandIns:
         network = _ISOLATED_PODS if isolated else kubelet.LOOPBACK_PODS
         self._kubelet = kubelet.Kubelet(
             api,
-            [objects.name(obj) for obj in copy if objects.group_kind(obj) == nodes.NODE],
+            [objects.name(obj) for obj in copy if objects.group_kind(obj) == _NODE],
             (address for address in map(str, network.hosts()) if address not in taken),
             ready_for=_READY_SECONDS,
         )

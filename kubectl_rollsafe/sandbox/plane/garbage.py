@@ -1,18 +1,17 @@
-"""Keeps the garbage collector off objects whose owners exist in the cluster but were not copied.
+"""Keeps the garbage collector off objects whose owners were not copied, and shows that it runs.
 
 The collector cannot be turned off: deletions must cascade, and those that orphan would hang. So an
 admission policy refuses it just the writes that it makes for want of those owners.
 """
 
 import json
+import uuid
 from collections.abc import Sequence
 
 from kubectl_rollsafe.cluster.api import ApiError, Client
-from kubectl_rollsafe.kube import objects
-from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.sandbox.plane import controlplane, ownerless
-from kubectl_rollsafe.sandbox.record import locks
-from kubectl_rollsafe.sandbox.standins import reactions
+from kubectl_rollsafe.kube import objects, resources
+from kubectl_rollsafe.kube.objects import Key, Object
+from kubectl_rollsafe.sandbox.plane import controlplane
 
 _NAME = "rollsafe-absent-owners"
 _FIRST_STABLE_MINOR = 30
@@ -26,8 +25,32 @@ _RULE = """
     : has(object.metadata.ownerReferences)
       && object.metadata.ownerReferences.exists(kept, kept.uid == old.uid)))
 """
+CANARY = Key(
+    "admissionregistration.k8s.io", "ValidatingWebhookConfiguration", "", "rollsafe-ownerless"
+)
+
+
+def ownerless_lease(name: str) -> Object:
+    """A Lease, since those are left out of every record."""
+    owner = {"apiVersion": "v1", "kind": "ConfigMap", "name": name, "uid": str(uuid.uuid4())}
+    identity = {"name": name, "namespace": "kube-system", "uid": str(uuid.uuid4())}
+    return {
+        "apiVersion": "coordination.k8s.io/v1",
+        "kind": "Lease",
+        "metadata": {**identity, "ownerReferences": [owner]},
+    }
+
+
+def canary() -> Object:
+    """Of a kind that no webhook is asked about, so one that is down cannot keep it."""
+    group, kind, _, name = CANARY
+    owner = {"apiVersion": "v1", "kind": "Namespace", "name": name, "uid": str(uuid.uuid4())}
+    metadata = {"name": name, "uid": str(uuid.uuid4()), "ownerReferences": [owner]}
+    return {"apiVersion": f"{group}/v1", "kind": kind, "metadata": metadata}
+
+
 # Has an absent owner, so that a dry run on it shows whether the policy is in force.
-SAMPLE = ownerless.lease(_NAME)
+SAMPLE = ownerless_lease(_NAME)
 
 
 def flags(minor: int) -> list[str]:
@@ -75,7 +98,7 @@ def is_in_force(controllers: Client) -> bool:
     key = objects.key(SAMPLE)
     as_collector = {"preconditions": {"uid": objects.uid(SAMPLE)}, "propagationPolicy": "Orphan"}
     try:
-        lease = reactions.BUILTIN[locks.LEASE]
+        lease = resources.builtin_named(key.kind)
         controllers.delete(lease, key.namespace, key.name, as_collector, dry_run=True)
     except ApiError as error:
         return is_its_refusal(error.message)
