@@ -7,26 +7,27 @@ from dataclasses import dataclass, replace
 from kubectl_rollsafe import durations
 from kubectl_rollsafe.cli import contexts, options, output
 from kubectl_rollsafe.cli.options import SourceFlags
-from kubectl_rollsafe.cli.rehearse import RehearsalFlags, ReleaseFlags
+from kubectl_rollsafe.cli.rehearseflags import RehearsalFlags, ReleaseFlags
 from kubectl_rollsafe.cluster import capture
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.cluster.scope import Scope
-from kubectl_rollsafe.commands.rehearse import caveats, environment, run
-from kubectl_rollsafe.commands.rehearse.release import plan, reading
+from kubectl_rollsafe.commands.rehearse import run
+from kubectl_rollsafe.commands.rehearse.release import bare, plan, reading
 from kubectl_rollsafe.commands.rehearse.release.plan import Shipped
 from kubectl_rollsafe.commands.rehearse.release.reading import ImageSources
 from kubectl_rollsafe.commands.rehearse.steps import RehearsalOptions
+from kubectl_rollsafe.errors import InputError
 from kubectl_rollsafe.files import manifests
 from kubectl_rollsafe.files.manifests import Document
 from kubectl_rollsafe.files.snapshots import Snapshot
 from kubectl_rollsafe.impact import wording
 from kubectl_rollsafe.impact.results import Report
+from kubectl_rollsafe.kube import objects, podspecs
 from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.kube.resources import CRD
 from kubectl_rollsafe.sandbox import sharing, worker
-from kubectl_rollsafe.sandbox.copy import copying
 from kubectl_rollsafe.sandbox.network import isolation
 from kubectl_rollsafe.sandbox.pods import bubblewrap
-from kubectl_rollsafe.sandbox.results import Program
 
 Progress = Callable[[str], None]
 
@@ -45,8 +46,7 @@ def rehearsed(
         def say(line: str) -> None:
             output.say(f"{each.context}: {line}" if flags.contexts else line)
 
-        planned = request.with_release if release.is_given else request.with_command
-        done = run.rehearse(*planned(each, say), workers, say)
+        done = run.rehearse(*request.prepared(each, say), workers, say)
         renders.extend(done.renders)
         if done.withheld:
             names = wording.listed(done.withheld)
@@ -72,14 +72,12 @@ class _Request:
     def of(
         cls, release: ReleaseFlags, flags: RehearsalFlags, source: SourceFlags, words: list[str]
     ) -> "_Request":
-        env = environment.assignments(flags.env or ())
-        is_cut_off = not (flags.allow_network or release.is_given)
-        wrapper = isolation.wrapper(words or ["true"]) if is_cut_off else []
+        env = reading.variables(flags.env or ())
+        isolation.wrapper()  # raises before any work is done
         if words:
-            run.require_program(words[0], env.get("PATH"))
+            reading.require_program(words[0], env.get("PATH"))
         asked = RehearsalOptions(
             Scope(None, source.labels()),
-            wrapper,
             durations.seconds(flags.settle, "--settle"),
             durations.seconds(flags.timeout, "--timeout"),
             kubernetes=flags.kubernetes,
@@ -91,18 +89,30 @@ class _Request:
         )
         files = reading.folders_to_read(release.filenames or ())
         documents = source.read(files) if files else []
-        documents += manifests.read(flags.crds or (), recursive=True)
-        return cls(release, flags, words, env, documents, asked)
+        beside = manifests.read(flags.crds or (), recursive=True)
+        crds = [d.obj for d in beside if objects.group_kind(d.obj) == CRD]
+        if flags.crds and not (crds or release.is_given):
+            named = ", ".join(flags.crds)
+            raise InputError(f"--crds {named}: there is no CustomResourceDefinition in it")
+        return cls(release, flags, words, env, [*documents, *beside], replace(asked, crds=crds))
 
-    def with_release(
+    def prepared(
         self, source: SourceFlags, say: Progress
     ) -> tuple[Live, Snapshot, RehearsalOptions]:
+        """One cluster, its copy, and what to rehearse on that."""
         release, flags = self.release, self.flags
         images = ImageSources.parse(release.image or (), download=flags.download, progress=say)
-        runtime = bubblewrap.find(download=flags.download, progress=say)
+        has_operator = release.is_given or self.words
+        runtime = bubblewrap.find(download=flags.download, progress=say) if has_operator else None
         bundled = reading.of_bundle(release.bundle, images) if release.bundle else []
         live = source.open()
-        copied = _copy(live, None, say)
+        # With -f, -n only places the manifests.
+        scope = self.options.scope if release.is_given else source.scope(live, None)
+        asked = replace(self.options, scope=scope)
+        say(f"reading {live.source}")
+        if runtime is None:
+            return live, capture.of(live, scope.namespace, sharing.Parts().shared), asked
+        copied = _all_that_can_be_read(live, scope.namespace)
         shipped = Shipped(
             [*self.documents, *bundled],
             images,
@@ -112,41 +122,20 @@ class _Request:
             self.env,
             flags.allow_new,
         )
-        prepared = plan.prepare(live, copied, shipped, runtime)
-        home = prepared.operators[0].namespace
-        asked = replace(self.options, wrapper=runtime.wrapper, namespace=home, release=prepared)
-        return live, copied, asked
-
-    def with_command(
-        self, source: SourceFlags, say: Progress
-    ) -> tuple[Live, Snapshot, RehearsalOptions]:
-        words, env_from = self.words, self.flags.env_from
-        crds = copying.crds_in(self.documents, self.flags.crds or ())
-        live = source.open()
-        scope = source.scope(live, None)
-        copied = _copy(live, scope.namespace, say)
-        first = next(iter(copied.header.namespaces or ()), "default")
-        home = scope.namespace or live.namespace or first
-        installed = environment.InstalledOperator(live, env_from, home) if env_from else None
-        env = environment.build(installed.variables if installed else {}, self.env)
-        asked = replace(
-            self.options,
-            scope=scope,
-            namespace=home,
-            crds=crds,
-            program=Program(words, env, home) if words else None,
-            gaps=caveats.of_crds(live, self.documents, home) if words else [],
-        )
-        if installed:
-            asked = replace(
-                asked,
-                gaps=[*asked.gaps, *installed.gaps(self.env)],
-                secret_values=installed.secret_values,
-                notes=installed.caveats(self.env),
-            )
-        return live, copied, asked
+        if release.is_given:
+            prepared = plan.prepare(live, copied, shipped, runtime)
+        else:
+            prepared = bare.prepare(live, copied, shipped, runtime, flags.env_from)
+        return live, copied, replace(asked, release=prepared)
 
 
-def _copy(live: Live, namespace: str | None, say: Progress) -> Snapshot:
-    say(f"reading {live.source}")
-    return capture.of(live, namespace, sharing.Parts().shared)
+def _all_that_can_be_read(live: Live, namespace: str | None) -> Snapshot:
+    """The whole cluster, since operators read anywhere; failing that, the one namespace."""
+    shared = sharing.Parts().shared
+    whole = capture.of(live, None, shared)
+    is_barred = any(gap.what == str(podspecs.POD) for gap in whole.header.unseen)
+    is_there = any(objects.namespace(obj) == namespace for obj in whole.objects)
+    # The second read refuses a mistyped namespace.
+    return (
+        capture.of(live, namespace, shared) if namespace and (is_barred or not is_there) else whole
+    )

@@ -16,21 +16,10 @@ Via = Literal["tcp", "dns", "exec", "attach", "portforward", "log", "proxy"]
 
 
 @dataclass(frozen=True)
-class Program:
-    """An operator's command. It gets `env`, a home folder and a kubeconfig for `namespace`."""
-
-    command: Sequence[str]
-    env: Mapping[str, str] = field(repr=False)
-    namespace: str
-
-
-@dataclass(frozen=True)
 class PodRuntime:
-    """What runs pods on this machine, from `isolation.pod_runtime`."""
+    """What runs pods on this machine, from `bubblewrap.find`."""
 
     bubblewrap: Path
-    # For `Workers.opened`.
-    wrapper: Sequence[str]
     # Without overlays, a container that may write its image's files gets a copy of them.
     has_overlays: bool
     # The user's, to hide from a local build.
@@ -50,6 +39,8 @@ class OperatorWorkload:
     local: Sequence[str] = ()
     # Further variables for the main container.
     env: Mapping[str, str] = field(default_factory=dict, repr=False)
+    # The main container is not started again when it exits, and status 0 means that it is done.
+    runs_once: bool = False
 
 
 @dataclass(frozen=True)
@@ -175,7 +166,7 @@ class Saved:
 
 
 class Ending(Enum):
-    """How a run ended. Only the first two mean that the program was done."""
+    """How a run ended. Only the first two mean that the operators were done."""
 
     QUIET = auto()
     EXITED = auto()
@@ -188,7 +179,7 @@ class Ending(Enum):
 
 @dataclass(frozen=True)
 class Run:
-    """One start of a program, and all that followed from it."""
+    """One start of the operators, and all that followed from it."""
 
     ending: Ending
     exit_code: int | None
@@ -208,7 +199,7 @@ class Run:
     # When each pod that started in it did so, by uid, in the seconds of its requests.
     became_ready: Mapping[str, float] = field(default_factory=dict)
     forbidden: frozenset[Forbidden] = frozenset()
-    # Which container kept exiting, or why a pod was not ready at the end. Only for a release.
+    # Which container kept exiting, or why a pod was not ready at the end.
     trouble: str = ""
     # Only from `resave`.
     saved: Mapping[Key, Saved] = field(default_factory=dict)
@@ -220,7 +211,7 @@ class Run:
 
 @dataclass(frozen=True)
 class Loaded:
-    """A copy in the sandbox, before any program has run."""
+    """A copy in the sandbox, before any operator has run."""
 
     # As the API server serves it before any controller runs, so with that version's defaults.
     served: Mapping[Key, Object]

@@ -1,30 +1,28 @@
-"""A throwaway cluster, driven step by step: load a copy, run a program, remove objects."""
+"""A throwaway cluster, driven step by step: load a copy, install a release, run its operators."""
 
-import socket
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from kubectl_rollsafe.errors import ClusterError
-from kubectl_rollsafe.kube import objects, podspecs
+from kubectl_rollsafe.errors import ClusterError, SandboxError
+from kubectl_rollsafe.kube import objects, podspecs, resources
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
-from kubectl_rollsafe.sandbox import programs
-from kubectl_rollsafe.sandbox.copy import edits, loading
+from kubectl_rollsafe.kube.resources import CRD
+from kubectl_rollsafe.sandbox.copy import copying, edits, installing, loading
 from kubectl_rollsafe.sandbox.copy.copying import Copy
-from kubectl_rollsafe.sandbox.network import relay
-from kubectl_rollsafe.sandbox.network.calls import CallWatch
 from kubectl_rollsafe.sandbox.plane import garbage
 from kubectl_rollsafe.sandbox.plane.binaries import Binaries
-from kubectl_rollsafe.sandbox.plane.controlplane import ADMIN, OPERATOR, STAND_IN, ControlPlane
+from kubectl_rollsafe.sandbox.plane.controlplane import STAND_IN, ControlPlane
 from kubectl_rollsafe.sandbox.plane.etcd import Etcd
-from kubectl_rollsafe.sandbox.processes import Child
+from kubectl_rollsafe.sandbox.pods.operators import Operators
 from kubectl_rollsafe.sandbox.record import waiting
+from kubectl_rollsafe.sandbox.record.activity import Activity
 from kubectl_rollsafe.sandbox.record.auditlog import AuditLog
 from kubectl_rollsafe.sandbox.record.mirror import Mirror
 from kubectl_rollsafe.sandbox.record.recorder import Recorder
-from kubectl_rollsafe.sandbox.results import Actor, Call, Ending, Loaded, Program, Run
+from kubectl_rollsafe.sandbox.results import Actor, Ending, Installation, Installed, Loaded, Run
 from kubectl_rollsafe.sandbox.standins import runner
 from kubectl_rollsafe.sandbox.standins.slowpods import Group
 
@@ -35,55 +33,55 @@ _DEPENDENTS = (
     GroupKind("apps", "ReplicaSet"),
     GroupKind("apps", "ControllerRevision"),
 )
-LOG_LINES = 15
+_LOG_LINES = 15
 _POLL_SECONDS = 0.05
 _PROGRESS_SECONDS = 10
-# How long the controllers get for a copy, and at least for what a program has left them.
-LOAD_SECONDS = 300
-AFTER_RUN_SECONDS = 15
+# How long the controllers get for a copy or a release, and at least for what an operator left.
+_LOAD_SECONDS = 300
+_AFTER_RUN_SECONDS = 15
 
 
 class Sandbox:
-    """Takes `load` once, then `run` and `remove` in any order. It lasts as long as its process.
+    """Takes `load` and `install` once each, and then the other steps in any order.
 
-    `folder` is private, and the caller's to remove. `isolated` says that this process is in
-    namespaces from `isolation`. A step raises SandboxError if any part of the cluster has died.
+    Between steps the operators stay up, for their webhooks, but their writes are held back.
+    It needs a process of its own, in namespaces from `isolation`: `worker` provides that.
+    `folder` is private, and the caller's to remove. A step raises SandboxError if any part of the
+    cluster has died.
     """
 
     # From `load` on.
     _stand_ins: runner.StandIns
 
-    def __init__(
-        self, binaries: Binaries, folder: Path, progress: Callable[[str], None], *, isolated: bool
-    ) -> None:
+    def __init__(self, binaries: Binaries, folder: Path, progress: Callable[[str], None]) -> None:
         self._plane = ControlPlane(binaries, folder)
         self._has_controllers = binaries.controller_manager is not None
         self._progress = progress
-        self._isolated = isolated
         self._store = Etcd(self._plane)
         self._log = AuditLog(self._plane.audit_log, self._store.parts)
-        self._mirror = Mirror(())
+        self._mirror = Mirror()
+        self._operators = Operators(self._plane, self._store, self._mirror)
         self._kinds = set(_DEPENDENTS)
-        self._calls: CallWatch | None = None
-        self._relay_port = 0
         self._removed: dict[Key, Object] = {}
         self._stuck: set[tuple[str, int]] = set()
 
     def load(self, copy: Copy) -> Loaded:
-        """Starts the cluster with the copy in it, and lets the controllers go through it."""
+        """The copy as the cluster serves it, and what the controllers then do to it."""
         version = self._plane.binaries.dotted
         self._progress(f"starting Kubernetes {version} with {len(copy.objects)} objects")
         with self._step():
             loading.serve(self._plane, self._store, copy)
             self._kinds.update(map(objects.group_kind, copy.objects))
             served = self._store.read(self._kinds)
-            self._mirror = Mirror(served.values())
-            record = Recorder(self._log, self._mirror, self._store)
-            self._start_helpers(list(served.values()))
+            for obj in served.values():
+                self._mirror.note(obj)
+            record = self._recorder()
+            self._stand_ins = runner.StandIns(self._plane.client(STAND_IN), served.values())
+            self._plane.threads += self._stand_ins.start()
             if self._has_controllers:
                 self._plane.start_controllers(loading.CONTROLLER_NAMES)
-            is_quiet = self._let_controllers_finish(record, LOAD_SECONDS)
-            state = self._store.read(self._kinds)
+            is_quiet = self._let_controllers_finish(record, _LOAD_SECONDS)
+            state = self._state()
         originals = {objects.key(obj): obj for obj in copy.objects}
         workloads = (key for key in state if key.group_kind in waiting.CONTROLLED and key in served)
         reconciled = frozenset(key for key in workloads if waiting.is_observed(state[key]))
@@ -95,61 +93,86 @@ class Sandbox:
             has_controllers=self._has_controllers,
         )
 
-    def run(
-        self,
-        program: Program | None,
-        *,
-        settle: float,
-        timeout: float,
-        awaited: frozenset[Key] = frozenset(),
-    ) -> Run:
-        """Starts the program, waits for `settle` seconds without progress, and stops it.
+    def install(self, installation: Installation) -> Installed:
+        """The copy with the release applied to it. Its operators start with the next `run`."""
+        with self._step():
+            record = self._recorder()
+            installer = installing.Installer(
+                self._plane.client(STAND_IN),
+                self._store,
+                self._mirror,
+                lambda: self._let_controllers_finish(record, _LOAD_SECONDS),
+            )
+            installer.apply(installation.stored, installation.deleted)
+            self._kinds |= self._mirror.kinds()
+            state = self._state() | installer.unconverted
+            state |= {objects.key(o): o for o in installer.switch_on_webhooks(installation.stored)}
+            self._catch_up(record)
+            for obj in installer.unconverted.values():
+                self._mirror.note(obj)
+            self._kinds |= self._mirror.kinds()
+            self._operators.install(installation, installer.refused)
+        return Installed(installer.refused, state)
+
+    def run(self, *, settle: float, timeout: float, awaited: frozenset[Key] = frozenset()) -> Run:
+        """What the operators do, each in a new pod, until `settle` seconds pass without progress.
 
         Once everything `awaited` exists again, a shorter quiet will do.
         """
-        assert program, "no release is installed"
         with self._step():
             self._plane.threads += self._stand_ins.start_jobs()
-            record = Recorder(self._log, self._mirror, self._store)
-            activity = record.activity
-            operator = self._start(program)
-            try:
-                ending = self._wait(
-                    record,
-                    lambda: waiting.ending(
-                        activity,
-                        operator.exit_code(),
-                        settle=settle,
-                        timeout=timeout,
-                        all_are_back=lambda: waiting.are_back(awaited, self._removed, record),
-                    ),
-                )
-                exit_code, ended = operator.exit_code(), time.monotonic()
-            finally:
-                operator.kill()
-            left = max(activity.started + timeout - ended, AFTER_RUN_SECONDS)
-            is_quiet = self._let_controllers_finish(record, left)
-            if ending in (Ending.QUIET, Ending.EXITED) and (activity.awaits_lease or not is_quiet):
-                ending = Ending.NEVER_LED if activity.awaits_lease else Ending.TIMED_OUT
-            # Or its next start would sit out this one's lease.
-            self._store.erase([key for key in record.locks if key.name])
-            calls = self._calls.take(self._mirror.holders) if self._calls else (set(), False)
-            run = self._summary(record, ending, ended, calls, operator.tail(LOG_LINES))
-            return replace(run, exit_code=exit_code)
+            record = self._recorder()
+            self._stop(record)
+            record.activity = Activity(self._mirror.existing())
+            self._operators.start()
+            return self._watch(record, settle, timeout, awaited)
+
+    def resave(self, keys: Sequence[Key], *, settle: float, timeout: float) -> Run:
+        """What follows when each object is saved with no edit, while the operators run on."""
+        with self._step():
+            operators, record = self._operators, self._recorder()
+            record.activity.note_contact()
+            operators.gate.open()
+            # One may have exited since the last step, and its webhook would refuse every save.
+            ending = self._wait(record, lambda: operators.once_ready(record, settle, timeout))
+            if ending != Ending.QUIET:
+                operators.gate.close()
+                return self._result(record, ending, time.monotonic())
+            api = self._plane.client(STAND_IN)
+            answers = {k: edits.save(api, self._store.resource(k.group_kind), k) for k in keys}
+            saved = {key: answer for key, answer in answers.items() if answer}
+            record.activity.note_readiness()
+            if not any(map(edits.has_changed, saved.values())):
+                operators.gate.close()
+                self._catch_up(record)
+                # Unless an operator had writes waiting, which the controllers may answer.
+                if not any(request.changed for request in record.requests()):
+                    return replace(self._result(record, ending, time.monotonic()), saved=saved)
+            return replace(self._watch(record, settle, timeout, frozenset()), saved=saved)
 
     def remove(self, keys: Sequence[Key], unready: Sequence[Object] = ()) -> None:
-        """Deletes them, in order and past finalizers, and leaves what they own in place.
+        """Stops the operators, and deletes the objects past finalizers. What they own stays.
 
         From now on, a new pod with the same owner as one of the `unready` pods is never ready.
         """
         with self._step():
-            self._take_out(keys, self._store.read(self._kinds | self._mirror.kinds()), unready)
+            state = self._state() | self._store.read(self._mirror.kinds() - self._kinds)
+            self._stop(self._recorder())
+            self._stand_ins.keep_unready(unready)
+            doomed = {key: state[key] for key in keys if key in state}
+            for orphan in edits.remove(self._store, list(doomed.values()), state.values()):
+                self._mirror.note(orphan)
+            for obj in doomed.values():
+                self._mirror.note_gone(obj)
+            self._removed |= doomed
+            self._check_controllers()
 
     def slow_down(self, groups: frozenset[Group], seconds: float) -> None:
         """From now on these pods take `seconds` to end, and as long again to get ready."""
         self._stand_ins.slow_down(groups, seconds)
 
     def close(self) -> None:
+        self._operators.stop()
         self._plane.stop()
 
     @contextmanager
@@ -161,31 +184,43 @@ class Sandbox:
             raise
         self._plane.check()
 
-    def _start_helpers(self, served: Sequence[Object]) -> None:
-        plane = self._plane
-        self._stand_ins = runner.StandIns(plane.client(STAND_IN), served, isolated=self._isolated)
-        plane.threads += self._stand_ins.start()
-        listener = socket.create_server(("127.0.0.1", 0))
-        self._relay_port = listener.getsockname()[1]
-        plane.threads.append(relay.start(listener, plane.port, plane.authority, plane.serving_key))
-        if self._isolated:
-            with suppress(OSError):
-                ports = (plane.port, plane.etcd_port, self._relay_port)
-                self._calls = CallWatch(plane.client(ADMIN), plane.folder, ports)
-                plane.threads += self._calls.threads
+    def _recorder(self) -> Recorder:
+        return Recorder(self._log, self._mirror, self._store, self._operators.by_source)
 
-    def _start(self, program: Program) -> Child:
-        if self._calls:
-            self._calls.begin(program.namespace)
-        kubeconfig = self._plane.kubeconfig(OPERATOR, program.namespace, self._relay_port)
-        return programs.start(program, self._plane.folder, kubeconfig)
+    def _stop(self, record: Recorder) -> None:
+        self._operators.stop()
+        self._catch_up(record)
+
+    def _watch(
+        self, record: Recorder, settle: float, timeout: float, awaited: frozenset[Key]
+    ) -> Run:
+        operators = self._operators
+
+        def all_are_back() -> bool:
+            return waiting.are_back(awaited, self._removed, record)
+
+        operators.gate.open()
+        ending = self._wait(record, lambda: operators.ending(record, settle, timeout, all_are_back))
+        ended = time.monotonic()
+        # An operator that goes round in circles would never let the controllers rest.
+        operators.gate.close()
+        left = max(record.activity.started + timeout - ended, _AFTER_RUN_SECONDS)
+        is_quiet = self._let_controllers_finish(record, left)
+        if ending in (Ending.QUIET, Ending.EXITED):
+            if operators.failure:
+                ending = Ending.FAILED
+            elif operators.obstacle or not is_quiet:
+                ending = Ending.TIMED_OUT
+            elif record.activity.awaits_lease:
+                ending = Ending.NEVER_LED
+        return self._result(record, ending, ended)
 
     def _wait(self, record: Recorder, ending_now: Callable[[], Ending | None]) -> Ending:
         started = record.activity.started
         told, provided = started, {""}
         while True:
             self._tick(record)
-            # The operator's own namespace is often outside the copy, and its lease with it.
+            # A snapshot may lack the namespace in which the operator keeps its lease.
             for namespace in {key.namespace for key in record.locks} - provided:
                 provided.add(namespace)
                 self._store.provide_namespace(namespace)
@@ -196,56 +231,59 @@ class Sandbox:
                 self._progress(f"still running after {told - started:.0f}s: {self._news(record)}")
 
     def _news(self, record: Recorder) -> str:
-        changed = {r.key for r in record.requests() if r.changed and r.actor == Actor.OPERATOR}
+        if obstacle := self._operators.obstacle:
+            return f"{obstacle.operator.key} is not ready"
         if record.activity.awaits_lease:
             return "it has no lease yet"
+        changed = {r.key for r in record.requests() if r.changed and r.actor == Actor.OPERATOR}
         return f"objects changed so far: {len(changed)}"
 
-    def _summary(
-        self,
-        record: Recorder,
-        ending: Ending,
-        ended: float,
-        calls: tuple[set[Call], bool],
-        log: Sequence[str],
-    ) -> Run:
-        activity, requests, (dialled, saw_all) = record.activity, record.requests(), calls
+    def _result(self, record: Recorder, ending: Ending, ended: float) -> Run:
+        operators, activity, requests = self._operators, record.activity, record.requests()
+        failure, (dialled, saw_all) = operators.failure, operators.take_calls()
         self._kinds.update(r.key.group_kind for r in requests if r.actor == Actor.OPERATOR)
         last_step = activity.progressed if ending == Ending.QUIET else ended
         return Run(
             ending=ending,
-            exit_code=None,
+            exit_code=failure.exit_code if failure else 0 if operators.have_finished else None,
             requests=requests,
             reads=record.reads(),
             calls=frozenset(record.calls | dialled),
             calls_watched=saw_all,
             state=self._state(),
-            log=log,
+            log=operators.log(_LOG_LINES),
             seconds=last_step - activity.started,
             watched=max(0.0, ended - (activity.led or activity.connected or ended)),
             became_ready=dict(record.became_ready),
             forbidden=frozenset(record.forbidden),
+            trouble=failure.reason if failure else str(operators.obstacle or ""),
         )
 
     def _state(self) -> dict[Key, Object]:
-        return self._store.read(self._kinds)
+        """Every object now. A kind whose conversion webhook is down is as it was last seen."""
+        converted = self._kinds & self._converted()
+        state = self._store.read(self._kinds - converted)
+        for kind in converted:
+            found: Mapping[Key, Object] = {objects.key(o): o for o in self._mirror.of_kind(kind)}
+            with suppress(SandboxError):
+                found = self._store.read([kind])
+            state |= found
+        return state
 
-    def _take_out(
-        self, keys: Sequence[Key], state: Mapping[Key, Object], unready: Sequence[Object]
-    ) -> None:
-        self._stand_ins.keep_unready(unready)
-        doomed = {key: state[key] for key in keys if key in state}
-        for orphan in edits.remove(self._store, list(doomed.values()), state.values()):
-            self._mirror.note(orphan)
-        for obj in doomed.values():
-            self._mirror.note_gone(obj)
-        self._removed |= doomed
-        self._check_controllers()
+    def _converted(self) -> set[GroupKind]:
+        crds = filter(copying.converts, self._mirror.of_kind(CRD))
+        return {resources.from_crd(crd).group_kind for crd in crds}
 
     def _tick(self, record: Recorder) -> None:
         time.sleep(_POLL_SECONDS)
         self._plane.check()
         record.advance()
+        self._operators.tend(record)
+
+    def _catch_up(self, record: Recorder) -> None:
+        self._tick(record)
+        while record.log.has_open_writes:
+            self._tick(record)
 
     def _let_controllers_finish(self, record: Recorder, seconds: float) -> bool:
         self._check_controllers()
@@ -263,11 +301,9 @@ class Sandbox:
 
     def _check_controllers(self) -> None:
         """Returns once they have collected an object whose owner does not exist."""
-        if self._has_controllers:
-            canary = self._ownerless()
-            self._store.put([canary])
-            key = objects.key(canary)
-            self._plane.wait_for(lambda: not self._store.get(key), "its garbage collector")
-
-    def _ownerless(self) -> Object:
-        return garbage.ownerless_lease("rollsafe-ownerless")
+        # An older garbage collector stands still while it cannot list some kind.
+        if self._has_controllers and (self._operators.are_ready or not self._converted()):
+            self._store.put([garbage.canary()])
+            self._plane.wait_for(
+                lambda: not self._store.get(garbage.CANARY), "its garbage collector"
+            )

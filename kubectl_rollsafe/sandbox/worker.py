@@ -25,7 +25,7 @@ from kubectl_rollsafe.sandbox import processes
 from kubectl_rollsafe.sandbox.copy.copying import Copy
 from kubectl_rollsafe.sandbox.network import isolation
 from kubectl_rollsafe.sandbox.plane.binaries import Binaries
-from kubectl_rollsafe.sandbox.results import Installation, Installed, Loaded, Program, Run
+from kubectl_rollsafe.sandbox.results import Installation, Installed, Loaded, Run
 from kubectl_rollsafe.sandbox.standins.slowpods import Group
 
 # In a frozen build `sys.executable` is the plugin itself, which takes these words for `serve`.
@@ -55,16 +55,8 @@ class Worker:
     def install(self, installation: Installation) -> Installed:
         return cast(Installed, self._ask("install", installation=installation))
 
-    def run(
-        self,
-        program: Program | None,
-        *,
-        settle: float,
-        timeout: float,
-        awaited: frozenset[Key] = frozenset(),
-    ) -> Run:
-        answer = self._ask("run", program=program, settle=settle, timeout=timeout, awaited=awaited)
-        return cast(Run, answer)
+    def run(self, *, settle: float, timeout: float, awaited: frozenset[Key] = frozenset()) -> Run:
+        return cast(Run, self._ask("run", settle=settle, timeout=timeout, awaited=awaited))
 
     def resave(self, keys: Sequence[Key], *, settle: float, timeout: float) -> Run:
         return cast(Run, self._ask("resave", keys=list(keys), settle=settle, timeout=timeout))
@@ -98,16 +90,14 @@ class Workers:
         self._is_closed = False
 
     @contextmanager
-    def opened(
-        self, binaries: Binaries, wrapper: Sequence[str], progress: Callable[[str], None]
-    ) -> Iterator[Worker]:
-        """An empty sandbox, under `wrapper` from `isolation` if there is one."""
+    def opened(self, binaries: Binaries, progress: Callable[[str], None]) -> Iterator[Worker]:
+        """An empty sandbox. Several may be open at once, and share nothing."""
         with self._lock:
             if self._is_closed:
                 raise SandboxError("the rehearsal was stopped")
             folder = Path(tempfile.mkdtemp(prefix="rollsafe-"))
             try:
-                process = self._open[folder] = _start(binaries, wrapper, folder)
+                process = self._open[folder] = _start(binaries, folder)
             except BaseException:
                 _remove(folder)
                 raise
@@ -132,11 +122,11 @@ def supervised() -> Iterator[Workers]:
         yield workers
 
 
-def _start(binaries: Binaries, wrapper: Sequence[str], folder: Path) -> "subprocess.Popen[bytes]":
+def _start(binaries: Binaries, folder: Path) -> "subprocess.Popen[bytes]":
     own = FROZEN_ARGUMENTS if getattr(sys, "frozen", False) else ("-P", "-m", __name__)
     with (folder / _ERRORS).open("wb") as stderr:
         process = subprocess.Popen(
-            [*wrapper, sys.executable, *own],
+            [*isolation.wrapper(), sys.executable, *own],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=stderr,
@@ -144,14 +134,14 @@ def _start(binaries: Binaries, wrapper: Sequence[str], folder: Path) -> "subproc
         )
     assert process.stdin
     with suppress(BrokenPipeError):  # the first step reports it
-        _send(process.stdin, (binaries, folder, bool(wrapper)))
+        _send(process.stdin, (binaries, folder))
     return process
 
 
 def serve() -> NoReturn:
     """The worker's whole life."""
     gcpause.relax()
-    binaries, folder, isolated = pickle.load(sys.stdin.buffer)
+    binaries, folder = pickle.load(sys.stdin.buffer)
     # One pickler for all answers, so that an object goes over once, however many states hold it.
     answers = pickle.Pickler(sys.stdout.buffer)
 
@@ -162,7 +152,7 @@ def serve() -> NoReturn:
     failure: RollsafeError | None = None
     try:
         with processes.exiting_on_signals():
-            _take_steps(binaries, folder, answer, isolated)
+            _take_steps(binaries, folder, answer)
     except RollsafeError as error:
         # Not every subclass survives pickling.
         failure = SandboxError(str(error))
@@ -179,11 +169,8 @@ def serve() -> NoReturn:
         os._exit(0)
 
 
-def _take_steps(
-    binaries: Binaries, folder: Path, answer: Callable[[object], None], isolated: bool
-) -> NoReturn:
+def _take_steps(binaries: Binaries, folder: Path, answer: Callable[[object], None]) -> NoReturn:
     # The parent has no use for the servers' side.
-    from kubectl_rollsafe.sandbox.release import ReleaseSandbox
     from kubectl_rollsafe.sandbox.sandbox import Sandbox
 
     steps: queue.SimpleQueue[tuple[str, dict[str, Any]]] = queue.SimpleQueue()
@@ -191,10 +178,8 @@ def _take_steps(
     # Before anything can fail, or the parent would find a closed pipe in place of the reason.
     step, arguments = _next(steps)
     processes.allow_many_files()
-    if isolated:
-        isolation.enter()
-    kind = ReleaseSandbox if arguments["copy"].release else Sandbox
-    with closing(kind(binaries, folder, answer, isolated=isolated)) as sandbox:
+    isolation.enter()
+    with closing(Sandbox(binaries, folder, answer)) as sandbox:
         while True:
             answer(getattr(sandbox, step)(**arguments))
             step, arguments = _next(steps)

@@ -28,7 +28,7 @@ def test_the_second_start_counts_like_the_first(second, words):
     run = Run(Ending.QUIET, None, [], frozenset(), frozenset(), True, state, [], 1, 1)
     recording = Recording(
         Header(server_version=None, source="", taken="", namespaces=None, kinds=(), unseen=()),
-        copying.prepare([workload], [], sandboxes.NAMESPACE),
+        copying.prepare([workload]),
         Loaded(state, [], state, frozenset(), has_controllers=True),
         runs=[run, replace(run, **second)],
     )

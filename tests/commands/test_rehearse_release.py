@@ -26,7 +26,7 @@ def prepared(folder, cluster, release):
     documents = manifests.read([str(cli.save(folder / "new.json", *release))])
     images = ImageSources({"sidecar": str(folder / "absent.tar")}, False, print)
     shipped = plan.Shipped(documents, images, local=["true"], allow_new=True)
-    return plan.prepare(live, capture.of(live, None), shipped, PodRuntime(Path(), (), False))
+    return plan.prepare(live, capture.of(live, None), shipped, PodRuntime(Path(), False))
 
 
 def test_a_workload_that_refers_to_a_template_is_stored_without_it(tmp_path):

@@ -86,18 +86,18 @@ def test_snapshot_download_rehearse_and_verify(frozen, plane, namespace, tmp_pat
     (tmp_path / "bin").mkdir()
     for program in (
         tools.servers(plane.minor).apiserver,
+        tools.path("bwrap"),
         *map(shutil.which, ("unshare", "sh", "env")),
     ):
         (tmp_path / "bin" / Path(program).name).symlink_to(program)
     env = {"ROLLSAFE_CACHE": tmp_path / "cache", "PATH": tmp_path / "bin", "KUBEBUILDER_ASSETS": ""}
-    script = f"env > {tmp_path / 'env'}; exec {shlex.join(installed.command('reorder'))}"
-    flags = ("--download", "--settle", "1s", "--", "sh", "-c", script)
-    answer = cli.Answer(frozen("rehearse", *cluster, *flags, **env))
+    # It fails if a variable of the archive's loader has reached it.
+    script = 'case "$(env)" in *_PYI*|*LD_LIBRARY*) exit 1;; esac; '
+    script += f"exec {shlex.join(installed.command('reorder'))}"
+    flags = ("--live", "before.json", "-o", "json", "--download", "--settle", "1s")
+    answer = cli.Answer(frozen("rehearse", *flags, "--", "sh", "-c", script, **env))
     assert cli.causes(answer.item("deployment/web")) == {"spec.template.spec.volumes": "reordered"}
     assert list(tmp_path.glob("cache/etcd/*/bin/etcd"))
-    operators = variables(tmp_path / "env")
-    assert "KUBECONFIG" in operators
-    assert of_the_loader(operators) == {}
 
     installed.upgrade("reorder")
     answer = cli.Answer(frozen("verify", "before.json", *cluster))

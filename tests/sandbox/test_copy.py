@@ -1,11 +1,14 @@
 """A copy of workloads that a real 1.33 made: what the controllers leave alone, and what not."""
 
+import json
+import shlex
+
 import pytest
 
 from kubectl_rollsafe.sandbox.results import Ending
 from tests.support import sandboxes, tools
 from tests.support.plane import Plane, definition
-from tests.support.sandboxes import deleted_by_controllers, finish, key, made, pod_uids, shell
+from tests.support.sandboxes import deleted_by_controllers, finish, key, made, pod_uids
 
 KINDS = ("StatefulSet", "Deployment", "ReplicaSet", "DaemonSet", "ControllerRevision", "Pod")
 ABSENT = sandboxes.owned_by(made("Thing", "absent"))
@@ -49,10 +52,10 @@ def test_only_the_version_that_rolls_statefulsets_deletes_pods(live, version, ro
 
 
 @pytest.fixture(scope="module")
-def opened(live):
+def opened(live, tmp_path_factory):
     """One sandbox for the tests below, in their order."""
-    with sandboxes.loaded(live) as opened:
-        yield opened
+    with sandboxes.loaded(live) as (sandbox, loaded):
+        yield sandboxes.Scripted(sandbox, tmp_path_factory.mktemp("operator")), loaded
 
 
 def test_an_untouched_copy_stays_as_it_is(live, opened):
@@ -70,15 +73,15 @@ def test_an_untouched_copy_stays_as_it_is(live, opened):
 
 
 def test_a_removed_workload_leaves_its_pods_to_the_one_that_restores_it(opened):
-    sandbox = opened[0]
-    saved = finish(sandbox, shell("kubectl get sts/db deploy/web -o json > $HOME/saved"))
+    sandbox, saved = opened
     keys = [key("StatefulSet", "db"), key("Deployment", "web")]
     sandbox.remove(keys)
-    script = "test -z $(kubectl get sts,deploy -o name); kubectl create -f $HOME/saved; sleep 99"
-    probe = sandbox.run(shell(script), settle=60, timeout=40, awaited=frozenset(keys))
+    copies = shlex.quote("".join(json.dumps(saved.state[each]) for each in keys))
+    script = f"! kubectl get sts/db; printf %s {copies} | kubectl create -f -; sleep 99"
+    probe = sandbox.run(script, settle=60, timeout=40, awaited=frozenset(keys))
     assert probe.ending == Ending.QUIET
     assert [(r.verb, r.key) for r in probe.requests] == [("create", each) for each in keys]
-    assert pod_uids(probe.state) == pod_uids(saved.state)
+    assert pod_uids(probe.state) - pod_uids(probe.state, "rollsafe") == pod_uids(saved.state)
     owner = probe.state[key("Pod", "db-0")]["metadata"]["ownerReferences"][0]
     assert owner["uid"] == probe.state[keys[0]]["metadata"]["uid"]
 
@@ -86,7 +89,7 @@ def test_a_removed_workload_leaves_its_pods_to_the_one_that_restores_it(opened):
 def test_the_pods_that_a_last_write_replaces_are_in_the_run(opened):
     script = """kubectl patch sts/db -p '{"spec": {"minReadySeconds": 600}}'
     kubectl set image sts/db ds/agent app=app:2"""
-    run = finish(opened[0], shell(script))
+    run = finish(opened[0], script)
     deleted = deleted_by_controllers(run)
     assert [name for name in deleted if name.startswith("db")] == ["db-1", "db-0"]
     assert len(deleted) == 3
@@ -96,7 +99,7 @@ def test_the_pods_that_a_last_write_replaces_are_in_the_run(opened):
 
 
 def test_a_deleted_owner_takes_only_what_no_absent_owner_holds(opened):
-    run = finish(opened[0], shell("kubectl delete thing/present"))
+    run = finish(opened[0], "kubectl delete thing/present")
     assert deleted_by_controllers(run, "ConfigMap") == ["owned"]
     assert key("ConfigMap", "shared") in run.state
     assert all(request.accepted for request in run.requests)
@@ -105,7 +108,7 @@ def test_a_deleted_owner_takes_only_what_no_absent_owner_holds(opened):
 def test_a_dead_owner_that_the_operator_writes_cascades(opened):
     dead = '[{"apiVersion": "example.com/v1", "kind": "Thing", "name": "x", "uid": "dead"}]'
     patch = f'{{"metadata": {{"ownerReferences": {dead}}}}}'
-    run = finish(opened[0], shell(f"kubectl patch sts/db --type=merge -p '{patch}'"))
+    run = finish(opened[0], f"kubectl patch sts/db --type=merge -p '{patch}'")
     assert sorted(deleted_by_controllers(run)) == ["db-0", "db-1"]
     last_held = next(r.result for r in run.requests if r.key == key("Pod", "db-0"))
     assert last_held["spec"]["hostname"] == "db-0"

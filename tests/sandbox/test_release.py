@@ -12,12 +12,9 @@ from pathlib import Path
 import pytest
 
 from kubectl_rollsafe.errors import SandboxError
-from kubectl_rollsafe.sandbox import worker
-from kubectl_rollsafe.sandbox.copy import copying
 from kubectl_rollsafe.sandbox.images import fetching
-from kubectl_rollsafe.sandbox.pods import bubblewrap
 from kubectl_rollsafe.sandbox.results import Call, Ending, Installation, OperatorWorkload
-from tests.support import tools
+from tests.support import sandboxes, tools
 from tests.support.certificates import Authority
 from tests.support.images import layer, layout
 from tests.support.sandboxes import NAMESPACE, by_operator, key, made, pod, workload
@@ -38,11 +35,8 @@ exit 3
 
 @contextmanager
 def installed(live, stored, operator):
-    tools.path("bwrap")
-    runtime = bubblewrap.find(download=False, progress=print)
-    with worker.Workers().opened(tools.servers(), runtime.wrapper, print) as sandbox:
-        sandbox.load(copying.prepare(live, [], NAMESPACE, release=True))
-        yield sandbox, sandbox.install(Installation(stored, [], [operator], runtime))
+    with sandboxes.loaded(live) as (sandbox, _):
+        yield sandbox, sandbox.install(Installation(stored, [], [operator], sandboxes.runtime()))
 
 
 def test_what_a_pod_sees(tmp_path, monkeypatch):
@@ -86,10 +80,10 @@ def test_what_a_pod_sees(tmp_path, monkeypatch):
     ]
     operator = OperatorWorkload(OPERATOR, {"init": image, "main": image}, "main")
     with installed([settings], stored, operator) as (sandbox, result):
-        run = sandbox.run(None, settle=1, timeout=60)
+        run = sandbox.run(settle=1, timeout=60)
         sandbox.remove([key("ConfigMap", "settings")])
         with pytest.raises(SandboxError, match=r"^configmap/settings is missing in namespace db"):
-            sandbox.run(None, settle=1, timeout=60)
+            sandbox.run(settle=1, timeout=60)
 
     assert {k.name: status["code"] for k, status in result.refused.items()} == {"Bad Name": 422}
     assert (run.ending, run.exit_code) == (Ending.FAILED, 3)
@@ -166,7 +160,7 @@ def test_rights_and_webhooks_of_a_local_build(monkeypatch):
     thing = key("Thing", "a")
     with installed(live, stored, OperatorWorkload(OPERATOR, {}, "main", local, env)) as opened:
         sandbox, result = opened
-        run = sandbox.run(None, settle=1, timeout=60)
+        run = sandbox.run(settle=1, timeout=60)
         resaved = sandbox.resave([thing], settle=0.5, timeout=60)
         sandbox.remove([thing])
         sandbox.remove([key("Thing", "b")])

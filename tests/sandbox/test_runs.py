@@ -6,7 +6,7 @@ from kubectl_rollsafe.kube.objects import GroupKind
 from kubectl_rollsafe.sandbox.results import Actor, Call, Ending, Read
 from tests.support import sandboxes
 from tests.support.plane import definition
-from tests.support.sandboxes import by_operator, finish, key, made, pod, python, shell, workload
+from tests.support.sandboxes import by_operator, finish, key, made, pod, python, workload
 
 CONFIG_MAP = GroupKind("", "ConfigMap")
 LEASES = "/apis/coordination.k8s.io/v1/namespaces/{}/leases"
@@ -20,7 +20,7 @@ def service(name, address, **spec):
 
 
 @pytest.fixture(scope="module")
-def sandbox():
+def sandbox(tmp_path_factory):
     unserved = definition("example.com", "Relic")
     unserved["spec"]["versions"][0]["served"] = False
     live = [
@@ -41,8 +41,9 @@ def sandbox():
         service("primary", "10.96.3.3"),
         service("six", "fd12::9", ipFamilies=["IPv6"]),
     ]
-    with sandboxes.loaded(live, crds=[definition("example.com", "Thing")]) as (sandbox, _):
-        yield sandbox
+    with sandboxes.loaded(live) as (sandbox, _):
+        new_schema = definition("example.com", "Thing")
+        yield sandboxes.Scripted(sandbox, tmp_path_factory.mktemp("operator"), [new_schema])
 
 
 def test_an_operator_can_wait_for_everything_that_it_makes(sandbox):
@@ -60,7 +61,7 @@ def test_an_operator_can_wait_for_everything_that_it_makes(sandbox):
     kubectl wait pvc/data --for=jsonpath={.status.phase}=Bound --timeout=30s
     kubectl patch thing/owner --type=merge -p '{"spec": {"size": 2}}'
     """
-    run = finish(sandbox, shell(script))
+    run = finish(sandbox, script)
     names = [request.key.name for request in by_operator(run)]
     assert names == ["web", "web", "migrate", "check", "data", "owner"]
     # kubectl sent that one as protobuf.
@@ -204,7 +205,7 @@ def test_requests_for_a_way_into_a_pod_fail_at_once_and_are_calls(sandbox):
     do timeout 20 kubectl $words || test $? = 1 && continue; exit 1
     done
     """
-    run = finish(sandbox, shell(script))
+    run = finish(sandbox, script)
     assert {(call.key.name, call.via, call.port) for call in run.calls} == {
         *(("pg-0", via, None) for via in ("exec", "log", "attach", "portforward")),
         ("pg-0", "proxy", 8008),
@@ -244,7 +245,7 @@ def test_a_lock_config_map_is_a_lease_and_so_is_a_heartbeat(sandbox):
     lock = {"metadata": {"name": "lock", "annotations": leader}}
     run = finish(sandbox, python(f"assert send('POST', CORE + '/configmaps', {lock}) == 201"))
     assert run.requests == []
-    assert key("ConfigMap", "lock") not in run.state
+    assert key("ConfigMap", "lock") not in finish(sandbox, "true").state
 
 
 def test_an_endless_loop_ends_and_keeps_its_start_and_its_end(sandbox):
@@ -271,6 +272,12 @@ def test_a_pod_with_a_generated_name_is_back_when_its_like_is(sandbox):
     run = sandbox.run(program, settle=60, timeout=30, awaited=frozenset([gone]))
     assert run.ending == Ending.QUIET
     assert gone not in run.state
+
+
+def test_each_start_is_in_a_new_pod(sandbox):
+    script = "kubectl get pods -l rollsafe/command -o jsonpath='{..uid} {..podIP}'"
+    first, second = (finish(sandbox, script).log[0].split() for _ in range(2))
+    assert len({*first, *second}) == 4
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """A real control plane for tests: etcd, kube-apiserver, the controllers and a stand-in kubelet."""
 
 import base64
+import ipaddress
 import json
 import os
 import subprocess
@@ -20,6 +21,8 @@ from tests.support.rawclient import RawClient
 
 NODES = ("node-a", "node-b")
 
+# An operator that dials these reaches nothing real.
+_LOOPBACK_PODS = ipaddress.IPv4Network("127.1.0.0/16")
 _RBAC = "/apis/rbac.authorization.k8s.io/v1"
 _CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 _AUDIT_RULES = [
@@ -76,7 +79,7 @@ class Plane:
         for name in NODES:
             self._add_node(name)
         api = self.servers.client(controlplane.STAND_IN)
-        addresses = map(str, kubelet.LOOPBACK_PODS.hosts())
+        addresses = map(str, _LOOPBACK_PODS.hosts())
         tend = kubelet.Kubelet(api, NODES, addresses).tend
         reactions.follow(
             api,

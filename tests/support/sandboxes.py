@@ -1,14 +1,17 @@
 """Sandboxes for tests, with shell scripts and Python snippets as their operators."""
 
 import os
+import shlex
 import sys
 from contextlib import contextmanager
 
+from kubectl_rollsafe.commands.rehearse.release import bare
+from kubectl_rollsafe.kube import objects
 from kubectl_rollsafe.kube.objects import Key
 from kubectl_rollsafe.sandbox import worker
 from kubectl_rollsafe.sandbox.copy import copying
-from kubectl_rollsafe.sandbox.network import isolation
-from kubectl_rollsafe.sandbox.results import Actor, Ending, Program
+from kubectl_rollsafe.sandbox.pods import bubblewrap
+from kubectl_rollsafe.sandbox.results import Actor, Ending, Installation, OperatorWorkload
 from tests.support import tools
 
 NAMESPACE = "db"
@@ -16,11 +19,10 @@ _GROUPS = dict.fromkeys(("StatefulSet", "Deployment", "ReplicaSet", "DaemonSet")
 _GROUPS |= {"Thing": "example.com", "Job": "batch"}
 # `send` makes one request on a connection that stays open, and gives the status.
 _PRELUDE = """
-import base64, http.client, json, os, socket, ssl, time
-config = json.load(open(os.environ["KUBECONFIG"]))
-cluster, token = config["clusters"][0]["cluster"], config["users"][0]["user"]["token"]
-tls = ssl.create_default_context(cadata=base64.b64decode(cluster["certificate-authority-data"]).decode())
-server = http.client.HTTPSConnection(cluster["server"][8:], context=tls)
+import http.client, json, os, socket, ssl, time
+account = "/var/run/secrets/kubernetes.io/serviceaccount"
+token, tls = open(account + "/token").read(), ssl.create_default_context(cafile=account + "/ca.crt")
+server = http.client.HTTPSConnection(os.environ["KUBERNETES_SERVICE_HOST"], context=tls)
 CORE, APPS = "/api/v1/namespaces/db", "/apis/apps/v1/namespaces/db"
 MERGE, APPLY = "application/merge-patch+json", "application/apply-patch+yaml"
 def send(method, path, body=None, content_type="application/json", **headers):
@@ -29,29 +31,46 @@ def send(method, path, body=None, content_type="application/json", **headers):
     answer = server.getresponse()
     answer.read()
     return answer.status
-"""  # noqa: E501
+"""
 
 
 @contextmanager
-def loaded(live, *, crds=(), binaries=None, wrapper=None):
+def loaded(live, *, binaries=None):
     """A sandbox with `live` in it, and what its `load` gave."""
-    wrapper = isolation.wrapper(["sh"]) if wrapper is None else wrapper
-    with worker.Workers().opened(binaries or tools.servers(), wrapper, lambda _: None) as sandbox:
-        yield sandbox, sandbox.load(copying.prepare(live, crds, NAMESPACE))
+    with worker.Workers().opened(binaries or tools.servers(), lambda _: None) as sandbox:
+        yield sandbox, sandbox.load(copying.prepare(live))
 
 
-def shell(script):
-    path = f"{tools.path('kubectl').parent}{os.pathsep}{os.defpath}"
-    return Program(["sh", "-ec", script], {"PATH": path}, NAMESPACE)
+def runtime():
+    tools.path("bwrap")
+    return bubblewrap.find(download=False, progress=print)
+
+
+class Scripted:
+    """Installs an operator that has every right, and runs another script at each start."""
+
+    def __init__(self, sandbox, folder, stored=()):
+        self._sandbox, self._script = sandbox, folder / "script"
+        self._script.touch()
+        self.remove = sandbox.remove
+        *_, deployment = scaffold = list(bare.manifests(NAMESPACE))
+        env = {"PATH": f"{tools.path('kubectl').parent}{os.pathsep}{os.defpath}"}
+        command = ["sh", "-e", str(self._script)]
+        operator = OperatorWorkload(objects.key(deployment), {}, "command", command, env, True)
+        sandbox.install(Installation([*stored, *scaffold], [], [operator], runtime()))
+
+    def run(self, script, **limits):
+        self._script.write_text(script)
+        return self._sandbox.run(**limits)
 
 
 def python(code):
-    return Program([sys.executable, "-c", _PRELUDE + code], {}, NAMESPACE)
+    return f"exec {shlex.join([sys.executable, '-c', _PRELUDE + code])}"
 
 
-def finish(sandbox, program):
-    """The run of a program that has to end by itself, with success."""
-    run = sandbox.run(program, settle=60, timeout=120)
+def finish(sandbox, script):
+    """The run of a script that has to end by itself, with success."""
+    run = sandbox.run(script, settle=60, timeout=120)
     assert run.ending == Ending.EXITED, run.log
     return run
 

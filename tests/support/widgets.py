@@ -5,9 +5,9 @@ import socket
 from contextlib import ExitStack, contextmanager
 
 from kubectl_rollsafe.sandbox.processes import Child
-from tests.support import widget_operator
+from tests.support import cli, releases, widget_operator
 from tests.support.cli import Answer
-from tests.support.plane import wait_for
+from tests.support.plane import definition, wait_for
 
 DEPLOYMENT = {"kind": "Deployment"}
 STATEFUL_SET = {"kind": "StatefulSet"}
@@ -114,17 +114,37 @@ class Widgets:
         now = self.pods()
         return {name: len(uids - now.get(name, set())) for name, uids in before.items()}
 
-    def rehearse(self, version, *flags, settle="3s", env=None):
-        """With `settle=None` every flag has its default. `env` is for the plugin."""
-        scope = () if "--live" in flags else ("-n", self.namespace)
+    def release(self, version, *more):
+        """The words that rehearse that version, with every right. `more` joins its manifests."""
+        operator = releases.deployment(releases.NEW_IMAGE)
+        operator["metadata"]["namespace"] = self.namespace
+        pod = operator["spec"]["template"]["spec"]
+        pod["serviceAccountName"] = "default"
+        pod["containers"][0] |= {"args": [version, self.namespace], "env": []}
+        account, _, binding = releases.rights()
+        account["metadata"] = {"name": "default", "namespace": self.namespace}
+        binding["subjects"] = [{"kind": "ServiceAccount", **account["metadata"]}]
+        binding["roleRef"]["name"] = "cluster-admin"
+        crds = (definition(widget_operator.GROUP, kind) for kind in ("Widget", "PodSet"))
+        path = cli.save(self.folder / "release.json", *crds, account, binding, operator, *more)
+        return "-f", path, "--", *widget_operator.COMMAND
+
+    def rehearse(self, version, *flags, settle="2s", env=None, words=None):
+        """Rehearses on a snapshot of the namespace, since the plane has other tests' widgets too.
+
+        With `settle=None` every flag has its default. `env` is for the plugin, and `words` take
+        the place of the release.
+        """
+        if "--live" not in flags:
+            flags += ("--live", self.snapshot("--with-secrets", name="copied.json"))
         limits = ("--settle", settle, "--timeout", "2m") if settle else ()
         variables = [f"--env={name}={value}" for name, value in self.env.items()]
-        arguments = (*scope, *limits, *variables, *flags, "--", *self.command(version))
+        arguments = (*limits, *variables, *flags, *(words or self.release(version)))
         return Answer(self.plane.rollsafe("rehearse", "-o", "json", *arguments, env=env))
 
-    def snapshot(self, *flags):
-        path = self.folder / "before.json"
-        done = self.plane.rollsafe("snapshot", "-n", self.namespace, "--to", path, *flags)
+    def snapshot(self, *flags, name="before.json"):
+        path, source = self.folder / name, ("--kubeconfig", self.plane.kubeconfig)
+        done = cli.run("snapshot", *source, "-n", self.namespace, "--to", path, *flags)
         assert done.returncode == 0, done.stderr
         return path
 

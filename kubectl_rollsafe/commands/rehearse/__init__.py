@@ -2,10 +2,8 @@
 
 run          the whole of it, from a snapshot to a report
 steps        what is done in one sandbox: the upgrade, and then the probe
-outside      what the operator reads beyond the copy
-release      with -f: what is installed, and which operators run
-caveats      without it: what a bare command leaves out
-environment  the variables that the operator gets
+release      what is installed, and which operators run
+uncopied     what the operator reads and the copy lacks
 recording    everything that one sandbox showed
 subjects     the workloads that are asked about
 events       the audit log, as each object's events

@@ -9,6 +9,7 @@ from kubectl_rollsafe.commands.rehearse.subjects import Subjects
 from kubectl_rollsafe.impact import wording
 from kubectl_rollsafe.impact.details import OperatorDetails, Reached, ReportDetails
 from kubectl_rollsafe.impact.results import Item
+from kubectl_rollsafe.kube import resources
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.sandbox.copy import copying
 from kubectl_rollsafe.sandbox.copy.copying import Copy
@@ -33,7 +34,7 @@ def notes(
         yield f"{ran}, with no operator. Its controllers reconciled {reached} of {workloads}."
     else:
         yield f"Watched the operator for {recording.runs[0].watched:.0f}s.{_reach(proofs)}"
-        yield f"{ran}. {_isolation(recording)}"
+        yield f"{ran}. {_conditions(release)}"
     for image in _images(release):
         yield f"{image['workload']} ran {image['reference']}, {image['digest']}."
     if subjects.left_out:
@@ -43,8 +44,7 @@ def notes(
             f"There is no kube-controller-manager {version} here, so no pod was replaced in the "
             "sandbox. --download fetches it."
         )
-    if release is None:  # a release's own conversion webhooks run
-        yield from conversion_notes(recording.copy)
+    yield from conversion_notes(recording.copy, release) if release else ()
 
 
 def details(
@@ -79,11 +79,15 @@ def log(recording: Recording, last: int = 0) -> list[str]:
     return ["".join(c if c.isprintable() else " " for c in line)[:_LINE] for line in lines]
 
 
-def conversion_notes(copy: Copy) -> list[str]:
+def conversion_notes(copy: Copy, release: Release) -> list[str]:
+    """A note for each kind whose conversion webhook is not the release's, and so does not run."""
+    served = {resources.from_crd(crd).group_kind for crd in filter(copying.converts, release.crds)}
     return [
-        f"{kind} needs a conversion webhook, so the sandbox serves it only as {version}: "
-        f"{copying.conversion_advice(kind)}"
+        f"{kind} needs a conversion webhook, so the sandbox serves it only as {version}: if the "
+        f"operator uses another version, give --live the {kind.kind} objects at that version, "
+        f"from `kubectl get {kind.kind.lower()}.VERSION.{kind.group} -o yaml`"
         for kind, version in sorted(copy.pinned.items())
+        if kind not in served and (release.scaffold or kind in release.kinds)
     ]
 
 
@@ -104,11 +108,10 @@ def _reach(proofs: Counter[Reached]) -> str:
     )
 
 
-def _isolation(recording: Recording) -> str:
-    if recording.installed:
-        return "The operator ran as its pod would, with the release's rights and webhooks."
-    watched = "had no network" if recording.is_isolated else "was on the network, unwatched"
-    return f"No webhook ran. The operator {watched}; files and Unix sockets were not isolated."
+def _conditions(release: Release | None) -> str:
+    if release and release.scaffold:
+        return "The command ran in a pod of its own, with every right and no webhook."
+    return "The operator ran as its pod would, with the release's rights and webhooks."
 
 
 def _images(release: Release | None) -> list[Object]:

@@ -78,15 +78,13 @@ class _Sorter:
         for key, refused in self._refused_pods.items():
             if self.events[key]:  # or the pod was missing all along
                 self.events[key].append(refused)
-        for key, pods in recording.workloads.items():
+        for key in recording.workloads:
             before, after = recording.start.index[key], recording.end.index.get(key)
             if after is None:
                 self._delete(key, before, Deleted())
             elif kinds.outdated_pods(after) > kinds.outdated_pods(before):
                 note = f"{kinds.outdated_pods(after)} of its pods now count as outdated."
                 self.events[key].append(PodsHeld(note))
-            if not recording.loaded.has_controllers:
-                self._collect(key, before, pods)
 
     def _of_object(self, key: Key, request: AuditedRequest) -> None:
         events, result = self.events[key], request.result or {}
@@ -160,23 +158,6 @@ class _Sorter:
         is_first = objects.uid(obj) not in self._deleted
         self._deleted.add(objects.uid(obj))
         return is_first
-
-    def _collect(self, key: Key, workload: Object, pods: Sequence[Object]) -> None:
-        """Says what the garbage collector would do, where it does not run."""
-        if self._loses_owner(self._recording.end.index.get(key, workload)):
-            self._delete(key, workload, Deleted(note=_COLLECTED))
-        for pod in pods:
-            if self._loses_owner(pod) and self._is_first_deletion(pod):
-                self.events[key].append(
-                    PodDeleted(objects.name(pod), "the garbage collector deletes")
-                )
-
-    def _loses_owner(self, obj: Object) -> bool:
-        return any(
-            isinstance(event, Deleted) and not event.orphans
-            for owner in owners.keys(self._recording.start, obj)[1:]
-            for event in self.events.get(owner, ())
-        )
 
 
 def _is_held_by_budget(request: AuditedRequest) -> bool:

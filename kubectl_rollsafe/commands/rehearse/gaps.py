@@ -17,6 +17,7 @@ from kubectl_rollsafe.kube import (
     paths,
     podspecs,
     secrets,
+    services,
 )
 from kubectl_rollsafe.kube.causes import Reason
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
@@ -33,7 +34,7 @@ _ENDINGS = {
     Ending.NEVER_LED: ("the operator never got its lease", _READ_THE_LOG),
     Ending.NEVER_CONNECTED: (
         "the operator never contacted the sandbox",
-        "Check that it reads KUBECONFIG; if it is slow to start, raise --settle.",
+        "Check that it uses its in-cluster config; if it is slow to start, raise --settle.",
     ),
 }
 _NO_CONTROLLERS = "Pass --download, or put kube-controller-manager beside kube-apiserver."
@@ -70,21 +71,12 @@ class Gaps:
         return [c for c in self._calls.get(key, ()) if harmless.isdisjoint((c.port, c.via))]
 
     def of_controllers(self, key: Key) -> list[Gap]:
-        """Edits whose effect only Kubernetes' own controllers would show."""
+        """A gap for an edit whose effect only Kubernetes' own controllers would show."""
         recording = self._recording
         if recording.loaded.has_controllers or key not in recording.workloads:
             return []
-        for obj in recording.start.index[key], *recording.workloads[key]:
-            now = recording.end.index.get(objects.key(obj), obj)
-            is_managed = objects.key(obj) != key
-            for field in ("ownerReferences", "labels") if is_managed else ("ownerReferences",):
-                if objects.dig(obj, "metadata", field) != objects.dig(now, "metadata", field):
-                    reason = (
-                        f"the operator changes the {field} of {objects.key(obj)}, and no "
-                        "kube-controller-manager ran to show what follows"
-                    )
-                    return [Gap(str(key), reason, _NO_CONTROLLERS)]
-        return []
+        reason = "{}, and no kube-controller-manager ran to show what follows"
+        return [Gap(str(key), reason.format(e), _NO_CONTROLLERS) for e in self._edits(key)][:1]
 
     def of_resource(self, key: Key) -> list[Gap]:
         """For a custom resource that changes, while workloads under it are not asked about."""
@@ -133,6 +125,18 @@ class Gaps:
             found.append(Gap(what, "it did not run to the end", "Read the end of its log."))
         return found
 
+    def _edits(self, key: Key) -> Iterator[str]:
+        start, end = self._recording.start, self._recording.end.index
+        for obj in start.index[key], *self._recording.workloads[key]:
+            own, *above = owners.keys(start, obj)
+            for field in ("ownerReferences",) if own == key else ("ownerReferences", "labels"):
+                was, now = (objects.dig(o, "metadata", field) for o in (obj, end.get(own, obj)))
+                if was != now:
+                    yield f"the operator changes the {field} of {own}"
+            for owner in (each for each in above if each in start.index):
+                if objects.uid(start.index[owner]) != objects.uid(end.get(owner, {})):
+                    yield f"{owner} is deleted"
+
     def _of_copy(self, key: Key) -> Iterator[Gap]:
         given, served = self._recording.given.get(key), self._recording.loaded.served.get(key)
         if not (given and served):
@@ -179,7 +183,7 @@ class Gaps:
     def _of_calls(self, key: Key, behaviour: Behaviour) -> Iterator[Gap]:
         calls = self.unanswered(key, behaviour)
         saw_all = all(run.calls_watched for run in self._recording.evidence)
-        if self._recording.is_isolated and not saw_all:
+        if not saw_all:
             reason = "the operator's connections could not all be watched"
             yield Gap(
                 str(key), reason, f"Rehearse again, on a machine that is less busy, or {_APPROVE}."
@@ -214,12 +218,7 @@ class Gaps:
             return owners.keys(start if called in start.index else end, target)
         workloads = self._recording.workloads
         near = [key for key in workloads if key.namespace == called.namespace]
-        selector = (objects.dig(target, "spec", "selector") or {}).items()
-        selected = [
-            key
-            for key in near
-            if selector and any(selector <= objects.labels(pod).items() for pod in workloads[key])
-        ]
+        selected = [key for key in near if services.selects(target, workloads[key])]
         # Its operator may fill in the endpoints, or label the pods, only later.
         top = owners.top_owner(end, target)
         return selected or [

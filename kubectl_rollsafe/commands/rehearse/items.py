@@ -188,13 +188,3 @@ def _as_version(event: Event, api_version: str) -> Event:
     if isinstance(event, Stored | Created) and event.obj["apiVersion"] != api_version:
         return replace(event, obj={**event.obj, "apiVersion": api_version})
     return event
-
-
-def is_elsewhere(recording: Recording, item: Item, namespace: str | None) -> bool:
-    """Whether it belongs to a resource of a namespace that was not asked about."""
-    live = recording.start if item.key in recording.start.index else recording.end
-    obj = live.index.get(item.key)
-    if obj is None or namespace is None or item.key.namespace in ("", namespace):
-        return False
-    top = owners.keys(live, obj)[-1]
-    return bool(top.namespace) and (top != item.key or not gotypes.of(obj))

@@ -24,10 +24,9 @@ class Recording:
     header: Header
     copy: Copy
     loaded: Loaded
-    is_isolated: bool = True
     # The sandbox's version, if the move to it is part of what is rehearsed.
     upgrade_to: str | None = None
-    # With -f: the copy once the release is in it.
+    # The copy once the release is in it.
     installed: Installed | None = None
     # The operator's starts that count as evidence, and what followed a save of its resources.
     runs: Sequence[Run] = ()

@@ -1,21 +1,19 @@
 """What is done in one sandbox: the upgrade, and once its timeline is closed, the probe."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from dataclasses import dataclass, replace
 
 from kubectl_rollsafe.cluster.scope import Scope
 from kubectl_rollsafe.commands.rehearse import probe, subjects
 from kubectl_rollsafe.commands.rehearse.items import Items
 from kubectl_rollsafe.commands.rehearse.recording import Recording
 from kubectl_rollsafe.commands.rehearse.release.plan import Release
-from kubectl_rollsafe.errors import Gap, SandboxError
+from kubectl_rollsafe.errors import SandboxError
 from kubectl_rollsafe.impact import wording
 from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
 from kubectl_rollsafe.operators.profiles.model import Profile
-from kubectl_rollsafe.sandbox.results import Program
 from kubectl_rollsafe.sandbox.worker import Worker
 
 # A judgment: a second start only has to show whether the operator does the same again.
@@ -27,32 +25,18 @@ class RehearsalOptions:
     """What to rehearse on one cluster, and how."""
 
     scope: Scope
-    # From `isolation`; empty to leave the operator on the network.
-    wrapper: Sequence[str]
     settle: float
     timeout: float
-    # With neither, only the move to `kubernetes` is rehearsed.
-    program: Program | None = None
+    # With none, only the move to `kubernetes` is rehearsed.
     release: Release | None = None
-    # Where the operator runs.
-    namespace: str = "default"
     kubernetes: str | None = None
+    # They define the copied kinds whose CRDs the cluster did not show.
     crds: Sequence[Object] = ()
     profile: Profile | None = None
     download: bool = False
     allow_new: bool = False
     saves_renders: bool = False
     with_secrets: bool = False
-    secret_values: Sequence[bytes] = field(default=(), repr=False)
-    notes: Sequence[str] = ()
-    gaps: Sequence[Gap] = ()
-
-    @property
-    def operator(self) -> str | None:
-        """What runs, for messages."""
-        if self.release:
-            return wording.listed(self.release.operators)
-        return Path(self.program.command[0]).name if self.program else None
 
 
 @dataclass(frozen=True)
@@ -63,16 +47,14 @@ class Steps:
     options: RehearsalOptions
     progress: Callable[[str], None]
 
-    def upgrade(self, recording: Recording) -> Recording:
-        """Applies the release, if there is one, and runs the operator for the first time."""
+    def upgrade(self, recording: Recording, release: Release) -> Recording:
+        """Applies the release, and runs its operators for the first time."""
         options = self.options
-        if options.release:
-            self.progress("applying the release to the copy")
-            installed = self.sandbox.install(options.release.installation)
-            recording = replace(recording, installed=installed)
-            _require_certificates(recording, options.release)
-        self.progress(f"running {options.operator} on the copy")
-        run = self.sandbox.run(options.program, settle=options.settle, timeout=options.timeout)
+        self.progress("applying the release to the copy")
+        recording = replace(recording, installed=self.sandbox.install(release.installation))
+        _require_certificates(recording, release)
+        self.progress(f"running {release.title} on the copy")
+        run = self.sandbox.run(settle=options.settle, timeout=options.timeout)
         return recording.then(run)
 
     def prove(self, recording: Recording) -> Recording:
@@ -84,9 +66,7 @@ class Steps:
         if Outcome.RESTART in observed.values():
             self.progress("starting it again, to see if it restarts the pods once more")
             settle = min(options.settle, _SECOND_SETTLE)
-            recording = recording.then(
-                self.sandbox.run(options.program, settle=settle, timeout=options.timeout)
-            )
+            recording = recording.then(self.sandbox.run(settle=settle, timeout=options.timeout))
         recording = self._resaved(recording)
         found, end = items_of(recording, options), recording.end.index
         quiet = frozenset(
@@ -100,10 +80,7 @@ class Steps:
         waiting = (key for key in quiet if found.profiles.behaviour(end[key]).unready_in_probe)
         self.sandbox.remove(deleted, [pod for key in waiting for pod in recording.workloads[key]])
         run = self.sandbox.run(
-            options.program,
-            settle=options.settle,
-            timeout=options.timeout,
-            awaited=frozenset(deleted),
+            settle=options.settle, timeout=options.timeout, awaited=frozenset(deleted)
         )
         return replace(recording, probe=run, probed=quiet)
 

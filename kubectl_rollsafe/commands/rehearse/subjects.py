@@ -31,8 +31,10 @@ def choose(
         if scope.namespace in (None, key.namespace)
         and podowners.is_selected(live, live.index[key], scope.selector)
     }
-    if release:
+    if release and not release.scaffold:
         return Subjects(frozenset(found & _of_release(recording, release, profiles)), ())
+    # Nothing says which kinds are a bare command's, so any workload may be.
+    found -= release.scaffold if release else set()
     deployed = {
         key
         for key in found - recording.writes.keys()

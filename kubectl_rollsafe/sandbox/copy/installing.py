@@ -34,7 +34,7 @@ class Installer:
     def apply(self, stored: Sequence[Object], deleted: Sequence[Key]) -> None:
         """All but the webhooks, which would refuse the rest while nothing serves them."""
         self._delete(deleted)
-        held = [o for o in stored if copying.can_hold(objects.group_kind(o), release=True)]
+        held = [obj for obj in stored if copying.can_hold(objects.group_kind(obj))]
         builtin = [obj for obj in held if objects.group_kind(obj) in reactions.BUILTIN]
         custom = [obj for obj in held if objects.group_kind(obj) not in reactions.BUILTIN]
         self._write_all(obj for obj in builtin if obj["kind"] == "Namespace")

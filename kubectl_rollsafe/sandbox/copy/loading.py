@@ -35,8 +35,6 @@ TUNNEL = "@rollsafe-cluster"
 _NO_CACHE = "--watch-cache=false"
 # These wait for controllers that do not run.
 _PLUGINS_OFF = "--disable-admission-plugins=ResourceQuota,StorageObjectInUseProtection"
-# And these would call services that are not here, unless they are a release's.
-_WEBHOOKS_OFF = ",MutatingAdmissionWebhook,ValidatingAdmissionWebhook"
 _DUAL_STACK = "--service-cluster-ip-range=10.96.0.0/16,fd00:10:96::/112"
 _OBSERVED = ("status", "observedGeneration")
 # Judgments: from this many objects on, the servers' memory matters more than their time.
@@ -49,12 +47,11 @@ def serve(plane: ControlPlane, store: Etcd, copy: Copy) -> None:
     minor, has_controllers = plane.binaries.minor, bool(plane.binaries.controller_manager)
     flags = [
         _NO_CACHE,
-        _PLUGINS_OFF + ("" if copy.release else _WEBHOOKS_OFF),
-        _way_to_pods(plane, TUNNEL if copy.release else str(plane.folder / "cluster.sock")),
+        _PLUGINS_OFF,
+        _way_to_pods(plane),
         *([_DUAL_STACK] if _has_ipv6(copy.objects) else []),
     ]
-    if copy.release:
-        store.keep_versions(copy.objects)
+    store.keep_versions(copy.objects)
     if len(copy.objects) > _LARGE_COPY:
         plane.garbage_percent = _LARGE_COPY_GARBAGE_PERCENT
     plane.start_etcd()
@@ -70,7 +67,7 @@ def serve(plane: ControlPlane, store: Etcd, copy: Copy) -> None:
         store.put(copy.objects)
         # Or a deletion that orphans would wait for the collector for ever.
         plane.start_apiserver(auditlog.RULES, [*flags, "--enable-garbage-collector=false"])
-    store.install(copy.crds)
+    store.discover()
 
 
 def as_copied(served: Object, original: Object | None) -> Object:
@@ -96,9 +93,9 @@ def _has_ipv6(contents: Sequence[Object]) -> bool:
     return any("IPv6" in (objects.dig(obj, "spec", "ipFamilies") or ()) for obj in services)
 
 
-def _way_to_pods(plane: ControlPlane, socket: str) -> str:
-    """With no node behind this socket, `exec` and proxies fail at once, and reach no real one."""
-    transport = {"uds": {"udsName": socket}}
+def _way_to_pods(plane: ControlPlane) -> str:
+    """The flag for the tunnel. No node is behind it, so `exec` and proxies fail at once."""
+    transport = {"uds": {"udsName": TUNNEL}}
     connection = {"proxyProtocol": "HTTPConnect", "transport": transport}
     settings = {
         "apiVersion": "apiserver.k8s.io/v1beta1",

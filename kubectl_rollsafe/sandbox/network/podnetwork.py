@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from kubectl_rollsafe.kube.objects import Key
-from kubectl_rollsafe.sandbox.network import calls, isolation, relay
+from kubectl_rollsafe.sandbox.network import isolation, relay
 from kubectl_rollsafe.sandbox.network.connections import Connections
 from kubectl_rollsafe.sandbox.network.resolver import Resolver
 from kubectl_rollsafe.sandbox.plane.controlplane import ADMIN, ControlPlane
@@ -27,6 +27,8 @@ T = TypeVar("T")
 # The `kubernetes` Service's, which the API server's certificate covers.
 API_SERVER = "10.96.0.1"
 NAME_SERVER = "10.96.0.10"
+# A client that finds none in its settings asks on loopback.
+_NAME_SERVERS = (NAME_SERVER, "127.0.0.1")
 _CLONE_NEWNET = 0x40000000
 _CONNECT_SECONDS = 1
 
@@ -44,11 +46,10 @@ class Network:
         try:
             self.within(_enter)
             listener = self.listen(API_SERVER, api_port)
-            names = self.within(lambda: calls.bound([NAME_SERVER, "127.0.0.1"]))
+            names = self.within(lambda: list(map(_name_server, _NAME_SERVERS)))
         except OSError as error:
-            raise isolation.pods_refusal(f"no network for a pod: {error}") from error
-        self._resolver = Resolver(plane.client(ADMIN), names)
-        self._resolver.namespace = namespace
+            raise isolation.refusal(f"no network for a pod: {error}") from error
+        self._resolver = Resolver(plane.client(ADMIN), names, namespace)
         carrier = relay.start(
             listener, plane.port, plane.authority, plane.serving_key, source, gate
         )
@@ -77,10 +78,17 @@ class Network:
         return connection
 
     def take_calls(self, holders: Mapping[str, Collection[Key]]) -> tuple[set[Call], bool]:
-        """As `CallWatch.take`."""
+        """The calls since the last time, and whether they are all that were made.
+
+        `holders` has the Pods and Services at each address.
+        """
         if self._connections is None:
             return self._resolver.take(), False
-        dialled = calls.to_holders(self.within(self._connections.take), holders)
+        dialled = {
+            Call(key, address, port, "tcp")
+            for address, port in self.within(self._connections.take)
+            for key in holders.get(address, ())
+        }
         return dialled | self._resolver.take(), not self._connections.missed_any()
 
     def _work(self) -> None:
@@ -90,6 +98,18 @@ class Network:
                 result.set_result(job())
             except Exception as error:
                 result.set_exception(error)
+
+
+def resolv_conf(namespace: str) -> list[str]:
+    """The lines of that file in a pod."""
+    search = f"{namespace}.svc.cluster.local svc.cluster.local cluster.local"
+    return [f"search {search}", f"nameserver {NAME_SERVER}", "options ndots:5"]
+
+
+def _name_server(address: str) -> socket.socket:
+    server = socket.socket(type=socket.SOCK_DGRAM)
+    server.bind((address, 53))
+    return server
 
 
 def _enter() -> None:

@@ -52,8 +52,8 @@ def start(
     port: int,
     certificate: Path,
     key: Path,
-    source: str = "127.0.0.1",
-    gate: Gate | None = None,
+    source: str,
+    gate: Gate,
 ) -> threading.Thread:
     """Serves on `listener` as the API server on `port` would, until the process ends.
 
@@ -71,7 +71,7 @@ def start(
                 "127.0.0.1", port, ssl=outward, local_addr=(source, 0)
             )
             with closing(server[1]):
-                await _Connection(reader, writer, *server, gate or Gate()).carry()
+                await _Connection(reader, writer, *server, gate).carry()
 
     async def serve() -> None:
         server = await asyncio.start_server(connect, sock=listener, ssl=inward, limit=_BLOCK)

@@ -27,9 +27,9 @@ _Found = tuple[Object | None, list[str]]
 
 
 class Resolver:
-    def __init__(self, api: Client, sockets: Sequence[socket.socket]) -> None:
+    def __init__(self, api: Client, sockets: Sequence[socket.socket], namespace: str) -> None:
         # Where short names are looked for, if the asker has no search list.
-        self.namespace = "default"
+        self._namespace = namespace
         self._api = api
         self._sockets = sockets
         self._dead_ends: set[Call] = set()
@@ -76,7 +76,7 @@ class Resolver:
                 with suppress(ValueError):
                     return None, [str(ipaddress.ip_address(labels[0].replace("-", separator)))]
         whole = [labels[:i] for i, label in enumerate(labels) if label == "svc"]
-        for name in whole or [[*labels, self.namespace], labels]:
+        for name in whole or [[*labels, self._namespace], labels]:
             found: _Found = None, []
             if len(name) == 2:
                 found = self._service(*name)

@@ -18,7 +18,6 @@ from kubectl_rollsafe.sandbox.processes import Child
 
 # Everyone may do everything. The names only tell them apart in the audit log.
 ADMIN = "admin"
-OPERATOR = "operator"
 STAND_IN = "stand-in"
 CONTROLLERS = "controllers"
 
@@ -40,7 +39,7 @@ class ControlPlane:
         self.serving_key = self.authority.with_suffix(".key")
         # Parts of the cluster that run in this process, for `check` to look after.
         self.threads: list[threading.Thread] = []
-        self.tokens = {u: secrets.token_hex(16) for u in (ADMIN, OPERATOR, STAND_IN, CONTROLLERS)}
+        self.tokens = {u: secrets.token_hex(16) for u in (ADMIN, STAND_IN, CONTROLLERS)}
         # GOGC, for the servers that start from now on. In a short life, memory is the cheaper cost.
         self.garbage_percent = 200
         self._children: list[Child] = []
@@ -129,14 +128,13 @@ class ControlPlane:
             self._clients[user] = api.connect(options, writable=True)
         return self._clients[user]
 
-    def kubeconfig(self, user: str, namespace: str = "default", port: int | None = None) -> Path:
-        """`port` is that of a relay, if the user is to go through one."""
+    def kubeconfig(self, user: str) -> Path:
         authority = base64.b64encode(self.authority.read_bytes()).decode()
         cluster = {
-            "server": f"https://127.0.0.1:{port or self.port}",
+            "server": self.url,
             "certificate-authority-data": authority,
         }
-        context = {"cluster": "sandbox", "user": user, "namespace": namespace}
+        context = {"cluster": "sandbox", "user": user, "namespace": "default"}
         config = {
             "apiVersion": "v1",
             "kind": "Config",

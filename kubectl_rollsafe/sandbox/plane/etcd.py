@@ -8,7 +8,7 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from typing import Any
 
-from kubectl_rollsafe.cluster.api import ApiError, Client, ConflictError, NotFoundError
+from kubectl_rollsafe.cluster.api import ApiError, Client, NotFoundError
 from kubectl_rollsafe.errors import SandboxError
 from kubectl_rollsafe.kube import gojson, objects, resources
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
@@ -124,30 +124,14 @@ class Etcd:
             namespaces = self._types["", "namespaces"]
             self._api.create(namespaces, {"metadata": {"name": name}}, dry_run=False)
 
-    def install(self, crds: Sequence[Object]) -> None:
-        """Creates or replaces each CRD, and returns when clients can discover them all."""
-        for crd in crds:
-            self.learn(crd)
-            try:
-                self._upgrade(crd)
-            except ApiError as error:
-                raise SandboxError(
-                    f"the API server refuses customresourcedefinition/{objects.name(crd)} from "
-                    f"--crds, as it would in the upgrade: {' '.join(error.message.split())[:400]}"
-                ) from error
+    def discover(self) -> None:
+        """Returns when every CRD that was put is served, and learns the server's other types."""
         for kind, crd in self._definitions.items():
             if _is_served(crd):
                 self._await_discovery(self._kinds[kind])
         for resource in self._api.resources():
             self._types.setdefault((resource.group, resource.plural), resource)
             self._kinds.setdefault(resource.group_kind, resource)
-
-    def _upgrade(self, crd: Object) -> None:
-        while stored := self.get(objects.key(crd)):
-            with suppress(ConflictError):
-                self._api.replace(self._kinds[CRD], {**stored, "spec": crd["spec"]}, dry_run=False)
-                return
-        self._api.create(self._kinds[CRD], crd, dry_run=False)
 
     def _await_discovery(self, resource: Resource) -> None:
         def is_discovered() -> bool:

@@ -25,32 +25,30 @@ _RULE = """
     : has(object.metadata.ownerReferences)
       && object.metadata.ownerReferences.exists(kept, kept.uid == old.uid)))
 """
+# Has an absent owner, so that a dry run on it shows whether the policy is in force.
+SAMPLE: Object = {
+    "apiVersion": "coordination.k8s.io/v1",
+    "kind": "Lease",
+    "metadata": {
+        "name": _NAME,
+        "namespace": "kube-system",
+        "uid": str(uuid.uuid4()),
+        "ownerReferences": [
+            {"apiVersion": "v1", "kind": "ConfigMap", "name": _NAME, "uid": str(uuid.uuid4())}
+        ],
+    },
+}
 CANARY = Key(
     "admissionregistration.k8s.io", "ValidatingWebhookConfiguration", "", "rollsafe-ownerless"
 )
 
 
-def ownerless_lease(name: str) -> Object:
-    """A Lease, since those are left out of every record."""
-    owner = {"apiVersion": "v1", "kind": "ConfigMap", "name": name, "uid": str(uuid.uuid4())}
-    identity = {"name": name, "namespace": "kube-system", "uid": str(uuid.uuid4())}
-    return {
-        "apiVersion": "coordination.k8s.io/v1",
-        "kind": "Lease",
-        "metadata": {**identity, "ownerReferences": [owner]},
-    }
-
-
 def canary() -> Object:
-    """Of a kind that no webhook is asked about, so one that is down cannot keep it."""
+    """An object whose owner does not exist, of a kind that no webhook can keep."""
     group, kind, _, name = CANARY
     owner = {"apiVersion": "v1", "kind": "Namespace", "name": name, "uid": str(uuid.uuid4())}
     metadata = {"name": name, "uid": str(uuid.uuid4()), "ownerReferences": [owner]}
     return {"apiVersion": f"{group}/v1", "kind": kind, "metadata": metadata}
-
-
-# Has an absent owner, so that a dry run on it shows whether the policy is in force.
-SAMPLE = ownerless_lease(_NAME)
 
 
 def flags(minor: int) -> list[str]:

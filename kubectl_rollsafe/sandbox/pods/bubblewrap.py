@@ -3,7 +3,6 @@
 import os
 import shutil
 import subprocess
-import sys
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -19,7 +18,7 @@ from kubectl_rollsafe.sandbox.processes import Child
 from kubectl_rollsafe.sandbox.results import PodRuntime
 
 # The network is the pod's, and so is not among them.
-NAMESPACES = (
+_NAMESPACES = (
     *("--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"),
     *("--cap-drop", "ALL", "--die-with-parent"),
 )
@@ -46,29 +45,26 @@ class Process:
 
 
 def find(*, download: bool, progress: Callable[[str], None]) -> PodRuntime:
-    """Refuses where this system cannot isolate a pod."""
-    unshare = shutil.which("unshare") if sys.platform == "linux" else None
-    if not unshare:
-        raise isolation.pods_refusal("that takes Linux, and its `unshare`")
+    """What runs pods here. Raises where this system cannot isolate one."""
+    words = isolation.wrapper()
     program = conda.program("bwrap", "bubblewrap", download, progress)
-    words = [unshare, *isolation.NETWORK, *isolation.PROCESSES]
 
     def attempt(*options: str) -> "subprocess.CompletedProcess[bytes]":
         files = ("--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", *options)
-        container = [str(program), *NAMESPACES, *files, unshare, "--version"]
+        container = [str(program), *_NAMESPACES, *files, words[0], "--version"]
         return subprocess.run([*words, *container], capture_output=True)
 
     if (trial := attempt()).returncode:
-        raise isolation.pods_refusal(" ".join(trial.stderr.decode(errors="replace").split()))
+        raise isolation.refusal(" ".join(trial.stderr.decode(errors="replace").split()))
     with tempfile.TemporaryDirectory(prefix="rollsafe-") as empty:
         has_overlays = not attempt("--overlay-src", empty, "--tmp-overlay", empty).returncode
-    return PodRuntime(program, words, has_overlays, hostfiles.sockets())
+    return PodRuntime(program, has_overlays, hostfiles.sockets())
 
 
 def start(runtime: PodRuntime, process: Process, folder: Path, private: Path) -> Child:
     """`folder` is the container's own, within the sandbox's `private` one."""
     options = [
-        *NAMESPACES,
+        *_NAMESPACES,
         *("--uid", str(process.uid), "--gid", str(process.gid), "--hostname", process.hostname),
         *_files(runtime, process, folder, private),
         *("--chdir", process.workdir),

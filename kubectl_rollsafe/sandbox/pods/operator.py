@@ -1,6 +1,7 @@
 """One operator of a release, across the starts of its pod."""
 
 import tempfile
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -19,6 +20,8 @@ from kubectl_rollsafe.sandbox.record.mirror import Mirror
 from kubectl_rollsafe.sandbox.results import Call, OperatorWorkload, PodRuntime
 from kubectl_rollsafe.sandbox.standins import reactions
 
+# A judgment: after this long, something keeps the controller from making a pod.
+_REPLACE_SECONDS = 3
 _TOKEN_SECONDS = 24 * 3600
 # For the API server, where the pod itself listens on 443: every address is local to it.
 _OTHER_API_PORT = 16443
@@ -46,6 +49,9 @@ class Operator:
         self._api_port = 443
         self._forwarded: set[tuple[str, int]] = set()
         self._own: set[Key] = set()
+        # The pod of its last start, and until when its controller may take to replace that.
+        self._last: Object | None = None
+        self._replaced_by = 0.0
 
     def tend(self, starting: Callable[[bool], None]) -> str | None:
         """Says why it is not ready, or raises MissingError.
@@ -94,6 +100,7 @@ class Operator:
     def stop(self) -> None:
         if self.pod:
             self.pod.stop()
+            self._last = self.pod.obj
         self.pod = None
 
     def _new_pod(self, starting: Callable[[bool], None]) -> Pod | None:
@@ -105,7 +112,10 @@ class Operator:
         name = podobjects.account(workload)
         if (account := self._mirror.get(name)) is None:
             raise MissingError(str(name))
+        self._retire_last()
         if (found := podobjects.find(workload, self._mirror)) is None:
+            if time.monotonic() < self._replaced_by:
+                return None
             # Past admission: a webhook for pods may be the very one that is not up yet.
             if not self._store.get(objects.key(spare := podobjects.spare(workload))):
                 self._store.put([spare])
@@ -127,6 +137,15 @@ class Operator:
         )
         folder = Path(tempfile.mkdtemp(prefix="pod-", dir=self._plane.folder))
         return Pod(obj, self._wanted, folder, context)
+
+    def _retire_last(self) -> None:
+        """Some operators skip their work if their pod's name or address is the same as before."""
+        if last := self._last:
+            self._store.erase([objects.key(last)])
+            self._mirror.note_gone(last)
+            has_controller = objects.owner_reference(last) is not None
+            self._replaced_by = time.monotonic() + (_REPLACE_SECONDS if has_controller else 0)
+        self._last = None
 
     def _ports(self, pod: Object) -> set[int]:
         """Those on which it is known to listen."""

@@ -1,9 +1,9 @@
-"""Keeps all the operators of a release running, and says when they are ready."""
+"""Keeps all the operators of a release running, and says when a run of them is over."""
 
 import ipaddress
 import socket
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import partial
@@ -21,12 +21,17 @@ from kubectl_rollsafe.sandbox.pods import services, webhooks
 from kubectl_rollsafe.sandbox.pods.environment import MissingError
 from kubectl_rollsafe.sandbox.pods.operator import Operator
 from kubectl_rollsafe.sandbox.pods.pod import Pod
+from kubectl_rollsafe.sandbox.record import waiting
 from kubectl_rollsafe.sandbox.record.mirror import Mirror
 from kubectl_rollsafe.sandbox.record.recorder import Recorder
-from kubectl_rollsafe.sandbox.results import Call, Installation
+from kubectl_rollsafe.sandbox.results import Call, Ending, Installation
 
 _FIRST_SOURCE = ipaddress.IPv4Address("127.0.2.1")
 _TEND_SECONDS = 0.2
+# Judgments. How long nothing may happen before a pod that lacks an object is given up,
+# and the same if nothing runs that could make it:
+_MISSING_SECONDS = 10
+_HOPELESS_SECONDS = 2
 _QUOTED_LINES = 3
 _QUOTED_CHARACTERS = 600
 
@@ -56,26 +61,17 @@ class Failure(NamedTuple):
 
 
 class Operators:
-    def __init__(
-        self, installation: Installation, plane: ControlPlane, store: Etcd, mirror: Mirror
-    ) -> None:
+    """There are none until `install`."""
+
+    def __init__(self, plane: ControlPlane, store: Etcd, mirror: Mirror) -> None:
         self.gate = relay.Gate()
         # None while all is ready, as of the last `tend`.
         self.obstacle: Obstacle | None = None
         # The sources of those that serve a webhook.
-        self.serving: set[str] = set()
-        self._mirror = mirror
-        self._all = [
-            Operator(
-                each,
-                str(_FIRST_SOURCE + n),
-                installation.runtime,
-                (plane, store, mirror),
-                self.gate,
-            )
-            for n, each in enumerate(installation.operators)
-        ]
-        self._store = store
+        self._serving: set[str] = set()
+        self._plane, self._store, self._mirror = plane, store, mirror
+        self._all: list[Operator] = []
+        self._refused: Mapping[Key, Object] = {}
         self._are_started = False
         # The locks that each source has written.
         self._locks: dict[Key, str] = {}
@@ -87,6 +83,15 @@ class Operators:
         listener.listen()
         plane.threads.append(services.serve_tunnels(listener, self._dial))
 
+    def install(self, installation: Installation, refused: Mapping[Key, Object]) -> None:
+        """`refused` has the server's Status for each of the release's objects that it refused."""
+        cluster = self._plane, self._store, self._mirror
+        self._all = [
+            Operator(each, str(_FIRST_SOURCE + n), installation.runtime, cluster, self.gate)
+            for n, each in enumerate(installation.operators)
+        ]
+        self._refused = refused
+
     @property
     def by_source(self) -> dict[str, Key]:
         return {operator.source: operator.key for operator in self._all}
@@ -96,8 +101,8 @@ class Operators:
         return self._are_started and self.obstacle is None
 
     @property
-    def have_processes(self) -> bool:
-        return any(each.pod and each.pod.has_processes for each in self._all)
+    def have_finished(self) -> bool:
+        return all(each.pod and each.pod.has_finished for each in self._all)
 
     def start(self) -> None:
         """With the next `tend`."""
@@ -129,13 +134,42 @@ class Operators:
         self.obstacle = min(obstacles, key=lambda each: each.want.value, default=None)
         self._tended = time.monotonic()
 
+    def ending(
+        self, record: Recorder, settle: float, timeout: float, all_are_back: Callable[[], bool]
+    ) -> Ending | None:
+        """How the run ends if it ends now, or None if it goes on. Raises if none can start."""
+        activity, obstacle = record.activity, self.obstacle
+        if self.failure:
+            return Ending.FAILED
+        if self.have_finished:
+            return Ending.EXITED
+        if not obstacle:
+            activity.excuse(self._serving)
+            return waiting.ending(
+                activity, settle=settle, timeout=timeout, all_are_back=all_are_back
+            )
+        now, patience = activity.known_until, self._patience(obstacle, settle)
+        if now - activity.progressed < patience and now - activity.started < timeout:
+            return None
+        # A missing right is the likelier cause, and the caller's to report.
+        if obstacle.want == Want.CONTAINER or record.forbidden:
+            return Ending.TIMED_OUT
+        raise self._error(obstacle)
+
+    def once_ready(self, record: Recorder, settle: float, timeout: float) -> Ending | None:
+        """As `ending`, but QUIET as soon as all are ready."""
+        return (
+            Ending.QUIET if self.are_ready else self.ending(record, settle, timeout, lambda: False)
+        )
+
     @property
     def failure(self) -> Failure | None:
-        """A container that kept exiting."""
+        """The first container that has exited for good."""
         for operator in self._all:
             if operator.pod and (failed := operator.pod.failed) and failed.child:
                 code = failed.child.exit_code() or 0
-                reason = f"container {failed.name} keeps exiting with status {code}"
+                exits = "keeps exiting" if failed.starts > 1 else "exited"
+                reason = f"container {failed.name} {exits} with status {code}"
                 return Failure(f"{operator.key}: {reason}", code)
         return None
 
@@ -152,11 +186,17 @@ class Operators:
         taken = [operator.take_calls() for operator in self._all]
         return {call for calls, _ in taken for call in calls}, all(whole for _, whole in taken)
 
-    def error(self, obstacle: Obstacle, refused: Mapping[Key, Object]) -> SandboxError:
+    def _patience(self, obstacle: Obstacle, settle: float) -> float:
+        if obstacle.want != Want.OBJECT:
+            return max(waiting.STARTUP_SECONDS, settle)
+        have_processes = any(each.pod and each.pod.has_processes for each in self._all)
+        return _MISSING_SECONDS if have_processes else _HOPELESS_SECONDS
+
+    def _error(self, obstacle: Obstacle) -> SandboxError:
         """For a missing object or a webhook, once the wait for it is over."""
         key, pod = obstacle.operator.key, obstacle.operator.pod
         for needed in podspecs.config_keys(pod.obj) if pod else ():
-            if status := refused.get(needed):
+            if status := self._refused.get(needed):
                 said = status["message"][:_QUOTED_CHARACTERS]
                 return SandboxError(
                     f"the API server refuses {needed}, which {key} needs: {said}; "
@@ -187,7 +227,7 @@ class Operators:
             return None
         for operator in self._all:
             if operator.pod and services.selects(service, operator.pod.obj):
-                self.serving.add(operator.source)
+                self._serving.add(operator.source)
                 reason: str | None = f"{objects.key(service)} leads nowhere from port {hook.port}"
                 if port := services.targets(service, operator.pod.obj).get(hook.port):
                     reason = webhooks.failure(hook, port, operator.pod.connect)

@@ -10,8 +10,8 @@ from socket import socket
 
 from kubectl_rollsafe.kube import objects, podspecs
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.sandbox.network import calls
-from kubectl_rollsafe.sandbox.network.podnetwork import NAME_SERVER, Network
+from kubectl_rollsafe.sandbox.network import podnetwork
+from kubectl_rollsafe.sandbox.network.podnetwork import Network
 from kubectl_rollsafe.sandbox.pods import bubblewrap, containers, environment, probes, volumes
 from kubectl_rollsafe.sandbox.pods.bubblewrap import Mount
 from kubectl_rollsafe.sandbox.pods.environment import Lookup, MissingError
@@ -65,8 +65,9 @@ class Pod:
         self, obj: Object, operator: OperatorWorkload, folder: Path, context: PodContext
     ) -> None:
         self.obj = obj
-        # The container that kept exiting.
+        # The container that exited, and is not started again.
         self.failed: Container | None = None
+        self.has_finished = False
         self.network = context.network
         self._operator = operator
         self._folder = folder
@@ -124,10 +125,12 @@ class Pod:
             self._start(container)
             return "it is starting"
         code = container.child.exit_code()
-        if code == 0 and container.runs_once:
+        is_only_start = self._operator.runs_once and container.name == self._operator.main
+        if code == 0 and (container.runs_once or is_only_start):
+            self.has_finished |= is_only_start
             return None
         if code is not None:
-            if container.starts > len(_PAUSES_BEFORE_RESTARTS):
+            if is_only_start or container.starts > len(_PAUSES_BEFORE_RESTARTS):
                 self.failed = container
             elif container.due is None:
                 container.due = time.monotonic() + _PAUSES_BEFORE_RESTARTS[container.starts - 1]
@@ -162,7 +165,7 @@ class Pod:
             operator.local if is_main else (),
             variables,
             [*(mount for mount in self._name_files(is_main) if mount.target not in taken), *mounts],
-            os.environ.get("PATH", os.defpath),
+            extra.get("PATH", os.environ.get("PATH", os.defpath)),
         )
         folder = self._folder / "containers" / container.name
         folder.mkdir(parents=True, exist_ok=True)
@@ -193,7 +196,7 @@ class Pod:
         texts = {
             "hostname": [name],
             "hosts": hosts,
-            "resolv.conf": calls.resolv_conf(objects.namespace(self.obj), NAME_SERVER),
+            "resolv.conf": podnetwork.resolv_conf(objects.namespace(self.obj)),
         }
         if is_main and self._operator.local:  # this machine's may send `.local` to mDNS
             texts["nsswitch.conf"] = ["passwd: files", "group: files", "hosts: files dns"]

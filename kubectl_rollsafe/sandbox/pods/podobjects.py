@@ -7,7 +7,7 @@ from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.sandbox.record.mirror import Mirror
 from kubectl_rollsafe.sandbox.standins import reactions
 
-_TOKEN_PLACE = "/var/run/secrets/kubernetes.io/serviceaccount"
+TOKEN_PLACE = "/var/run/secrets/kubernetes.io/serviceaccount"
 _NAMESPACE_FILE = {"path": "namespace", "fieldRef": {"fieldPath": "metadata.namespace"}}
 _TOKEN_VOLUME = {
     "name": "sandbox-api-access",
@@ -67,8 +67,8 @@ def as_run(pod: Object, workload: Object, service_account: Object) -> Object:
         spec["volumes"].append(_TOKEN_VOLUME)
         for container in podspecs.containers(spec):
             mounts = container.setdefault("volumeMounts", [])
-            if all(mount["mountPath"].rstrip("/") != _TOKEN_PLACE for mount in mounts):
-                mounts.append({"name": _TOKEN_VOLUME["name"], "mountPath": _TOKEN_PLACE})
+            if all(mount["mountPath"].rstrip("/") != TOKEN_PLACE for mount in mounts):
+                mounts.append({"name": _TOKEN_VOLUME["name"], "mountPath": TOKEN_PLACE})
     node = {"hostIP": _NODE_ADDRESS, "hostIPs": [{"ip": _NODE_ADDRESS}]}
     return {**pod, "spec": spec, "status": node | pod["status"]}
 

@@ -5,10 +5,10 @@ Only to a pod that really runs: the old operator's may be in the copy, ready and
 
 import socket
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 
-from kubectl_rollsafe.kube import objects, podspecs
+from kubectl_rollsafe.kube import objects, podspecs, services
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.sandbox.pods import probes
 
@@ -19,9 +19,8 @@ _BLOCK = 1 << 16
 
 
 def selects(service: Object, pod: Object) -> bool:
-    selector: Mapping[str, str] = service["spec"].get("selector") or {}
     is_near = objects.namespace(service) == objects.namespace(pod)
-    return is_near and bool(selector) and selector.items() <= objects.labels(pod).items()
+    return is_near and services.selects(service, [pod])
 
 
 def targets(service: Object, pod: Object) -> dict[int, int]:

@@ -11,9 +11,11 @@ from urllib.parse import parse_qsl
 
 from kubectl_rollsafe.errors import SandboxError
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.sandbox.plane.controlplane import CONTROLLERS, OPERATOR, STAND_IN
+from kubectl_rollsafe.sandbox.plane.controlplane import CONTROLLERS, STAND_IN
 from kubectl_rollsafe.sandbox.sharing import Parts
 
+# The user of each event that comes from a ServiceAccount: only operators have tokens.
+OPERATOR = "operator"
 # The subresources through which the API server itself would reach a pod.
 CONNECTIONS = ("exec", "attach", "portforward", "log", "proxy")
 _WRITES = ["create", "update", "patch", "delete", "deletecollection"]
@@ -28,20 +30,13 @@ _REVIEWS = [
 _CONNECTING = [f"{kind}/{each}" for kind in ("pods", "services", "nodes") for each in CONNECTIONS]
 _CONNECTS = {"level": "Metadata", "resources": [{"group": "", "resources": _CONNECTING}]}
 _ANSWERED = {"level": "Metadata", "omitStages": ["RequestReceived"]}
-# Every ServiceAccount is an operator's. Unlike the user OPERATOR it can be refused anything.
 RULES: list[Object] = [
     {"level": "None", "resources": _EVENTS},
     {**_ANSWERED, "userGroups": [_ACCOUNTS], "resources": _REVIEWS},
     {"level": "None", "resources": _REVIEWS},
-    {
-        **_CONNECTS,
-        "users": [OPERATOR],
-        "omitStages": ["ResponseStarted", "ResponseComplete", "Panic"],
-    },
     {**_CONNECTS, "userGroups": [_ACCOUNTS]},
-    {"level": "RequestResponse", "users": [OPERATOR, CONTROLLERS, STAND_IN], "verbs": _WRITES},
+    {"level": "RequestResponse", "users": [CONTROLLERS, STAND_IN], "verbs": _WRITES},
     {"level": "RequestResponse", "userGroups": [_ACCOUNTS], "verbs": _WRITES},
-    {**_ANSWERED, "users": [OPERATOR]},
     {**_ANSWERED, "userGroups": [_ACCOUNTS]},
     {"level": "None"},
 ]

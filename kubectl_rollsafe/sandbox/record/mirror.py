@@ -1,7 +1,7 @@
 """The sandbox's objects as the audit log shows them, with no request to the server."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from kubectl_rollsafe.kube import addresses, objects
@@ -19,16 +19,14 @@ class _Version(NamedTuple):
 
 
 class Mirror:
-    """Starts from `contents`, and keeps the last few versions of each object that is noted."""
+    """Keeps the last few versions of each object that is noted."""
 
-    def __init__(self, contents: Iterable[Object]) -> None:
+    def __init__(self) -> None:
         # Every Pod and Service that has ever had an address.
         self.holders: defaultdict[str, set[Key]] = defaultdict(set)
         self._versions: dict[Key, list[_Version]] = {}
         self._keys: defaultdict[GroupKind, set[Key]] = defaultdict(set)
         self._gone: set[str] = set()
-        for obj in contents:
-            self.note(obj)
 
     def note(self, obj: Object, since: int = 0) -> bool:
         """True if this version is news."""

@@ -9,10 +9,10 @@ from kubectl_rollsafe.kube import addresses, objects, podspecs
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
 from kubectl_rollsafe.kube.resources import CRD, Resource
 from kubectl_rollsafe.sandbox.plane import garbage
-from kubectl_rollsafe.sandbox.plane.controlplane import CONTROLLERS, OPERATOR, STAND_IN
+from kubectl_rollsafe.sandbox.plane.controlplane import CONTROLLERS, STAND_IN
 from kubectl_rollsafe.sandbox.plane.etcd import Etcd
 from kubectl_rollsafe.sandbox.record import activity, auditlog, writes
-from kubectl_rollsafe.sandbox.record.auditlog import AuditLog, Event
+from kubectl_rollsafe.sandbox.record.auditlog import OPERATOR, AuditLog, Event
 from kubectl_rollsafe.sandbox.record.mirror import Mirror
 from kubectl_rollsafe.sandbox.record.writes import LoggedWrite
 from kubectl_rollsafe.sandbox.results import AuditedRequest, Call, Forbidden, Read, Via
@@ -25,15 +25,11 @@ _LIKE_FUTILE = 10
 class Recorder:
     """Reads one step's part of `log`, and keeps `mirror` up to date.
 
-    `operators` has those of a release, by the address that their requests come from.
+    `operators` has each one by the address that their requests come from.
     """
 
     def __init__(
-        self,
-        log: AuditLog,
-        mirror: Mirror,
-        store: Etcd,
-        operators: Mapping[str, Key] | None = None,
+        self, log: AuditLog, mirror: Mirror, store: Etcd, operators: Mapping[str, Key]
     ) -> None:
         self.log = log
         self.mirror = mirror
@@ -45,7 +41,7 @@ class Recorder:
         self.new_pods: Counter[Hashable] = Counter()
         self.became_ready: dict[str, float] = {}
         self._store = store
-        self._operators = operators or {}
+        self._operators = operators
         self._started = time.time()
         self._initial = set(map(objects.key, mirror.existing()))
         self._reads: set[Read] = set()

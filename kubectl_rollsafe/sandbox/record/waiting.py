@@ -1,4 +1,4 @@
-"""When a program has done all that it is going to do, and when the controllers have."""
+"""When an operator has done all that it is going to do, and when the controllers have."""
 
 import time
 from collections import Counter
@@ -13,7 +13,7 @@ from kubectl_rollsafe.sandbox.results import Ending
 
 # The workloads whose real controllers run.
 CONTROLLED = frozenset(k for k, row in kinds.WORKLOADS.items() if row.counts and not row.is_task)
-# The rest are judgments. How long a program may take to connect, or to get its lease:
+# The rest are judgments. How long an operator may take to connect, or to get its lease:
 STARTUP_SECONDS = 60
 # Quiet that is enough once all that was awaited is back, when only a loop is left to find:
 _AFTERMATH_SECONDS = 3
@@ -24,7 +24,6 @@ _STUCK_SECONDS = 10
 
 def ending(
     activity: Activity,
-    exit_code: int | None,
     *,
     settle: float,
     timeout: float,
@@ -32,8 +31,6 @@ def ending(
 ) -> Ending | None:
     """How the run ends if it ends now, or None if it goes on."""
     now = activity.known_until
-    if exit_code is not None:
-        return Ending.FAILED if exit_code else Ending.EXITED
     quiet, is_late = now - activity.progressed, now - activity.started >= timeout
     startup = max(STARTUP_SECONDS, settle)
     if activity.awaits_contact:

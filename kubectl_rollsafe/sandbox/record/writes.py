@@ -9,9 +9,8 @@ from kubectl_rollsafe.kube import bookkeeping, objects
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.kube.resources import Resource
 from kubectl_rollsafe.sandbox.network import relay
-from kubectl_rollsafe.sandbox.plane.controlplane import OPERATOR
 from kubectl_rollsafe.sandbox.plane.etcd import Etcd
-from kubectl_rollsafe.sandbox.record.auditlog import Event
+from kubectl_rollsafe.sandbox.record.auditlog import OPERATOR, Event
 from kubectl_rollsafe.sandbox.record.mirror import Mirror
 from kubectl_rollsafe.sandbox.results import Actor, AuditedRequest, Verb
 

@@ -1,6 +1,5 @@
 """Stands in for the scheduler and the kubelet: pods are bound, run and end at once."""
 
-import ipaddress
 import zlib
 from collections.abc import Iterator, Sequence
 
@@ -9,8 +8,6 @@ from kubectl_rollsafe.kube import objects, placement, podspecs
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.sandbox.standins import reactions
 
-# An operator that dials these reaches nothing real.
-LOOPBACK_PODS = ipaddress.IPv4Network("127.1.0.0/16")
 _PODS = reactions.BUILTIN[podspecs.POD]
 _CONDITIONS = ("PodScheduled", "Initialized", "ContainersReady", "Ready")
 _COMPLETED = {

@@ -23,15 +23,14 @@ _JOB = GroupKind("batch", "Job")
 _TASK_SECONDS = 0.7
 # So that no rollout waits out its minReadySeconds.
 _READY_SECONDS = 24 * 3600
-# Set aside for benchmarks. Endpoints refuse loopback addresses, but on the user's network only
-# those are sure to reach nothing real.
-_ISOLATED_PODS = ipaddress.IPv4Network("198.18.0.0/16")
+# Set aside for benchmarks, so no copied pod is likely to have one.
+_NEW_PODS = ipaddress.IPv4Network("198.18.0.0/16")
 
 
 class StandIns:
-    """For a sandbox that was loaded with `copy`. `isolated` says that it has its own network."""
+    """For a sandbox that was loaded with `copy`."""
 
-    def __init__(self, api: Client, copy: Collection[Object], *, isolated: bool) -> None:
+    def __init__(self, api: Client, copy: Collection[Object]) -> None:
         self._api = api
         self._unready: set[tuple[str, ...]] = set()
         self._has_jobs = False
@@ -42,11 +41,10 @@ class StandIns:
             if objects.group_kind(obj) == podspecs.POD and podspecs.is_active(obj)
         }
         taken = {address for obj in copy for address in addresses.of(obj)}
-        network = _ISOLATED_PODS if isolated else kubelet.LOOPBACK_PODS
         self._kubelet = kubelet.Kubelet(
             api,
             [objects.name(obj) for obj in copy if objects.group_kind(obj) == _NODE],
-            (address for address in map(str, network.hosts()) if address not in taken),
+            (address for address in map(str, _NEW_PODS.hosts()) if address not in taken),
             ready_for=_READY_SECONDS,
         )
         self._slow = SlowPods(self._kubelet, (), 0)

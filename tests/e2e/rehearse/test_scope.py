@@ -3,7 +3,7 @@
 import json
 
 from tests.support import builders
-from tests.support.cli import causes
+from tests.support.cli import Answer, causes
 from tests.support.plane import wait_for
 from tests.support.widgets import DEPLOYMENT, IMAGE, Widgets, becoming
 
@@ -15,12 +15,15 @@ def settings(plane, tag):
     return namespace
 
 
-def test_what_it_reads_in_other_namespaces_is_fetched(plane, namespace, tmp_path):
+def test_a_bare_command_sees_other_namespaces_and_its_harm_there_counts(own_plane, tmp_path):
+    plane, namespace = own_plane, own_plane.namespace()
     pinned, newer, next_door = settings(plane, "7"), settings(plane, "2"), plane.namespace()
     host = builders.config_map({}, "far-away")
     host["metadata"]["labels"] = {"hosts": namespace}
     plane.create(host, pinned)
-    neighbours = Widgets(plane, next_door, tmp_path, theirs=becoming("v1", DEPLOYMENT))
+    neighbours = Widgets(
+        plane, next_door, tmp_path, theirs=becoming("image", DEPLOYMENT), idle=DEPLOYMENT
+    )
     neighbours.edit("widget", "theirs", {"metadata": {"labels": {"operator": namespace}}})
     specs = {
         # With only this namespace, the first two would seem to change and the third to stay.
@@ -29,18 +32,20 @@ def test_what_it_reads_in_other_namespaces_is_fetched(plane, namespace, tmp_path
         "moved": becoming("centralise", DEPLOYMENT, settings=newer),
     }
     widgets = Widgets(plane, namespace, tmp_path, **specs)
-    widgets.env["EVERYWHERE"] = "1"
+    flags = ("-n", namespace, "-o", "json", "--settle", "2s", "--env", "EVERYWHERE=1")
 
-    answer = widgets.rehearse("assorted", *widgets.accept({"deployment/moved": {"paths": [IMAGE]}}))
+    answer = Answer(plane.rollsafe("rehearse", *flags, "--", *widgets.command("assorted")))
 
-    theirs, routes = neighbours.pods(), plane.get("cm", "routed", namespace)["data"]
-    assert widgets.upgrade("assorted", {"moved": 2}) == {"pinned": 0, "routed": 0, "moved": 2}
-    assert (neighbours.pods(), plane.get("cm", "routed", namespace)["data"]) == (theirs, routes)
+    before = neighbours.pods()
+    gone = {"pinned": 0, "routed": 0, "moved": 2}
+    assert widgets.upgrade("assorted", gone, EVERYWHERE="1") == gone
+    plane.settle(next_door)
+    assert neighbours.replaced_since(before) == {"theirs": 2, "idle": 0}
     changed = {name: outcome for name, outcome in answer.outcomes.items() if outcome != "none"}
-    assert changed == {"deployment/moved": "restart"}
-    assert answer.workloads.keys() >= specs.keys()
+    assert changed == {"deployment/moved": "restart", "deployment/theirs": "restart"}
+    assert answer.workloads.keys() == {*specs, "theirs"}
     assert causes(answer.workloads["moved"]) == {IMAGE: "changed"}
-    assert (answer.code, answer.report["unseen"]) == (0, [])
+    assert (answer.code, answer.report["unseen"]) == (1, [])
 
 
 def test_what_a_snapshot_lacks_is_not_seen(plane, namespace, tmp_path):
@@ -64,7 +69,7 @@ def test_a_resource_that_a_second_operator_acts_on_is_unknown(plane, namespace, 
     with widgets.running("gadgets"):
         wait_for(lambda: "web-gadget" in widgets.pods(), "the gadget's pods")
 
-    answer = widgets.rehearse("annotate-gadget", "-l", "widget")
+    answer = widgets.rehearse("annotate-gadget")
 
     assert widgets.upgrade("annotate-gadget") == {"web": 0, "web-gadget": 0}
     assert widgets.upgrade("gadgets") == {"web": 0, "web-gadget": 2}

@@ -41,7 +41,8 @@ def shown(canaries, text):
     return [canary for canary in canaries if any(form in text for form in forms(canary))]
 
 
-def test_what_a_careless_operator_copies_is_hidden(plane, namespace, tmp_path):
+def test_what_a_careless_operator_copies_is_hidden(own_plane, tmp_path):
+    plane, namespace = own_plane, own_plane.namespace()
     canaries = planted(1)
     for number, value in enumerate(canaries.values()):
         plane.create(builders.secret({"key": value}, f"secret-{number}"), namespace)
@@ -53,7 +54,7 @@ def test_what_a_careless_operator_copies_is_hidden(plane, namespace, tmp_path):
     def run(*flags):
         source = ("--kubeconfig", plane.kubeconfig, "-n", namespace, "-v", "6", "--settle", "2s")
         saving = ("--save-desired", renders, "--save-report", report)
-        done = cli.run("rehearse", *source, *saving, *flags, "--", *widgets.command("leak"))
+        done = cli.run("rehearse", *source, *saving, *flags, *widgets.release("leak"))
         assert done.returncode == 1, done.stderr
         return done.stdout + done.stderr + renders.read_text() + report.read_text()
 

@@ -38,7 +38,7 @@ def inject(pod):
     return pod
 
 
-def test_a_steady_operator_passes_with_the_defaults(plane, namespace, tmp_path):
+def test_a_steady_bare_command_passes_with_the_defaults(plane, namespace, tmp_path):
     rules = [{"resources": ["pods"], "operations": ["CREATE"]}]
     with webhook.mutating(plane, namespace, rules, inject):
         widgets = Widgets(plane, namespace, tmp_path, **SPECS)
@@ -50,12 +50,13 @@ def test_a_steady_operator_passes_with_the_defaults(plane, namespace, tmp_path):
     ):
         plane.kubectl("-n", namespace, *words)
     plane.settle(namespace)
-    desired = tmp_path / "desired.yaml"
+    desired, bare = tmp_path / "desired.yaml", ("--", *widgets.command("assorted"))
 
-    answer = widgets.rehearse("assorted", "--save-desired", desired, settle=None)
+    answer = widgets.rehearse("assorted", "--save-desired", desired, settle=None, words=bare)
 
     assert widgets.upgrade("assorted") == dict.fromkeys(SPECS, 0)
     assert (answer.code, answer.workload_outcomes) == (0, dict.fromkeys(SPECS, "none"))
+    assert {item["name"] for item in answer.items} <= SPECS.keys()
     assert answer.report["operator"]["watched"] >= DEFAULT_SETTLE
     assert answer.report["coverage"] == {
         "workloads": len(SPECS),

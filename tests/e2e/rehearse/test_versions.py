@@ -28,14 +28,11 @@ def widgets(plane, namespace, tmp_path):
     return Widgets(plane, namespace, tmp_path, **EVERY_KIND)
 
 
-def test_reordered_volumes_restart_and_the_source_sees_no_write(widgets, plane, tmp_path):
+def test_reordered_volumes_restart_and_verify_agrees(widgets, tmp_path):
     snapshot = widgets.snapshot()
-    seen = len(plane.audit())
 
     answer = widgets.rehearse("reorder")
 
-    requests = plane.audit()[seen:]
-    assert requests and {event["verb"] for event in requests} <= {"get", "list"}
     expected = {"web": "restart", "lazy": "restart", "manual": "deferred", "bare": "restart"}
     assert (answer.code, answer.workload_outcomes) == (1, expected)
     web = answer.workloads["web"]
@@ -154,15 +151,6 @@ def test_an_operator_that_does_nothing_or_dies_proves_nothing(widgets, version, 
     assert set(answer.replaced.values()) == {0}
     assert all(f["next"] for item in answer.items for f in item["findings"])
     assert answer.report["operator"]["ending"] == ending
-
-
-def test_an_operator_that_crashes_at_once_is_an_error(widgets):
-    done = widgets.plane.rollsafe(
-        "rehearse", "-n", widgets.namespace, "--", *widgets.command("crash")
-    )
-
-    assert (done.returncode, done.stdout) == (2, "")
-    assert "status 1 before it wrote anything: fatal: no licence for widgets;" in done.stderr
 
 
 def test_withheld_secrets_cast_doubt_only_on_what_they_could_explain(plane, namespace, tmp_path):

@@ -14,7 +14,7 @@ from tests.support import cli, images, releases, users, webhook, widget_operator
 from tests.support.installed import Installed
 from tests.support.releases import APPS, HOME, NEW_IMAGE, OLD_IMAGE, field, make
 from tests.support.widget_operator import MANAGER, webhooks
-from tests.support.widgets import DEPLOYMENT, IMAGE, STATEFUL_SET, Widgets
+from tests.support.widgets import DEPLOYMENT, IMAGE, STATEFUL_SET
 
 pytestmark = pytest.mark.usefixtures("own_cache")
 
@@ -311,24 +311,3 @@ def test_a_local_build_has_the_releases_arguments_and_rights(own_plane, tmp_path
     with installed.really_running() as after:
         after(2)
     assert rolled(installed.replaced_since(before)) == {"argument": 2, "variable": 2}
-
-
-def test_a_bare_command_cannot_pass_when_the_release_says_more(plane, namespace, tmp_path):
-    """Both settings would roll pods, as the tests above show, and the command gets neither."""
-    widgets = Widgets(plane, namespace, tmp_path, web=DEPLOYMENT)
-    place = {"name": MANAGER, "namespace": namespace}
-
-    def shipped(image, tag):
-        operator = releases.deployment(image, env=[{"name": "SIDECAR", "value": image}])
-        operator["spec"]["replicas"] = 0
-        return [{**obj, "metadata": place} for obj in (operator, settings(tag))]
-
-    plane.kubectl("apply", "-f", cli.save(tmp_path / "old.json", *shipped(OLD_IMAGE, "1")))
-    new = cli.save(tmp_path / "new.json", releases.crd(), *shipped(NEW_IMAGE, "2"))
-
-    answer = widgets.rehearse("v1", "--crds", new, "--env-from", f"deploy/{MANAGER}", settle="1s")
-
-    assert (answer.code, answer.outcomes["deployment/web"]) == (3, "none")
-    of_files, of_variable = sorted(map(json.dumps, answer.report["unseen"]), key=len, reverse=True)
-    assert all(word in of_files for word in (OPERATOR, f"configmap/{MANAGER}", " -f"))
-    assert all(word in of_variable for word in ("SIDECAR", "--env NAME=VALUE"))

@@ -2,7 +2,7 @@
 
 For each Widget it keeps a ConfigMap and a workload of the kind that the Widget names, and sets
 the Widget's Ready condition. It needs only the standard library, and either the JSON kubeconfig
-that a test plane or a sandbox writes or a pod's in-cluster config. Its flags are in settings.py.
+that a test plane writes or a pod's in-cluster config. Its flags are in settings.py.
 VERSION is one of those in versions.py, or:
 
     assorted   treats each Widget as the version in its `spec.next` would

@@ -25,7 +25,8 @@ _ROOTS = {
 
 class Api:
     def __init__(self):
-        server, authority, token = _from_file() if "KUBECONFIG" in os.environ else _in_cluster()
+        is_in_pod = "KUBERNETES_SERVICE_HOST" in os.environ
+        server, authority, token = _in_cluster() if is_in_pod else _from_file()
         self._headers = {"Authorization": f"Bearer {token}", "User-Agent": MANAGER}
         self._connection = http.client.HTTPSConnection(
             server, context=ssl.create_default_context(cadata=authority)

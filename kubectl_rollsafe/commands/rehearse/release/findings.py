@@ -18,11 +18,12 @@ from kubectl_rollsafe.sandbox import results
 
 def merged(release: Release, recording: Recording, rehearsed: Sequence[Item]) -> list[Item]:
     """The release's objects beside the rehearsal's. Of two items for one, the worse counts."""
-    found = {item.key: item for item in rehearsed if item.key not in release.operators}
+    unjudged = {*release.operators, *release.scaffold}
+    found = {item.key: item for item in rehearsed if item.key not in unjudged}
     for item in release.items:
         item, other = _as_installed(item, release, recording), found.get(item.key)
         found[item.key] = judge.worst([item, other]).detailed(**other.details) if other else item
-    for key in release.operators:
+    for key in set(release.operators) - release.scaffold:
         timeline = found[key].timeline.then(*_forbidden(recording, key))
         found[key] = found[key].judged(timeline).as_operator()
     for key, saved in recording.resave.saved.items() if recording.resave else ():

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from kubectl_rollsafe.commands.rehearse import environment
 from kubectl_rollsafe.commands.rehearse.release.reading import ImageSources
 from kubectl_rollsafe.errors import InputError
 from kubectl_rollsafe.impact import wording
@@ -88,7 +87,7 @@ def runnable(
     env: Mapping[str, str],
 ) -> OperatorWorkload:
     """With its images fetched. `local` takes the place of the main container's."""
-    key, main = objects.key(workload), environment.main_container(workload)["name"]
+    key, main = objects.key(workload), main_container(workload)["name"]
     pull_secrets = list(_pull_secrets(workload, everything))
     found = {}
     for container in podspecs.containers(podspecs.template(workload)["spec"]):
@@ -105,6 +104,14 @@ def runnable(
             progress=sources.progress,
         )
     return OperatorWorkload(key, found, main, local, env)
+
+
+def main_container(workload: Object) -> Object:
+    template = podspecs.template(workload)
+    containers: list[Object] = template["spec"]["containers"]
+    marked = objects.annotations(template).get("kubectl.kubernetes.io/default-container")
+    named = (c for name in (marked, "manager") for c in containers if c["name"] == name)
+    return next(named, containers[0])
 
 
 def _guards_a_port(container: Object) -> bool:

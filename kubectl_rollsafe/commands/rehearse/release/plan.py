@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.commands.rehearse.release import operators
@@ -59,10 +60,19 @@ class Release:
     certificates: frozenset[Key] = frozenset()
     # Its own Secrets' values, some of which may never be stored.
     secret_values: frozenset[bytes] = field(default=frozenset(), repr=False)
+    # What only lets a bare command run. It is installed, and is no part of the upgrade.
+    scaffold: frozenset[Key] = frozenset()
 
     @property
     def operators(self) -> list[Key]:
         return [operator.key for operator in self.installation.operators]
+
+    @property
+    def title(self) -> str:
+        """What runs, for messages."""
+        if self.scaffold:
+            return Path(self.installation.operators[0].local[0]).name
+        return wording.listed(self.operators)
 
     @property
     def crds(self) -> list[Object]:
@@ -91,7 +101,7 @@ def prepare(live: Live, source: Snapshot, shipped: Shipped, runtime: PodRuntime)
     pipeline = Pipeline.prepare(live, documents, settings)
     items, unseen = pipeline.gathered()
     desired = {objects.key(pair.desired): pair.desired for pair in pipeline.pairs}
-    final = _final_forms(items, desired)
+    final = final_forms(items, desired)
     refused = {item.key for item in items if item.outcome == Outcome.REJECTED}
     # An operator whose write is refused is run all the same, to show what else would follow.
     release = {k: obj for k, obj in desired.items() if k in refused} | final
@@ -126,7 +136,7 @@ def _namespace(live: Live, shipped: Shipped) -> str | None:
     return shipped.namespace if is_used else None
 
 
-def _final_forms(items: Sequence[Item], desired: Index) -> dict[Key, Object]:
+def final_forms(items: Sequence[Item], desired: Index) -> dict[Key, Object]:
     """Each of the release's objects as its writer leaves it."""
     found = {}
     for item in items:

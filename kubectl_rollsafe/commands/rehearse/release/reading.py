@@ -1,18 +1,22 @@
-"""The manifests of a release, from files, an OLM bundle's folder or its image."""
+"""A release as the flags give it: its manifests, its images' sources and further variables."""
 
 import os
+import shutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from kubectl_rollsafe.errors import InputError
+from kubectl_rollsafe.errors import InputError, SandboxError
 from kubectl_rollsafe.files import manifests
 from kubectl_rollsafe.files.manifests import Document
 from kubectl_rollsafe.files.manifests.sources import file_text
 from kubectl_rollsafe.sandbox.images import fetching
 
+# Each would lead a client to another cluster.
+RESERVED = ("KUBECONFIG", "KUBERNETES_MASTER", "KUBERNETES_SERVICE_HOST")
 _BUNDLE_MARK = "metadata/annotations.yaml"
 _BUNDLE_MANIFESTS = "manifests"
+_MANIFEST_SUFFIXES = (".json", ".yaml", ".yml")
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,32 @@ class ImageSources:
 
     def source(self, reference: str) -> str | None:
         return self.given.get(self.name_of(reference) or "")
+
+
+def variables(words: Sequence[str]) -> dict[str, str]:
+    """The variables that the words of --env set."""
+    found: dict[str, str] = {}
+    for word in words:
+        name, equals, value = word.partition("=")
+        if not (name and equals):
+            raise InputError("--env takes NAME=VALUE")
+        if name in RESERVED:
+            raise InputError(f"--env {name} could point the operator away from the sandbox")
+        found[name] = value
+    return found
+
+
+def require_program(word: str, path: str | None) -> None:
+    """Refuses a command that cannot be started with this PATH, before any work is done."""
+    if shutil.which(word, path=path):
+        return
+    problem = "is not executable" if Path(word).exists() else "was not found"
+    step = "give the path of the operator's binary after --"
+    if Path(word).is_dir() or Path(word).suffix in _MANIFEST_SUFFIXES:
+        step = f"if it is the release, write -f {word}"
+    elif os.sep not in word and Path(word).exists():
+        problem = "is not on PATH"
+    raise SandboxError(f"cannot start {word}: it {problem}; {step}")
 
 
 def folders_to_read(sources: Sequence[str]) -> list[str]:

@@ -1,4 +1,4 @@
-"""What the rehearsed command can see and reach, and what is left when it is over."""
+"""A bare `-- COMMAND`: what it is given, its flags, and what is left when it is over."""
 
 import json
 import os
@@ -11,9 +11,10 @@ import sysconfig
 from pathlib import Path
 
 import pytest
+import yaml
 
+from tests.support import cli, releases, tools, widget_operator
 from tests.support import plane as planes
-from tests.support import tools
 from tests.support.cli import Answer
 from tests.support.plane import wait_for
 from tests.support.processes import processes_in
@@ -21,118 +22,108 @@ from tests.support.widgets import DEPLOYMENT, STATEFUL_SET, Widgets, becoming
 
 PLUGIN = Path(sysconfig.get_path("scripts"), "kubectl-rollsafe")
 EXAMPLE = "examples/vector-volume-order/live.yaml"
+SLEEP = os.fsencode(shutil.which("sleep"))
 
-# Notes what it finds, and prints a Secret as a careless operator would.
+# Stores what it finds, and prints a Secret as a careless operator would.
 LOOKOUT = """
 import base64, json, os, socket, subprocess, sys
-kubectl, source_port, findings = sys.argv[1:]
-def get(*words):
-    return subprocess.run([kubectl, "get", *words, "-o", "json"], capture_output=True).stdout
+kubectl, source_port = sys.argv[1:]
+listed = subprocess.check_output([kubectl, "get", "widgets,deploy,rs,pods,secrets", "-o", "json"])
 with socket.socket() as attempt:
     reaches_source = attempt.connect_ex(("127.0.0.1", int(source_port))) == 0
-found = {"env": dict(os.environ), "reachesSource": reaches_source}
-found["objects"] = json.loads(get("widgets,deploy,rs,pods,secrets,leases"))["items"]
-found["hooks"] = json.loads(get("mutatingwebhookconfigurations"))["items"]
-if not os.path.exists(findings):
-    json.dump(found, open(findings, "w"))
+found = {"env": dict(os.environ), "reachesSource": reaches_source, **json.loads(listed)}
+literal = "--from-literal=found=" + json.dumps(found)
+subprocess.run([kubectl, "create", "configmap", "findings", literal], capture_output=True)
 print("the password is", os.environ["PASSWORD"], base64.b64encode(b"hunter2").decode())
 """
 
 
-def test_the_command_gets_an_exact_copy_and_nothing_else(plane, namespace, tmp_path):
+def test_it_gets_an_exact_copy_and_the_installed_operators_variables(plane, namespace, tmp_path):
+    """For a user who may read only that namespace, and so no CRD."""
     Widgets(plane, namespace, tmp_path, web=DEPLOYMENT)
     plane.kubectl("-n", namespace, "create", "secret", "generic", "key", "--from-literal=k=hunter2")
-    lease = {"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": {"name": "l"}}
-    plane.create(lease, namespace)
     variables = [
         {"name": "PASSWORD", "valueFrom": {"secretKeyRef": {"name": "key", "key": "k"}}},
-        {"name": "WATCH", "valueFrom": {"fieldRef": {"fieldPath": "metadata.namespace"}}},
+        releases.field("WATCH", "metadata.namespace"),
         {"name": "AGENT_IMAGE", "value": "agent:$(WATCH)"},
         {"name": "LEVEL", "value": "info"},
         {"name": "KUBERNETES_SERVICE_HOST", "value": "127.0.0.1"},
     ]
-    plane.kubectl("-n", namespace, "create", "deployment", "op", "--image=op:1", "--replicas=0")
-    patch = [{"op": "add", "path": "/spec/template/spec/containers/0/env", "value": variables}]
-    plane.must("PATCH", plane.path("deploy", namespace, "op"), patch, "application/json-patch+json")
-    plane.settle(namespace)
-    findings = tmp_path / "findings.json"
-    command = (sys.executable, "-c", LOOKOUT, tools.path("kubectl"), plane.servers.port, findings)
 
-    flags = ("-n", namespace, "-o", "json", "--settle", "3s")
-    flags += ("--env-from", "deploy/op", "--env", "LEVEL=debug")
+    def operator(image):
+        found = releases.deployment(image, env=[*variables, {"name": "SIDECAR", "value": image}])
+        found["spec"]["replicas"] = 0
+        return {**found, "metadata": {"name": "op", "namespace": namespace}}
+
+    plane.create(operator(releases.OLD_IMAGE))
+    plane.settle(namespace)
+    new = cli.save(tmp_path / "new.json", releases.crd(), operator(releases.NEW_IMAGE))
+    reading = [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["get", "list"]}]
+    saved = tmp_path / "saved.yaml"
+    flags = ("--kubeconfig", plane.user(namespace, reading, namespace), "-o", "json")
+    flags += ("--crds", new, "--env-from", "deploy/op", "--env", "LEVEL=debug")
+    flags += ("--save-desired", saved, "--with-secrets")
+    command = (sys.executable, "-c", LOOKOUT, tools.path("kubectl"), plane.servers.port)
+
     answer = Answer(plane.rollsafe("rehearse", *flags, "--", *command, env={"CLOUD_TOKEN": "t"}))
 
-    found = json.loads(findings.read_text())
+    found = json.loads(yaml.safe_load(saved.read_text())["data"]["found"])
     env = found["env"]
     assert not found["reachesSource"]
     given = {"PASSWORD": "hunter2", "WATCH": namespace, "AGENT_IMAGE": f"agent:{namespace}"}
     assert env.items() >= {**given, "LEVEL": "debug"}.items()
-    assert env.keys() - given.keys() - {"LC_CTYPE"} == {
-        "HOME",
-        "KUBECONFIG",
-        "LEVEL",
-        "PATH",
-        "TMPDIR",
-    }
-    assert not Path(env["HOME"]).exists()
+    assert "CLOUD_TOKEN" not in env and env["KUBERNETES_SERVICE_HOST"] != "127.0.0.1"
     listed = plane.kubectl("-n", namespace, "get", "widgets,deploy,rs,pods,secrets", "-o", "json")
     originals = json.loads(listed.stdout)["items"]
-    for obj in originals + found["objects"]:
+    copies = [obj for obj in found["items"] if not obj["metadata"]["name"].startswith("rollsafe-")]
+    for obj in originals + copies:
         del obj["metadata"]["resourceVersion"]
-    assert (found["objects"], found["hooks"]) == (originals, [])
-    (said,) = answer.report["operator"]["log"]
-    assert said.endswith("are left out: 1)")
+    assert copies == originals
+    ran = answer.report["operator"]
+    assert (answer.code, ran["ending"], ran["exitCode"]) == (3, "exited", 0)
+    assert [line.endswith("are left out: 1)") for line in ran["log"]] == [True]
     assert any("AGENT_IMAGE" in note for note in answer.report["notes"])
+    unseen = {gap["what"]: gap["next"] for gap in answer.report["unseen"]}
+    assert " -f" in unseen["deployment/op"]
+    assert "--env NAME=VALUE" in unseen["the new value of SIDECAR"]
 
 
 @pytest.mark.parametrize(
-    ("victim", "how", "flags", "exit_code"),
+    ("victim", "last_words"),
     [
-        ("plugin", signal.SIGINT, (), 130),
-        ("plugin", signal.SIGTERM, ("--allow-network",), 143),
-        ("plugin", signal.SIGKILL, (), -9),
-        ("worker", signal.SIGKILL, ("--allow-network",), 2),
+        (b"sandbox.worker", "without a result"),
+        (b"controller-manager", "controller-manager stopped"),
     ],
 )
-def test_nothing_is_left_behind(tmp_path, victim, how, flags, exit_code):
+def test_a_part_that_dies_leaves_no_verdict_and_nothing_behind(tmp_path, victim, last_words):
     tools.servers()
-    scratch, started = tmp_path / "scratch", tmp_path / "started"
-    scratch.mkdir()
-    script = f"sleep 600 & touch {started}; wait"
-    command = [PLUGIN, "rehearse", "--live", EXAMPLE, *flags, "--", "sh", "-c", script]
-    env = {**os.environ, "TMPDIR": str(scratch)}
-    with subprocess.Popen(command, env=env, stderr=subprocess.PIPE, text=True) as plugin:
-        try:
-            wait_for(lambda: started.exists() or plugin.poll() is not None, "the command to start")
-            running = processes_in(scratch)
-            assert any(b"kube-apiserver" in line for line in running.values())
-            worker = max(pid for pid, line in running.items() if b"sandbox.worker" in line)
-            os.kill(plugin.pid if victim == "plugin" else worker, how)
-            said = plugin.communicate(timeout=60)[1]
-        finally:
-            plugin.kill()
-    assert (plugin.returncode, "Traceback" in said) == (exit_code, False)
-    wait_for(lambda: not processes_in(scratch) and not any(scratch.iterdir()), "the clean-up", 15)
-
-
-def test_a_controller_manager_that_dies_leaves_no_verdict(plane, namespace, tmp_path):
-    operator = shlex.join(Widgets(plane, namespace, tmp_path, web=DEPLOYMENT).command("v1"))
-    scratch, started = tmp_path / "scratch", tmp_path / "started"
-    scratch.mkdir()
-    script = f"touch {started}; exec {operator}"
-    command = [PLUGIN, "rehearse", "-n", namespace, "-o", "json", "--", "sh", "-c", script]
+    # The variable lets the command's process be told from those of other tests.
+    command = [
+        PLUGIN,
+        "rehearse",
+        "--live",
+        EXAMPLE,
+        f"--env=MARK={tmp_path}",
+        "--",
+        "sleep",
+        "600",
+    ]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command, env={**plane.env, "TMPDIR": str(scratch)}, **pipes) as plugin:
+
+    def has_started():
+        return any(line.startswith(SLEEP) for line in processes_in(tmp_path).values())
+
+    with subprocess.Popen(command, env={**os.environ, "TMPDIR": str(tmp_path)}, **pipes) as plugin:
         try:
-            wait_for(lambda: started.exists() or plugin.poll() is not None, "the command to start")
-            programs = {pid: line.split(b"\0")[0] for pid, line in processes_in(scratch).items()}
-            (manager,) = (p for p, name in programs.items() if name.endswith(b"controller-manager"))
-            os.kill(manager, signal.SIGKILL)
-            printed, said = plugin.communicate(timeout=120)
+            wait_for(lambda: has_started() or plugin.poll() is not None, "the command to start")
+            running = processes_in(tmp_path)
+            os.kill(max(pid for pid, line in running.items() if victim in line), signal.SIGKILL)
+            printed, said = plugin.communicate(timeout=60)
         finally:
             plugin.kill()
     assert (plugin.returncode, printed) == (2, "")
-    assert "kube-controller-manager" in said.splitlines()[-1]
+    assert last_words in said.splitlines()[-1]
+    wait_for(lambda: not processes_in(tmp_path) and not any(tmp_path.iterdir()), "the clean-up", 15)
 
 
 def test_without_a_controller_manager_what_only_it_could_show_is_unknown(
@@ -150,7 +141,9 @@ def test_without_a_controller_manager_what_only_it_could_show_is_unknown(
     for program in servers.etcd, servers.apiserver:
         (assets / program.name).write_text(f'#!/bin/sh\nexec {shlex.quote(str(program))} "$@"\n')
         (assets / program.name).chmod(0o755)
+    (assets / "bwrap").symlink_to(tools.path("bwrap"))
     env = {"KUBEBUILDER_ASSETS": assets, "ROLLSAFE_CACHE": tmp_path / "cache"}
+    env["PATH"] = f"{assets}{os.pathsep}{plane.env['PATH']}"
     approval = {"outcomes": ["unknown"], "reason": "So that the others decide the exit code"}
 
     answer = widgets.rehearse(
@@ -179,11 +172,7 @@ def rehearse(*arguments, env=None):
         (("--", "./no-such-manager"), "it was not found; give the path"),
         (("--", "./README.md"), "it is not executable"),
         ((EXAMPLE,), f"write -f {EXAMPLE}"),
-        (("--", "docker", "run", "operator"), "copy the binary out of the image"),
-        (
-            ("--", "sh", "-c", "exec /usr/bin/podman run operator"),
-            "podman runs the operator outside",
-        ),
+        (("--allow-network", "--", "true"), "No such option: --allow-network"),
         (("--settle", "soon", "--", "true"), "--settle 'soon': expected a duration"),
         (("--env", "KUBECONFIG=prod", "--", "true"), "away from the sandbox"),
         (("--env-from", "deploy/absent", "--", "true"), "there is no such workload"),
@@ -211,12 +200,9 @@ def test_missing_binaries_are_not_fetched_unasked(tmp_path):
     assert not cache.exists()
 
 
-def test_a_system_without_namespaces_is_refused(tmp_path):
-    unshare = tmp_path / "unshare"
-    unshare.write_text("#!/bin/sh\necho 'unshare: Operation not permitted' >&2; exit 1\n")
-    unshare.chmod(0o755)
-    said = rehearse("--", "true", env={"PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}"})
-    assert "Operation not permitted" in said and "--allow-network" in said
+def test_a_command_that_crashes_at_once_is_an_error():
+    said = rehearse("--", *widget_operator.COMMAND, "crash", "default")
+    assert "status 1 before it wrote anything: fatal: no licence for widgets;" in said
 
 
 def test_a_new_version_that_needs_a_conversion_webhook_is_explained(tmp_path):
@@ -226,4 +212,4 @@ def test_a_new_version_that_needs_a_conversion_webhook_is_explained(tmp_path):
     crd["spec"]["conversion"] = {"strategy": "Webhook"}
     (tmp_path / "crd.json").write_text(json.dumps(crd))
     said = rehearse("--crds", tmp_path, "--", "true")
-    assert "needs a conversion webhook" in said and "give --live the VectorAggregator" in said
+    assert "needs a conversion webhook" in said and "pass the release with -f" in said

@@ -1,9 +1,8 @@
-"""What the operator reads beyond the copy. It is fetched, for another run."""
+"""What the operator asks for and the copy lacks. Its answer may have been different with that."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
-from kubectl_rollsafe.cluster import capture
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.cluster.live.local import LocalLive
 from kubectl_rollsafe.commands.rehearse.recording import Recording
@@ -11,63 +10,39 @@ from kubectl_rollsafe.commands.rehearse.release.plan import Release
 from kubectl_rollsafe.errors import Gap, InputError, UndecidedError
 from kubectl_rollsafe.files.snapshots import Snapshot
 from kubectl_rollsafe.impact import wording
-from kubectl_rollsafe.kube import objects, owners, selectors
+from kubectl_rollsafe.kube import objects, selectors
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.kube.resources import Resource
 from kubectl_rollsafe.sandbox.copy import copying
 from kubectl_rollsafe.sandbox.record import activity
 from kubectl_rollsafe.sandbox.results import Actor, Read
 
-# A judgment: for more namespaces than this, one list of each kind is cheaper.
-_FEW = 3
+_ADD_IT = "Rehearse on a `snapshot -A --with-secrets`, with a second --live file that holds it."
 
 
-class Outside:
-    """Gathers, from `live`, what the operator asks for and the copy of `source` lacks."""
+class Uncopied:
+    """Looks up in `live` each read of the recording that the copy of `source` does not cover."""
 
-    def __init__(self, live: Live, source: Snapshot, release: Release | None) -> None:
-        self.fetched: dict[Key, Object] = {}
-        # Named objects, and lists of one namespace, that could not be had.
+    def __init__(
+        self, live: Live, source: Snapshot, release: Release | None, recording: Recording
+    ) -> None:
+        # Objects that exist and were not copied, and those that could not be looked up.
+        self.missed: dict[Key, Gap] = {}
         self.unchecked: dict[Key, Gap] = {}
         self._live, self._header = live, source.header
         self._copied = {
-            k for k in map(objects.key, source.objects) if copying.is_copied(k.group_kind)
+            k for k in map(objects.key, source.objects) if copying.can_hold(k.group_kind)
         }
-        self._has_release = release is not None
         if release:
-            self._copied |= {
-                *map(objects.key, release.installation.stored),
-                *release.installation.deleted,
-            }
-        self._asked: set[Read] = set()
+            self._copied.update(map(objects.key, release.installation.stored))
+            self._copied.update(release.installation.deleted)
         self._partial: set[str] = set()
-
-    def fetch(self, recording: Recording) -> list[Key]:
-        """Looks up what the operator asked for and the copy may lack. Returns what is new."""
-        found: dict[Key, Object] = {}
-        for read in sorted(set(_reads(recording)) - self._asked, key=str):
-            self._asked.add(read)
-            resource = self._live.resource_for(read.kind)
+        for read in sorted(set(_reads(recording)), key=str):
+            resource = live.resource_for(read.kind)
             if resource and not self._is_covered(read, resource):
-                found |= {objects.key(obj): obj for obj in self._look_up(read, resource)}
-        new = {k: o for k, o in found.items() if k not in self.fetched and not activity.is_lock(o)}
-        self.fetched |= new
-        self.fetched |= self._namespaces_of(recording, new) if new else {}
-        return sorted(new)
-
-    def give_up(self, keys: Sequence[Key]) -> None:
-        """For objects that were fetched too late for another run."""
-        step = "Rehearse with -A."
-        if self._header.namespaces is None:
-            step = "Rehearse on a `snapshot -A --with-secrets`, which holds still while it is read."
-        for key in keys:
-            reason = "the operator reads it, and it was not in the copy"
-            self.unchecked[key] = Gap(_named(key), reason, step)
+                self._check(read, resource)
 
     def notes(self) -> Iterator[str]:
-        if self.fetched:
-            kinds = wording.listed(sorted({key.kind for key in self.fetched}))
-            yield f"The operator reads beyond the copy, so this was fetched for it: {kinds}."
         if self._partial:
             kinds = wording.listed(sorted(self._partial))
             step = "rehearse as a user who may list them in all namespaces"
@@ -84,9 +59,9 @@ class Outside:
         spans_namespaces = resource.namespaced and not read.namespace
         if spans_namespaces and self._header.namespaces is not None:
             return False
-        return copying.is_copied(read.kind) and self._header.lists(read.kind, read.namespace)
+        return copying.can_hold(read.kind) and self._header.lists(read.kind, read.namespace)
 
-    def _look_up(self, read: Read, resource: Resource) -> Sequence[Object]:
+    def _check(self, read: Read, resource: Resource) -> None:
         key = Key(*read.kind, read.namespace or "", read.name or "")
         is_named = bool(read.name) and (bool(read.namespace) or not resource.namespaced)
         try:
@@ -94,21 +69,24 @@ class Outside:
                 found = list(filter(None, [self._live.get(resource, key.namespace, key.name)]))
             else:
                 found = self._list(read, resource)
-            found = [obj for obj in found if objects.key(obj) not in self._copied]
-            if found and not copying.can_hold(read.kind, release=self._has_release):
+            lacked = [
+                o for o in found if not (objects.key(o) in self._copied or activity.is_lock(o))
+            ]
+            if lacked and not copying.can_hold(read.kind):
                 raise UndecidedError("the sandbox cannot hold that kind", "")
+            if lacked:
+                reason = "the operator reads it, and it was not in the copy"
+                self.missed[key] = Gap(_named(key), reason, _ADD_IT)
         except InputError:
-            return []  # no object can have that name or those labels
+            return  # no object can have that name or those labels
         except UndecidedError as error:
             is_elsewhere = key.namespace not in ("", *(self._header.namespaces or [key.namespace]))
             if is_named or is_elsewhere:
-                reason = f"the operator asks for it, and it could not be fetched: {error}"
+                reason = f"the operator asks for it, and it could not be copied: {error}"
                 step = f"{error.next_step} If it does not exist, pass --allow-new.".strip()
                 self.unchecked[key] = Gap(_named(key), reason, step)
             else:
                 self._partial.add(str(resource))
-            return []
-        return found
 
     def _list(self, read: Read, resource: Resource) -> list[Object]:
         live = self._live
@@ -120,19 +98,6 @@ class Outside:
         selector = selectors.parse(read.labels) if read.labels else None
         listed = live.list(resource, read.namespace, selector)
         return [obj for obj in listed if read.name in (None, objects.name(obj))]
-
-    def _namespaces_of(self, recording: Recording, new: dict[Key, Object]) -> dict[Key, Object]:
-        """The operator will reconcile its resources elsewhere too, and ask for all around them."""
-        start = recording.start
-        own = {
-            k.group_kind
-            for key in recording.workloads
-            for k in owners.keys(start, start.index[key])[1:]
-        }
-        homes = {key.namespace for key in new if key.group_kind in own} - {""}
-        taken = [capture.of(self._live, home) for home in (homes if len(homes) <= _FEW else [None])]
-        around = (obj for each in taken for obj in each.objects if objects.namespace(obj) in homes)
-        return {objects.key(obj): obj for obj in around}
 
 
 def _reads(recording: Recording) -> Iterator[Read]:
