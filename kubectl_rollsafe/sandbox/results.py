@@ -54,16 +54,6 @@ class Installation:
     runtime: PodRuntime
 
 
-@dataclass(frozen=True)
-class Installed:
-    """The copy with a release applied to it."""
-
-    # The server's Status for each write that it refused.
-    refused: Mapping[Key, Object]
-    # Once the controllers are quiet. No operator has run yet.
-    state: Mapping[Key, Object]
-
-
 class Actor(Enum):
     OPERATOR = auto()
     CONTROLLER = auto()
@@ -222,3 +212,15 @@ class Loaded:
     # The workloads that the real controller has provably reconciled.
     reconciled: frozenset[Key]
     has_controllers: bool
+
+
+@dataclass(frozen=True)
+class Installed:
+    """The copy with a release applied to it."""
+
+    # The server's Status for each write that it refused.
+    refused: Mapping[Key, Object]
+    # What the controllers did about it: their deletes, and creates of pods.
+    requests: Sequence[AuditedRequest]
+    # Once the controllers are quiet. No operator has run yet.
+    state: Mapping[Key, Object]

@@ -112,7 +112,7 @@ class Sandbox:
                 self._mirror.note(obj)
             self._kinds |= self._mirror.kinds()
             self._operators.install(installation, installer.refused)
-        return Installed(installer.refused, state)
+        return Installed(installer.refused, record.requests(), state)
 
     def run(self, *, settle: float, timeout: float, awaited: frozenset[Key] = frozenset()) -> Run:
         """What the operators do, each in a new pod, until `settle` seconds pass without progress.

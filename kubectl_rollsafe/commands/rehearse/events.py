@@ -33,6 +33,8 @@ def of_each(recording: Recording) -> dict[Key, list[Event]]:
     sorter = _Sorter(recording)
     if recording.upgrade_to:
         sorter.take(recording.loaded.requests, f"Kubernetes {recording.upgrade_to}")
+    if recording.installed:
+        sorter.take(recording.installed.requests, "its controller")
     for position, run in enumerate(recording.runs):
         for events in sorter.events.values() if position else ():
             events.append(WriterRestarted())
@@ -76,7 +78,7 @@ class _Sorter:
         """Adds what only the last state shows."""
         recording = self._recording
         for key, refused in self._refused_pods.items():
-            if self.events[key]:  # or the pod was missing all along
+            if self.events[key] or key in recording.wrote:  # or the pod was missing all along
                 self.events[key].append(refused)
         for key in recording.workloads:
             before, after = recording.start.index[key], recording.end.index.get(key)

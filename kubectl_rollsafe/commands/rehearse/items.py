@@ -47,7 +47,7 @@ class Items:
 
     def __init__(self, recording: Recording, subjects: Subjects, profiles: ProfileResolver) -> None:
         self._recording, self.subjects, self.profiles = recording, subjects, profiles
-        self._events = events.of_each(recording)
+        self.events = events.of_each(recording)
         self.gaps = Gaps(recording, recording.workloads.keys() - subjects.asked)
         self.renders = probe.renders(recording)
 
@@ -60,9 +60,9 @@ class Items:
         """Every item. Of the `unchecked` objects it is not known whether the cluster has them."""
         index = self._recording.start.index
         others = (
-            self._other(key) for key in self._events.keys() & index.keys() - self.subjects.asked
+            self._other(key) for key in self.events.keys() & index.keys() - self.subjects.asked
         )
-        new = (self._new(key, unchecked.get(key)) for key in self._events.keys() - index.keys())
+        new = (self._new(key, unchecked.get(key)) for key in self.events.keys() - index.keys())
         changed = (item for item in (*others, *new) if item and item.outcome != Outcome.NONE)
         found = {item.key: item for item in (*map(self._subject, self.subjects.asked), *changed)}
         return list(({item.key: item for item in self._dormant_config()} | found).values())
@@ -116,7 +116,7 @@ class Items:
     def _new(self, key: Key, unchecked: Gap | None) -> Item | None:
         """What the operator made and kept, or was refused."""
         end = self._recording.end
-        own = [e for e in self._events[key] if not isinstance(e, PodDeleted)]
+        own = [e for e in self.events[key] if not isinstance(e, PodDeleted)]
         timeline = Timeline(None, tuple(own), Known.EFFECTS, gaps=(unchecked,) if unchecked else ())
         if obj := timeline.after:
             if key.group_kind == podspecs.POD and podowners.serving(end, obj) != key:
@@ -133,7 +133,7 @@ class Items:
     def _start(self, key: Key) -> Item:
         """The item with all that was observed, and no verdict yet."""
         start = self._recording.start
-        before, happened = start.index[key], self._events.get(key, [])
+        before, happened = start.index[key], self.events.get(key, [])
         item = evidence.item(start, before, self.profiles.pick(before), Evidence.REHEARSAL)
         timeline = evidence.with_pods(start, item.timeline).lacking(*self.gaps.of_controllers(key))
         if self._recording.upgrade_to and kinds.outdated_pods(before):

@@ -9,7 +9,7 @@ from kubectl_rollsafe.cluster.live.local import LocalLive
 from kubectl_rollsafe.files.snapshots import Header, Snapshot
 from kubectl_rollsafe.impact import configdiff
 from kubectl_rollsafe.impact.configdiff import FileChange
-from kubectl_rollsafe.kube import objects, paths, podspecs, secrets
+from kubectl_rollsafe.kube import kinds, objects, paths, podspecs, secrets
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.kube.resources import CRD
 from kubectl_rollsafe.kube.secretfilter import SecretFilter
@@ -44,11 +44,25 @@ class Recording:
 
     @cached_property
     def start(self) -> LocalLive:
-        """Where the timelines start. What the sandbox does unasked is not the operator's doing."""
-        if self.upgrade_to is None:
-            return self._live((self.installed or self.loaded).state)
-        served = self.loaded.served.items()
-        return self._live({k: paths.graft(o, self.given.get(k, o), ("status",)) for k, o in served})
+        """Where the timelines start: before the release is installed, but for what that `wrote`."""
+        state = self.loaded.state  # what the sandbox does unasked is not the upgrade's doing
+        if self.upgrade_to:
+            served = self.loaded.served.items()
+            state = {k: paths.graft(o, self.given.get(k, o), ("status",)) for k, o in served}
+        return self._live({**state, **self.wrote})
+
+    @cached_property
+    def wrote(self) -> dict[Key, Object]:
+        """What the install made or changed, other than workloads' pods and revisions.
+
+        The release's own items tell of those writes, as their real writer would make them.
+        """
+        return {
+            key: obj
+            for key, obj in (self.installed.state.items() if self.installed else ())
+            if obj != self.loaded.state.get(key)
+            and not kinds.of(objects.owner_reference(obj) or {})
+        }
 
     @cached_property
     def end(self) -> LocalLive:

@@ -96,7 +96,7 @@ def _concluded(
 ) -> Rehearsal:
     release = options.release
     unchecked = {} if options.allow_new else uncopied.unchecked
-    own = findings.merged(release, recording, judged) if release else judged
+    own = findings.merged(release, recording, judged, found.events) if release else judged
     rehearsed = Rehearsed(found.groups(release), frozenset(release.webhooks if release else ()))
     each = partial(concurrency.each, live)
     verdicts = judge.decide(Case(live, own, found.profiles, rehearsed=rehearsed, each=each))

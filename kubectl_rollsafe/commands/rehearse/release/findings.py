@@ -1,6 +1,6 @@
 """What a rehearsal adds about a release itself: its writes, its rights and its webhooks."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from kubectl_rollsafe.commands.rehearse import refusals
@@ -9,20 +9,29 @@ from kubectl_rollsafe.commands.rehearse.release.plan import Release
 from kubectl_rollsafe.errors import UndecidedError
 from kubectl_rollsafe.impact import changes, evidence, hazards, judge, wording
 from kubectl_rollsafe.impact.results import Evidence, Item
-from kubectl_rollsafe.impact.timeline import Forbidden, Known
+from kubectl_rollsafe.impact.timeline import Deleted, Event, Forbidden, Known, PodRefused
 from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.kube import bookkeeping, objects, podspecs, webhooks
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.sandbox import results
 
 
-def merged(release: Release, recording: Recording, rehearsed: Sequence[Item]) -> list[Item]:
-    """The release's objects beside the rehearsal's. Of two items for one, the worse counts."""
+def merged(
+    release: Release,
+    recording: Recording,
+    rehearsed: Sequence[Item],
+    events: Mapping[Key, Sequence[Event]],
+) -> list[Item]:
+    """The release's objects beside the rehearsal's, with the `events` that followed each write."""
     unjudged = {*release.operators, *release.scaffold}
     found = {item.key: item for item in rehearsed if item.key not in unjudged}
     for item in release.items:
         item, other = _as_installed(item, release, recording), found.get(item.key)
-        found[item.key] = judge.worst([item, other]).detailed(**other.details) if other else item
+        if other and (item.key in recording.writes or "reached" in other.details):
+            # The operator has a say in it too, and the worse account counts.
+            found[item.key] = judge.worst([item, other]).detailed(**other.details)
+        else:
+            found[item.key] = _followed(item, events.get(item.key, ()), release)
     for key in set(release.operators) - release.scaffold:
         timeline = found[key].timeline.then(*_forbidden(recording, key))
         found[key] = found[key].judged(timeline).as_operator()
@@ -78,6 +87,14 @@ def _as_installed(item: Item, release: Release, recording: Recording) -> Item:
         # Its operator has run on it, and the workloads that it owns have their own verdicts.
         return item.judged(replace(timeline, proof=Known.EFFECTS, unmodelled=None))
     return item
+
+
+def _followed(item: Item, events: Sequence[Event], release: Release) -> Item:
+    """The item with what the real controllers made of its write."""
+    # The rehearsal itself replaces an operator's pods, and a deletion has said what goes with it.
+    if item.key in release.operators or any(item.timeline.each(Deleted)):
+        events = [event for event in events if isinstance(event, PodRefused)]
+    return item.judged(item.timeline.then(*events)) if events else item
 
 
 def _untouched(recording: Recording, obj: Object) -> Item:
