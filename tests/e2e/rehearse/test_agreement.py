@@ -58,12 +58,13 @@ def three_ways(plane, namespace, tmp_path):
     return answers
 
 
-def test_the_outcome_and_the_causes_are_the_same(three_ways, plane, namespace, tmp_path):
+def test_outcomes_causes_and_approvals_are_the_same(three_ways, plane, namespace, tmp_path):
     widgets = Widgets(plane, namespace, tmp_path, **{name: e[0] for name, e in EVENTS.items()})
     widgets.edit("widget", "paused", {"spec": {"paused": True}})
     widgets.upgrade("v1")
+    approval = widgets.accept({"pod/pod-image": {"paths": [POD_IMAGE]}})
 
-    answers = three_ways(widgets, {name: event[1] for name, event in EVENTS.items()})
+    answers = three_ways(widgets, {name: e[1] for name, e in EVENTS.items()}, *approval)
 
     found = {
         (command, name): (item["outcome"], sorted(cli.causes(item)))
@@ -71,14 +72,6 @@ def test_the_outcome_and_the_causes_are_the_same(three_ways, plane, namespace, t
         for name, item in answer.workloads.items()
     }
     assert found == {(command, name): EVENTS[name][2:] for command in answers for name in EVENTS}
-
-
-def test_one_approval_of_a_recreated_pod_serves_all_three(three_ways, plane, namespace, tmp_path):
-    widgets = Widgets(plane, namespace, tmp_path, bare=becoming("image", POD))
-
-    answers = three_ways(
-        widgets, {"bare": 1}, *widgets.accept({"pod/bare": {"paths": [POD_IMAGE]}})
-    )
-
-    found = {name: (a.code, a.item("pod/bare")["accepted"]) for name, a in answers.items()}
-    assert found == dict.fromkeys(("preview", "rehearse", "verify"), (0, True))
+    accepted = {n for a in answers.values() for n, i in a.workloads.items() if i["accepted"]}
+    assert accepted == {"pod-image"}
+    assert all(answer.item("pod/pod-image")["accepted"] for answer in answers.values())

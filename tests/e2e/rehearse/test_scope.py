@@ -69,7 +69,7 @@ def test_a_resource_that_a_second_operator_acts_on_is_unknown(plane, namespace, 
     with widgets.running("gadgets"):
         wait_for(lambda: "web-gadget" in widgets.pods(), "the gadget's pods")
 
-    answer = widgets.rehearse("annotate-gadget")
+    answer = widgets.rehearse("annotate-gadget", "-l", "widget")
 
     assert widgets.upgrade("annotate-gadget") == {"web": 0, "web-gadget": 0}
     assert widgets.upgrade("gadgets") == {"web": 0, "web-gadget": 2}

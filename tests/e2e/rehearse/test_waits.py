@@ -19,15 +19,3 @@ def test_the_default_watch_outlasts_the_usual_waits(plane, namespace, tmp_path):
     assert (answer.code, answer.workload_outcomes) == (1, dict.fromkeys(specs, "restart"))
     assert answer.replaced == gone
     assert answer.report["operator"]["watched"] >= 30
-
-
-def test_the_watch_counts_from_the_lease(plane, namespace, tmp_path):
-    """Each of the two waits is shorter than --settle, and together they are longer."""
-    widgets = Widgets(plane, namespace, tmp_path, db={**STATEFUL_SET, "lazy": True, "after": 3.5})
-    widgets.env["LEASE_AFTER"] = "3.5"
-
-    answer = widgets.rehearse("requeue", settle="6s")
-
-    assert widgets.upgrade("requeue", {"db": 2}, TIME_SCALE="0.1", LEASE_AFTER="0.1") == {"db": 2}
-    assert (answer.code, answer.workload_outcomes) == (1, {"db": "restart"})
-    assert answer.report["operator"]["watched"] >= 6

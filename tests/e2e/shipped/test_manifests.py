@@ -169,8 +169,11 @@ def test_a_new_argument_setting_and_webhook_default(
     assert answer.workload_outcomes == {
         **dict.fromkeys(("argument", "variable", "mounted", MANAGER), "restart"),
         "defaulted": "deferred",
-        "steady": "none",
+        "steady": "unknown",
     }
+    # Its one doubt is that another party's webhook may edit the operator's write.
+    (doubt,) = answer.item("deployment/steady")["findings"]
+    assert foreign["metadata"]["name"] in doubt["message"]
     assert not answer.report["unseen"]
     assert list(cli.causes(answer.item("statefulset/argument"))) == [IMAGE]
     for name in "deployment/defaulted", "widget/defaulted":

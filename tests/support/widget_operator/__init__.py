@@ -15,7 +15,6 @@ Its variables:
 
     EVERYWHERE        if set, it lists its Widgets in all namespaces
     LEASE_NAMESPACE   where it keeps its Lease, if not in NAMESPACE
-    LEASE_AFTER       the seconds between its first requests and its taking the Lease
     TIME_SCALE        multiplies the seconds that a Widget's `spec.after` makes it wait
     DATABASE_PORT     replaces every Widget's `spec.port`
     WEBHOOK_PORT      where it serves its webhooks, on loopback, when it is in no pod

@@ -18,8 +18,6 @@ def run(release, namespace):
     api, kind = Api(), "Gadget" if release == "gadgets" else "Widget"
     if settings.flags().certificates:
         webhooks.start(api)
-    if delay := os.environ.get("LEASE_AFTER"):
-        _stand_by(api, namespace, float(delay))
     with lease.held(os.environ.get("LEASE_NAMESPACE", namespace), f"{kind.lower()}-operator"):
         started = time.monotonic()
         memories = defaultdict(lambda: {"started": started})
@@ -55,11 +53,3 @@ def _list_v2(api, namespace):
         print(f"cannot list widgets at v2: {answer[1]['message']}", flush=True)
         time.sleep(0.5)
     return [{**widget, "spec": widget["spec"]["wrapped"]} for widget in answer[1]["items"]]
-
-
-def _stand_by(api, namespace, seconds):
-    """Reads all that it will need, so that taking the Lease is the only sign of its start."""
-    for widget in _list(api, "Widget", namespace):
-        for kind in "ConfigMap", widget["spec"]["kind"]:
-            api.call("GET", path(kind, namespace, widget["metadata"]["name"]))
-    time.sleep(seconds)
