@@ -30,6 +30,8 @@ class Rehearsed:
 
     # The API groups of the operator's own kinds.
     groups: frozenset[str] = frozenset()
+    # The workloads whose pods ran, with their own rights.
+    operators: frozenset[Key] = frozenset()
     # The release's webhook configurations.
     webhooks: frozenset[Key] = frozenset()
 

@@ -36,6 +36,7 @@ class Code(StrEnum):
         return Finding(self, severity or self.severity, message, next_step)
 
     # About a write.
+    ALREADY_DUE = "already-due", Severity.WARNING
     CONFIG_CHANGED = "config-changed", Severity.WARNING
     CONFIG_SECTION_LOST = "config-section-lost", Severity.ERROR
     CONTAINER_RESTART = "container-restart", Severity.ERROR

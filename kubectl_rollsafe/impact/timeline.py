@@ -165,6 +165,21 @@ class Forbidden:
     are_writes: bool
 
 
+@dataclass(frozen=True)
+class Broken:
+    """The new release refuses a resource, or leaves it unready, and the installed one does not."""
+
+    # In the operator's own words, where it has any. They quote no Secret value.
+    how: str
+
+
+@dataclass(frozen=True)
+class Injected:
+    """The release's webhooks make the workload's next pod differently from the installed ones."""
+
+    causes: tuple[Cause, ...]
+
+
 Event = (
     Stored
     | Refused
@@ -184,6 +199,8 @@ Event = (
     | Repeated
     | HashPruned
     | Forbidden
+    | Broken
+    | Injected
 )
 E = TypeVar("E", bound=Event)
 
@@ -240,6 +257,10 @@ class Timeline:
     unmodelled: Gap | None = None
     # The writer read Secrets without their true values, which could be what made it act.
     withheld: Gap | None = None
+    # What its operator tried on the pods of its resource, with nothing there to answer.
+    unanswered: tuple[str, ...] = ()
+    # The same object on a second copy, where the installed release ran.
+    control: "Timeline | None" = None
 
     def then(self, *events: Event) -> "Timeline":
         """The timeline with these events after its own."""

@@ -1,5 +1,6 @@
 """The one walk from an object up to its owners, and down to the pods that it runs."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -72,6 +73,20 @@ def workload_key(pod: Object) -> Key | None:
         kind, name = "Deployment", name.removesuffix(f"-{revision}")
     known = group == "apps" and kind in kinds.ROLLING
     return Key(group, kind, objects.namespace(pod), name) if known else None
+
+
+def replica_group(workload: Object) -> tuple[str, ...] | None:
+    """What a StatefulSet shares with the others that its owner runs, one for each replica."""
+    reference = objects.owner_reference(workload)
+    is_lone = (
+        objects.group_kind(workload) == ("apps", "StatefulSet") and kinds.replicas(workload) == 1
+    )
+    if not (reference and is_lone):
+        return None
+    main = podspecs.template(workload)["spec"]["containers"][0]
+    program = re.split("[:@]", main.get("image", "").rpartition("/")[2])[0]
+    owner = (reference.get(field, "") for field in ("kind", "name"))
+    return objects.namespace(workload), *owner, main["name"], program
 
 
 def runner(live: Reader, obj: Object, *, builtin: bool = False) -> Object:

@@ -1,12 +1,14 @@
 """Who writes an object and how: by the flags, else the profile, else the traces on the object."""
 
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from kubectl_rollsafe.errors import InputError
-from kubectl_rollsafe.kube import fieldsets, lastapplied, objects, podspecs
+from kubectl_rollsafe.kube import bookkeeping, fieldsets, lastapplied, objects, podspecs
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.paths import Path
+from kubectl_rollsafe.kube.server import metadata
 from kubectl_rollsafe.operators import authorship, helm, known
 from kubectl_rollsafe.operators.apps import SyncedApp
 from kubectl_rollsafe.operators.methods import Method
@@ -78,6 +80,13 @@ class Writer:
     @property
     def write(self) -> WriteMode:
         return self.method.write
+
+    def could_have_written(self, live: Object) -> bool:
+        """False for `kubectl apply` where the object is too large for its annotation."""
+        if self.write != WriteMode.CLIENT_APPLY or self.method.by_helm or _has_own_record(live):
+            return True
+        manifest = bookkeeping.without_server_fields(live)
+        return len(json.dumps(manifest, separators=(",", ":"))) <= metadata.ANNOTATION_LIMIT
 
     def __str__(self) -> str:
         method = self.method

@@ -174,7 +174,7 @@ def _images(template: Object) -> set[str]:
 def _said(change: ChangeSet, losses: Sequence[_Loss]) -> Iterator[Finding | Gap]:
     """A new image may need less. A rehearsal has shown what the operator's asks for."""
     certain = [loss for loss in losses if loss.is_total or not loss.has_new_image]
-    ran = {item.key for item in change.writes if item.is_operator}
+    ran = change.case.rehearsed.operators
     if not (open_ := certain or [loss for loss in losses if loss.workload not in ran]):
         return
     names = wording.listed(sorted({loss.workload for loss in open_}), 3)

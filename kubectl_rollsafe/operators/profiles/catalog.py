@@ -27,6 +27,14 @@ def builtin() -> dict[str, Profile]:
     return {name: from_document(document, name) for name, document in _documents().items()}
 
 
+GENERIC = "template-and-config"
+
+
+def is_built_in(profile: Profile | None) -> bool:
+    """Whether it is one of ours, or extends one."""
+    return profile is not None and profile.family in _documents()
+
+
 def from_document(document: Any, origin: str) -> Profile:
     """The profile in a parsed file. Raises `InputError`, which names `origin` and the key."""
     return parsing.parse(Field(document, origin), _documents())

@@ -75,6 +75,8 @@ class ConfigRule:
     dynamic_settings: tuple[str, ...] = ()
     # Patterns for the names of objects in which every file counts, beside `files`.
     objects: tuple[str, ...] = ()
+    # False where the profile says nothing of config.
+    is_stated: bool = field(default=True, compare=False)
 
 
 @dataclass(frozen=True)
@@ -143,7 +145,7 @@ class Behaviour:
     defaults: tuple[tuple[Path, Any], ...] = ()
     legacy_containers: tuple[str, ...] = ()
     sections: tuple[str, ...] = ()
-    config: ConfigRule = ConfigRule()
+    config: ConfigRule = ConfigRule(is_stated=False)
     # With it, a fresh render settles the question, whatever the database would have answered.
     restarts_by: RestartRule | None = None
     deletes_outdated: bool = False

@@ -15,7 +15,7 @@ from kubectl_rollsafe.operators.hashes import recipes
 from kubectl_rollsafe.operators.profiles import model, restarts
 from kubectl_rollsafe.operators.profiles.model import Behaviour, Compare, Profile
 
-_POD_CALLS = ("exec", "attach", "portforward", "log", "proxy")
+_POD_CALLS = ("dns", "exec", "attach", "portforward", "log", "proxy")
 
 _Read = Callable[[Field], Any]
 

@@ -45,9 +45,10 @@ def item_for(
     if behaviour.pod_record and behaviour.compare == Compare.ALWAYS and current["kind"] == "Pod":
         about = replace(about, evidence=Evidence.CLIENT)
         return about.judged(evidence.wanting(store.live, about.timeline, pair.render.obj))
+    plausible = writers.plausible(behaviour, current, history)
     attempts = (
         Attempt(store, resource, current, pair.render, writer, pair.assumed_hash)
-        for writer in writers.plausible(behaviour, current, history)
+        for writer in [w for w in plausible if w.could_have_written(current)] or plausible
     )
     judged = [(attempt.writer, _attempt(attempt, about)) for attempt in attempts]
     worst = judge.worst(item for _, item in judged)

@@ -7,6 +7,7 @@ loops             whether a restart repeats
 writers           what keeps its writer from working: a bad record, or a lack of rights
 resaves           what comes only when its owner is next saved
 proof             whether the evidence is enough
+controls          what the installed release does too
 """
 
 import re
@@ -15,6 +16,7 @@ from dataclasses import replace
 
 from kubectl_rollsafe.impact.findings import Code
 from kubectl_rollsafe.impact.rules.course import (
+    controls,
     deletions,
     edits,
     loops,
@@ -54,6 +56,9 @@ def verdict(timeline: Timeline) -> Verdict:
         proof.required,
     ):
         found = rule(found, timeline)
+    found = losses.with_injection(found, timeline)
+    if timeline.control and found.disruptive:
+        return controls.with_drift(found, verdict(timeline.control))
     return found
 
 

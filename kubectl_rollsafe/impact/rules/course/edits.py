@@ -146,7 +146,7 @@ def _of_state(before: Object, state: Object, timeline: Timeline) -> Verdict:
     if timeline.behaviour.deletes_outdated and kinds.is_on_delete(state) and rollout.waiting:
         notes = (
             *rollout.notes,
-            "The strategy is OnDelete, and the operator deletes outdated pods.",
+            "The strategy is OnDelete, and the operator is expected to delete the outdated pods.",
         )
         rollout = replace(rollout, replaced=rollout.waiting, waiting=0, notes=notes)
     return replace(of_rollout(rollout, causes), before=old, after=new)

@@ -7,6 +7,7 @@ from kubectl_rollsafe.impact.findings import Code
 from kubectl_rollsafe.impact.timeline import (
     Adopted,
     ContainerRestarted,
+    Injected,
     PodDeleted,
     PodRefused,
     PodsHeld,
@@ -46,6 +47,17 @@ def with_adoption(found: Verdict, timeline: Timeline) -> Verdict:
         step = "Leave out a label that the selector asks for."
         return replace(found, lost=1).finding(Code.PODS_DELETED(message, step))
     return found
+
+
+def with_injection(found: Verdict, timeline: Timeline) -> Verdict:
+    """Running pods keep what they were given, so each meets this when it is next replaced."""
+    causes = tuple(cause for event in timeline.each(Injected) for cause in event.causes)
+    if not causes:
+        return found
+    found = found.noting("The release's webhook makes its next pods differently.")
+    if found.rank >= Outcome.DEFERRED.rank:
+        return replace(found, causes=(*found.causes, *causes))
+    return replace(found, outcome=Outcome.DEFERRED, causes=causes)
 
 
 def _with_deleted(found: Verdict, timeline: Timeline) -> Verdict:

@@ -5,8 +5,9 @@ from dataclasses import replace
 from kubectl_rollsafe.errors import Gap
 from kubectl_rollsafe.impact import podmatch
 from kubectl_rollsafe.impact.findings import Code
-from kubectl_rollsafe.impact.timeline import ConfigChanged, FreshRender, Timeline
-from kubectl_rollsafe.impact.verdicts import Outcome, Pods, Verdict
+from kubectl_rollsafe.impact.rules.course import controls, edits
+from kubectl_rollsafe.impact.timeline import ConfigChanged, FreshRender, Stored, Timeline
+from kubectl_rollsafe.impact.verdicts import ROLLED, Outcome, Pods, Verdict
 from kubectl_rollsafe.kube import gotypes, kinds, objects, podspecs
 from kubectl_rollsafe.kube.causes import Cause, Reason, under
 from kubectl_rollsafe.operators.profiles import catalog
@@ -45,10 +46,31 @@ def _with_render(found: Verdict, timeline: Timeline, render: FreshRender) -> Ver
     causes = podmatch.render_causes(before, after, render, timeline.behaviour)
     if not causes:
         return found
+    is_drift = len(controls.shared(causes, _dormant(timeline))) == len(causes)
+    if is_drift and not timeline.unanswered:
+        # Both releases went through with it, want the same, and leave it as it is.
+        return found.finding(controls.already_due(causes))
     message = "The operator would create it differently now, and has not written that yet."
     step = "Expect a restart. If you know that it never acts on this, approve it with --accept."
-    found = found.finding(Code.RENDER_DIFFERS(message, step))
-    return replace(found, outcome=Outcome.DEFERRED, causes=causes)
+    differs = Code.RENDER_DIFFERS(message, step)
+    if timeline.unanswered and not is_drift and (at := podspecs.template_path(after)):
+        # It stopped at a call, and in the cluster it would get an answer and go on.
+        wanted = objects.with_value(after, at, podspecs.template(render.obj))
+        written = edits.verdict(before, timeline.then(Stored(wanted)))
+        if written.outcome in ROLLED:
+            return replace(written, causes=causes, gaps=found.gaps).finding(differs)
+    return replace(found.finding(differs), outcome=Outcome.DEFERRED, causes=causes)
+
+
+def _dormant(timeline: Timeline) -> tuple[Cause, ...]:
+    """How the installed release's render differs from the live object, if it left that alone."""
+    control = timeline.control
+    if not (control and control.before and control.after and timeline.after):
+        return ()
+    is_left_alone = podspecs.template(control.before) == podspecs.template(control.after)
+    if not (is_left_alone and isinstance(control.proof, FreshRender)):
+        return ()
+    return podmatch.render_causes(control.before, timeline.after, control.proof, timeline.behaviour)
 
 
 def _is_operators_call(found: Verdict, timeline: Timeline) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from kubectl_rollsafe.impact import hazards, wording
 from kubectl_rollsafe.impact.findings import Code, Finding, Severity
-from kubectl_rollsafe.impact.timeline import BadRecord, Forbidden, HashPruned, Timeline
+from kubectl_rollsafe.impact.timeline import BadRecord, Broken, Forbidden, HashPruned, Timeline
 from kubectl_rollsafe.impact.verdicts import Verdict
 from kubectl_rollsafe.kube import lastapplied, paths
 from kubectl_rollsafe.kube.causes import Reason
@@ -20,6 +20,11 @@ def _of_events(timeline: Timeline) -> Iterator[Finding]:
         yield Code.HASH_PRUNED(
             f"The CRD {pruned.crd} prunes {paths.render(pruned.path)}: no hash can be kept.",
             "Upgrade the CRD before the operator, and then backfill the hash.",
+        )
+    for broken in timeline.each(Broken):
+        yield Code.RESOURCE_BROKEN(
+            f"The new release {broken.how.removesuffix('.')}. The installed one does not.",
+            "Mend the resource first, or stay on the installed release.",
         )
     for refused in timeline.each(Forbidden):
         yield Code.OPERATOR_FORBIDDEN(

@@ -60,7 +60,11 @@ def _check(change: ChangeSet, item: Item) -> Iterator[Answer]:
         with sight.taking_files_as_whole():
             owners.pods(change.live, before)  # a status may lag behind its pods
     is_pod = item.key.group_kind == podspecs.POD
-    if not (found := _of_pod(change, item, before) if is_pod else _of_workload(item, after, roll)):
+    if len(siblings := _siblings(change, before)) > 1:
+        found = _of_siblings(change, item, siblings)
+    else:
+        found = _of_pod(change, item, before) if is_pod else _of_workload(item, after, roll)
+    if not found:
         return
     yield found
     if item.is_operator:
@@ -74,7 +78,9 @@ def _check(change: ChangeSet, item: Item) -> Iterator[Answer]:
     probes = (c.get(probe) for c in containers for probe in ("readinessProbe", "startupProbe"))
     if found.lowest and podspecs.runs_pods(after) and not any(probes):
         yield _NO_PROBE
-    if found.lowest < found.desired and pace.of(after, roll):
+    if len(siblings) > 1:
+        yield "It is counted with the other StatefulSets of its owner, which has one for each replica."
+    elif found.lowest < found.desired and pace.of(after, roll):
         yield from _budget_notes(change, after)
 
 
@@ -97,6 +103,31 @@ def _of_workload(item: Item, after: Object, roll: Roll) -> Availability | None:
         return None if after["kind"] == "DaemonSet" and roll.removed else found
     size = timeline.behaviour.at_a_time
     return roll.in_waves(size) if size else None
+
+
+def _siblings(change: ChangeSet, workload: Object) -> Sequence[Object]:
+    group = owners.replica_group(workload)
+    with sight.glancing():  # alone, it is down
+        return (
+            _by_replica_group(change, objects.namespace(workload)).get(group, ()) if group else ()
+        )
+
+
+@sight.cached
+def _by_replica_group(change: ChangeSet, namespace: str) -> Mapping[object, list[Object]]:
+    found: dict[object, list[Object]] = {}
+    for workload in change.before("StatefulSet", namespace):
+        found.setdefault(owners.replica_group(workload), []).append(workload)
+    return found
+
+
+def _of_siblings(change: ChangeSet, item: Item, siblings: Sequence[Object]) -> Availability | None:
+    """No strategy spans them, so only their operator decides how many go at once."""
+    items = filter(None, (change.items.get(objects.key(each)) for each in siblings))
+    going = sum(each.verdict.disruptive or each.outcome == Outcome.UNKNOWN for each in items)
+    ready = sum(objects.dig(each, "status", "readyReplicas") or 0 for each in siblings)
+    size = 1 if going == 1 else item.timeline.behaviour.at_a_time
+    return Roll(len(siblings), ready, going).in_waves(size) if size else None
 
 
 def _of_pod(change: ChangeSet, item: Item, pod: Object) -> Availability | None:
