@@ -65,7 +65,10 @@ def _check(release: ReleaseFlags, flags: RehearsalFlags, words: list[str]) -> No
         )
     if not shipped and (release.image or release.run):
         raise InputError(f"{'--image' if release.image else '--run'} needs -f or --bundle")
-    if flags.save_desired and flags.contexts:
-        raise InputError("--save-desired takes one cluster: use --context in place of --contexts")
-    if flags.save_desired and not flags.save_desired.parent.is_dir():
-        raise InputError(f"cannot write {flags.save_desired}: there is no such folder")
+    for flag, file in ("--save-desired", flags.save_desired), ("--save-log", flags.save_log):
+        if file and flags.contexts:
+            raise InputError(f"{flag} takes one cluster: use --context in place of --contexts")
+        if file and not file.parent.is_dir():
+            raise InputError(f"cannot write {file}: there is no such folder")
+    if flags.save_log and not (shipped or words):
+        raise InputError("--save-log needs an operator: pass its release with -f")

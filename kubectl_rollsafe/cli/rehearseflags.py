@@ -91,6 +91,10 @@ class RehearsalFlags:
         Path | None,
         typer.Option("--save-desired", metavar="FILE", help="Save what the operator renders."),
     ] = None
+    save_log: Annotated[
+        Path | None,
+        typer.Option("--save-log", metavar="FILE", help="Save the operator's whole log."),
+    ] = None
     with_secrets: Annotated[
         bool, typer.Option("--with-secrets", help="Save the Secrets that it renders too.")
     ] = False

@@ -86,6 +86,7 @@ class _Request:
             allow_new=flags.allow_new,
             saves_renders=bool(flags.save_desired),
             with_secrets=flags.with_secrets,
+            log_file=flags.save_log,
         )
         files = reading.folders_to_read(release.filenames or ())
         documents = source.read(files) if files else []
@@ -126,7 +127,7 @@ class _Request:
             prepared = plan.prepare(live, copied, shipped, runtime)
         else:
             prepared = bare.prepare(live, copied, shipped, runtime, flags.env_from)
-        return live, copied, replace(asked, release=prepared)
+        return live, copied, replace(asked, release=prepared, images=images)
 
 
 def _all_that_can_be_read(live: Live, namespace: str | None) -> Snapshot:

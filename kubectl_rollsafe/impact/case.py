@@ -34,6 +34,8 @@ class Rehearsed:
     operators: frozenset[Key] = frozenset()
     # The release's webhook configurations.
     webhooks: frozenset[Key] = frozenset()
+    # Those whose effect on new pods was compared with the installed release's.
+    injectors: frozenset[Key] = frozenset()
 
 
 @dataclass(frozen=True)

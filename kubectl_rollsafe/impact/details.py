@@ -47,6 +47,8 @@ class ItemDetails(TypedDict, total=False):
     preview: Object
     # rehearse
     reached: Reached
+    # The step of the ladder that gave its render.
+    probe: str
     # Also in verify: the object is the release's own operator.
     operator: bool
     # verify

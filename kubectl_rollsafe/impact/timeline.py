@@ -257,8 +257,8 @@ class Timeline:
     unmodelled: Gap | None = None
     # The writer read Secrets without their true values, which could be what made it act.
     withheld: Gap | None = None
-    # What its operator tried on the pods of its resource, with nothing there to answer.
-    unanswered: tuple[str, ...] = ()
+    # Its operator tried to reach the pods of its resource, and nothing was there to answer.
+    has_unanswered_calls: bool = False
     # The same object on a second copy, where the installed release ran.
     control: "Timeline | None" = None
 

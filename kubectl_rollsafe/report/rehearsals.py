@@ -11,12 +11,6 @@ from kubectl_rollsafe.impact.wording import counted
 from kubectl_rollsafe.report import outcomes
 from kubectl_rollsafe.report.page import Line, Page, Section, Style
 
-_CHECK_FIRST = (
-    "First check, in the operator's source or manual, that it restarts pods only when their "
-    "template changes: never for a config file, a certificate or the database's answer. If so, "
-    "save these lines and pass the file with --profile."
-)
-
 
 def page(report: Report, wide: bool) -> Page:
     usual = outcomes.page(report, wide)
@@ -29,12 +23,7 @@ def page(report: Report, wide: bool) -> Page:
 
 def _ending(details: Mapping[str, Any], where: str) -> Iterator[Section]:
     if log := details["operator"] and details["operator"]["log"]:
-        yield Section(
-            f"The end of the operator's log{where}", [Line(n, Style.LITERAL) for n in log]
-        )
-    if profile := details.get("suggestedProfile"):
-        lines = [Line(line, Style.LITERAL) for line in profile.splitlines()]
-        yield Section(f"A profile that would settle this{where}", [Line(_CHECK_FIRST), *lines])
+        yield Section(f"From the operator's log{where}", [Line(n, Style.LITERAL) for n in log])
 
 
 def snapshot_page(report: Report, wide: bool) -> Page:

@@ -14,6 +14,7 @@ STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _PR_SET_PDEATHSIG = 1
 _OPEN_FILES = 4096
 _TAIL_BYTES = 65_536
+_OUTPUT_BYTES = 16 << 20
 # Go's and Java's, which would push the error itself out of sight.
 _STACK_FRAME = re.compile(r"^(?:\S.*\n\t\S+\.(?:go|s):\d+.*|\tat .*)$", re.MULTILINE)
 
@@ -30,7 +31,7 @@ class Child:
     ) -> None:
         """`keep` are the file descriptors that it inherits."""
         self.name = Path(command[0]).name
-        self._log = log
+        self._log, self._taken = log, 0
         with log.open("ab") as output:
             self._process = subprocess.Popen(
                 command,
@@ -55,6 +56,14 @@ class Child:
             start = log.seek(max(0, self._log.stat().st_size - _TAIL_BYTES))
             text = _STACK_FRAME.sub("", log.read().decode(errors="replace")).splitlines()
         return [line for line in text[1 if start else 0 :] if line.strip()][-lines:]
+
+    def take_output(self) -> list[str]:
+        """The lines that it has printed since the last call. Of very many, the latest."""
+        with self._log.open("rb") as log:
+            start = log.seek(max(self._taken, self._log.stat().st_size - _OUTPUT_BYTES))
+            lines = log.read().decode(errors="replace").splitlines()
+            skipped, self._taken = start - self._taken, log.tell()
+        return [f"({skipped} bytes are left out)", *lines[1:]] if skipped else lines
 
     def kill(self) -> None:
         """Ends its whole group at once. Nothing that it holds is worth a clean shutdown."""

@@ -7,12 +7,19 @@ from pathlib import Path
 from typing import Any, Literal
 
 from kubectl_rollsafe.cluster.api import PatchType
+from kubectl_rollsafe.errors import SandboxError
 from kubectl_rollsafe.kube import objects
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
 from kubectl_rollsafe.sandbox.images.fetching import Image
 
 Verb = Literal["create", "update", "patch", "delete"]
 Via = Literal["tcp", "dns", "exec", "attach", "portforward", "log", "proxy"]
+
+
+class StartError(SandboxError):
+    """An operator cannot come up. `log` is what it printed, which may quote a Secret."""
+
+    log: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -128,6 +135,9 @@ class Call:
     address: str
     port: int | None
     via: Via
+    # For an exec, its words and the digest of its input. Either may give a Secret away.
+    command: tuple[str, ...] = field(default=(), repr=False)
+    input_digest: str = field(default="", repr=False)
 
 
 @dataclass(frozen=True)
@@ -146,7 +156,7 @@ class Forbidden:
 
 @dataclass(frozen=True)
 class Saved:
-    """An object that was saved with no edit, and so went through the webhooks once more."""
+    """An object that was only sent so that it goes through the webhooks."""
 
     before: Object
     # None for a refusal.
@@ -168,6 +178,25 @@ class Ending(Enum):
 
 
 @dataclass(frozen=True)
+class Watch:
+    """How long a run is watched: until `settle` seconds pass without progress, or `timeout`."""
+
+    settle: float
+    timeout: float
+    # Once all of these exist again, a shorter quiet will do.
+    awaited: frozenset[Key] = frozenset()
+    # While one of these has had no write, an operator that keeps dialling may be on its way there.
+    resources: frozenset[Key] = frozenset()
+    # No quiet before this many seconds counts.
+    at_least: float = 0
+
+    @property
+    def dialling(self) -> float:
+        """The longest wait without progress for an operator that dials. It is a judgment."""
+        return 3 * self.settle
+
+
+@dataclass(frozen=True)
 class Run:
     """One start of the operators, and all that followed from it."""
 
@@ -181,6 +210,7 @@ class Run:
     calls_watched: bool
     # At the end: every kind that was copied or written, and pods and revisions.
     state: Mapping[Key, Object]
+    # The last lines of the container that is in trouble, or else of each.
     log: Sequence[str]
     # From its start to its last step.
     seconds: float
@@ -191,6 +221,12 @@ class Run:
     forbidden: frozenset[Forbidden] = frozenset()
     # Which container kept exiting, or why a pod was not ready at the end.
     trouble: str = ""
+    # All that its containers printed, which may quote a Secret.
+    whole_log: Sequence[str] = field(default=(), repr=False)
+    # The addresses of the operators' pods.
+    addresses: frozenset[str] = frozenset()
+    # It was still dialling at the end, and had not come to these.
+    unreached: frozenset[Key] = frozenset()
     # Only from `resave`.
     saved: Mapping[Key, Saved] = field(default_factory=dict)
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from kubectl_rollsafe.errors import ClusterError, SandboxError
-from kubectl_rollsafe.kube import objects, podspecs, resources
+from kubectl_rollsafe.kube import addresses, objects, paths, podspecs, resources
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
 from kubectl_rollsafe.kube.resources import CRD
 from kubectl_rollsafe.sandbox.copy import copying, edits, installing, loading
@@ -22,7 +22,16 @@ from kubectl_rollsafe.sandbox.record.activity import Activity
 from kubectl_rollsafe.sandbox.record.auditlog import AuditLog
 from kubectl_rollsafe.sandbox.record.mirror import Mirror
 from kubectl_rollsafe.sandbox.record.recorder import Recorder
-from kubectl_rollsafe.sandbox.results import Actor, Ending, Installation, Installed, Loaded, Run
+from kubectl_rollsafe.sandbox.results import (
+    Actor,
+    Ending,
+    Installation,
+    Installed,
+    Loaded,
+    Run,
+    Saved,
+    Watch,
+)
 from kubectl_rollsafe.sandbox.standins import runner
 from kubectl_rollsafe.sandbox.standins.slowpods import Group
 
@@ -62,6 +71,7 @@ class Sandbox:
         self._mirror = Mirror()
         self._operators = Operators(self._plane, self._store, self._mirror)
         self._kinds = set(_DEPENDENTS)
+        self._copied: set[str] = set()
         self._removed: dict[Key, Object] = {}
         self._stuck: set[tuple[str, int]] = set()
 
@@ -73,6 +83,7 @@ class Sandbox:
             loading.serve(self._plane, self._store, copy)
             self._kinds.update(map(objects.group_kind, copy.objects))
             served = self._store.read(self._kinds)
+            self._copied = set(map(objects.uid, served.values()))
             for obj in served.values():
                 self._mirror.note(obj)
             record = self._recorder()
@@ -111,30 +122,27 @@ class Sandbox:
             for obj in installer.unconverted.values():
                 self._mirror.note(obj)
             self._kinds |= self._mirror.kinds()
-            self._operators.install(installation, installer.refused)
+            self._operators.install(installation, installer.refused, self._copied)
         return Installed(installer.refused, record.requests(), state)
 
-    def run(self, *, settle: float, timeout: float, awaited: frozenset[Key] = frozenset()) -> Run:
-        """What the operators do, each in a new pod, until `settle` seconds pass without progress.
-
-        Once everything `awaited` exists again, a shorter quiet will do.
-        """
+    def run(self, watch: Watch) -> Run:
+        """What the operators do, each in a new pod."""
         with self._step():
             self._plane.threads += self._stand_ins.start_jobs()
             record = self._recorder()
             self._stop(record)
             record.activity = Activity(self._mirror.existing())
             self._operators.start()
-            return self._watch(record, settle, timeout, awaited)
+            return self._watch(record, watch)
 
-    def resave(self, keys: Sequence[Key], *, settle: float, timeout: float) -> Run:
+    def resave(self, keys: Sequence[Key], watch: Watch) -> Run:
         """What follows when each object is saved with no edit, while the operators run on."""
         with self._step():
             operators, record = self._operators, self._recorder()
             record.activity.note_contact()
             operators.gate.open()
             # One may have exited since the last step, and its webhook would refuse every save.
-            ending = self._wait(record, lambda: operators.once_ready(record, settle, timeout))
+            ending = self._wait(record, lambda: operators.once_ready(record, watch))
             if ending != Ending.QUIET:
                 operators.gate.close()
                 return self._result(record, ending, time.monotonic())
@@ -148,7 +156,7 @@ class Sandbox:
                 # Unless an operator had writes waiting, which the controllers may answer.
                 if not any(request.changed for request in record.requests()):
                     return replace(self._result(record, ending, time.monotonic()), saved=saved)
-            return replace(self._watch(record, settle, timeout, frozenset()), saved=saved)
+            return replace(self._watch(record, watch), saved=saved)
 
     def remove(self, keys: Sequence[Key], unready: Sequence[Object] = ()) -> None:
         """Stops the operators, and deletes the objects past finalizers. What they own stays.
@@ -167,7 +175,31 @@ class Sandbox:
             self._removed |= doomed
             self._check_controllers()
 
-    def slow_down(self, groups: frozenset[Group], seconds: float) -> None:
+    def admit(self, pods: Mapping[Key, Object]) -> dict[Key, Saved]:
+        """What the webhooks make of each pod in a dry-run. Only right after a complete run."""
+        with self._step():
+            api = self._plane.client(STAND_IN)
+            return {key: edits.try_pod(api, pod) for key, pod in pods.items()}
+
+    def keep_pending(self) -> None:
+        """From now on no new pod starts, but for the operators' own."""
+        running = filter(None, map(self._mirror.get, self._operators.by_source.values()))
+        self._stand_ins.start_only(running)
+
+    def hold_status(self, owners: Sequence[Object]) -> None:
+        """Gives each resource this status again. From now on, no write to that takes effect."""
+        with self._step():
+            self._stop(self._recorder())
+            held = set()
+            for obj in owners:
+                key = objects.key(obj)
+                if current := self._mirror.get(key):
+                    self._store.put([paths.graft(current, obj, ("status",))])
+                    plural = self._store.resource(key.group_kind).plural
+                    held.add((key.group, key.namespace, plural, key.name))
+            self._operators.gate.held = frozenset(held)
+
+    def slow_down(self, groups: Mapping[Group, Group], seconds: float) -> None:
         """From now on these pods take `seconds` to end, and as long again to get ready."""
         self._stand_ins.slow_down(groups, seconds)
 
@@ -191,20 +223,15 @@ class Sandbox:
         self._operators.stop()
         self._catch_up(record)
 
-    def _watch(
-        self, record: Recorder, settle: float, timeout: float, awaited: frozenset[Key]
-    ) -> Run:
+    def _watch(self, record: Recorder, watch: Watch) -> Run:
         operators = self._operators
-
-        def all_are_back() -> bool:
-            return waiting.are_back(awaited, self._removed, record)
-
         operators.gate.open()
-        ending = self._wait(record, lambda: operators.ending(record, settle, timeout, all_are_back))
+        ending = self._wait(record, lambda: operators.ending(record, watch, self._removed))
+        unreached = waiting.unreached(record, watch)
         ended = time.monotonic()
         # An operator that goes round in circles would never let the controllers rest.
         operators.gate.close()
-        left = max(record.activity.started + timeout - ended, _AFTER_RUN_SECONDS)
+        left = max(record.activity.started + watch.timeout - ended, _AFTER_RUN_SECONDS)
         is_quiet = self._let_controllers_finish(record, left)
         if ending in (Ending.QUIET, Ending.EXITED):
             if operators.failure:
@@ -213,7 +240,7 @@ class Sandbox:
                 ending = Ending.TIMED_OUT
             elif record.activity.awaits_lease:
                 ending = Ending.NEVER_LED
-        return self._result(record, ending, ended)
+        return replace(self._result(record, ending, ended), unreached=unreached)
 
     def _wait(self, record: Recorder, ending_now: Callable[[], Ending | None]) -> Ending:
         started = record.activity.started
@@ -256,6 +283,8 @@ class Sandbox:
             watched=max(0.0, ended - (activity.led or activity.connected or ended)),
             became_ready=dict(record.became_ready),
             forbidden=frozenset(record.forbidden),
+            whole_log=operators.take_log(),
+            addresses=frozenset(each for pod in operators.pods for each in addresses.of(pod)),
             trouble=failure.reason if failure else str(operators.obstacle or ""),
         )
 

@@ -13,7 +13,7 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, NoReturn, cast
@@ -25,7 +25,15 @@ from kubectl_rollsafe.sandbox import processes
 from kubectl_rollsafe.sandbox.copy.copying import Copy
 from kubectl_rollsafe.sandbox.network import isolation
 from kubectl_rollsafe.sandbox.plane.binaries import Binaries
-from kubectl_rollsafe.sandbox.results import Installation, Installed, Loaded, Run
+from kubectl_rollsafe.sandbox.results import (
+    Installation,
+    Installed,
+    Loaded,
+    Run,
+    Saved,
+    StartError,
+    Watch,
+)
 from kubectl_rollsafe.sandbox.standins.slowpods import Group
 
 # In a frozen build `sys.executable` is the plugin itself, which takes these words for `serve`.
@@ -55,16 +63,25 @@ class Worker:
     def install(self, installation: Installation) -> Installed:
         return cast(Installed, self._ask("install", installation=installation))
 
-    def run(self, *, settle: float, timeout: float, awaited: frozenset[Key] = frozenset()) -> Run:
-        return cast(Run, self._ask("run", settle=settle, timeout=timeout, awaited=awaited))
+    def run(self, watch: Watch) -> Run:
+        return cast(Run, self._ask("run", watch=watch))
 
-    def resave(self, keys: Sequence[Key], *, settle: float, timeout: float) -> Run:
-        return cast(Run, self._ask("resave", keys=list(keys), settle=settle, timeout=timeout))
+    def resave(self, keys: Sequence[Key], watch: Watch) -> Run:
+        return cast(Run, self._ask("resave", keys=list(keys), watch=watch))
+
+    def admit(self, pods: Mapping[Key, Object]) -> dict[Key, Saved]:
+        return cast(dict[Key, Saved], self._ask("admit", pods=dict(pods)))
+
+    def keep_pending(self) -> None:
+        self._ask("keep_pending")
+
+    def hold_status(self, owners: Sequence[Object]) -> None:
+        self._ask("hold_status", owners=list(owners))
 
     def remove(self, keys: Sequence[Key], unready: Sequence[Object] = ()) -> None:
         self._ask("remove", keys=list(keys), unready=list(unready))
 
-    def slow_down(self, groups: frozenset[Group], seconds: float) -> None:
+    def slow_down(self, groups: Mapping[Group, Group], seconds: float) -> None:
         self._ask("slow_down", groups=groups, seconds=seconds)
 
     def _ask(self, step: str, **arguments: object) -> object:
@@ -155,7 +172,7 @@ def serve() -> NoReturn:
             _take_steps(binaries, folder, answer)
     except RollsafeError as error:
         # Not every subclass survives pickling.
-        failure = SandboxError(str(error))
+        failure = error if isinstance(error, StartError) else SandboxError(str(error))
     except Exception as error:
         failure = SandboxError(f"the sandbox failed: {type(error).__name__}: {error}")
     finally:

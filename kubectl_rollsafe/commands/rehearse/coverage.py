@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from kubectl_rollsafe.commands.rehearse.recording import Recording
+from kubectl_rollsafe.commands.rehearse.control.comparison import Control
+from kubectl_rollsafe.commands.rehearse.recording import Recording, Rung
 from kubectl_rollsafe.commands.rehearse.release.plan import Release
 from kubectl_rollsafe.commands.rehearse.subjects import Subjects
 from kubectl_rollsafe.impact import wording
@@ -14,7 +15,10 @@ from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.sandbox.copy import copying
 from kubectl_rollsafe.sandbox.copy.copying import Copy
 
-_LINE = 400
+_RUNGS = {
+    Rung.WITHOUT_PODS: "without their pods",
+    Rung.STATUS_HELD: "without their pods, and with their owner's status held",
+}
 
 
 def notes(
@@ -23,6 +27,7 @@ def notes(
     items: Sequence[Item],
     version: str,
     release: Release | None,
+    control: Control,
 ) -> Iterator[str]:
     proofs, asked = _proofs(items), len(subjects.asked)
     reached = asked - proofs[Reached.NONE]
@@ -34,9 +39,15 @@ def notes(
         yield f"{ran}, with no operator. Its controllers reconciled {reached} of {workloads}."
     else:
         yield f"Watched the operator for {recording.runs[0].watched:.0f}s.{_reach(proofs)}"
+        yield from _of_waits(recording, items)
         yield f"{ran}. {_conditions(release)}"
-    for image in _images(release):
+    for image in images(release):
         yield f"{image['workload']} ran {image['reference']}, {image['digest']}."
+    if control.images:
+        names = wording.listed(dict.fromkeys(image["reference"] for image in control.images))
+        yield f"For comparison, the installed {names} ran on a second copy."
+    elif control.lack and not (release and release.scaffold):
+        yield f"The installed release was not rehearsed for comparison: {control.lack.reason}."
     if subjects.left_out:
         yield f"Not asked about, as no operator owns them: {wording.listed(subjects.left_out)}."
     if not recording.loaded.has_controllers:
@@ -53,10 +64,9 @@ def details(
     items: Sequence[Item],
     version: str,
     release: Release | None,
-    *,
-    clear: bool,
+    log: list[str],
 ) -> ReportDetails:
-    """The log is shown unless the answer is `clear`."""
+    """`log` has the lines of the operator's log that the report shows."""
     proofs = _proofs(items)
     return {
         "coverage": {
@@ -66,17 +76,9 @@ def details(
             "restored": proofs[Reached.RESTORED],
             "leftOut": [f"{key.namespace}/{key}" for key in subjects.left_out],
         },
-        "operator": _operator(recording, release, clear) if recording.runs else None,
+        "operator": _operator(recording, release, log) if recording.runs else None,
         "sandbox": {"version": version, "controllers": recording.loaded.has_controllers},
     }
-
-
-def log(recording: Recording, last: int = 0) -> list[str]:
-    """The end of the operator's log, or its `last` lines, with no Secret value in them."""
-    # Of the first run that went wrong, or else of the first: the probe does harm of its own.
-    run = next((run for run in recording.every_run if not run.complete), recording.runs[0])
-    lines = (line.expandtabs(2) for line in recording.secret_filter.log(run.log[-last:]))
-    return ["".join(c if c.isprintable() else " " for c in line)[:_LINE] for line in lines]
 
 
 def conversion_notes(copy: Copy, release: Release) -> list[str]:
@@ -89,6 +91,17 @@ def conversion_notes(copy: Copy, release: Release) -> list[str]:
         for kind, version in sorted(copy.pinned.items())
         if kind not in served and (release.scaffold or kind in release.kinds)
     ]
+
+
+def _of_waits(recording: Recording, items: Sequence[Item]) -> Iterator[str]:
+    for rung, how in _RUNGS.items():
+        if keys := sorted(item.key for item in items if item.details.get("probe") == rung):
+            yield f"It made these afresh only {how}: {wording.listed(keys)}."
+    if unreached := recording.runs[0].unreached:
+        yield (
+            "It kept dialling with no progress for three times --settle, and the watch ended "
+            f"before any write to {wording.listed(sorted(unreached))}."
+        )
 
 
 def _proofs(items: Sequence[Item]) -> Counter[Reached]:
@@ -114,7 +127,7 @@ def _conditions(release: Release | None) -> str:
     return "The operator ran as its pod would, with the release's rights and webhooks."
 
 
-def _images(release: Release | None) -> list[Object]:
+def images(release: Release | None) -> list[Object]:
     return [
         {
             "workload": str(each.key),
@@ -127,13 +140,13 @@ def _images(release: Release | None) -> list[Object]:
     ]
 
 
-def _operator(recording: Recording, release: Release | None, clear: bool) -> OperatorDetails:
+def _operator(recording: Recording, release: Release | None, log: list[str]) -> OperatorDetails:
     first = recording.runs[0]
     return {
         "ending": first.ending.name.lower().replace("_", "-"),
         "exitCode": first.exit_code,
         "seconds": round(sum(run.seconds for run in recording.every_run), 1),
         "watched": round(first.watched, 1),
-        "images": _images(release),
-        "log": [] if clear else log(recording),
+        "images": images(release),
+        "log": log,
     }

@@ -38,10 +38,9 @@ def _with_records(
     owner: Key,
 ) -> Timeline:
     # An operator may report its settings on the owner only once no pod is there to ask.
-    first, closed, last = (
-        live.index.get(owner) for live in (recording.start, recording.end, recording.after_probe)
-    )
     pod, earlier = timeline.before or {}, None
+    states = recording.start, recording.end, recording.after_probe(objects.key(pod))
+    first, closed, last = (state.index.get(owner) for state in states)
     fresh = podmatch.in_place_of(render.obj, pod, render.sent) if render else None
     if first and (at := profiles.behaviour(first).holds_pods):
         name = objects.name(pod)

@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterator
 from functools import cached_property
 
-from kubectl_rollsafe.commands.rehearse import events, readiness
+from kubectl_rollsafe.commands.rehearse import events, pruning
+from kubectl_rollsafe.commands.rehearse.control.comparison import Control
 from kubectl_rollsafe.commands.rehearse.recording import Recording
 from kubectl_rollsafe.errors import Gap
 from kubectl_rollsafe.impact import wording
-from kubectl_rollsafe.impact.rules.config import watching
 from kubectl_rollsafe.kube import (
     differences,
     gotypes,
@@ -17,58 +17,49 @@ from kubectl_rollsafe.kube import (
     paths,
     podspecs,
     secrets,
-    services,
 )
 from kubectl_rollsafe.kube.causes import Reason
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
-from kubectl_rollsafe.operators.profiles.model import Behaviour
-from kubectl_rollsafe.sandbox.results import Actor, Call, Ending, Run
+from kubectl_rollsafe.sandbox.results import Actor, Ending, Run
 
-_READ_THE_LOG = (
-    "Read the end of its log. Check its arguments and settings, give it longer with --settle, "
-    "or leave out another operator's workloads with -l."
+APPROVE = "approve the outcome unknown with --accept"
+READ_THE_LOG = (
+    "Read its log, which --save-log keeps. Check its arguments and settings, give it longer with "
+    "--settle, or leave out another operator's workloads with -l."
 )
 _ENDINGS = {
-    Ending.FAILED: ("the operator failed before it was done", _READ_THE_LOG),
-    Ending.TIMED_OUT: ("the operator was still at work at the timeout", "Raise --timeout."),
-    Ending.NEVER_LED: ("the operator never got its lease", _READ_THE_LOG),
+    Ending.FAILED: ("the operator failed before it was done", READ_THE_LOG),
+    Ending.TIMED_OUT: ("the operator was still at work after {}", "Raise --timeout."),
+    Ending.NEVER_LED: ("the operator had no lease after {}", READ_THE_LOG),
     Ending.NEVER_CONNECTED: (
-        "the operator never contacted the sandbox",
+        "the operator had not contacted the sandbox after {}",
         "Check that it uses its in-cluster config; if it is slow to start, raise --settle.",
     ),
 }
 _NO_CONTROLLERS = "Pass --download, or put kube-controller-manager beside kube-apiserver."
-_APPROVE = "approve the outcome unknown with --accept"
+
+
+def of_ending(run: Run) -> Gap | None:
+    """None for a run in which the operator was done."""
+    if run.complete:
+        return None
+    reason, step = _ENDINGS[run.ending]
+    reason = reason.format(f"{run.seconds:.0f}s")
+    return Gap("", f"{reason}: {run.trouble}" if run.trouble else reason, step)
 
 
 class Gaps:
-    """Finds them in `recording`. `unasked` are the workloads that it does not answer for."""
+    """Those that lie in the copy and the sandbox. `unasked` are workloads that get no answer."""
 
-    def __init__(self, recording: Recording, unasked: Collection[Key]) -> None:
+    def __init__(self, recording: Recording, unasked: Collection[Key], control: Control) -> None:
         self._recording = recording
         self._unasked = unasked
+        self._control = control
 
-    def of_subject(self, key: Key, behaviour: Behaviour, *, rendered: bool) -> list[Gap]:
+    def of_subject(self, key: Key) -> list[Gap]:
         """For a workload that is asked about."""
-        recording = self._recording
-        found = [*self._of_copy(key), *self._of_upgrade(key)]
-        if not recording.runs:
-            return found
-        for run in recording.evidence:
-            if not run.complete:
-                return [*_of_ending(key, run), *found]
-        if behaviour.restarts_by and key not in recording.probed:
-            return found  # it was disturbed, whatever the database would have said
-        if behaviour.restarts_by and rendered:
-            return [*found, *self._of_config(key, behaviour)]
-        if key in recording.probed and recording.probe and not rendered:
-            found += _of_ending(key, recording.probe) or [self._unrestored(key)]
-        return [*found, *self._of_calls(key, behaviour), *self._of_owners(key)]
-
-    def unanswered(self, key: Key, behaviour: Behaviour) -> list[Call]:
-        """The calls to the workload's pods or Services that may decide something."""
-        harmless = set(behaviour.harmless_calls)
-        return [c for c in self._calls.get(key, ()) if harmless.isdisjoint((c.port, c.via))]
+        unfinished = filter(None, map(of_ending, self._recording.evidence))
+        return [*[*unfinished][:1], *self._of_copy(key), *self._of_upgrade(key)]
 
     def of_controllers(self, key: Key) -> list[Gap]:
         """A gap for an edit whose effect only Kubernetes' own controllers would show."""
@@ -91,7 +82,7 @@ class Gaps:
         if only_metadata and key.group_kind in self.reconciled_kinds:
             return []
         reason = "it changes, and the workloads that it owns were not asked about"
-        return [Gap(str(key), reason, f"Rehearse their operator too, or {_APPROVE}.")]
+        return [Gap(str(key), reason, f"Rehearse their operator too, or {APPROVE}.")]
 
     @cached_property
     def withheld(self) -> Gap | None:
@@ -122,8 +113,22 @@ class Gaps:
         ]
         if not all(run.complete for run in recording.evidence):
             what = "whatever the operator had left to do"
-            found.append(Gap(what, "it did not run to the end", "Read the end of its log."))
-        return found
+            found.append(
+                Gap(what, "it did not run to the end", "Read its log, which --save-log keeps.")
+            )
+        return [*found, *self._of_schemas()]
+
+    def _of_schemas(self) -> Iterator[Gap]:
+        control = self._control.recording
+        usual = pruning.by_definition(control) if control else {}
+        for crd, dropped in sorted(pruning.by_definition(self._recording).items()):
+            if new := sorted(map(paths.render, dropped - usual.get(crd, set()))):
+                yield Gap(
+                    f"what the operator does under its new {crd}",
+                    f"it writes {wording.listed(new, 3)}, which the installed CRD drops",
+                    "Pass the new CRDs too, with another -f.",
+                    crd,
+                )
 
     def _edits(self, key: Key) -> Iterator[str]:
         start, end = self._recording.start, self._recording.end.index
@@ -157,98 +162,15 @@ class Gaps:
             yield Gap(str(key), f"no kube-controller-manager {version} ran", _NO_CONTROLLERS)
         elif key.group_kind != podspecs.POD and key not in recording.loaded.reconciled:
             reason = f"the controller of Kubernetes {version} did not finish reconciling it"
-            yield Gap(str(key), reason, f"Check that it is healthy in the cluster, or {_APPROVE}.")
+            yield Gap(str(key), reason, f"Check that it is healthy in the cluster, or {APPROVE}.")
         elif row.revisions and kinds.pod_count(workload) and not is_whole:
             reason = "the copy lacks its pods or its revisions, which a new controller compares"
             yield Gap(str(key), reason, "Rehearse on the cluster, or on a snapshot of it.")
-
-    def _unrestored(self, key: Key) -> Gap:
-        reason = "the operator did not make it again when it was deleted from the copy"
-        if not (tried := self._tried_in.get(key.namespace)):
-            return Gap(str(key), reason, _READ_THE_LOG)
-        return Gap(
-            str(key),
-            f"{reason}. It may reach this workload only after its database answers, and nothing "
-            f"does in a rehearsal: it tried {tried}",
-            f"Leave it out with -l, or {_APPROVE}.",
-        )
-
-    def _of_config(self, key: Key, behaviour: Behaviour) -> Iterator[Gap]:
-        """An operator that stopped at an unanswered call may not have come to this config."""
-        for used, files in self._recording.rewritten_config(key).items():
-            if watching.restarts(behaviour.config, used, files):
-                reason = f"the operator rewrote {used} in restoring it, and restarts pods for that"
-                yield Gap(str(key), reason, f"Expect a restart, or {_APPROVE}.")
-
-    def _of_calls(self, key: Key, behaviour: Behaviour) -> Iterator[Gap]:
-        calls = self.unanswered(key, behaviour)
-        saw_all = all(run.calls_watched for run in self._recording.evidence)
-        if not saw_all:
-            reason = "the operator's connections could not all be watched"
-            yield Gap(
-                str(key), reason, f"Rehearse again, on a machine that is less busy, or {_APPROVE}."
-            )
-        if calls:
-            tried = wording.listed(sorted(set(map(_described, calls))), 3)
-            names = ", ".join(sorted({str(c.port if c.via == "tcp" else c.via) for c in calls}))
-            yield Gap(
-                str(key),
-                f"the operator tried {tried}, and nothing answered; it may act on the answer",
-                f"If those calls decide no restart, put `harmlessCalls: [{names}]` in a "
-                f"--profile, or {_APPROVE}.",
-            )
-
-    @cached_property
-    def _calls(self) -> dict[Key, list[Call]]:
-        """For each workload, the calls to its pods, or to a Service in front of them."""
-        calls = {call for run in self._recording.evidence for call in run.calls}
-        behind = {target: self._behind(target) for target in {call.key for call in calls}}
-        found: dict[Key, list[Call]] = {}
-        for call in calls:
-            for workload in behind[call.key]:
-                found.setdefault(workload, []).append(call)
-        return found
-
-    def _behind(self, called: Key) -> list[Key]:
-        """The workloads that a Pod or a Service belongs to."""
-        start, end = self._recording.start, self._recording.end
-        if (target := start.index.get(called) or end.index.get(called)) is None:
-            return []
-        if called.group_kind == podspecs.POD:
-            return owners.keys(start if called in start.index else end, target)
-        workloads = self._recording.workloads
-        near = [key for key in workloads if key.namespace == called.namespace]
-        selected = [key for key in near if services.selects(target, workloads[key])]
-        # Its operator may fill in the endpoints, or label the pods, only later.
-        top = owners.top_owner(end, target)
-        return selected or [
-            k for k in near if top in (None, owners.top_owner(start, start.index[k]))
-        ]
-
-    @cached_property
-    def _tried_in(self) -> dict[str, str]:
-        """For each namespace, the first few of the calls into it."""
-        found: dict[str, set[str]] = {}
-        for call in (call for run in self._recording.every_run for call in run.calls):
-            found.setdefault(call.key.namespace, set()).add(_described(call))
-        return {namespace: wording.listed(sorted(calls), 2) for namespace, calls in found.items()}
 
     @cached_property
     def _above_unasked(self) -> set[Key]:
         start = self._recording.start
         return {key for each in self._unasked for key in owners.keys(start, start.index[each])}
-
-    def _of_owners(self, key: Key) -> Iterator[Gap]:
-        start, state = self._recording.start, self._recording.runs[0].state
-        for owner in owners.keys(start, start.index[key])[1:]:
-            before, after = start.index.get(owner), state.get(owner)
-            if before and after and (sign := readiness.decline(before, after, self._shown)):
-                reason = f"the operator left {owner} less ready, so it may not be done: {sign}"
-                step = f"Read the end of its log for what it lacks, or {_APPROVE}."
-                yield Gap(str(key), self._recording.secret_filter.text(reason), step)
-
-    def _shown(self, value: object) -> object:
-        return self._recording.secret_filter.value(value)
 
     @cached_property
     def reconciled_kinds(self) -> set[GroupKind]:
@@ -259,17 +181,3 @@ class Gaps:
         return {r.key.group_kind for r in requests if r.subresource == "status"} | {
             objects.group_kind(objects.owner_reference(obj) or {}) for obj in made
         }
-
-
-def _of_ending(key: Key, run: Run) -> list[Gap]:
-    if run.complete:
-        return []
-    reason, step = _ENDINGS[run.ending]
-    return [Gap(str(key), f"{reason}: {run.trouble}" if run.trouble else reason, step)]
-
-
-def _described(call: Call) -> str:
-    if call.via == "tcp":
-        address = f"[{call.address}]" if ":" in call.address else call.address
-        return f"{address}:{call.port} ({call.key})"
-    return f"to look up {call.address}" if call.via == "dns" else f"{call.via} on {call.key}"

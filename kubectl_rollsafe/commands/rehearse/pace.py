@@ -11,11 +11,10 @@ from dataclasses import dataclass, field, replace
 from itertools import accumulate, pairwise
 
 from kubectl_rollsafe.commands.rehearse import events
-from kubectl_rollsafe.commands.rehearse.gaps import Gaps
 from kubectl_rollsafe.commands.rehearse.recording import Recording
 from kubectl_rollsafe.impact.results import Item
 from kubectl_rollsafe.impact.verdicts import Outcome
-from kubectl_rollsafe.kube import objects, podspecs
+from kubectl_rollsafe.kube import objects, owners, podspecs
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.sandbox.results import Actor, Run
 from kubectl_rollsafe.sandbox.standins.slowpods import Group, group_of
@@ -52,8 +51,11 @@ class _Roll:
 class Paces:
     """For the groups of pods that the operator replaced to the last one in its first run."""
 
-    def __init__(self, recording: Recording, items: Sequence[Item], gaps: Gaps) -> None:
-        self._groups = {key: group_of(p[0]) for key, p in recording.workloads.items() if p}
+    def __init__(self, recording: Recording, items: Sequence[Item]) -> None:
+        apart = {key: group_of(pods[0]) for key, pods in recording.workloads.items() if pods}
+        start = recording.start.index
+        self._groups = {k: owners.replica_group(start[k]) or own for k, own in apart.items()}
+        self._joint = {apart[key]: group for key, group in self._groups.items()}
         self._sizes: defaultdict[Group, int] = defaultdict(int)
         for key, group in self._groups.items():
             self._sizes[group] += len(recording.workloads[key])
@@ -62,7 +64,7 @@ class Paces:
         unclear = {
             self._groups[item.key]
             for item in own
-            if item.outcome != Outcome.RESTART or gaps.unanswered(item.key, item.timeline.behaviour)
+            if item.outcome != Outcome.RESTART or item.timeline.has_unanswered_calls
         }
         asked = {self._groups[item.key] for item in own} - unclear
         rolls = self._whole_rolls(recording.runs[0]) if recording.runs else {}
@@ -74,14 +76,19 @@ class Paces:
             if group in profiled or roll.at_once >= self._sizes[group]
         }
         # Those for a second sandbox, and how long their pods have to take there.
-        self.unproved = frozenset(rolls.keys() - self._proved.keys())
-        pause = max((rolls[group].longest_pause for group in self.unproved), default=0)
+        self._open = rolls.keys() - self._proved.keys()
+        self.unproved = {own: group for own, group in self._joint.items() if group in self._open}
+        pause = max((rolls[group].longest_pause for group in self._open), default=0)
         self.slow_seconds = 2 * pause + _MARGIN_SECONDS
+        # Each pod is slow to end, and as slow to get ready.
+        self.duration = (
+            2 * self.slow_seconds * max(map(self._sizes.__getitem__, self._open), default=0)
+        )
 
     def learn(self, slow: Run) -> None:
         """From the run in which the `unproved` pods were slow."""
         rolls = self._whole_rolls(slow) if slow.complete else {}
-        self._proved |= {group: rolls[group].at_once for group in self.unproved & rolls.keys()}
+        self._proved |= {group: rolls[group].at_once for group in self._open & rolls.keys()}
 
     def applied(self, item: Item) -> Item:
         """With the proved pace as its `atATime`, from which its availability follows."""
@@ -95,18 +102,18 @@ class Paces:
     def _whole_rolls(self, run: Run) -> Mapping[Group, _Roll]:
         return {
             group: roll
-            for group, roll in _rolls(run).items()
+            for group, roll in _rolls(run, self._joint).items()
             if roll.by_operator and roll.replaced >= self._sizes[group]
         }
 
 
-def _rolls(run: Run) -> Mapping[Group, _Roll]:
+def _rolls(run: Run, joint: Mapping[Group, Group]) -> Mapping[Group, _Roll]:
     found: defaultdict[Group, _Roll] = defaultdict(_Roll)
     for request in run.requests:
         pod = request.result or {}
         if request.key.group_kind != podspecs.POD or "spec" not in pod:
             continue
-        roll, uid = found[group_of(pod)], objects.uid(pod)
+        roll, uid = found[joint.get(group_of(pod))], objects.uid(pod)
         if events.is_creation(request):
             roll.made[uid] = run.became_ready.get(uid)
         elif request.removes and (uid in roll.made or _was_running(pod)):

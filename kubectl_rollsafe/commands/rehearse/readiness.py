@@ -5,7 +5,9 @@ from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import Any
 
-from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.commands.rehearse.recording import Recording
+from kubectl_rollsafe.kube import gotypes
+from kubectl_rollsafe.kube.objects import Key, Object
 
 _BAD = re.compile("not|unready|unavailable|unhealthy|error|fail|degraded|stalled|invalid", re.I)
 _GOOD = re.compile(
@@ -15,11 +17,37 @@ _STATE_FIELD = re.compile("(phase|state|status|health)$", re.I)
 _READY_FIELD = re.compile("ready|available|healthy", re.I)
 
 
+def declines(recording: Recording) -> dict[Key, str]:
+    """For each custom resource that the operator's first start left less ready, the first sign."""
+    start, hidden = recording.start.index, recording.secret_filter
+    state = recording.runs[0].state if recording.runs else {}
+    pairs = ((k, start.get(k), state.get(k)) for k in recording.writes)
+    signs = ((k, decline(a, b, hidden.value)) for k, a, b in pairs if a and b and not gotypes.of(a))
+    return {key: hidden.text(sign) for key, sign in signs if sign}
+
+
 def decline(before: Object, after: Object, shown: Callable[[Any], Any]) -> str | None:
     """The first sign of it, in a few words. `shown` gives what may be printed of a value."""
-    old, new = (obj.get("status") for obj in (before, after))
-    old, new = (status if isinstance(status, dict) else {} for status in (old, new))
+    old, new = _status(before), _status(after)
     return next(chain(_conditions(old, new), _fields(old, new, shown)), None)
+
+
+def messages(resource: Object) -> list[str]:
+    """The operator's own words on what is wrong with the resource."""
+    status = _status(resource)
+    ailing = (c for c in _listed(status) if (c.get("status") == "True") == _is_bad(c.get("type")))
+    said = (each.get(field) for each in (*ailing, status) for field in ("message", "error"))
+    return [text for text in said if text and isinstance(text, str)]
+
+
+def _status(resource: Object) -> Object:
+    status = resource.get("status")
+    return status if isinstance(status, dict) else {}
+
+
+def _listed(status: Object) -> list[Object]:
+    listed = status.get("conditions")
+    return [each for each in listed if isinstance(each, dict)] if isinstance(listed, list) else []
 
 
 def _conditions(old: Object, new: Object) -> Iterator[str]:
@@ -35,9 +63,7 @@ def _conditions(old: Object, new: Object) -> Iterator[str]:
 
 
 def _statuses(status: Object) -> dict[str, str]:
-    listed = status.get("conditions")
-    conditions = (c for c in listed if isinstance(c, dict)) if isinstance(listed, list) else ()
-    return {str(condition.get("type")): str(condition.get("status")) for condition in conditions}
+    return {str(each.get("type")): str(each.get("status")) for each in _listed(status)}
 
 
 def _fields(old: Object, new: Object, shown: Callable[[Any], Any]) -> Iterator[str]:

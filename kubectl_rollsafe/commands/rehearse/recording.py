@@ -1,20 +1,46 @@
 """Everything that one sandbox showed."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from enum import StrEnum
 from functools import cached_property
 
 from kubectl_rollsafe.cluster import podowners
 from kubectl_rollsafe.cluster.live.local import LocalLive
 from kubectl_rollsafe.files.snapshots import Header, Snapshot
 from kubectl_rollsafe.impact import configdiff
-from kubectl_rollsafe.impact.configdiff import FileChange
-from kubectl_rollsafe.kube import kinds, objects, paths, podspecs, secrets
+from kubectl_rollsafe.kube import kinds, objects, owners, paths, podspecs, secrets
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.kube.resources import CRD
 from kubectl_rollsafe.kube.secretfilter import SecretFilter
 from kubectl_rollsafe.sandbox.copy.copying import Copy
-from kubectl_rollsafe.sandbox.results import Actor, AuditedRequest, Installed, Loaded, Read, Run
+from kubectl_rollsafe.sandbox.results import (
+    Actor,
+    AuditedRequest,
+    Installed,
+    Loaded,
+    Read,
+    Run,
+    Saved,
+)
+
+
+class Rung(StrEnum):
+    """The ways to get a render, in the order in which they are tried. Each adds to the last."""
+
+    WITHOUT_WORKLOAD = "without-workload"
+    WITHOUT_PODS = "without-pods"
+    STATUS_HELD = "status-held"
+
+
+@dataclass(frozen=True)
+class Probe:
+    """A start of the operator after the `asked` workloads and their middle owners were deleted."""
+
+    rung: Rung
+    asked: frozenset[Key]
+    deleted: frozenset[Key]
+    run: Run
 
 
 @dataclass(frozen=True)
@@ -31,9 +57,10 @@ class Recording:
     # The operator's starts that count as evidence, and what followed a save of its resources.
     runs: Sequence[Run] = ()
     resave: Run | None = None
-    # Its start after we deleted the `probed` workloads. Only their renders are taken from it.
-    probe: Run | None = None
-    probed: frozenset[Key] = frozenset()
+    # Only renders and config are taken from these.
+    probes: Sequence[Probe] = ()
+    # What the release's webhooks made of each covered workload's next pod.
+    next_pods: Mapping[Key, Saved] = field(default_factory=dict)
     # Values that the operator is given beside those in the copy, to keep out of its log.
     secret_values: Sequence[bytes] = field(default=(), repr=False)
 
@@ -70,8 +97,26 @@ class Recording:
         return self._live(self.evidence[-1].state if self.evidence else self.loaded.state)
 
     @cached_property
-    def after_probe(self) -> LocalLive:
-        return self._live(self.probe.state) if self.probe else self.end
+    def probed(self) -> frozenset[Key]:
+        return frozenset().union(*(probe.asked for probe in self.probes))
+
+    @cached_property
+    def probe_states(self) -> list[LocalLive]:
+        return [self._live(probe.run.state) for probe in self.probes]
+
+    def probe_of(self, workload: Key) -> Probe | None:
+        """The last probe that asked for the workload, and so the one that gave its render."""
+        return next((probe for probe in reversed(self.probes) if workload in probe.asked), None)
+
+    def after_probe(self, workload: Key) -> LocalLive:
+        """The state after that probe, or with none, where the timelines close."""
+        states = zip(self.probes[::-1], self.probe_states[::-1], strict=True)
+        return next((state for probe, state in states if workload in probe.asked), self.end)
+
+    def resource_of(self, key: Key) -> Key:
+        """The topmost of an object and its owners."""
+        obj = self.start.index.get(key)
+        return owners.keys(self.start, obj)[-1] if obj else key
 
     @cached_property
     def workloads(self) -> dict[Key, list[Object]]:
@@ -83,7 +128,7 @@ class Recording:
 
     @property
     def every_run(self) -> list[Run]:
-        return [*self.evidence, *filter(None, [self.probe])]
+        return [*self.evidence, *(probe.run for probe in self.probes)]
 
     @cached_property
     def reads(self) -> frozenset[Read]:
@@ -98,15 +143,11 @@ class Recording:
                 found.setdefault(request.key, []).append(request)
         return found
 
-    def rewritten_config(self, workload: Key) -> dict[Key, list[FileChange]]:
-        """The workload's config that the operator changed only in the probe."""
-        start, end, last = self.start.index, self.end.index, self.after_probe.index
+    def rewritten_config(self, workload: Key) -> set[Key]:
+        """The workload's config that the operator changed in its probe."""
+        start, end, last = self.start.index, self.end.index, self.after_probe(workload).index
         used = (k for k in podspecs.config_keys(start[workload]) if k in start)
-        found = {k: configdiff.between(end[k], last[k]) for k in used if k in end and k in last}
-        return {key: files for key, files in found.items() if files}
-
-    def then(self, run: Run) -> "Recording":
-        return replace(self, runs=(*self.runs, run))
+        return {k for k in used if k in end and k in last and configdiff.between(end[k], last[k])}
 
     @cached_property
     def known_values(self) -> frozenset[bytes]:

@@ -1,12 +1,16 @@
 """A rehearsal from a snapshot to a report."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from typing import cast
 
 from kubectl_rollsafe.cluster import concurrency
 from kubectl_rollsafe.cluster.live import Live
-from kubectl_rollsafe.commands.rehearse import coverage, saving, steps
+from kubectl_rollsafe.commands.rehearse import coverage, injection, logs, saving, steps
+from kubectl_rollsafe.commands.rehearse.control.comparison import Control
+from kubectl_rollsafe.commands.rehearse.controlrun import ControlRun
 from kubectl_rollsafe.commands.rehearse.items import Items
 from kubectl_rollsafe.commands.rehearse.pace import Paces
 from kubectl_rollsafe.commands.rehearse.recording import Recording
@@ -16,6 +20,7 @@ from kubectl_rollsafe.commands.rehearse.steps import RehearsalOptions, Steps
 from kubectl_rollsafe.commands.rehearse.subjects import Subjects
 from kubectl_rollsafe.commands.rehearse.uncopied import Uncopied
 from kubectl_rollsafe.errors import Gap, SandboxError
+from kubectl_rollsafe.files import atomic
 from kubectl_rollsafe.files.snapshots import Snapshot
 from kubectl_rollsafe.impact import judge, wording
 from kubectl_rollsafe.impact.case import Case, Rehearsed
@@ -24,14 +29,18 @@ from kubectl_rollsafe.impact.results import Item, Report
 from kubectl_rollsafe.kube import objects
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.operators import authorship
+from kubectl_rollsafe.operators.profiles import catalog
 from kubectl_rollsafe.sandbox.copy import copying
 from kubectl_rollsafe.sandbox.plane import binaries
-from kubectl_rollsafe.sandbox.results import Ending
-from kubectl_rollsafe.sandbox.worker import Workers
+from kubectl_rollsafe.sandbox.results import Ending, StartError, Watch
+from kubectl_rollsafe.sandbox.worker import Worker, Workers
 
 Progress = Callable[[str], None]
 
 _LONGEST_QUOTE = 300
+_SUGGESTED = (
+    f"apiVersion: rollsafe/v1\nkind: Profile\nname: my-operator\nextends: {catalog.GENERIC}\n"
+)
 
 
 @dataclass(frozen=True)
@@ -55,49 +64,86 @@ def rehearse(
         servers = binaries.find(version, download=options.download, progress=progress)
     release = options.release
     copy = copying.prepare(source.objects, release.crds if release else options.crds)
-    with workers.opened(servers, progress) as sandbox:
-        recording = Recording(
-            source.header,
-            copy,
-            sandbox.load(copy),
-            upgrade_to=servers.dotted if options.kubernetes else None,
-            secret_values=list(release.secret_values) if release else (),
-        )
+
+    @contextmanager
+    def opened(say: Progress = lambda _: None) -> Iterator[tuple[Worker, Recording]]:
+        with workers.opened(servers, say) as sandbox:
+            version = servers.dotted if options.kubernetes else None
+            values = list(release.secret_values) if release else ()
+            yield (
+                sandbox,
+                Recording(source.header, copy, sandbox.load(copy), version, secret_values=values),
+            )
+
+    hooks = injection.checks(release, source.objects) if release else []
+    with opened(progress) as (sandbox, recording):
         if release:
-            taken = Steps(sandbox, options, progress)
-            recording = taken.upgrade(recording, release)
-            _refuse_early_failure(recording, release)
-            recording = taken.prove(recording)
+            next_pods = injection.next_pods(recording, release, hooks)
+            cluster = {objects.key(obj): obj for obj in source.objects}
+            beside = ControlRun(release, cluster, next_pods, options, opened, progress)
+            taken = Steps(sandbox, recording, release, options, progress)
+            control = _upgraded(taken, beside)
+            recording = taken.recording
     uncopied = Uncopied(live, source, release, recording)
-    found = steps.items_of(recording, options)
+    found = steps.items_of(recording, options, control if release else None)
     judged = found.all({} if options.allow_new else uncopied.unchecked)
-    paces = Paces(recording, judged, found.gaps)
+    paces = Paces(recording, judged)
     if release and paces.unproved:
-        progress("it deletes pods itself, so it runs again with slow pods, to see if it waits")
-        with workers.opened(servers, progress) as sandbox:
-            sandbox.load(copy)
+        pods = wording.counted(sum(item.pods.replaced for item in judged if item.pods), "pod")
+        progress(
+            f"so far: it replaces {pods}. All that is left is to see if it waits for each, with "
+            f"slow pods, which takes about {min(paces.duration, options.timeout):.0f}s"
+        )
+        with opened(progress) as (sandbox, _):
             sandbox.install(release.installation)
             sandbox.slow_down(paces.unproved, paces.slow_seconds)
-            settle = options.settle + paces.slow_seconds
-            paces.learn(sandbox.run(settle=settle, timeout=options.timeout))
+            paces.learn(sandbox.run(Watch(options.settle + paces.slow_seconds, options.timeout)))
     judged = list(map(paces.applied, judged))
-    return _concluded(live, source, recording, found, judged, uncopied, options, servers.dotted)
+    injectors = frozenset(hook.keys[0] for hook in hooks)
+    return _concluded(live, source, found, judged, uncopied, options, servers.dotted, injectors)
+
+
+def _upgraded(taken: Steps, beside: ControlRun) -> Control:
+    """The control, once the new release has been through all its steps."""
+    options, unfinished = taken.options, cast(Sequence[str], ())
+    try:
+        taken.upgrade(beside.next_pods)
+        _refuse_early_failure(taken.recording, taken.release)
+        if steps.items_of(taken.recording, options).needs_control():
+            beside.start(taken.quiet())
+        taken.repeat()
+        taken.resave()
+        taken.render(taken.quiet())
+        if steps.items_of(taken.recording, options).needs_control():
+            beside.start(taken.recording.probed)
+        return beside.result(taken.recording)
+    except StartError as error:
+        unfinished = error.log
+        raise
+    finally:
+        if options.log_file:
+            lines = [*logs.whole(taken.recording, "the new release", unfinished)]
+            lines += (
+                logs.whole(beside.steps.recording, "the installed release") if beside.steps else ()
+            )
+            atomic.write_private(options.log_file, "".join(f"{line}\n" for line in lines))
 
 
 def _concluded(
     live: Live,
     source: Snapshot,
-    recording: Recording,
     found: Items,
     judged: list[Item],
     uncopied: Uncopied,
     options: RehearsalOptions,
     version: str,
+    injectors: frozenset[Key],
 ) -> Rehearsal:
-    release = options.release
+    release, recording, control = options.release, found.recording, found.control
     unchecked = {} if options.allow_new else uncopied.unchecked
-    own = findings.merged(release, recording, judged, found.events) if release else judged
-    rehearsed = Rehearsed(found.groups(release), frozenset(release.webhooks if release else ()))
+    own = findings.merged(release, recording, judged, found.events, control) if release else judged
+    ran, hooks = (release.operators, release.webhooks) if release else ((), ())
+    rehearsed = Rehearsed(found.groups(), frozenset(ran), frozenset(hooks), injectors)
     each = partial(concurrency.each, live)
     verdicts = judge.decide(Case(live, own, found.profiles, rehearsed=rehearsed, each=each))
     shown, told = list(verdicts.items), {item.key for item in judged}
@@ -107,16 +153,26 @@ def _concluded(
         *verdicts.unseen,
         *_emptiness(recording, found.subjects, options),
     ]
+    if recording.next_pods and not control.recording:
+        gap = control.missing(
+            f"it covers the next pods of {wording.listed(sorted(recording.next_pods), 3)}"
+        )
+        unseen += (
+            gap._replace(what=f"what {key} changes", subject=key) for key in sorted(injectors)
+        )
     seen = [item for item in shown if item.key in told and not item.is_operator]
-    notes = [*coverage.notes(recording, found.subjects, seen, version, release), *uncopied.notes()]
-    doubted = unseen or any(i.undetermined or i.has(Code.RENDER_DIFFERS) for i in seen)
-    details = coverage.details(recording, found.subjects, seen, version, release, clear=not doubted)
+    notes = [*coverage.notes(recording, found.subjects, seen, version, release, control)]
+    notes += uncopied.notes()
+    doubted = [i.key for i in seen if i.undetermined or i.has(Code.RENDER_DIFFERS)]
+    asked_about = {recording.resource_of(key) for key in doubted if key not in found.settleable}
+    log = logs.excerpt(recording, asked_about) if recording.runs and (unseen or asked_about) else []
+    details = coverage.details(recording, found.subjects, seen, version, release, log)
     if release:
         unseen += release.unseen
         notes += findings.notes(release, recording, source.objects, found.subjects.asked)
     notes += found.profiles.limits(item.profile for item in shown)
-    if suggested := found.suggested_profile(shown):
-        details["suggestedProfile"] = suggested
+    if found.settleable:
+        details["suggestedProfile"] = _SUGGESTED
     report = Report(
         "Rehearsal",
         source.header.source,
@@ -168,8 +224,8 @@ def _refuse_early_failure(recording: Recording, release: Release) -> None:
         return
     if any(each.is_write for each in first.forbidden):
         return  # that is a finding
-    last = coverage.log(recording, 3)
-    said = " | ".join(last if sum(map(len, last)) < _LONGEST_QUOTE else coverage.log(recording, 1))
+    last = logs.tail(recording, 3)
+    said = " | ".join(last if sum(map(len, last)) < _LONGEST_QUOTE else logs.tail(recording, 1))
     lacking = wording.listed(sorted({f"{f.verb} {f.resource}" for f in first.forbidden}))
     hints = [f"its rights do not let it {lacking}"] if lacking else []
     hints += coverage.conversion_notes(recording.copy, release)

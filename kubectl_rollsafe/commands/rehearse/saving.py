@@ -24,7 +24,7 @@ def collect(
         if key in end and (body := _sent(recording, end[key], requests))
     }
     for key, render in items.renders.items():
-        found[key] = _marked(render.sent, render.obj, recording.after_probe, items.profiles)
+        found[key] = _marked(render.sent, render.obj, recording.after_probe(key), items.profiles)
     return [
         obj
         for key, obj in sorted(found.items())

@@ -21,7 +21,7 @@ def tried(live: Live, client: Client, workloads: Sequence[Object]) -> dict[Key, 
 
 def _trial(client: Client, workload: Object) -> Trial:
     try:
-        return Trial(dryrun.create_pod(client, resources.builtin_named("Pod"), _pod(workload)))
+        return Trial(dryrun.create_pod(client, resources.builtin_named("Pod"), next_of(workload)))
     except RefusedError as refusal:
         return Trial(refusal=str(refusal).partition("is forbidden: ")[2] or str(refusal))
     except dryrun.UnavailableError as error:
@@ -31,8 +31,8 @@ def _trial(client: Client, workload: Object) -> Trial:
         return Trial(failure=Gap("", reason, error.next_step))
 
 
-def _pod(workload: Object) -> Object:
-    """A StatefulSet's pod mounts claims that its template does not list."""
+def next_of(workload: Object) -> Object:
+    """The pod that its controller would send. A StatefulSet's also mounts its claims."""
     template, name = podspecs.template(workload), objects.name(workload)
     claims = map(objects.name, objects.dig(workload, "spec", "volumeClaimTemplates") or ())
     volumes = {volume["name"]: volume for volume in template["spec"].get("volumes") or ()}

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from kubectl_rollsafe.cluster.api import ApiError, Client, ConflictError
-from kubectl_rollsafe.kube import bookkeeping, objects
+from kubectl_rollsafe.kube import bookkeeping, objects, podspecs
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.kube.resources import Resource
 from kubectl_rollsafe.sandbox.copy import installing
@@ -51,6 +51,14 @@ def save(api: Client, resource: Resource, key: Key) -> Saved | None:
             if not (isinstance(error, ConflictError) and remaining):
                 return Saved(before, None, installing.refusal(error))
     return None
+
+
+def try_pod(api: Client, pod: Object) -> Saved:
+    """What admission makes of a new pod, which is not stored."""
+    try:
+        return Saved(pod, api.create(reactions.BUILTIN[podspecs.POD], pod, dry_run=True))
+    except ApiError as error:
+        return Saved(pod, None, installing.refusal(error))
 
 
 def has_changed(saved: Saved) -> bool:

@@ -28,6 +28,8 @@ class Archive:
     ) -> None:
         self._path = path
         self._reference = reference
+        # Whether it has the image under that name or tag.
+        self.is_named = False
         self._tar: tarfile.TarFile | None = None
         try:
             with self._reading():
@@ -77,6 +79,7 @@ class Archive:
         """One image, or one for each platform. To guess among others might run the old version."""
         wanted = (self._reference, self._reference.rpartition(":")[2])
         named = [entry for entry in entries if any(name in wanted for name in names(entry))]
+        self.is_named = bool(named)
         found = named or entries
         platforms = [str(entry.get("platform")) for entry in found]
         known = [each for each in platforms if "unknown" not in each]

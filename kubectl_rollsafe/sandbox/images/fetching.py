@@ -53,18 +53,20 @@ def fetch(
     download: bool = False,
     progress: Progress = lambda _: None,
     runnable: bool = True,
+    by_name: bool = False,
 ) -> Image:
     """The image that a release calls `reference`, unpacked in the cache.
 
     `source` is another reference, an OCI layout or a saved tarball, to take in its place.
-    An image that need not be `runnable` may be for any platform.
+    An image that need not be `runnable` may be for any platform. With `by_name`, a file must hold
+    it under that name or tag.
     """
     request = _Request(reference, download, progress, runnable)
     try:
         with processes.exiting_on_signals(), tempfile.TemporaryDirectory(prefix="rollsafe-") as tmp:
             if source is not None and Path(source).exists():
-                return request.from_archive(Path(source), Path(tmp))
-            if source is not None and _LIKE_A_PATH.fullmatch(source):
+                return request.from_archive(Path(source), Path(tmp), by_name=by_name)
+            if source is not None and is_file(source):
                 raise InputError(f"--image {reference}={source}: there is no such file or folder")
             return request.from_registry(source or reference, pull_secrets, Path(tmp))
     except (OSError, tarfile.TarError) as error:
@@ -72,6 +74,11 @@ def fetch(
             f"cannot unpack {reference}: {getattr(error, 'strerror', None) or error}; check that "
             f"{conda.cache()} is writable and has room, or set ROLLSAFE_CACHE"
         ) from error
+
+
+def is_file(source: str) -> bool:
+    """Whether a source is meant as a file or a folder, and not as a reference."""
+    return Path(source).exists() or bool(_LIKE_A_PATH.fullmatch(source))
 
 
 @dataclass(frozen=True)
@@ -101,8 +108,10 @@ class _Request:
             self._keep(folder, config, tool, f"{repository}@{chosen}")
         return self._cached(folder, digest)
 
-    def from_archive(self, path: Path, scratch: Path) -> Image:
+    def from_archive(self, path: Path, scratch: Path, *, by_name: bool) -> Image:
         with closing(archives.Archive(path, self.reference, self._choose)) as archive:
+            if by_name and not archive.is_named:
+                raise InputError(f"{path} holds no image with the tag of {self.reference}")
             # Nothing checks its layers against its digest, so it must not pass for a pulled one.
             folder = _folder("saved", archive.digest)
             if not folder.exists():

@@ -6,6 +6,7 @@ import select
 import socket
 import struct
 import threading
+import time
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
@@ -41,6 +42,8 @@ class Connections:
     """Raises OSError where the system lets no one see packets."""
 
     def __init__(self, own: Collection[tuple[str, int]]) -> None:
+        # When it last dialled in vain.
+        self.last: float | None = None
         self._own = own
         self._unanswered: set[tuple[str, int]] = set()
         self._lock = threading.Lock()
@@ -82,6 +85,8 @@ class Connections:
                     dialled.add(_destination(self._socket.recv(128)))
             if new := dialled.difference(self._unanswered, self._own):
                 self._unanswered |= new - _listeners()
+            if not dialled.isdisjoint(self._unanswered):
+                self.last = time.monotonic()
 
 
 def _destination(packet: bytes) -> tuple[str, int]:

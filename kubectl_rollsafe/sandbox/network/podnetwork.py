@@ -77,6 +77,10 @@ class Network:
             raise
         return connection
 
+    @property
+    def last_call(self) -> float | None:
+        return self._connections.last if self._connections else None
+
     def take_calls(self, holders: Mapping[str, Collection[Key]]) -> tuple[set[Call], bool]:
         """The calls since the last time, and whether they are all that were made.
 

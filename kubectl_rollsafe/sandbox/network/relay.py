@@ -1,7 +1,7 @@
 """Carries the operator's requests to the API server, so that the audit log can show every patch.
 
 That log drops a patch whose body is not JSON, and never says which type a patch has. So YAML is
-turned into JSON here, and the type is added to the query. All else passes as it is.
+turned into JSON here, and the type is added to the query, as is the digest of an exec's input.
 """
 
 import asyncio
@@ -18,14 +18,20 @@ from typing import NoReturn
 from kubectl_rollsafe.cluster import api, tls
 from kubectl_rollsafe.errors import InputError
 from kubectl_rollsafe.files import manifests
+from kubectl_rollsafe.sandbox.network.execs import Exec
 
-PATCH_TYPE = "sandboxPatchType"
+PATCH_TYPE, INPUT = "sandboxPatchType", "sandboxInput"
 _TYPES = {content_type.encode(): name for name, content_type in api.PATCH_TYPES.items()}
 _FRAMING = (b"content-length", b"transfer-encoding", b"expect")
 _BLOCK = 1 << 20
 _WRITE_SECONDS = 60
 _GATE_SECONDS = 0.05
 _NEVER_HELD = re.compile(rb"GET |\w+ /apis/(coordination|authentication|authorization)\.k8s\.io/")
+_EXEC_WITH_INPUT = re.compile(rb"\w+ \S+/pods/[^/]+/exec\?(\S*&)?stdin=(true|1)[& ]", re.I)
+# The whole object's path, then its group, namespace, plural and name.
+_STATUS_WRITE = re.compile(
+    rb"(?:PUT|PATCH) (/apis/([^/]+)/[^/]+(?:/namespaces/([^/]+))?/([^/]+)/([^/]+))/status[? ]"
+)
 _BROKEN = (OSError, EOFError, ValueError, asyncio.LimitOverrunError)
 
 
@@ -36,6 +42,8 @@ class Gate:
         self.is_open = True
         # Connections from an earlier era carry no more writes.
         self.era = 0
+        # The group, namespace, plural and name of each resource whose status may not change.
+        self.held: frozenset[tuple[str, ...]] = frozenset()
 
     def open(self) -> None:
         self.is_open = True
@@ -101,7 +109,7 @@ class _Connection:
         self._to_server = to_server
         self._answered = asyncio.Event()
         self._answer = b""
-        self._is_writing = False
+        self._is_writing = self._is_answered_here = False
 
     async def carry(self) -> None:
         answers = asyncio.create_task(self._carry_answers())
@@ -115,22 +123,31 @@ class _Connection:
             answers.cancel()
 
     async def _carry_answers(self) -> None:
-        with suppress(*_BROKEN), closing(self._to_client):
+        with suppress(*_BROKEN):
             while block := await self._from_server.read(_BLOCK):
                 if not self._answered.is_set():
                     self._answer = block
                     self._answered.set()
+                if self._is_answered_here:
+                    return
                 self._to_client.write(block)
                 await self._to_client.drain()
         self._answered.set()
+        if not self._is_answered_here:
+            self._to_client.close()
 
     async def _carry_requests(self) -> None:
         while True:
             start, *lines = (await self._from_client.readuntil(b"\r\n\r\n")).strip().split(b"\r\n")
-            headers = {_name(line): line.partition(b":")[2].strip().lower() for line in lines}
+            headers = {_name(line): line.partition(b":")[2].strip() for line in lines}
             body = await self._read_body(headers)
-            if start.startswith(b"PATCH "):
-                start, body = _loggable(start, headers.get(b"content-type", b""), body)
+            if read := self._instead_of_status_write(start):
+                start, body = read, b""
+            elif start.startswith(b"PATCH "):
+                start, body = _loggable(start, headers.get(b"content-type", b"").lower(), body)
+            elif b"upgrade" in headers and _EXEC_WITH_INPUT.match(start):
+                await self._take_exec(start, lines, headers)
+                return
             lines = [line for line in lines if _name(line) not in _FRAMING]
             if body or headers.keys() & _FRAMING:
                 lines.append(b"Content-Length: %d" % len(body))
@@ -146,6 +163,27 @@ class _Connection:
         while block := await self._from_client.read(_BLOCK):
             await self._send(block)
 
+    def _instead_of_status_write(self, start: bytes) -> bytes | None:
+        """A read of the resource, whose answer looks like that of a write that changed nothing."""
+        found = _STATUS_WRITE.match(start) if self._gate.held else None
+        if found and tuple(part.decode() for part in found.groups(b"")[1:]) in self._gate.held:
+            return b"GET %s HTTP/1.1" % found[1]
+        return None
+
+    async def _take_exec(
+        self, start: bytes, lines: list[bytes], headers: dict[bytes, bytes]
+    ) -> None:
+        """The server still gets the request, to check the operator's rights and to log it."""
+        await self._pass_gate()
+        self._is_answered_here = True
+        streams = Exec.of(headers, self._from_client, self._to_client)
+        start = _with_query(start, INPUT, await streams.input_digest(headers))
+        self._answered.clear()
+        await self._send(b"\r\n".join([start, *lines, b"", b""]))
+        await self._answered.wait()
+        streams.fail()
+        await self._to_client.drain()
+
     async def _pass_gate(self) -> None:
         while not self._gate.is_open and self._era == self._gate.era:
             await asyncio.sleep(_GATE_SECONDS)
@@ -153,9 +191,9 @@ class _Connection:
             raise EOFError
 
     async def _read_body(self, headers: dict[bytes, bytes]) -> bytes:
-        if headers.get(b"expect") == b"100-continue":
+        if headers.get(b"expect", b"").lower() == b"100-continue":
             self._to_client.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-        if headers.get(b"transfer-encoding") != b"chunked":
+        if headers.get(b"transfer-encoding", b"").lower() != b"chunked":
             return await self._from_client.readexactly(int(headers.get(b"content-length", 0)))
         chunks = []
         while size := int((await self._from_client.readline()).partition(b";")[0], 16):
@@ -177,9 +215,13 @@ def _loggable(start: bytes, content_type: bytes, body: bytes) -> tuple[bytes, by
     patch_type = _TYPES.get(content_type.partition(b";")[0].strip())
     if patch_type is None:  # which the server refuses unread
         return start, body
+    return _with_query(start, PATCH_TYPE, patch_type), _as_json(body, patch_type)
+
+
+def _with_query(start: bytes, name: str, value: str) -> bytes:
     method, target, protocol = start.split()
-    target += f"{'&' if b'?' in target else '?'}{PATCH_TYPE}={patch_type}".encode()
-    return b" ".join([method, target, protocol]), _as_json(body, patch_type)
+    target += f"{'&' if b'?' in target else '?'}{name}={value}".encode()
+    return b" ".join([method, target, protocol])
 
 
 def _as_json(body: bytes, patch_type: str) -> bytes:

@@ -1,6 +1,7 @@
 """A cluster's DNS in small: the addresses of the sandbox's Services and pods, over UDP."""
 
 import ipaddress
+import re
 import select
 import socket
 import struct
@@ -70,7 +71,9 @@ class Resolver:
         return b"".join([query[:2], counts, question, *records])
 
     def _look_up(self, labels: list[str]) -> _Found:
-        """Any cluster domain will do: the operator may have been given another."""
+        """Any cluster domain will do, but not one that a search list has made up."""
+        if re.search(r"(^|\.)(svc|pod)\.(.+\.)?svc\.cluster\.local$", ".".join(labels[2:])):
+            return None, []
         if labels[2:3] == ["pod"]:
             for separator in ".:":
                 with suppress(ValueError):

@@ -2,7 +2,7 @@
 
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -37,7 +37,10 @@ class Operator:
         runtime: PodRuntime,
         cluster: tuple[ControlPlane, Etcd, Mirror],
         gate: relay.Gate,
+        copied: Container[str],
     ) -> None:
+        """`copied` are the uids of the cluster's own pods, in which it has run already."""
+        self._copied = copied
         self.key = wanted.key
         self.source = source
         self.pod: Pod | None = None
@@ -91,6 +94,11 @@ class Operator:
                     services.serve_address(self.pod.network.listen(*place), dial)
         return found
 
+    @property
+    def last_call(self) -> float | None:
+        """When it last dialled in vain, by `time.monotonic`."""
+        return self._network.last_call if self._network else None
+
     def take_calls(self) -> tuple[set[Call], bool]:
         if self._network is None:
             return set(), True
@@ -119,6 +127,9 @@ class Operator:
             # Past admission: a webhook for pods may be the very one that is not up yet.
             if not self._store.get(objects.key(spare := podobjects.spare(workload))):
                 self._store.put([spare])
+            return None
+        if objects.uid(found) in self._copied:
+            self._last = found
             return None
         obj = podobjects.as_run(found, workload, account)
         if self._network is None:

@@ -3,13 +3,12 @@
 import ipaddress
 import socket
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import partial
 from typing import NamedTuple
 
-from kubectl_rollsafe.errors import SandboxError
 from kubectl_rollsafe.kube import objects, podspecs, secrets
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.kube.secretfilter import SecretFilter
@@ -24,7 +23,7 @@ from kubectl_rollsafe.sandbox.pods.pod import Pod
 from kubectl_rollsafe.sandbox.record import waiting
 from kubectl_rollsafe.sandbox.record.mirror import Mirror
 from kubectl_rollsafe.sandbox.record.recorder import Recorder
-from kubectl_rollsafe.sandbox.results import Call, Ending, Installation
+from kubectl_rollsafe.sandbox.results import Call, Ending, Installation, StartError, Watch
 
 _FIRST_SOURCE = ipaddress.IPv4Address("127.0.2.1")
 _TEND_SECONDS = 0.2
@@ -83,11 +82,13 @@ class Operators:
         listener.listen()
         plane.threads.append(services.serve_tunnels(listener, self._dial))
 
-    def install(self, installation: Installation, refused: Mapping[Key, Object]) -> None:
+    def install(
+        self, installation: Installation, refused: Mapping[Key, Object], copied: Container[str]
+    ) -> None:
         """`refused` has the server's Status for each of the release's objects that it refused."""
         cluster = self._plane, self._store, self._mirror
         self._all = [
-            Operator(each, str(_FIRST_SOURCE + n), installation.runtime, cluster, self.gate)
+            Operator(each, str(_FIRST_SOURCE + n), installation.runtime, cluster, self.gate, copied)
             for n, each in enumerate(installation.operators)
         ]
         self._refused = refused
@@ -122,6 +123,8 @@ class Operators:
             return
         obstacles = []
         for operator in self._all:
+            if called := operator.last_call:
+                record.activity.called = max(called, record.activity.called or 0)
             try:
                 if reason := operator.tend(partial(self._note_start, record, operator)):
                     obstacles.append(Obstacle(Want.CONTAINER, operator, reason))
@@ -135,7 +138,7 @@ class Operators:
         self._tended = time.monotonic()
 
     def ending(
-        self, record: Recorder, settle: float, timeout: float, all_are_back: Callable[[], bool]
+        self, record: Recorder, watch: Watch, removed: Mapping[Key, Object]
     ) -> Ending | None:
         """How the run ends if it ends now, or None if it goes on. Raises if none can start."""
         activity, obstacle = record.activity, self.obstacle
@@ -145,22 +148,20 @@ class Operators:
             return Ending.EXITED
         if not obstacle:
             activity.excuse(self._serving)
-            return waiting.ending(
-                activity, settle=settle, timeout=timeout, all_are_back=all_are_back
-            )
-        now, patience = activity.known_until, self._patience(obstacle, settle)
-        if now - activity.progressed < patience and now - activity.started < timeout:
+            return waiting.ending(record, watch, removed)
+        now, patience = activity.known_until, self._patience(obstacle, watch)
+        if now - activity.progressed < patience and now - activity.started < watch.timeout:
             return None
         # A missing right is the likelier cause, and the caller's to report.
         if obstacle.want == Want.CONTAINER or record.forbidden:
             return Ending.TIMED_OUT
-        raise self._error(obstacle)
+        error = StartError(self._explained(obstacle))
+        error.log = self.take_log()
+        raise error
 
-    def once_ready(self, record: Recorder, settle: float, timeout: float) -> Ending | None:
+    def once_ready(self, record: Recorder, watch: Watch) -> Ending | None:
         """As `ending`, but QUIET as soon as all are ready."""
-        return (
-            Ending.QUIET if self.are_ready else self.ending(record, settle, timeout, lambda: False)
-        )
+        return Ending.QUIET if self.are_ready else self.ending(record, watch, {})
 
     @property
     def failure(self) -> Failure | None:
@@ -186,30 +187,38 @@ class Operators:
         taken = [operator.take_calls() for operator in self._all]
         return {call for calls, _ in taken for call in calls}, all(whole for _, whole in taken)
 
-    def _patience(self, obstacle: Obstacle, settle: float) -> float:
+    def take_log(self) -> list[str]:
+        """What all containers have printed since the last call."""
+        return [line for each in self._all if each.pod for line in each.pod.take_log()]
+
+    @property
+    def pods(self) -> list[Object]:
+        return [each.pod.obj for each in self._all if each.pod]
+
+    def _patience(self, obstacle: Obstacle, watch: Watch) -> float:
         if obstacle.want != Want.OBJECT:
-            return max(waiting.STARTUP_SECONDS, settle)
+            return watch.timeout
         have_processes = any(each.pod and each.pod.has_processes for each in self._all)
         return _MISSING_SECONDS if have_processes else _HOPELESS_SECONDS
 
-    def _error(self, obstacle: Obstacle) -> SandboxError:
+    def _explained(self, obstacle: Obstacle) -> str:
         """For a missing object or a webhook, once the wait for it is over."""
         key, pod = obstacle.operator.key, obstacle.operator.pod
         for needed in podspecs.config_keys(pod.obj) if pod else ():
             if status := self._refused.get(needed):
                 said = status["message"][:_QUOTED_CHARACTERS]
-                return SandboxError(
+                return (
                     f"the API server refuses {needed}, which {key} needs: {said}; "
                     "correct it in the release"
                 )
         if obstacle.want == Want.OBJECT:
-            return SandboxError(
+            return (
                 f"{obstacle.reason} is missing in namespace {key.namespace}, so {key} cannot "
                 "start; add it to the release with another -f, or create it in the cluster"
             )
         held = self._mirror.of_kind(secrets.SECRET)
         said = " | ".join(SecretFilter(secrets.values_in(held)).log(self.log(_QUOTED_LINES)))
-        return SandboxError(
+        return (
             f"{obstacle.reason}; check the arguments, ports and certificate of {key}, or raise "
             f"--timeout (its log ends: {said[-_QUOTED_CHARACTERS:] or 'it printed nothing'})"
         )

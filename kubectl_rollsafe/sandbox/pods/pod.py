@@ -72,6 +72,7 @@ class Pod:
         self._operator = operator
         self._folder = folder
         self._context = context
+        self._unread: list[str] = []
         self._folders: dict[str, volumes.Folder] = {}
         self._volumes = {volume["name"]: volume for volume in obj["spec"]["volumes"]}
         self._containers = [
@@ -114,6 +115,18 @@ class Pod:
         main = (container for container in started if container.name == self._operator.main)
         chosen = self.failed or next(main, started[-1] if started else None)
         return chosen.child.tail(lines) if chosen and chosen.child else []
+
+    def take_log(self) -> list[str]:
+        """What its containers have printed since the last call, each start under a heading."""
+        for container in self._containers:
+            self._keep_log(container)
+        taken, self._unread = self._unread, []
+        return taken
+
+    def _keep_log(self, container: Container) -> None:
+        if lines := container.child.take_output() if container.child else []:
+            title = f"{self._operator.key}, container {container.name}, start {container.starts}"
+            self._unread += [f"--- {title}", *lines]
 
     def stop(self) -> None:
         for container in self._containers:
@@ -169,6 +182,7 @@ class Pod:
         )
         folder = self._folder / "containers" / container.name
         folder.mkdir(parents=True, exist_ok=True)
+        self._keep_log(container)
         (folder / "log").unlink(missing_ok=True)
         context.starting(container.name)
         container.child = self.network.within(

@@ -25,6 +25,8 @@ class Activity:
         self.started = time.monotonic()
         self.connected: float | None = None
         self.led: float | None = None
+        # Its last try at a pod or a Service.
+        self.called: float | None = None
         # The last step forward, and the last change of any kind.
         self.progressed = self.changed = self.started
         # Reading a long log takes time, in which more may have happened.

@@ -57,6 +57,8 @@ class Event:
     verb: str
     path: str
     query: dict[str, str]
+    # The words of an exec.
+    command: tuple[str, ...]
     group: str
     plural: str
     namespace: str
@@ -117,6 +119,7 @@ class AuditLog:
             self._open[entry["auditID"]] = (self._lines, time.monotonic())
             return None
         path, _, query = entry["requestURI"].partition("?")
+        parameters = parse_qsl(query)
         user, body, answer = entry["user"], entry.get("requestObject"), entry.get("responseObject")
         return Event(
             user=OPERATOR if _ACCOUNTS in user.get("groups", ()) else user["username"],
@@ -126,7 +129,8 @@ class AuditLog:
             time=datetime.fromisoformat(entry["requestReceivedTimestamp"]).timestamp(),
             verb=entry["verb"],
             path=path,
-            query=dict(parse_qsl(query)),
+            query=dict(parameters),
+            command=tuple(value for name, value in parameters if name == "command"),
             group=target.get("apiGroup", ""),
             plural=target.get("resource", ""),
             namespace="" if target.get("resource") == "namespaces" else target.get("namespace", ""),

@@ -8,6 +8,7 @@ from typing import cast
 from kubectl_rollsafe.kube import addresses, objects, podspecs
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
 from kubectl_rollsafe.kube.resources import CRD, Resource
+from kubectl_rollsafe.sandbox.network import relay
 from kubectl_rollsafe.sandbox.plane import garbage
 from kubectl_rollsafe.sandbox.plane.controlplane import CONTROLLERS, STAND_IN
 from kubectl_rollsafe.sandbox.plane.etcd import Etcd
@@ -38,6 +39,8 @@ class Recorder:
         self.forbidden: set[Forbidden] = set()
         # The locks that an operator has tried to write, and its address.
         self.locks: dict[Key, str] = {}
+        # Each object that an operator has sent a write for.
+        self.written: set[Key] = set()
         self.new_pods: Counter[Hashable] = Counter()
         self.became_ready: dict[str, float] = {}
         self._store = store
@@ -53,7 +56,12 @@ class Recorder:
         self.activity.known_until = time.monotonic()
         for event in self.log.events():
             resource = self._store.resource_of(event.group, event.plural)
-            if event.is_forbidden and event.source in self._operators:
+            # Operators probe for other platforms' APIs, and take any error for "not there".
+            if (
+                event.is_forbidden
+                and event.source in self._operators
+                and (resource or event.is_review)
+            ):
                 self._note_forbidden(event)
             if event.user == OPERATOR and not event.is_review:
                 self._note_request(event, resource)
@@ -74,7 +82,7 @@ class Recorder:
 
     def _note_forbidden(self, event: Event) -> None:
         resource = ".".join(filter(None, [event.plural, event.group]))
-        resource = "/".join(filter(None, [resource, event.subresource])) or event.path
+        resource = "/".join(filter(None, [resource, event.subresource]))
         operator, place = self._operators[event.source], (event.namespace, event.name)
         self.forbidden.add(Forbidden(operator, event.verb, resource, *place, event.is_write))
 
@@ -106,7 +114,9 @@ class Recorder:
         if key.kind != "Node" and (target := self.mirror.last(key)):
             address = next(iter(addresses.of(target)), "")
             number = int(port) if port.isdecimal() else None
-            self.calls.add(Call(key, address, number, cast(Via, event.subresource)))
+            via, digest = cast(Via, event.subresource), event.query.get(relay.INPUT, "")
+            self.calls.add(Call(key, address, number, via, event.command, digest))
+            self.activity.called = time.monotonic()
 
     def _note_write(self, event: Event, write: LoggedWrite) -> None:
         request = write.request
@@ -121,6 +131,8 @@ class Recorder:
                 )
             return
         is_news = self._update_mirror(event, write)
+        if event.user == OPERATOR:
+            self.written.add(request.key)
         if event.user != OPERATOR:
             if is_news or write.ends:
                 self.activity.note_reaction()

@@ -7,9 +7,8 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from kubectl_rollsafe.kube import kinds, objects, podspecs
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.sandbox.record import recorder
-from kubectl_rollsafe.sandbox.record.activity import Activity
 from kubectl_rollsafe.sandbox.record.recorder import Recorder
-from kubectl_rollsafe.sandbox.results import Ending
+from kubectl_rollsafe.sandbox.results import Ending, Watch
 
 # The workloads whose real controllers run.
 CONTROLLED = frozenset(k for k, row in kinds.WORKLOADS.items() if row.counts and not row.is_task)
@@ -22,27 +21,32 @@ _QUIET_SECONDS = 1
 _STUCK_SECONDS = 10
 
 
-def ending(
-    activity: Activity,
-    *,
-    settle: float,
-    timeout: float,
-    all_are_back: Callable[[], bool],
-) -> Ending | None:
+def ending(record: Recorder, watch: Watch, removed: Mapping[Key, Object]) -> Ending | None:
     """How the run ends if it ends now, or None if it goes on."""
+    activity = record.activity
     now = activity.known_until
-    quiet, is_late = now - activity.progressed, now - activity.started >= timeout
-    startup = max(STARTUP_SECONDS, settle)
+    quiet, is_late = now - activity.progressed, now - activity.started >= watch.timeout
+    startup = max(STARTUP_SECONDS, watch.settle)
     if activity.awaits_contact:
         return Ending.NEVER_CONNECTED if is_late or quiet >= startup else None
     if activity.awaits_lease:
         return Ending.NEVER_LED if is_late or quiet >= startup else None
-    if quiet >= settle or (quiet >= _AFTERMATH_SECONDS and all_are_back()):
+    if quiet >= _AFTERMATH_SECONDS and _are_back(watch.awaited, removed, record):
+        return Ending.QUIET
+    needed = watch.dialling if unreached(record, watch) else watch.settle
+    if quiet >= needed and (is_late or now - activity.started >= watch.at_least):
         return Ending.QUIET
     return Ending.TIMED_OUT if is_late else None
 
 
-def are_back(awaited: Collection[Key], removed: Mapping[Key, Object], record: Recorder) -> bool:
+def unreached(record: Recorder, watch: Watch) -> frozenset[Key]:
+    """What a dialling operator has yet to write. Each dial may hold its one worker for long."""
+    called = record.activity.called
+    is_dialling = called is not None and record.activity.known_until - called < watch.settle
+    return (watch.resources | watch.awaited) - record.written if is_dialling else frozenset()
+
+
+def _are_back(awaited: Collection[Key], removed: Mapping[Key, Object], record: Recorder) -> bool:
     """A pod with a generated name is back when another has been made in its place."""
     roles: Counter[Hashable] = Counter()
     for key in awaited:

@@ -1,7 +1,7 @@
 """Stands in for the scheduler and the kubelet: pods are bound, run and end at once."""
 
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from kubectl_rollsafe.cluster.api import Client
 from kubectl_rollsafe.kube import objects, placement, podspecs
@@ -10,6 +10,7 @@ from kubectl_rollsafe.sandbox.standins import reactions
 
 _PODS = reactions.BUILTIN[podspecs.POD]
 _CONDITIONS = ("PodScheduled", "Initialized", "ContainersReady", "Ready")
+_IMAGE_ID = "stand-in://"
 _COMPLETED = {
     "started": False,
     "state": {"running": None, "terminated": {"exitCode": 0, "reason": "Completed"}},
@@ -46,6 +47,11 @@ class Kubelet:
             status = status if ready else _unready(status)
             reactions.report(self._api, pod, status, guard="resourceVersion")
 
+    def follow_images(self, pod: Object, copied: Object) -> None:
+        """For a pod of the copy, whose status a real kubelet wrote."""
+        if status := _restarted(pod["spec"], pod.get("status") or {}, _images(copied["spec"])):
+            reactions.report(self._api, pod, status, guard="resourceVersion")
+
     def make_ready(self, pod: Object) -> None:
         """For a running pod that `tend` left unready."""
         status = _started(pod["spec"], pod["status"]["podIP"], self._ready_for)
@@ -66,20 +72,26 @@ class Kubelet:
     def _next_status(self, pod: Object) -> Object | None:
         if objects.dig(pod, "status", "phase") in (None, "Pending"):
             return _started(pod["spec"], next(self._addresses), self._ready_for)
-        return _restarted(pod["spec"], pod["status"])
+        return _restarted(pod["spec"], pod["status"], {})
 
 
-def _restarted(spec: Object, status: Object) -> Object | None:
-    """A container whose image was edited restarts in place."""
-    images = {container["name"]: container.get("image") for container in spec["containers"]}
-    before = status.get("containerStatuses") or []
-    after = [
-        _running(old["name"], images[old["name"]], old["restartCount"] + 1)
-        if old["name"] in images and _is_ours(old) and old["image"] != images[old["name"]]
-        else old
-        for old in before
-    ]
+def _restarted(spec: Object, status: Object, copied: Mapping[str, str | None]) -> Object | None:
+    """A container whose image was edited restarts in place.
+
+    A real kubelet respells images, so a status that it wrote stands for the `copied` image.
+    """
+    images, before = _images(spec), status.get("containerStatuses") or []
+    after = []
+    for old in before:
+        name, is_ours = old["name"], str(old.get("imageID")).startswith(_IMAGE_ID)
+        runs = old["image"] if is_ours else copied.get(name, images.get(name))
+        is_edited = images.get(name, runs) != runs
+        after.append(_running(name, images[name], old["restartCount"] + 1) if is_edited else old)
     return {"containerStatuses": after} if after != before else None
+
+
+def _images(spec: Object) -> dict[str, str | None]:
+    return {container["name"]: container.get("image") for container in spec["containers"]}
 
 
 def _started(spec: Object, address: str, ready_for: float) -> Object:
@@ -112,7 +124,7 @@ def _running(name: str, image: str | None, restarts: int = 0) -> Object:
     return {
         "name": name,
         "image": image,
-        "imageID": f"stand-in://{image}",
+        "imageID": f"{_IMAGE_ID}{image}",
         "ready": True,
         "started": True,
         "restartCount": restarts,
@@ -125,8 +137,3 @@ def _initialized(container: Object) -> Object:
     if container.get("restartPolicy") == "Always":
         return status
     return status | _COMPLETED
-
-
-def _is_ours(container_status: Object) -> bool:
-    """A real kubelet respells images, so a copied status cannot be compared with the spec."""
-    return str(container_status.get("imageID")).startswith("stand-in://")

@@ -1,11 +1,11 @@
 """Runs the stand-ins of a sandbox: every pod starts, every task succeeds, every claim is bound.
 
-A copied pod or claim is left as it is until someone deletes or resizes it.
+A copied pod or claim is left as it is until someone deletes it, resizes it or edits its image.
 """
 
 import ipaddress
 import threading
-from collections.abc import Collection, Container, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 
 from kubectl_rollsafe.cluster import podowners
@@ -33,6 +33,7 @@ class StandIns:
     def __init__(self, api: Client, copy: Collection[Object]) -> None:
         self._api = api
         self._unready: set[tuple[str, ...]] = set()
+        self._starting: list[tuple[str, Mapping[str, str]]] | None = None
         self._has_jobs = False
         self._copied = {objects.uid(obj): obj for obj in copy}
         self._servers = {
@@ -47,7 +48,7 @@ class StandIns:
             (address for address in map(str, _NEW_PODS.hosts()) if address not in taken),
             ready_for=_READY_SECONDS,
         )
-        self._slow = SlowPods(self._kubelet, (), 0)
+        self._slow = SlowPods(self._kubelet, {}, 0)
 
     def start(self) -> list[threading.Thread]:
         return [
@@ -64,7 +65,19 @@ class StandIns:
         """From now on, a new pod with the same owner as one of these runs but is not ready."""
         self._unready.update(map(podowners.place, pods))
 
-    def slow_down(self, groups: Container[Group], seconds: float) -> None:
+    def start_only(self, operators: Iterable[Object]) -> None:
+        """From now on, a new pod stays Pending unless it is one of these workloads'."""
+        self._starting = [
+            (objects.namespace(o), objects.labels(podspecs.template(o))) for o in operators
+        ]
+
+    def _may_start(self, pod: Object) -> bool:
+        return self._starting is None or any(
+            home == objects.namespace(pod) and labels.items() <= objects.labels(pod).items()
+            for home, labels in self._starting
+        )
+
+    def slow_down(self, groups: Mapping[Group, Group], seconds: float) -> None:
         self._slow = SlowPods(self._kubelet, groups, seconds)
 
     def _job(self, job: Object) -> None:
@@ -91,11 +104,13 @@ class StandIns:
 
     def _pod(self, pod: Object) -> None:
         is_copy = objects.uid(pod) in self._copied
-        if not is_copy or pod["metadata"].get("deletionTimestamp"):
-            if group_of(pod) in self._slow.groups:
-                self._slow.tend(pod)
-            else:
-                self._kubelet.tend(pod, ready=podowners.place(pod) not in self._unready)
+        is_ending = pod["metadata"].get("deletionTimestamp")
+        if is_copy and not is_ending:
+            self._kubelet.follow_images(pod, self._copied[objects.uid(pod)])
+        elif group_of(pod) in self._slow.groups:
+            self._slow.tend(pod)
+        elif is_ending or self._may_start(pod):
+            self._kubelet.tend(pod, ready=podowners.place(pod) not in self._unready)
         is_task = pod["spec"]["restartPolicy"] != "Always" and _role(pod) not in self._servers
         if is_task and not is_copy and objects.dig(pod, "status", "phase") == "Running":
             timer = threading.Timer(_TASK_SECONDS, self._finish, [pod])

@@ -2,7 +2,7 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Container, Hashable
+from collections.abc import Hashable, Mapping
 from contextlib import suppress
 
 from kubectl_rollsafe.cluster import podowners
@@ -26,7 +26,8 @@ class SlowPods:
     So an operator that does not wait for its pods deletes them all before any is back.
     """
 
-    def __init__(self, kubelet: Kubelet, groups: Container[Group], seconds: float) -> None:
+    def __init__(self, kubelet: Kubelet, groups: Mapping[Group, Group], seconds: float) -> None:
+        """`groups` has, for each group that is slow, the one with which it counts."""
         self.groups = groups
         self._kubelet = kubelet
         self._seconds = seconds
@@ -38,7 +39,7 @@ class SlowPods:
 
     def tend(self, pod: Object) -> None:
         """In place of the kubelet's own `tend`."""
-        group, uid, is_ending = group_of(pod), objects.uid(pod), _is_ending(pod)
+        group, uid, is_ending = self.groups[group_of(pod)], objects.uid(pod), _is_ending(pod)
         with self._lock:
             if is_news := (uid, is_ending) not in self._seen:
                 self._seen.add((uid, is_ending))

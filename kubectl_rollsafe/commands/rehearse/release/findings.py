@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from kubectl_rollsafe.commands.rehearse import refusals
+from kubectl_rollsafe.commands.rehearse.control.comparison import Control
 from kubectl_rollsafe.commands.rehearse.recording import Recording
 from kubectl_rollsafe.commands.rehearse.release.plan import Release
-from kubectl_rollsafe.errors import UndecidedError
 from kubectl_rollsafe.impact import changes, evidence, hazards, judge, wording
 from kubectl_rollsafe.impact.results import Evidence, Item
 from kubectl_rollsafe.impact.timeline import Deleted, Event, Forbidden, Known, PodRefused
@@ -21,6 +21,7 @@ def merged(
     recording: Recording,
     rehearsed: Sequence[Item],
     events: Mapping[Key, Sequence[Event]],
+    control: Control,
 ) -> list[Item]:
     """The release's objects beside the rehearsal's, with the `events` that followed each write."""
     unjudged = {*release.operators, *release.scaffold}
@@ -35,6 +36,8 @@ def merged(
     for key in set(release.operators) - release.scaffold:
         timeline = found[key].timeline.then(*_forbidden(recording, key))
         found[key] = found[key].judged(timeline).as_operator()
+    for key in release.helpers & found.keys():
+        found[key] = found[key].as_operator()
     for key, saved in recording.resave.saved.items() if recording.resave else ():
         before, after = (
             bookkeeping.stripped(o) for o in (saved.before, saved.after or saved.before)
@@ -43,11 +46,11 @@ def merged(
             item = found.get(key) or _untouched(recording, saved.before)
             item = item if item.causes else item.explained(*causes)
             found[key] = item.finding(hazards.defaults_not_stored(causes))
-        if refused := saved.refusal and refusals.of_status(recording, key, saved.refusal):
+        refused = saved.refusal and refusals.of_status(recording, key, saved.refusal)
+        if refused and not control.recording:
             item = found.get(key) or _untouched(recording, saved.before)
-            reason = f"once upgraded, it cannot be saved as it is: {refused.message}"
-            step = "Mend the resource first, or check that the installed release refuses it too."
-            found[key] = item.undecided(UndecidedError(reason, step))
+            gap = control.missing(f"once upgraded, it cannot be saved as it is ({refused.message})")
+            found[key] = item.judged(item.timeline.lacking(gap))
     return list(found.values())
 
 

@@ -1,7 +1,7 @@
 """Which of a release's workloads are its operators, and the images that they run."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from kubectl_rollsafe.commands.rehearse.release.reading import ImageSources
 from kubectl_rollsafe.errors import InputError
@@ -33,12 +33,7 @@ def find(release: Index, everything: Index, named: Sequence[str]) -> list[Key]:
     candidates = {key: obj for key, obj in release.items() if _can_run(obj)}
     if named:
         return list(dict.fromkeys(_named(word, candidates) for word in named))
-    found = [
-        key
-        for key, obj in candidates.items()
-        if writes_workloads(obj, everything) or any(served(obj, release, everything))
-    ]
-    if not found:
+    if not (found := among(release, everything, ())):
         step = (
             f"name it with --run: {wording.listed(candidates)}" if candidates else "use `preview`"
         )
@@ -47,6 +42,31 @@ def find(release: Index, everything: Index, named: Sequence[str]) -> list[Key]:
             f"workloads or serves one of its webhooks; {step}"
         )
     return found
+
+
+def among(found: Index, everything: Index, named: Collection[Key]) -> list[Key]:
+    """The workloads that are `named`, may write workloads, or serve a webhook among `found`."""
+    return [
+        key
+        for key, obj in found.items()
+        if _can_run(obj)
+        if key in named or writes_workloads(obj, everything) or any(served(obj, found, everything))
+    ]
+
+
+def helpers(release: Index, running: Collection[Key]) -> Iterator[Key]:
+    """The other Deployments whose program comes from an operator's image."""
+    images = {main_container(release[key]).get("image") for key in running}
+    others = (key for key in release.keys() - running if key.group_kind == ("apps", "Deployment"))
+    for key in others:
+        if _can_run(release[key]) and main_container(release[key]).get("image") in images:
+            yield key
+
+
+def deletes_pods(workload: Object, everything: Index) -> bool:
+    rules = rbac.Roles(everything.values()).rules_of(rbac.account_of(workload))
+    deletes = rbac.allows(rules, ("delete", "deletecollection"), "", "pods")
+    return deletes or rbac.allows(rules, ("create",), "", "pods/eviction")
 
 
 def writes_workloads(workload: Object, everything: Index) -> bool:
@@ -102,6 +122,7 @@ def runnable(
             pull_secrets=pull_secrets,
             download=sources.download,
             progress=sources.progress,
+            by_name=sources.is_for_installed and sources.name_of(reference) != reference,
         )
     return OperatorWorkload(key, found, main, local, env)
 

@@ -62,6 +62,14 @@ class Release:
     secret_values: frozenset[bytes] = field(default=frozenset(), repr=False)
     # What only lets a bare command run. It is installed, and is no part of the upgrade.
     scaffold: frozenset[Key] = frozenset()
+    # Its other Deployments that run an operator's image, such as one that issues certificates.
+    helpers: frozenset[Key] = frozenset()
+    may_delete_pods: bool = True
+
+    @property
+    def replaces(self) -> list[Key]:
+        """Where the installed operators are: under the same names, or among what it deletes."""
+        return [*self.operators, *self.installation.deleted]
 
     @property
     def operators(self) -> list[Key]:
@@ -110,7 +118,7 @@ def prepare(live: Live, source: Snapshot, shipped: Shipped, runtime: PodRuntime)
     everything = {key: obj for key, obj in cluster.items() if key not in deleted} | release
     running = operators.find(release, everything, shipped.run)
     wanted = [*certmanager.certificates(release, cluster), *(bundle.certificates if bundle else ())]
-    wanted += _withheld_certificates(running, release, everything, wanted)
+    wanted += withheld_certificates(running, release, everything, wanted)
     stored = certificates.supplied(final | {key: release[key] for key in running}, wanted, cluster)
     workloads = _runnable(running, everything, shipped)
     deleted += [key for key in running if key not in final]
@@ -126,6 +134,8 @@ def prepare(live: Live, source: Snapshot, shipped: Shipped, runtime: PodRuntime)
         (*pipeline.notes, *_unused_images(shipped.images, workloads)),
         frozenset(each.secret for each in wanted if each.trusting or each.secret in mounted),
         pipeline.secret_values,
+        helpers=frozenset(operators.helpers(release, running)),
+        may_delete_pods=any(operators.deletes_pods(release[key], everything) for key in running),
     )
 
 
@@ -147,7 +157,7 @@ def final_forms(items: Sequence[Item], desired: Index) -> dict[Key, Object]:
     return found
 
 
-def _withheld_certificates(
+def withheld_certificates(
     running: Sequence[Key],
     release: Index,
     everything: Index,

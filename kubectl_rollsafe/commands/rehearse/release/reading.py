@@ -26,6 +26,8 @@ class ImageSources:
     given: Mapping[str, str]
     download: bool
     progress: Callable[[str], None]
+    # A source for a whole repository may hold only the new release, which must not pass for it.
+    is_for_installed: bool = False
 
     @classmethod
     def parse(
@@ -44,12 +46,25 @@ class ImageSources:
 
     def name_of(self, reference: str) -> str | None:
         """The REF that stands for it: the whole reference, or its repository."""
-        folder, slash, last = reference.partition("@")[0].rpartition("/")
-        names = reference, reference.partition("@")[0], folder + slash + last.partition(":")[0]
+        names = reference, reference.partition("@")[0], _repository(reference)
         return next((name for name in names if name in self.given), None)
 
     def source(self, reference: str) -> str | None:
-        return self.given.get(self.name_of(reference) or "")
+        """A repository that stands in for another has the image under the same tag."""
+        name = self.name_of(reference)
+        source = self.given.get(name or "")
+        if source is None or fetching.is_file(source):
+            return source
+        if source == _repository(source) or (
+            self.is_for_installed and name == _repository(reference)
+        ):
+            return _repository(source) + reference.removeprefix(_repository(reference))
+        return source
+
+
+def _repository(reference: str) -> str:
+    folder, slash, last = reference.partition("@")[0].rpartition("/")
+    return folder + slash + last.partition(":")[0]
 
 
 def variables(words: Sequence[str]) -> dict[str, str]:

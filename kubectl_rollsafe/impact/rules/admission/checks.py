@@ -87,6 +87,8 @@ def _of_check(change: ChangeSet, item: Item) -> Iterator[Answer]:
     first, final = (
         [check for check in checks if item.key in check.keys] for checks in _touched(change)
     )
+    if item.key in change.case.rehearsed.injectors:
+        first, final = ([c for c in each if not c.covers(POD, "CREATE")] for each in (first, final))
     new = [c for c in final if _written(change, c) == item.key and not _is_known(c, first)]
     if any(check.covers(POD, "CREATE") for check in new):
         message = "It may refuse new pods, and no dry-run can show that until it is applied."

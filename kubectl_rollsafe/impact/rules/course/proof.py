@@ -47,13 +47,13 @@ def _with_render(found: Verdict, timeline: Timeline, render: FreshRender) -> Ver
     if not causes:
         return found
     is_drift = len(controls.shared(causes, _dormant(timeline))) == len(causes)
-    if is_drift and not timeline.unanswered:
+    if is_drift and not timeline.has_unanswered_calls:
         # Both releases went through with it, want the same, and leave it as it is.
         return found.finding(controls.already_due(causes))
     message = "The operator would create it differently now, and has not written that yet."
     step = "Expect a restart. If you know that it never acts on this, approve it with --accept."
     differs = Code.RENDER_DIFFERS(message, step)
-    if timeline.unanswered and not is_drift and (at := podspecs.template_path(after)):
+    if timeline.has_unanswered_calls and not is_drift and (at := podspecs.template_path(after)):
         # It stopped at a call, and in the cluster it would get an answer and go on.
         wanted = objects.with_value(after, at, podspecs.template(render.obj))
         written = edits.verdict(before, timeline.then(Stored(wanted)))

@@ -79,7 +79,7 @@ def _check(change: ChangeSet, item: Item) -> Iterator[Answer]:
     if found.lowest and podspecs.runs_pods(after) and not any(probes):
         yield _NO_PROBE
     if len(siblings) > 1:
-        yield "It is counted with the other StatefulSets of its owner, which has one for each replica."
+        yield "Its owner has one StatefulSet for each replica, and those are counted together."
     elif found.lowest < found.desired and pace.of(after, roll):
         yield from _budget_notes(change, after)
 
