@@ -134,7 +134,7 @@ class Items:
             return item.detailed(reached=Reached.RECONCILED)
         if timeline.proof is not None and (rendered := recording.probe_of(key)):
             return item.detailed(reached=Reached.RESTORED, probe=rendered.rung)
-        if item.outcome in ROLLED and not timeline.behaviour.restarts_by:
+        if _may_be_a_fallback(item):
             item = item.noting(self.waits.fallback_note(key, timeline.behaviour))
         return item.detailed(reached=Reached.RESTORED if timeline.proof else Reached.WRITTEN)
 
@@ -282,6 +282,12 @@ class Items:
             message = "The operator leaves it alone, but rewrote it in restoring a workload."
             step = "Expect it to change at the next full reconcile."
             yield item.judged(item.timeline).finding(Code.RENDER_DIFFERS(message, step))
+
+
+def _may_be_a_fallback(item: Item) -> bool:
+    """Whether pods go with no change to their spec that would explain it."""
+    is_explained = any("metadata" not in c.path and "template" in c.path for c in item.causes)
+    return (item.outcome in ROLLED or item.verdict.lost > 0) and not is_explained
 
 
 def _as_version(event: Event, api_version: str) -> Event:

@@ -10,6 +10,7 @@ from kubectl_rollsafe.sandbox.results import Run
 _LINE = 400
 _SHOWN = 15
 _IS_ERROR = re.compile(r"^E\d{4} |\b(err|error|failed|cannot|unable|invalid|panic|fatal)\b", re.I)
+_IS_REMARK = re.compile(r'^I\d{4} |\b(INFO|DEBUG)\b|level"?[:=]"?(info|debug)')
 # The error's own field, in JSON or logfmt.
 _ERROR_FIELD = re.compile(r'\b(?:err|error)"?\s*[:=]\s*"((?:\\.|[^"\\])+)"', re.I)
 _STAMP = re.compile(r"^\W*[A-Z]?\d[\d\s:.TZ/+-]{8,}")
@@ -27,6 +28,8 @@ def errors(recording: Recording, resources: Collection[Key]) -> dict[Key, dict[s
     for line in (line for run in runs for line in run.whole_log if _IS_ERROR.search(line)):
         words = set(re.findall(r"[\w-]+", line)) | set(re.findall(r"[\w.-]+", line))
         field = _ERROR_FIELD.search(line)
+        if not field and _IS_REMARK.search(line):
+            continue
         gist = field[1].replace('\\"', '"') if field else _STAMP.sub("", line)
         for alike in (by_name[name] for name in words & by_name.keys()):
             for key in [each for each in alike if each.namespace in words] or alike:

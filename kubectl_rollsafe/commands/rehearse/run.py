@@ -1,5 +1,6 @@
 """A rehearsal from a snapshot to a report."""
 
+from kubectl_rollsafe.impact.verdicts import Outcome
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -163,7 +164,8 @@ def _concluded(
     seen = [item for item in shown if item.key in told and not item.is_operator]
     notes = [*coverage.notes(recording, found.subjects, seen, version, release, control)]
     notes += uncopied.notes()
-    doubted = [i.key for i in seen if i.undetermined or i.has(Code.RENDER_DIFFERS)]
+    asked = (item for item in seen if item.key in found.subjects.asked)
+    doubted = [i.key for i in asked if i.outcome == Outcome.UNKNOWN or i.has(Code.RENDER_DIFFERS)]
     asked_about = {recording.resource_of(key) for key in doubted if key not in found.settleable}
     log = logs.excerpt(recording, asked_about) if recording.runs and (unseen or asked_about) else []
     details = coverage.details(recording, found.subjects, seen, version, release, log)
