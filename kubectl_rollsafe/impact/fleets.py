@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from kubectl_rollsafe.impact import evidence
 from kubectl_rollsafe.impact.results import Item
 from kubectl_rollsafe.impact.verdicts import ROLLED, Outcome
 from kubectl_rollsafe.kube import kinds, objects, owners, podspecs, sight
@@ -44,6 +45,8 @@ class Fleet:
     def size(self) -> int:
         """The number of its pods, whether or not they were seen."""
         counted = kinds.pod_count(self.workload) if self.workload else 0
+        if self.workload and counted and evidence.is_counted_by_status(self._live, self.workload):
+            return counted
         return max(len(self.seen), 1 if counted is None else counted)
 
     @property

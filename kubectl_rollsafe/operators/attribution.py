@@ -12,6 +12,11 @@ from kubectl_rollsafe.operators import authorship
 ADMISSION = "admission"
 
 _EDITS = (Reason.CHANGED, Reason.REMOVED, Reason.ADDED)
+# The API server gives a Service these, and takes them back with its type.
+_ALLOCATED = (
+    *("nodePort", "healthCheckNodePort", "clusterIP", "clusterIPs"),
+    *("externalTrafficPolicy", "allocateLoadBalancerNodePorts"),
+)
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,8 @@ def _attributed(
     # Setting a new value of its own is the writer's change, whoever held the field.
     if others and (unmoved or recorded is None or cause.reason == Reason.REMOVED):
         return _foreign(cause, others[0])
+    if path[-1] in _ALLOCATED and objects.group_kind(live) == ("", "Service"):
+        return cause
     if cause.reason == Reason.REMOVED and before is None and authorship.is_injected(live, path):
         return _foreign(cause, ADMISSION)
     if unmoved and (after is not None or cause.reason == Reason.REMOVED):

@@ -54,11 +54,12 @@ def test_a_restart_stamp_survives_an_upgrade(plane, namespace, chart):
 def test_without_the_release_record_it_takes_previous(plane, namespace, chart, tmp_path):
     rendered = chart.render(OLD)
     chart.install()
+    groups = ["apps", "admissionregistration.k8s.io"]
     rules = [
-        {"apiGroups": ["apps"], "resources": ["*"], "verbs": ["get", "list"]},
+        {"apiGroups": groups, "resources": ["*"], "verbs": ["get", "list"]},
         {"apiGroups": [""], "resources": ["pods"], "verbs": ["get", "list"]},
     ]
-    reader = ("--kubeconfig", plane.user(f"{chart.helm}-reader", rules, namespace))
+    reader = ("--kubeconfig", plane.user(f"{chart.helm}-reader", rules))
     assert chart.preview(rendered, *reader).code == 3
     unread = chart.preview(chart.render(NEW), *reader)
     # Only a server-side apply shows, without the record, that the variable goes.

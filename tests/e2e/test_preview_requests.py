@@ -31,7 +31,7 @@ def test_a_fleet_is_listed_once_and_only_changes_are_tried(plane, namespace):
     # The write, and the pod that would replace the old ones.
     assert sum("dryRun" in line for line in asked) == 2
     reads = (line for line in asked if "dryRun" not in line)
-    assert not any("/pods" in line or "/replicasets" in line for line in reads)
+    assert [line for line in reads if "/pods" in line or "/replicasets" in line] == []
 
 
 def test_a_patch_that_only_restates_a_list_is_not_tried(plane, namespace):

@@ -10,7 +10,7 @@ from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.kube import podspecs
 from kubectl_rollsafe.kube.causes import Cause, Reason
 
-_NOTE = "no config data changes, so this checksum probably covers labels"
+_NOTE = "no config data changes, so this checksum probably covers labels, or what no pod reads"
 
 
 def explained(items: Sequence[Item]) -> list[Item]:

@@ -66,7 +66,11 @@ def _check(change: ChangeSet, item: Item) -> Iterator[Answer]:
     if item.is_operator:
         return
     if found.lowest == 0 < found.desired:
-        step = "Plan a window for it, or run more pods and roll them one at a time."
+        is_recreated = objects.dig(after, "spec", "strategy", "type") == "Recreate"
+        remedy = "run more pods and roll them one at a time"
+        step = (
+            f"Plan a window for it, or {'drop the strategy Recreate' if is_recreated else remedy}."
+        )
         yield Code.DOWNTIME("It is down until a new pod is ready.", step)
         return
     yield from _of_lone_pods(change, fleet) if found.desired else ()

@@ -11,6 +11,7 @@ kinds:
   IngressClassParams.elbv2.k8s.aws: *no-pods
   SecretProviderClass.secrets-store.csi.x-k8s.io: *no-pods
   SecretProviderClassPodStatus.secrets-store.csi.x-k8s.io: *no-pods
+  ScaledObject.keda.sh: *no-pods
   TriggerAuthentication.keda.sh: *no-pods
   ClusterTriggerAuthentication.keda.sh: *no-pods
   PolicyReport.wgpolicyk8s.io: *no-pods
