@@ -4,8 +4,10 @@ from dataclasses import replace
 
 import pytest
 
+from kubectl_rollsafe.commands.rehearse.control.comparison import Control
 from kubectl_rollsafe.commands.rehearse.gaps import Gaps
 from kubectl_rollsafe.commands.rehearse.recording import Recording
+from kubectl_rollsafe.commands.rehearse.waits import Waits
 from kubectl_rollsafe.files.snapshots import Header
 from kubectl_rollsafe.kube import objects
 from kubectl_rollsafe.operators.profiles.model import Behaviour
@@ -33,7 +35,9 @@ def test_the_second_start_counts_like_the_first(second, words):
         runs=[run, replace(run, **second)],
     )
 
-    found = Gaps(recording, ()).of_subject(objects.key(workload), Behaviour(), rendered=True)
+    key = objects.key(workload)
+    found = Gaps(recording, (), Control()).of_subject(key)
+    found += Waits(recording, Control()).without_profile(key, Behaviour())
 
     assert len(found) == len(words)
     assert all(word in gap.reason for gap, word in zip(found, words, strict=True))

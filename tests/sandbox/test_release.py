@@ -13,7 +13,7 @@ import pytest
 
 from kubectl_rollsafe.errors import SandboxError
 from kubectl_rollsafe.sandbox.images import fetching
-from kubectl_rollsafe.sandbox.results import Call, Ending, Installation, OperatorWorkload
+from kubectl_rollsafe.sandbox.results import Call, Ending, Installation, OperatorWorkload, Watch
 from tests.support import sandboxes, tools
 from tests.support.certificates import Authority
 from tests.support.images import layer, layout
@@ -80,10 +80,10 @@ def test_what_a_pod_sees(tmp_path, monkeypatch):
     ]
     operator = OperatorWorkload(OPERATOR, {"init": image, "main": image}, "main")
     with installed([settings], stored, operator) as (sandbox, result):
-        run = sandbox.run(settle=1, timeout=60)
+        run = sandbox.run(Watch(settle=1, timeout=60))
         sandbox.remove([key("ConfigMap", "settings")])
         with pytest.raises(SandboxError, match=r"^configmap/settings is missing in namespace db"):
-            sandbox.run(settle=1, timeout=60)
+            sandbox.run(Watch(settle=1, timeout=60))
 
     assert {k.name: status["code"] for k, status in result.refused.items()} == {"Bad Name": 422}
     assert (run.ending, run.exit_code) == (Ending.FAILED, 3)
@@ -160,8 +160,8 @@ def test_rights_and_webhooks_of_a_local_build(monkeypatch):
     thing = key("Thing", "a")
     with installed(live, stored, OperatorWorkload(OPERATOR, {}, "main", local, env)) as opened:
         sandbox, result = opened
-        run = sandbox.run(settle=1, timeout=60)
-        resaved = sandbox.resave([thing], settle=0.5, timeout=60)
+        run = sandbox.run(Watch(settle=1, timeout=60))
+        resaved = sandbox.resave([thing], Watch(settle=0.5, timeout=60))
         sandbox.remove([thing])
         sandbox.remove([key("Thing", "b")])
 

@@ -1,5 +1,7 @@
 """What a run records, and when it ends. The tests share one sandbox, and no object."""
 
+import hashlib
+
 import pytest
 
 from kubectl_rollsafe.kube.objects import GroupKind
@@ -11,6 +13,10 @@ from tests.support.sandboxes import by_operator, finish, key, made, pod, python,
 CONFIG_MAP = GroupKind("", "ConfigMap")
 LEASES = "/apis/coordination.k8s.io/v1/namespaces/{}/leases"
 OWNER = made("Thing", "owner")
+# As a real kubelet respells its image.
+STATUS = {"name": "app", "image": "docker.io/library/app:1", "imageID": "", "restartCount": 0}
+EDITED = pod("edited", "10.244.1.77")
+EDITED["status"]["containerStatuses"] = [STATUS | {"ready": True}]
 GENERATED = {"generateName": "worker-", **sandboxes.owned_by(OWNER)}
 
 
@@ -28,6 +34,7 @@ def sandbox(tmp_path_factory):
         unserved,
         OWNER,
         made("ConfigMap", "settings"),
+        EDITED,
         workload("StatefulSet", "applied", replicas=1),
         workload("Deployment", "scaled", replicas=1),
         pod("pg-0", "10.244.1.5", {"labels": {"app": "pg"}}, hostname="pg-0", subdomain="pg"),
@@ -212,6 +219,65 @@ def test_requests_for_a_way_into_a_pod_fail_at_once_and_are_calls(sandbox):
         ("primary", "proxy", 5432),
     }
     assert run.requests == []
+
+
+def test_an_exec_is_told_by_its_command_and_its_input(sandbox):
+    script = """
+    for websockets in true false; do for size in 3 70000; do
+      export KUBECTL_REMOTE_COMMAND_WEBSOCKETS=$websockets
+      yes | head -c $size | timeout 20 kubectl exec -i pg-0 -- set $websockets 2>&1 |
+        grep "no container"
+    done; done
+    """
+    digests = [hashlib.sha256((b"y\n" * size)[:size]).hexdigest() for size in (3, 70000)]
+    assert {(call.command, call.input_digest) for call in finish(sandbox, script).calls} == {
+        (("set", way), digest) for way in ("true", "false") for digest in digests
+    }
+
+
+def test_a_search_list_does_not_make_up_a_cluster_domain(sandbox):
+    code = "print(socket.getaddrinfo('primary.db.svc', 0, flags=socket.AI_CANONNAME)[0][3])"
+    assert finish(sandbox, python(code)).log == ["primary.db.svc.cluster.local"]
+
+
+def test_a_copied_pod_follows_an_edit_of_its_image(sandbox):
+    script = """
+    kubectl set image pod/edited app=app:2
+    kubectl wait pod/edited --for=jsonpath={.status.containerStatuses[0].image}=app:2 --timeout=30s
+    """
+    status = finish(sandbox, script).state[key("Pod", "edited")]["status"]
+    assert [each["restartCount"] for each in status["containerStatuses"]] == [1]
+
+
+@pytest.mark.parametrize(("seconds", "is_reached"), [(1.8, True), (99, False)])
+def test_an_operator_that_dials_is_watched_until_it_writes_or_for_a_limit(
+    sandbox, seconds, is_reached
+):
+    code = f"""
+send("GET", "/version")
+for _ in range(int({seconds} * 10)):
+    socket.socket().connect_ex(("10.244.1.5", 1))
+    time.sleep(0.1)
+send("PATCH", CORE + "/configmaps/settings", {{}}, MERGE)
+time.sleep(99)
+"""
+    waited_for = frozenset([key("ConfigMap", "settings")])
+    run = sandbox.run(python(code), settle=1.2, timeout=30, resources=waited_for)
+    assert (run.ending, bool(run.requests), not run.unreached) == (
+        Ending.QUIET,
+        is_reached,
+        is_reached,
+    )
+
+
+def test_a_second_start_lasts_as_long_as_it_is_told_to(sandbox):
+    code = """
+send("GET", "/version")
+time.sleep(1.5)
+send("PATCH", CORE + "/configmaps/settings", {}, MERGE)
+time.sleep(99)
+"""
+    assert len(sandbox.run(python(code), settle=0.5, timeout=30, at_least=4).requests) == 1
 
 
 def test_the_watch_starts_with_the_lease_and_renewals_do_not_prolong_it(sandbox):

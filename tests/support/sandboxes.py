@@ -11,7 +11,7 @@ from kubectl_rollsafe.kube.objects import Key
 from kubectl_rollsafe.sandbox import worker
 from kubectl_rollsafe.sandbox.copy import copying
 from kubectl_rollsafe.sandbox.pods import bubblewrap
-from kubectl_rollsafe.sandbox.results import Actor, Ending, Installation, OperatorWorkload
+from kubectl_rollsafe.sandbox.results import Actor, Ending, Installation, OperatorWorkload, Watch
 from tests.support import tools
 
 NAMESPACE = "db"
@@ -61,7 +61,7 @@ class Scripted:
 
     def run(self, script, **limits):
         self._script.write_text(script)
-        return self._sandbox.run(**limits)
+        return self._sandbox.run(Watch(**limits))
 
 
 def python(code):

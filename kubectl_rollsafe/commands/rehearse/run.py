@@ -1,6 +1,5 @@
 """A rehearsal from a snapshot to a report."""
 
-from kubectl_rollsafe.impact.verdicts import Outcome
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -27,6 +26,7 @@ from kubectl_rollsafe.impact import judge, wording
 from kubectl_rollsafe.impact.case import Case, Rehearsed
 from kubectl_rollsafe.impact.findings import Code
 from kubectl_rollsafe.impact.results import Item, Report
+from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.kube import objects
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.operators import authorship

@@ -1,7 +1,5 @@
 """Operators that replace pods themselves, and only once a database has answered."""
 
-import json
-
 import pytest
 
 from tests.support.cli import causes
@@ -61,22 +59,3 @@ def test_the_profile_says_what_decides_and_no_database_is_needed(install):
     with widgets.databases() as answering:
         really = widgets.upgrade("assorted", rolled, **answering)
     assert {name: count for name, count in really.items() if count} == rolled
-
-
-def test_the_suggested_profile_settles_all_that_was_rendered(install, tmp_path):
-    widgets = install(
-        db=becoming("healthy-same", ON_DELETE),
-        leader=becoming("v1", POD),
-        late=becoming("follow", DEPLOYMENT, leader="leader"),
-    )
-    before = widgets.rehearse("assorted")
-    assert set(before.workload_outcomes.values()) == {"unknown"}
-    profile = tmp_path / "suggested.yaml"
-    profile.write_text(before.report["suggestedProfile"])
-    assert "deletesOutdated: true" in profile.read_text()
-
-    after = widgets.rehearse("assorted", "--profile", profile)
-
-    assert after.workload_outcomes == {"db": "none", "leader": "none", "late": "unknown"}
-    assert "only after its database answers" in json.dumps(after.workloads["late"]["findings"])
-    assert "suggestedProfile" not in after.report

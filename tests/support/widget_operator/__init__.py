@@ -6,6 +6,7 @@ that a test plane writes or a pod's in-cluster config. Its flags are in settings
 VERSION is one of those in versions.py, or:
 
     assorted   treats each Widget as the version in its `spec.next` would
+    former     treats each as the version in its `spec.now` would, or else as v1
     gadgets    is a second operator, which keeps a Deployment for each Gadget
     idle       reads the Widgets and does nothing
     crash      fails at once
@@ -15,6 +16,7 @@ Its variables:
 
     EVERYWHERE        if set, it lists its Widgets in all namespaces
     LEASE_NAMESPACE   where it keeps its Lease, if not in NAMESPACE
+    POD_IP            its own address, which one version writes into config
     TIME_SCALE        multiplies the seconds that a Widget's `spec.after` makes it wait
     DATABASE_PORT     replaces every Widget's `spec.port`
     WEBHOOK_PORT      where it serves its webhooks, on loopback, when it is in no pod

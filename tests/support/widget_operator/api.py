@@ -40,8 +40,8 @@ class Api:
         response = self._connection.getresponse()
         return response.status, json.loads(response.read())
 
-    def upgrade(self, path):
-        """The status with which a WebSocket is opened or refused."""
+    def upgrade(self, path, sent=b""):
+        """The status with which a WebSocket is opened or refused. `sent` is a short input."""
         headers = {
             "Connection": "Upgrade",
             "Upgrade": "websocket",
@@ -50,9 +50,14 @@ class Api:
             "Sec-WebSocket-Protocol": "v5.channel.k8s.io",
         }
         self._connection.request("GET", path, headers={**self._headers, **headers})
-        status = self._connection.getresponse().status
+        response = self._connection.getresponse()
+        if sent and response.status == 101:
+            # Frames with a mask of zeros: the input on stream 0, and then that stream's end.
+            for data in b"\0" + sent, b"\xff\0":
+                self._connection.sock.sendall(bytes([0x82, 0x80 | len(data), 0, 0, 0, 0]) + data)
+            response.status = 500 if b"Failure" in self._connection.sock.recv(999) else 101
         self._connection.close()
-        return status
+        return response.status
 
 
 def _from_file():

@@ -20,9 +20,10 @@ def answers(widget, pods=None):
     return runs_command(pods[0]) if way == "exec" else _dial(widget, pods[0]["status"]["podIP"])
 
 
-def runs_command(pod):
+def runs_command(pod, command="true", sent=b""):
     namespace, name = pod["metadata"]["namespace"], pod["metadata"]["name"]
-    status = Api().upgrade(f"{path('Pod', namespace, name)}/exec?command=true&stdout=true")
+    query = f"command={command}&stdout=true{'&stdin=true' if sent else ''}"
+    status = Api().upgrade(f"{path('Pod', namespace, name)}/exec?{query}", sent)
     if status != 101:
         print(f"cannot exec in {name}: {status}", flush=True)
     return status == 101

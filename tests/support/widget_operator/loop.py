@@ -25,7 +25,8 @@ def run(release, namespace):
             resources = _list(api, kind, namespace)
             print(f"reconciling {len(resources)} {kind.lower()}s", flush=True)
             for resource in resources if release != "idle" else ():
-                version = resource["spec"]["next"] if release == "assorted" else release
+                field = {"assorted": "next", "former": "now"}.get(release)
+                version = resource["spec"].get(field, "v1") if field else release
                 act, changes = VERSIONS["v1" if version == "die" else version]
                 act(Widget(api, resource, changes, memories[resource["metadata"]["uid"]]))
             if release == "die":

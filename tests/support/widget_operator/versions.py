@@ -2,7 +2,9 @@
 
 import base64
 import json
+import os
 import time
+from functools import partial
 
 from . import GROUP, MANAGER, RENDERED, database, leaks, podsets, renders
 from .api import APPLY, MERGE, STRATEGIC
@@ -190,6 +192,35 @@ def announce(widget):
             widget.stamp()
 
 
+def configure(widget, settings=b"buffers=1"):
+    """Sends the settings by exec before it renders anything, unless no pod runs."""
+    pods = widget.pods()
+    if not pods or database.runs_command(pods[0], "configure", settings):
+        widget.keep()
+
+
+def export(widget):
+    """Renders only while the Widget was ready at the last look, and then looks again."""
+    if {"type": "Ready", "status": "True"} in widget.resource["status"]["conditions"]:
+        widget.keep()
+    widget.set_ready(database.answers(widget))
+
+
+def own_address(widget):
+    widget.change(hosts=(os.environ["POD_IP"],))
+    ping(widget)
+
+
+def refuse(widget):
+    print(f'widget={widget.name} error="its label tier is reserved"', flush=True)
+
+
+def from_memory(widget):
+    """Restores a pod as it was, and never the pod set above it."""
+    (member,) = widget.render()["spec"]["pods"]
+    widget.keep_pod(member, update=False)
+
+
 def unready(widget):
     widget.keep(ready=False)
 
@@ -354,6 +385,13 @@ VERSIONS = {
     "work": (work, SAME),
     "take-turns": (take_turns, NEW_IMAGE),
     "ping": (ping, SAME),
+    "ping-new-config": (ping, Changes(hosts=("a", "c"))),
+    "configure": (configure, SAME),
+    "reconfigure": (partial(configure, settings=b"buffers=2"), SAME),
+    "export": (export, SAME),
+    "own-address": (own_address, SAME),
+    "refuse": (refuse, SAME),
+    "from-memory": (from_memory, SAME),
     "ask-first": (ask_first, NEW_IMAGE),
     "label-then-ask": (label_then_ask, Changes(tag="2", labels=GOLD)),
     "touch-then-ask": (touch_then_ask, NEW_IMAGE),

@@ -1,4 +1,4 @@
-"""A defaulting webhook, and one that converts: at v2, a Widget's spec is in `spec.wrapped`."""
+"""Webhooks that default, inject and convert: at v2, a Widget's spec is in `spec.wrapped`."""
 
 import base64
 import json
@@ -67,7 +67,18 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
+def _inject(pod):
+    labels = pod["metadata"].get("labels", {})
+    if labels.get("denied") == "yes":
+        return {"allowed": False, "status": {"code": 403, "message": "no agent fits this pod"}}
+    agent = {"op": "add", "path": "/spec/containers/-", "value": {"name": "agent", "image": "a:1"}}
+    patch = json.dumps([agent] if "injected" in labels else [])
+    return {"allowed": True, "patchType": "JSONPatch", "patch": _encoded(patch.encode())}
+
+
 def _default(request):
+    if request["kind"]["kind"] == "Pod":
+        return _inject(request["object"])
     spec, tag = request["object"]["spec"], settings.flags().default_tag
     if not (tag and spec.get("defaulted")) or "tag" in spec:
         return {"allowed": True}

@@ -43,3 +43,5 @@ kinds:
   ThanosRuler.monitoring.coreos.com: *marks
 hashes:
   - path: metadata.annotations.prometheus-operator-input-hash
+# A sidecar has the programs take up changed config.
+config: {effect: reload}

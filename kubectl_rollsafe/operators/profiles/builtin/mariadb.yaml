@@ -1,0 +1,19 @@
+apiVersion: rollsafe/v1
+kind: Profile
+name: mariadb
+description: mariadb-operator/mariadb-operator, 26.6.0
+match:
+  - kind: MariaDB.k8s.mariadb.com
+  - owner: MariaDB.k8s.mariadb.com
+  - kind: MaxScale.k8s.mariadb.com
+  - owner: MaxScale.k8s.mariadb.com
+pause:
+  MariaDB.k8s.mariadb.com: >-
+    kubectl -n {namespace} patch mariadbs.k8s.mariadb.com {name}
+    --type=merge -p '{"spec":{"suspend":true}}'
+
+# It hashes config and certificates into the template. By default the StatefulSet is OnDelete, and
+# it deletes the replicas in turn, and the primary last.
+restartsBy: template
+deletesOutdated: true
+atATime: 1
