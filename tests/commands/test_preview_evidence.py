@@ -3,7 +3,7 @@
 import pytest
 
 from kubectl_rollsafe.kube import objects
-from tests.support import cli
+from tests.support import builders, cli
 from tests.support.builders import (
     annotated,
     applied,
@@ -219,3 +219,16 @@ def test_two_different_live_copies_are_refused(files):
     done = cli.run("preview", *files([applied(WEB), applied(workload(image="app:2"))], [WEB]))
     assert done.returncode == 2
     assert "differs from the one at" in done.stderr
+
+
+@pytest.mark.parametrize(("size", "outcome"), [(10, "rejected"), (300_000, "none")])
+def test_a_writer_that_cannot_have_made_the_object_is_not_assumed(tmp_path, size, outcome):
+    """A client-side apply stores the manifest in an annotation, which has a limit."""
+    entry = {"manager": "kubectl-create", "operation": "Update", "fieldsType": "FieldsV1"}
+    metadata = {"managedFields": [entry | {"fieldsV1": {"f:data": {"f:a": {}}}}]}
+    live = builders.patched(
+        builders.placed(builders.config_map({"a": "x" * size})), metadata=metadata
+    )
+    files = [cli.save(tmp_path / "live.json", live)]
+    files.append(cli.save(tmp_path / "new.json", builders.config_map({"a": "x" * 300_000})))
+    assert cli.answer("preview", "--live", files[0], "-f", files[1]).item()["outcome"] == outcome

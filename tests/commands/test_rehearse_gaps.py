@@ -12,8 +12,9 @@ from kubectl_rollsafe.files.snapshots import Header
 from kubectl_rollsafe.kube import objects
 from kubectl_rollsafe.operators.profiles.model import Behaviour
 from kubectl_rollsafe.sandbox.copy import copying
-from kubectl_rollsafe.sandbox.results import Ending, Loaded, Run
+from kubectl_rollsafe.sandbox.results import Actor, AuditedRequest, Ending, Loaded, Run
 from tests.support import sandboxes
+from tests.support.plane import definition
 
 
 @pytest.mark.parametrize(
@@ -41,3 +42,25 @@ def test_the_second_start_counts_like_the_first(second, words):
 
     assert len(found) == len(words)
     assert all(word in gap.reason for gap, word in zip(found, words, strict=True))
+
+
+@pytest.mark.parametrize(("in_control", "count"), [(False, 1), (True, 0)])
+def test_a_field_that_an_old_crd_drops_is_not_seen(in_control, count):
+    crd, thing = definition("example.com", "Thing"), sandboxes.made("Thing", "one", spec={"a": 1})
+    sent = thing | {"spec": {"a": 1, "new": {"b": 2}, "empty": {"c": ""}}}
+    state = {objects.key(obj): obj for obj in (crd, thing)}
+    request = AuditedRequest(
+        Actor.OPERATOR, 0, objects.key(thing), "update", body=sent, result=thing
+    )
+    recording = Recording(
+        Header(server_version=None, source="", taken="", namespaces=None, kinds=(), unseen=()),
+        copying.prepare([crd, thing]),
+        Loaded(state, [], state, frozenset(), has_controllers=True),
+        runs=[Run(Ending.QUIET, None, [request], frozenset(), frozenset(), True, state, [], 1, 1)],
+    )
+
+    found = Gaps(recording, (), Control(recording if in_control else None)).unseen()
+
+    assert [gap.reason for gap in found] == [
+        "it writes spec.new, which the installed CRD drops"
+    ] * count

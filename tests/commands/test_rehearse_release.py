@@ -58,3 +58,27 @@ def test_only_a_sidecar_that_guards_a_port_of_its_pod_is_left_out(tmp_path):
     assert [operator.images for operator in guard.installation.operators] == [{}]
     with pytest.raises(InputError, match=r"absent\.tar"):
         with_sidecar("--upstream=http://db.apps:8080/")
+
+
+def test_a_deployment_with_the_operators_image_is_its_helper(tmp_path):
+    helper, other = (
+        builders.placed(builders.workload(name=name, image=image), releases.HOME)
+        for name, image in (("certificates", NEW_IMAGE), ("console", "console:2"))
+    )
+    found = prepared(tmp_path, [], [*releases.release(NEW_IMAGE), helper, other])
+    assert found.helpers == {objects.key(helper)}
+
+
+@pytest.mark.parametrize(
+    ("given", "source", "for_new", "for_installed"),
+    [
+        ("a.example/op", "mirror.example/op", "mirror.example/op:1", "mirror.example/op:1"),
+        ("a.example/op", "mirror.example/op:2", "mirror.example/op:2", "mirror.example/op:1"),
+        ("a.example/op:1", "mirror.example/op:x", "mirror.example/op:x", "mirror.example/op:x"),
+    ],
+)
+def test_a_mirror_never_gives_the_new_image_for_the_installed_one(
+    given, source, for_new, for_installed
+):
+    sources = [ImageSources({given: source}, False, print, each) for each in (False, True)]
+    assert [each.source("a.example/op:1") for each in sources] == [for_new, for_installed]

@@ -81,9 +81,7 @@ class Paces:
         pause = max((rolls[group].longest_pause for group in self._open), default=0)
         self.slow_seconds = 2 * pause + _MARGIN_SECONDS
         # Each pod is slow to end, and as slow to get ready.
-        self.duration = (
-            2 * self.slow_seconds * max(map(self._sizes.__getitem__, self._open), default=0)
-        )
+        self.duration = 2 * self.slow_seconds * sum(self._sizes[group] for group in self._open)
 
     def learn(self, slow: Run) -> None:
         """From the run in which the `unproved` pods were slow."""

@@ -90,10 +90,11 @@ def rehearse(
     judged = found.all({} if options.allow_new else uncopied.unchecked)
     paces = Paces(recording, judged)
     if release and paces.unproved:
-        pods = wording.counted(sum(item.pods.replaced for item in judged if item.pods), "pod")
+        own = (item for item in judged if item.key in found.subjects.asked)
+        pods = wording.counted(sum(item.pods.replaced for item in own if item.pods), "pod")
         progress(
             f"so far: it replaces {pods}. All that is left is to see if it waits for each, with "
-            f"slow pods, which takes about {min(paces.duration, options.timeout):.0f}s"
+            f"slow pods, which may take {min(paces.duration, options.timeout):.0f}s"
         )
         with opened(progress) as (sandbox, _):
             sandbox.install(release.installation)

@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from kubectl_rollsafe.cluster.live import Live
-from kubectl_rollsafe.cluster.live.local import LocalLive
 from kubectl_rollsafe.commands.rehearse.recording import Recording
 from kubectl_rollsafe.commands.rehearse.release.plan import Release
 from kubectl_rollsafe.errors import Gap, InputError, UndecidedError
 from kubectl_rollsafe.files.snapshots import Snapshot
 from kubectl_rollsafe.impact import wording
 from kubectl_rollsafe.kube import objects, selectors
-from kubectl_rollsafe.kube.objects import Key, Object
+from kubectl_rollsafe.kube.objects import Key
 from kubectl_rollsafe.kube.resources import Resource
 from kubectl_rollsafe.sandbox.copy import copying
 from kubectl_rollsafe.sandbox.record import activity
@@ -37,21 +36,22 @@ class Uncopied:
             self._copied.update(map(objects.key, release.installation.stored))
             self._copied.update(release.installation.deleted)
         self._partial: set[str] = set()
+        self._cut_short: set[str] = set()
         for read in sorted(set(_reads(recording)), key=str):
             resource = live.resource_for(read.kind)
             if resource and not self._is_covered(read, resource):
                 self._check(read, resource)
+        if self._cut_short:
+            self.unchecked[Key("", "", "", "")] = Gap(
+                "what the operator finds in other namespaces",
+                f"it lists {wording.listed(sorted(self._cut_short), 3)} everywhere, and the copy "
+                "has only some namespaces",
+                "Rehearse on all of them. If it uses nothing there, pass --allow-new.",
+            )
 
     def notes(self) -> Iterator[str]:
-        if self._partial:
-            kinds = wording.listed(sorted(self._partial))
-            step = "rehearse as a user who may list them in all namespaces"
-            if isinstance(self._live, LocalLive):
-                step = "rehearse on the cluster itself, or on a `snapshot -A` of it"
-            yield (
-                f"The operator lists more than the copy holds: {kinds}. "
-                f"If it makes use of those, {step}."
-            )
+        if kinds := sorted(self._partial - self._cut_short):
+            yield f"The operator lists kinds that no copy holds: {wording.listed(kinds)}."
 
     def _is_covered(self, read: Read, resource: Resource) -> bool:
         if read.name and Key(*read.kind, read.namespace or "", read.name) in self._copied:
@@ -64,11 +64,15 @@ class Uncopied:
     def _check(self, read: Read, resource: Resource) -> None:
         key = Key(*read.kind, read.namespace or "", read.name or "")
         is_named = bool(read.name) and (bool(read.namespace) or not resource.namespaced)
+        if resource.namespaced and not read.namespace and self._header.namespaces is not None:
+            self._cut_short.add(str(resource))
         try:
             if is_named:
                 found = list(filter(None, [self._live.get(resource, key.namespace, key.name)]))
             else:
-                found = self._list(read, resource)
+                selector = selectors.parse(read.labels) if read.labels else None
+                listed = self._live.list(resource, read.namespace, selector)
+                found = [obj for obj in listed if read.name in (None, objects.name(obj))]
             lacked = [
                 o for o in found if not (objects.key(o) in self._copied or activity.is_lock(o))
             ]
@@ -87,17 +91,6 @@ class Uncopied:
                 self.unchecked[key] = Gap(_named(key), reason, step)
             else:
                 self._partial.add(str(resource))
-
-    def _list(self, read: Read, resource: Resource) -> list[Object]:
-        live = self._live
-        is_whole = not isinstance(live, LocalLive) or any(
-            h.namespaces is None for h in live.headers
-        )
-        if resource.namespaced and not (read.namespace or is_whole):
-            self._partial.add(str(resource))
-        selector = selectors.parse(read.labels) if read.labels else None
-        listed = live.list(resource, read.namespace, selector)
-        return [obj for obj in listed if read.name in (None, objects.name(obj))]
 
 
 def _reads(recording: Recording) -> Iterator[Read]:

@@ -57,11 +57,10 @@ def test_what_a_snapshot_lacks_is_not_seen(plane, namespace, tmp_path):
 
     assert widgets.upgrade("centralise", {"moved": 2}) == {"moved": 2}
     assert answer.code == 3
-    # Neither its lease nor its list of Widgets is among them.
-    (unseen,) = answer.report["unseen"]
-    assert "settings" in unseen["what"] and newer in json.dumps(unseen)
-    notes = answer.report["notes"]
-    assert any("widgets.widgets.example.com" in n.lower() and " -A" in n for n in notes), notes
+    # Its lease is not among them.
+    listed, named = sorted(answer.report["unseen"], key=lambda gap: "settings" in gap["what"])
+    assert "settings" in named["what"] and newer in json.dumps(named)
+    assert "widgets.widgets.example.com everywhere" in listed["reason"]
 
 
 def test_a_resource_that_a_second_operator_acts_on_is_unknown(plane, namespace, tmp_path):

@@ -47,7 +47,29 @@ AUTOSCALER = built_in(
     },
 )
 
+
+def replica(number, image="app:1"):
+    return owned(workload("StatefulSet", f"db-{number}", image=image, replicas=1), HERD)
+
+
+REPLICAS = [definition("example.com", "Widget"), HERD, replica(0), replica(1)]
+CERTIFIED = db(volumes=[{"name": "tls", "secret": {"secretName": "tls"}}])
+
 CHANGES = {
+    "one of an owner's StatefulSets for each replica rolls": Change(
+        REPLICAS, [replica(0, "app:2")], 0, says="1 of 2 stay up"
+    ),
+    "all of them roll": Change(
+        REPLICAS, [replica(0, "app:2"), replica(1, "app:2")], 1, says="its pace is not known"
+    ),
+    "the only one rolls": Change(
+        REPLICAS[:-1], [replica(0, "app:2")], 1, {"statefulset/db-0": ["downtime"]}
+    ),
+    "new pods need a Secret that a new Certificate brings": Change(
+        [db(), definition("cert-manager.io", "Certificate")],
+        [CERTIFIED, custom({"secretName": "tls"}, "Certificate", group="cert-manager.io")],
+        0,
+    ),
     "a taint evicts": Change(
         [db(replicas=3)],
         [tainted("NoExecute")],

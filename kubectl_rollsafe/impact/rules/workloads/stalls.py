@@ -25,6 +25,7 @@ from kubectl_rollsafe.kube import (
 from kubectl_rollsafe.kube.needs import Need
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.kube.rollouts import pace
+from kubectl_rollsafe.operators.known import certmanager
 
 # Kubernetes makes these itself, and saved files seldom hold them.
 _GIVEN = {
@@ -100,6 +101,8 @@ def _missing(change: ChangeSet, need: Need) -> str | None:
     key, written = need.key, change.items.get(need.key)
     if str(key) in _GIVEN or (written and written.timeline.before and not written.timeline.after):
         return None
+    if key in _issued(change):
+        return None
     with suppress(UndecidedError):
         if (stored := change.stored(key)) is None:
             return str(key)
@@ -107,6 +110,13 @@ def _missing(change: ChangeSet, need: Need) -> str | None:
         if lacking := need.entries - needs.entries(stored) - needs.entries(earlier):
             return f"key {wording.listed(sorted(lacking))} in {key}"
     return None
+
+
+@sight.cached
+def _issued(change: ChangeSet) -> set[Key]:
+    """The Secrets that are made for the certificates among the writes."""
+    written = {item.key: item.timeline.after for item in change.writes if item.timeline.after}
+    return {each.secret for each in certmanager.certificates(written, {})}
 
 
 def _of_nodes(change: ChangeSet, fleet: Fleet, old: Object, new: Object) -> Iterator[Finding]:
