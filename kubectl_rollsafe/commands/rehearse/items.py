@@ -103,6 +103,18 @@ class Items:
             )
         )
 
+    def doubted(self) -> frozenset[Key]:
+        """The workloads that the installed release's own probes could shed light on."""
+        recording = self.recording
+        # With no render, a workload waits behind a call whichever release it is.
+        open_ = (k for k in recording.probed if k in self.renders or not self.waits.calls.ever(k))
+        return frozenset(
+            key
+            for key in open_
+            if not (self._subject(key).verdict.is_harmless or key in self.settleable)
+            or recording.rewritten_config(key) & self.control.new_config(recording, key).keys()
+        )
+
     def all(self, unchecked: Mapping[Key, Gap]) -> list[Item]:
         """Every item. Of the `unchecked` objects it is not known whether the cluster has them."""
         index = self.recording.start.index

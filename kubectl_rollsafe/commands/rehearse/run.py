@@ -112,17 +112,18 @@ def _upgraded(taken: Steps, beside: ControlRun) -> Control:
         taken.upgrade(beside.next_pods)
         _refuse_early_failure(taken.recording, taken.release)
         if steps.items_of(taken.recording, options).needs_control():
-            beside.start(taken.quiet())
+            beside.start()
         taken.repeat()
         taken.resave()
         taken.render(taken.quiet())
         if steps.items_of(taken.recording, options).needs_control():
-            beside.start(taken.recording.probed)
+            beside.start()
         return beside.result(taken.recording)
     except StartError as error:
         unfinished = error.log
         raise
     finally:
+        beside.close()
         if options.log_file:
             lines = [*logs.whole(taken.recording, "the new release", unfinished)]
             lines += (

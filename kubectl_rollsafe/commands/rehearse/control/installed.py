@@ -17,12 +17,19 @@ from kubectl_rollsafe.sandbox.results import Installation
 _APPROVE = "approve the outcome unknown with --accept"
 
 
-def is_same(release: Release, cluster: Index) -> bool:
+def is_same(release: Release, cluster: Index, images: ImageSources) -> bool:
     """Whether the release is the installed one, and so its own control."""
     for each in release.installation.operators:
         running = _digests(cluster, each.key)
-        moved = (i for name, i in each.images.items() if running.get(name, i.digest) != i.digest)
-        if each.local or each.env or any(moved):
+        for name, image in each.images.items():
+            # The digest of a file from --image is not the one that a registry gave the node.
+            if (
+                _floats(image.reference)
+                if images.name_of(image.reference)
+                else running.get(name, image.digest) != image.digest
+            ):
+                return False
+        if each.local or each.env:
             return False
     return all(
         item.outcome == Outcome.NONE
@@ -63,9 +70,16 @@ def _sources(images: ImageSources, cluster: Index, operator: Key) -> ImageSource
     running, pinned = _digests(cluster, operator), {}
     for container in podspecs.containers(podspecs.template(cluster[operator])["spec"]):
         reference, digest = container.get("image", ""), running.get(container["name"])
+        if images.name_of(reference) and _floats(reference):
+            raise InputError(f"{reference} may be the new release's")
         if digest and images.name_of(reference) is None:
             pinned[reference] = f"{reference.partition('@')[0]}@{digest}"
     return replace(images, given={**images.given, **pinned}, is_for_installed=True)
+
+
+def _floats(reference: str) -> bool:
+    """Whether it names no version."""
+    return reference.rpartition("/")[2].partition(":")[2] in ("", "latest")
 
 
 def _digests(cluster: Index, operator: Key) -> Mapping[str, str]:
