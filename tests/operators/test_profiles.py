@@ -78,7 +78,7 @@ def test_an_operator_is_described_by_a_profile_file_alone(tmp_path):
         (f"{HEAD}ignore: spec", "ignore must be a list"),
         (f"{HEAD}match: [{{}}]", r"match\[0\] is empty"),
         (f"{HEAD}compareOptions: [IgnoreAll]", "IgnoreStatusFields"),
-        (f"{HEAD}harmlessCalls: [0]", r"harmlessCalls\[0\] cannot be 0; .*1 to 65535, exec"),
+        (f"{HEAD}harmlessCalls: [0]", r"harmlessCalls\[0\] cannot be 0; .*1 to 65535, dns, exec"),
         (f"{HEAD}harmlessCalls: [exec, 65536]", r"harmlessCalls\[1\] cannot be 65536"),
         (f"{HEAD}harmlessCalls: ['80']", r"harmlessCalls\[0\] cannot be '80'"),
         (f"{HEAD}harmlessCalls: [true]", r"harmlessCalls\[0\] cannot be True"),

@@ -71,7 +71,9 @@ def test_outcomes_causes_and_approvals_are_the_same(three_ways, plane, namespace
         for command, answer in answers.items()
         for name, item in answer.workloads.items()
     }
-    assert found == {(command, name): EVENTS[name][2:] for command in answers for name in EVENTS}
+    expected = {(command, name): EVENTS[name][2:] for command in answers for name in EVENTS}
+    # Only a rehearsal knows that the operator may delete pods, and it then expects that.
+    assert found == expected | {("rehearse", "manual"): ("restart", [IMAGE])}
     accepted = {n for a in answers.values() for n, i in a.workloads.items() if i["accepted"]}
     assert accepted == {"pod-image"}
     assert all(answer.item("pod/pod-image")["accepted"] for answer in answers.values())

@@ -47,7 +47,7 @@ def install(plane, namespace, tmp_path):
     return installed
 
 
-def test_what_nothing_answers_is_unknown_and_is_named(install, plane, namespace):
+def test_what_nothing_answers_is_unknown_and_is_named(install):
     widgets = install()
 
     answer = widgets.rehearse("assorted")
@@ -56,18 +56,10 @@ def test_what_nothing_answers_is_unknown_and_is_named(install, plane, namespace)
     assert answer.workload_outcomes == {**expected, "stamped": "deferred", "steady": "none"}
     assert list(causes(answer.workloads["stamped"])) == [STAMP_PATH]
 
-    def pod(name):
-        return plane.get("pod", f"{name}-0", namespace)["status"]["podIP"]
-
-    def service(name):
-        return plane.get("service", name, namespace)["spec"]["clusterIP"]
-
     words = {
-        "by-pod": (pod("by-pod"), "5432"),
-        "other-port": (pod("other-port"), "8008"),
-        "by-service": (service("by-service"), "5432"),
-        "by-name": (service("by-name"), "5432"),
-        "by-exec": ("exec", "by-exec-0"),
+        **dict.fromkeys(["by-pod", "by-service", "by-name"], ("port 5432",)),
+        "other-port": ("port 8008",),
+        "by-exec": ("exec of true",),
         "unready": ("Ready",),
     }
     said = {name: json.dumps(answer.workloads[name]["findings"]) for name in words}

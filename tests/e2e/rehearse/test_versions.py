@@ -34,16 +34,18 @@ def test_reordered_volumes_restart_and_verify_agrees(widgets, tmp_path):
     answer = widgets.rehearse("reorder")
 
     expected = {"web": "restart", "lazy": "restart", "manual": "deferred", "bare": "restart"}
-    assert (answer.code, answer.workload_outcomes) == (1, expected)
+    assert (answer.code, answer.workload_outcomes) == (1, expected | {"manual": "restart"})
+    assert "is expected to delete" in " ".join(answer.workloads["manual"]["notes"])
     web = answer.workloads["web"]
     assert causes(web) == {"spec.template.spec.volumes": "reordered"}
     assert (web["evidence"], web["write"], web["owner"]) == ("rehearsal", "replace", "Widget/web")
     assert causes(answer.workloads["bare"]) == {"spec.volumes": "reordered"}
 
-    assert widgets.upgrade("reorder") == answer.replaced
+    assert widgets.upgrade("reorder") == answer.replaced | {"manual": 0}
     (tmp_path / "prediction.json").write_text(answer.stdout)
     verified = widgets.verify(snapshot, "--expect", tmp_path / "prediction.json")
-    assert (verified.workload_outcomes, verified.report["asPredicted"]) == (expected, True)
+    assert verified.workload_outcomes == expected
+    assert not any("prediction-missed" in findings(item) for item in verified.items)
     assert causes(verified.workloads["web"]) == causes(web)
 
 
@@ -115,9 +117,9 @@ def test_every_request_counts(plane, namespace, tmp_path):
 def test_a_render_that_is_held_back_is_never_safe(plane, namespace, tmp_path):
     # The widget, the outcome, and how many of its pods go once the database answers.
     cases = {
-        "asks": (becoming("ask-first", STATEFUL_SET), "deferred", 2),
-        "labels-first": (becoming("label-then-ask", STATEFUL_SET), "deferred", 2),
-        "touches-first": (becoming("touch-then-ask", STATEFUL_SET), "deferred", 2),
+        "asks": (becoming("ask-first", STATEFUL_SET), "restart", 2),
+        "labels-first": (becoming("label-then-ask", STATEFUL_SET), "restart", 2),
+        "touches-first": (becoming("touch-then-ask", STATEFUL_SET), "restart", 2),
         "stamps": (becoming("ask-then-stamp", STATEFUL_SET), "unknown", 2),
         "bare": (becoming("gated", POD), "deferred", 0),
         "manual": (becoming("gated", ON_DELETE), "deferred", 0),
