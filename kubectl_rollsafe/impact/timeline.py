@@ -162,7 +162,8 @@ class Forbidden:
     """The object is an operator, and its own rights refuse these requests of it."""
 
     requests: tuple[str, ...]
-    are_writes: bool
+    # They are writes, and the installed release is not known to do without them.
+    is_grave: bool
 
 
 @dataclass(frozen=True)

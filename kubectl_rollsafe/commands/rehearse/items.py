@@ -69,6 +69,7 @@ class Items:
         self.settleable: set[Key] = set()
         self._broken: Mapping[Key, Event] = {}
         if installed := control.recording:
+            self._drop_usual_refusals(installed)
             rolling = {recording.resource_of(key) for key in self._disturbed()}
             self._broken = breakage.of_each(recording, installed, rolling)
             for key, event in (
@@ -93,6 +94,7 @@ class Items:
             or any(self.waits.calls.unanswered(k, self._behaviour(k)) for k in self.subjects.asked)
             or any(self._disturbed())
             or readiness.declines(recording)
+            or any(each.is_write for run in recording.evidence for each in run.forbidden)
             or pruning.by_definition(recording)
             or any(saved.refusal for saved in saves)
             or any(not self._subject(key).verdict.is_harmless for key in recording.probed)
@@ -185,6 +187,13 @@ class Items:
             return [*found, *doubts]
         self.settleable.add(key)
         return [waits.settled_by_generic_profile(key, behaviour)]
+
+    def _drop_usual_refusals(self, installed: Recording) -> None:
+        """An operator may try at each start to make what it has no right to, and go on without."""
+        for key in self.events.keys() - self.recording.start.index.keys():
+            tries = (each.writes.get(key, ()) for each in (self.recording, installed))
+            if all({request.code for request in each} == {403} for each in tries):
+                del self.events[key]
 
     @cached_property
     def _installed(self) -> "Items | None":

@@ -26,6 +26,7 @@ WIDGETS = {
     "configured": becoming("configure", STATEFUL_SET, now="configure"),
     "exporter": becoming("export", DEPLOYMENT, now="export"),
     "addressed": becoming("own-address", STATEFUL_SET, now="own-address"),
+    "modest": becoming("overreach", STATEFUL_SET, now="overreach"),
     "dormant": becoming("gated", DEPLOYMENT, now="gated"),
     "drifted": becoming("image", DEPLOYMENT, now="image"),
     "asked": becoming("ask-first", ON_DELETE, now="ping"),
@@ -102,6 +103,10 @@ def test_only_what_the_new_release_does_counts_against_it(installed, image, tmp_
     assert "exec of configure, which the installed one does not with" in said(found["new-input"])
     assert "config.yaml in configmap/new-config" in said(found["new-config"])
     assert not any("data[" in path for path in cli.causes(answer.item("configmap/addressed")))
+    assert (
+        cli.findings(answer.item("deployment/widget-operator"))["operator-forbidden"] == "warning"
+    )
+    assert "rejected" not in answer.outcomes.values()
 
     broken = {i["name"]: said(i) for i in answer.items if "resource-broken" in cli.findings(i)}
     assert broken.keys() == {"refused", "unready"}

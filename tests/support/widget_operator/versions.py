@@ -211,6 +211,12 @@ def own_address(widget):
     ping(widget)
 
 
+def overreach(widget):
+    """Tries to make a Secret, and goes on without it."""
+    widget.call("POST", "Secret", None, {"metadata": {"name": widget.name}})
+    widget.keep()
+
+
 def refuse(widget):
     print(f'widget={widget.name} error="its label tier is reserved"', flush=True)
 
@@ -390,6 +396,7 @@ VERSIONS = {
     "reconfigure": (partial(configure, settings=b"buffers=2"), SAME),
     "export": (export, SAME),
     "own-address": (own_address, SAME),
+    "overreach": (overreach, SAME),
     "refuse": (refuse, SAME),
     "from-memory": (from_memory, SAME),
     "ask-first": (ask_first, NEW_IMAGE),

@@ -1,7 +1,7 @@
 """The calls and the config that only the new release has."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from kubectl_rollsafe.commands.rehearse import calls
@@ -14,7 +14,7 @@ from kubectl_rollsafe.impact.rules.config import watching
 from kubectl_rollsafe.kube import podspecs
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.operators import watchers
-from kubectl_rollsafe.sandbox.results import Call
+from kubectl_rollsafe.sandbox.results import Call, Forbidden
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,14 @@ class Control:
     def new_calls(self, key: Key, made: Sequence[Call]) -> list[Call]:
         """Those of the calls about an object's resource that the installed release never made."""
         return calls.beyond(made, self._calls.ever(key)) if self._calls else []
+
+    def is_also_forbidden(self, request: Forbidden) -> bool:
+        """Whether the installed release does without that right too."""
+        runs = self.recording.evidence if self.recording else ()
+        asked = replace(request, name="")
+        return any(
+            replace(f, operator=asked.operator, name="") == asked for r in runs for f in r.forbidden
+        )
 
     def new_config(self, recording: Recording, workload: Key) -> dict[Key, list[FileChange]]:
         """The workload's files to which only the new release gives another meaning."""

@@ -34,7 +34,7 @@ def merged(
         else:
             found[item.key] = _followed(item, events.get(item.key, ()), release)
     for key in set(release.operators) - release.scaffold:
-        timeline = found[key].timeline.then(*_forbidden(recording, key))
+        timeline = found[key].timeline.then(*_forbidden(recording, key, control))
         found[key] = found[key].judged(timeline).as_operator()
     for key in release.helpers & found.keys():
         found[key] = found[key].as_operator()
@@ -105,13 +105,14 @@ def _untouched(recording: Recording, obj: Object) -> Item:
     return item.judged(item.timeline)
 
 
-def _forbidden(recording: Recording, operator: Key) -> Iterator[Forbidden]:
+def _forbidden(recording: Recording, operator: Key, control: Control) -> Iterator[Forbidden]:
     """What the probe provokes is left out: the operator would not have asked for it."""
     refused = [each for run in recording.evidence for each in run.forbidden]
-    for is_write in True, False:
-        asked = {_asked(f) for f in refused if (f.operator, f.is_write) == (operator, is_write)}
+    own = [each for each in refused if each.operator == operator]
+    grave = {_asked(each) for each in own if each.is_write and not control.is_also_forbidden(each)}
+    for asked, is_grave in (grave, True), (set(map(_asked, own)) - grave, False):
         if asked:
-            yield Forbidden(tuple(sorted(asked)), is_write)
+            yield Forbidden(tuple(sorted(asked)), is_grave)
 
 
 def _asked(forbidden: results.Forbidden) -> str:

@@ -30,7 +30,7 @@ def _of_events(timeline: Timeline) -> Iterator[Finding]:
         yield Code.OPERATOR_FORBIDDEN(
             f"The release's own rights do not let it {wording.listed(refused.requests)}.",
             "Add that to its Role or ClusterRole, or check that -f has all of the release.",
-            None if refused.are_writes else Severity.WARNING,
+            None if refused.is_grave else Severity.WARNING,
         )
 
 

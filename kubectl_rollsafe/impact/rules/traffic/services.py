@@ -8,7 +8,7 @@ from kubectl_rollsafe.impact import wording
 from kubectl_rollsafe.impact.changeset import ChangeSet
 from kubectl_rollsafe.impact.findings import Code, Finding
 from kubectl_rollsafe.impact.fleets import Fleet
-from kubectl_rollsafe.impact.results import Item
+from kubectl_rollsafe.impact.results import Evidence, Item
 from kubectl_rollsafe.impact.rules.rule import APPROVE, DELETION, Answer, Rule, doubt
 from kubectl_rollsafe.impact.rules.traffic import behind, routes
 from kubectl_rollsafe.impact.timeline import Deleted
@@ -27,9 +27,18 @@ _KEEP_IT = "Keep it beside the new one until every client has moved."
 def _check(change: ChangeSet, item: Item) -> Iterator[Answer]:
     before, after = item.timeline.before, item.timeline.after
     if before and item.key.group_kind == SERVICE:
-        yield from _of_service(change, item, before, after)
+        if not _is_operators_own(change, item, before):
+            yield from _of_service(change, item, before, after)
     elif before and after and podspecs.runs_pods(before):
         yield from _of_workload(change, change.fleet(item))
+
+
+def _is_operators_own(change: ChangeSet, item: Item, service: Object) -> bool:
+    """Whether a running operator wrote it for its own pods, by labels that no template shows."""
+    if item.evidence != Evidence.REHEARSAL or not change.case.rehearsed.operators:
+        return False
+    fleets = behind.fleets_now(change, service)
+    return bool(fleets) and all(fleet.key in change.case.rehearsed.operators for fleet in fleets)
 
 
 def _of_service(
