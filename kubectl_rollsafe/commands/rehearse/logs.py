@@ -38,11 +38,12 @@ def errors(recording: Recording, resources: Collection[Key]) -> dict[Key, dict[s
 
 
 def excerpt(recording: Recording, doubted: Collection[Key]) -> list[str]:
-    """The errors about the `doubted` resources. Failing those, or after a crash, the last lines."""
+    """The errors about the `doubted` resources. With no other clue, the last lines."""
     found: Mapping[Key, Mapping[str, str]] = errors(recording, doubted)
     lines = [f"{key}: {gist}" for key in sorted(found) for gist in list(found[key].values())[:3]]
     has_crashed = any(run.exit_code for run in recording.every_run)
-    return tail(recording) if has_crashed or not lines else shown(recording, lines[:_SHOWN])
+    is_explained = lines or all(run.complete and run.calls for run in recording.runs[:1])
+    return shown(recording, lines[:_SHOWN]) if is_explained and not has_crashed else tail(recording)
 
 
 def tail(recording: Recording, last: int = 0) -> list[str]:

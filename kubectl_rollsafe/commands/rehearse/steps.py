@@ -132,9 +132,10 @@ class Steps:
         self.sandbox.keep_pending()
         self.sandbox.remove(list(dict.fromkeys((*deleted, *map(objects.key, below)))))
         if rung == Rung.STATUS_HELD:
-            above = {key for each in workloads for key in owners.keys(end, end.index[each])[1:]}
-            copied = filter(None, map(recording.start.index.get, sorted(above - {*deleted})))
-            self.sandbox.hold_status([obj for obj in copied if not gotypes.of(obj)])
+            # It may also wait for a resource beside the workload, such as a database user.
+            tops, start = set(map(recording.resource_of, workloads)), recording.start.index
+            custom = (k for k in start.keys() - {*deleted} if not gotypes.of(start[k]))
+            self.sandbox.hold_status([start[k] for k in custom if recording.resource_of(k) in tops])
 
     @property
     def _watch(self) -> Watch:
