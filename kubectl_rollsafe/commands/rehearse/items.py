@@ -38,7 +38,7 @@ from kubectl_rollsafe.impact.timeline import (
     Timeline,
 )
 from kubectl_rollsafe.impact.verdicts import ROLLED, Outcome
-from kubectl_rollsafe.kube import gotypes, kinds, objects, owners, podspecs, secrets
+from kubectl_rollsafe.kube import gotypes, kinds, objects, owners, paths, podspecs, secrets
 from kubectl_rollsafe.kube.objects import Key
 from kubectl_rollsafe.operators.attribution import Intent
 from kubectl_rollsafe.operators.profiles import catalog
@@ -142,6 +142,8 @@ class Items:
             control = installed._with_proof(key, installed._start(key).timeline)
             timeline = replace(timeline, control=control)
         item = self._judged(item, timeline.lacking(*self._gaps(item, timeline)))
+        if item.outcome in ROLLED and item.has(Code.RENDER_DIFFERS):
+            item = _as_if_written(item)
         if item.outcome == Outcome.UNKNOWN:
             return item.detailed(reached=Reached.NONE)
         if not recording.runs:
@@ -303,6 +305,13 @@ class Items:
             message = "The operator leaves it alone, but rewrote it in restoring a workload."
             step = "Expect it to change at the next full reconcile."
             yield item.judged(item.timeline).finding(Code.RENDER_DIFFERS(message, step))
+
+
+def _as_if_written(item: Item) -> Item:
+    """With the template that it would write, for the rules that look at the whole change."""
+    last = item.timeline.after or {}
+    wanted = paths.graft(last, item.after or last, podspecs.template_path(last) or ("spec",))
+    return replace(item, timeline=item.timeline.then(Stored(wanted)))
 
 
 def _may_be_a_fallback(item: Item) -> bool:

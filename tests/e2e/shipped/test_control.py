@@ -30,6 +30,7 @@ WIDGETS = {
     "dormant": becoming("gated", DEPLOYMENT, now="gated"),
     "drifted": becoming("image", DEPLOYMENT, now="image"),
     "asked": becoming("ask-first", ON_DELETE, now="ping"),
+    "asked-to-roll": becoming("ask-first", STATEFUL_SET, now="ping"),
     "new-call": becoming("ping", STATEFUL_SET),
     "new-input": becoming("reconfigure", STATEFUL_SET, now="configure"),
     "new-config": becoming("ping-new-config", STATEFUL_SET, now="ping"),
@@ -86,7 +87,7 @@ def test_only_what_the_new_release_does_counts_against_it(installed, image, tmp_
     found = {name: answer.workloads[name] for name in WIDGETS}
     assert {name: item["outcome"] for name, item in found.items()} == {
         **dict.fromkeys(WIDGETS, "none"),
-        **dict.fromkeys(["drifted", "asked"], "restart"),
+        **dict.fromkeys(["drifted", "asked", "asked-to-roll"], "restart"),
         **dict.fromkeys(["new-call", "new-input", "new-config", "refused", "forgotten"], "unknown"),
     }
     assert {name: found[name]["probe"] for name in ("calm", "configured", "exporter")} == {
@@ -99,6 +100,7 @@ def test_only_what_the_new_release_does_counts_against_it(installed, image, tmp_
         "drifted",
     }
     assert (found["asked"]["pods"]["replaced"], list(cli.causes(found["asked"]))) == (2, [IMAGE])
+    assert found["asked-to-roll"]["availability"] == {"desired": 2, "lowest": 1, "steps": 2}
     assert "port 5432, which the installed one does not" in said(found["new-call"])
     assert "exec of configure, which the installed one does not with" in said(found["new-input"])
     assert "config.yaml in configmap/new-config" in said(found["new-config"])
