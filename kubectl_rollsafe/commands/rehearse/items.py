@@ -181,7 +181,7 @@ class Items:
             return [*found, *doubts]
         generic = catalog.builtin()[catalog.GENERIC].default
         if others := list(waits.by_profile(key, generic, is_built_in=True)):
-            return [*found, *doubts, *others]
+            return [*found, *others]
         if (
             found
             or not self._judged(item, replace(timeline, behaviour=generic)).verdict.is_harmless
