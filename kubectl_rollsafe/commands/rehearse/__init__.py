@@ -22,6 +22,7 @@ pace         how many pods are down at once, where the operator deletes them
 items        an item for each subject and each changed object
 writes       how the operator wrote an object
 logs         the operator's errors, and its whole log
+conclusion   from the items to the report
 coverage     what the report says about the rehearsal itself
 saving       the operator's renders, for `--save-desired`
 """

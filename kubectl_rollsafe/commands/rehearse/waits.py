@@ -54,6 +54,8 @@ class Waits:
             yield Gap("", reason, _CHECK_IT)
         elif calls and is_built_in and not self._control.recording:
             yield self._control.missing(f"its calls ({self.calls.described(calls)}) may be new")
+        if is_built_in and not (calls or self._control.recording):
+            yield from map(self._control.missing, self._declined(key))
         yield from self._unwatched() if is_built_in else ()
 
     def without_profile(self, key: Key, behaviour: Behaviour) -> Iterator[Gap]:
@@ -64,11 +66,8 @@ class Waits:
             reason = f"the operator tried {tried}, and nothing answered; it may act on the answer"
             yield Gap("", reason, _CHECK_IT)
             return
-        start = self._recording.start
-        for owner in owners.keys(start, start.index[key])[1:]:
-            if sign := self._declines.get(owner):
-                reason = f"the operator left {owner} less ready, so it may not be done: {sign}"
-                yield Gap("", reason, f"Read its log for what it lacks, or {APPROVE}.")
+        step = f"Read its log for what it lacks, or {APPROVE}."
+        yield from (Gap("", reason, step) for reason in self._declined(key))
 
     def settled_by_generic_profile(self, key: Key, behaviour: Behaviour) -> Gap:
         """The one gap of a workload that would be safe under that profile."""
@@ -105,6 +104,12 @@ class Waits:
         if unexplained and is_strict:
             reason = f"the new release changes {_named(unexplained)}, and may restart pods for that"
             yield Gap("", reason, _CHECK_IT)
+
+    def _declined(self, key: Key) -> Iterator[str]:
+        start = self._recording.start
+        for owner in owners.keys(start, start.index[key])[1:]:
+            if sign := self._declines.get(owner):
+                yield f"the operator left {owner} less ready ({sign}), so it may not be done"
 
     def _unwatched(self) -> Iterator[Gap]:
         if not all(run.calls_watched for run in self._recording.evidence):

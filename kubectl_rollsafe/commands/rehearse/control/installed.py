@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from kubectl_rollsafe.commands.rehearse.gaps import APPROVE
 from kubectl_rollsafe.commands.rehearse.release import operators, plan
 from kubectl_rollsafe.commands.rehearse.release.operators import Index
 from kubectl_rollsafe.commands.rehearse.release.plan import Release
@@ -13,8 +14,6 @@ from kubectl_rollsafe.kube import objects, owners, podspecs
 from kubectl_rollsafe.kube.objects import Key
 from kubectl_rollsafe.sandbox.copy import certificates
 from kubectl_rollsafe.sandbox.results import Installation
-
-_APPROVE = "approve the outcome unknown with --accept"
 
 
 def is_same(release: Release, cluster: Index, images: ImageSources) -> bool:
@@ -43,7 +42,7 @@ def prepare(release: Release, cluster: Index, images: ImageSources) -> Release:
     replaced = {key: cluster[key] for key in release.replaces if key in cluster}
     running = operators.among(replaced, cluster, release.operators)
     if not running:
-        step = f"Pass a release whose operator has the installed one's name, or {_APPROVE}."
+        step = f"Pass a release whose operator has the installed one's name, or {APPROVE}."
         raise UndecidedError("no installed operator was found", step)
     own = {key: cluster[key] for key in running}
     own |= {k: cluster[k] for o in running for k, _ in operators.served(own[o], cluster, cluster)}
