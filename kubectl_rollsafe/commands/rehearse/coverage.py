@@ -99,8 +99,8 @@ def _of_waits(recording: Recording, items: Sequence[Item]) -> Iterator[str]:
             yield f"It made these afresh only {how}: {wording.listed(keys)}."
     if unreached := recording.runs[0].unreached:
         yield (
-            "It kept dialling with no progress for three times --settle, and the watch ended "
-            f"before any write to {wording.listed(sorted(unreached))}."
+            "It was still dialling when the wait for that ran out (three times --settle, within "
+            f"half of --timeout), and had not written {wording.listed(sorted(unreached))}."
         )
 
 

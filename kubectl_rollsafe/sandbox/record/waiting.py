@@ -33,7 +33,9 @@ def ending(record: Recorder, watch: Watch, removed: Mapping[Key, Object]) -> End
         return Ending.NEVER_LED if is_late or quiet >= startup else None
     if quiet >= _AFTERMATH_SECONDS and _are_back(watch.awaited, removed, record):
         return Ending.QUIET
-    needed = watch.dialling if unreached(record, watch) else watch.settle
+    # Dialling alone must not carry a run into its timeout, after which it would prove nothing.
+    is_early = now - activity.started < watch.timeout / 2
+    needed = watch.dialling if is_early and unreached(record, watch) else watch.settle
     if quiet >= needed and (is_late or now - activity.started >= watch.at_least):
         return Ending.QUIET
     return Ending.TIMED_OUT if is_late else None
