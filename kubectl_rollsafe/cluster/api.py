@@ -97,6 +97,10 @@ class Client:
         """Every resource that the server serves, each in its preferred version."""
         return self._discovered().preferred
 
+    def served(self) -> builtins.list[Resource]:
+        """The same, in every version."""
+        return self._discovered().served
+
     def resource(self, api_version: str, kind: str) -> Resource | None:
         """None means not served, unless `api_version` is among the `undiscovered`."""
         served = self._discovered().served

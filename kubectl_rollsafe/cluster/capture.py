@@ -57,6 +57,8 @@ def take(
         namespaces=None if namespaces is None else tuple(namespaces),
         kinds=tuple(sorted({str(resource.group_kind) for resource in wanted} - unread)),
         unseen=tuple(gaps),
+        served=tuple(client.served()),
+        version_info=client.version(),
     )
     return Snapshot(header, sorted(found, key=objects.key))
 
@@ -83,6 +85,8 @@ def _of_files(live: LocalLive, namespace: str | None) -> Snapshot:
         namespaces=(namespace,) if namespace else _namespaces(live),
         kinds=tuple(sorted({kind for header in live.headers for kind in header.kinds})),
         unseen=tuple(gap for header in live.headers for gap in header.unseen),
+        served=tuple(dict.fromkeys(r for header in live.headers for r in header.served)),
+        version_info=next((h.version_info for h in live.headers), None),
     )
     kept = [o for o in live.everything if not namespace or objects.namespace(o) in ("", namespace)]
     return Snapshot(header, kept)

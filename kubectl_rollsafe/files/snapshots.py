@@ -10,9 +10,11 @@ from kubectl_rollsafe.errors import Gap, InputError
 from kubectl_rollsafe.fields import Field
 from kubectl_rollsafe.files import atomic, manifests
 from kubectl_rollsafe.kube.objects import GroupKind, Object
+from kubectl_rollsafe.kube.resources import Resource
 
 VERSION = 1
 _KEY = "rollsafe"
+_RESOURCE = ("group", "version", "kind", "plural", "namespaced")
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,10 @@ class Header:
     unseen: tuple[Gap, ...] = ()
     # None when Secret values are kept.
     salt: str | None = None
+    # Every version of every resource that the server served. An older snapshot has none.
+    served: tuple[Resource, ...] = ()
+    # The whole answer to `GET /version`.
+    version_info: Object | None = None
 
     @property
     def minor(self) -> int | None:
@@ -71,6 +77,8 @@ def header(list_metadata: Object | None, origin: str) -> Header | None:
         kinds=about["kinds"].otherwise([]).texts(),
         unseen=about["unseen"].otherwise([]).each(_gap),
         salt=about["salt"].optional(Field.text) or None,
+        served=about["served"].otherwise([]).each(_resource),
+        version_info=about["versionInfo"].optional(Field.mapping),
     )
 
 
@@ -97,6 +105,8 @@ def write(snapshot: Snapshot, path: Path) -> None:
         "kinds": about.kinds,
         "unseen": [{"what": gap.what, "reason": gap.reason} for gap in about.unseen],
         "salt": about.salt,
+        "served": [{name: getattr(r, name) for name in _RESOURCE} for r in about.served],
+        "versionInfo": about.version_info,
     }
     items = ",\n".join(json.dumps(obj, separators=(",", ":")) for obj in snapshot.objects)
     start = f'{{"apiVersion": "v1", "kind": "List",\n"{_KEY}": {json.dumps(fields)},\n'
@@ -105,3 +115,8 @@ def write(snapshot: Snapshot, path: Path) -> None:
 
 def _gap(gap: Field) -> Gap:
     return Gap(gap["what"].text(), gap["reason"].text())
+
+
+def _resource(entry: Field) -> Resource:
+    version, kind, plural = (entry[name].word() for name in ("version", "kind", "plural"))
+    return Resource(entry["group"].text(), version, kind, plural, entry["namespaced"].flag())
