@@ -1,5 +1,6 @@
 """Webhooks and admission policies in one form, and the requests that each is asked about."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -8,6 +9,12 @@ from kubectl_rollsafe.errors import InputError
 from kubectl_rollsafe.kube import objects, selectors, webhooks
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.kube.resources import Resource
+
+# A whole condition that asks for a group. Service accounts are only in groups under `system:`.
+_FOR_A_GROUP = re.compile(
+    r"""(has\(request\.userInfo\.groups\) && )?["'](?!system:)[^"']+["'] """
+    r"in request\.userInfo\.groups"
+)
 
 
 class Check(NamedTuple):
@@ -24,6 +31,13 @@ class Check(NamedTuple):
     terms: Any
     # Set for a webhook.
     hook: Object | None = None
+    conditions: Sequence[Object] = ()
+
+    @property
+    def spares_controllers(self) -> bool:
+        """Whether it is only asked about the requests of some group of people."""
+        expressions = (str(each.get("expression")).strip() for each in self.conditions)
+        return any(map(_FOR_A_GROUP.fullmatch, expressions))
 
     @property
     def mutates(self) -> bool:
@@ -56,9 +70,11 @@ def of_webhooks(configuration: Object | None) -> Iterator[Check]:
         client = objects.without(hook.get("clientConfig") or {}, "caBundle")
         if "service" in client:
             client = {"port": 443, **client["service"]}
-        terms = client, hook.get("matchConditions") or None, hook.get("failurePolicy") or "Fail"
+        conditions = hook.get("matchConditions") or []
+        terms = client, conditions, hook.get("failurePolicy") or "Fail"
         keys, rules = (objects.key(configuration or {}),), (hook.get("rules") or [],)
-        yield Check(f'webhook "{hook.get("name")}"', keys, rules, (_scope(hook),), terms, hook)
+        name = f'webhook "{hook.get("name")}"'
+        yield Check(name, keys, rules, (_scope(hook),), terms, hook, conditions)
 
 
 def of_policies(policies: Iterable[Object], bindings: Iterable[Object]) -> Iterator[Check]:
@@ -73,7 +89,8 @@ def of_policies(policies: Iterable[Object], bindings: Iterable[Object]) -> Itera
             excluded = [scope.get("excludeResourceRules") for scope in scopes]
             terms = objects.without(spec, "matchConstraints"), bound.get("paramRef"), excluded
             name = f"'{key.name}' with binding '{objects.name(binding)}'"
-            yield Check(name, (key, objects.key(binding)), rules, tuple(map(_scope, scopes)), terms)
+            keys, conditions = (key, objects.key(binding)), spec.get("matchConditions") or []
+            yield Check(name, keys, rules, tuple(map(_scope, scopes)), terms, None, conditions)
 
 
 def _scope(holder: Object) -> Object:

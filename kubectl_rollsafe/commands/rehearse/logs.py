@@ -25,8 +25,13 @@ def errors(recording: Recording, resources: Collection[Key]) -> dict[Key, dict[s
         by_name.setdefault(key.name, []).append(key)
     found: dict[Key, dict[str, str]] = {}
     runs = sorted(recording.every_run, key=lambda run: run.complete)
-    for line in (line for run in runs for line in run.whole_log if _IS_ERROR.search(line)):
-        words = set(re.findall(r"[\w-]+", line)) | set(re.findall(r"[\w.-]+", line))
+    lines = dict.fromkeys(ln for run in runs for ln in run.whole_log if _IS_ERROR.search(ln))
+    others = {recording.resource_of(key).name for key in recording.workloads}
+    named = [
+        (line, {*re.findall(r"[\w-]+", line), *re.findall(r"[\w.-]+", line)}) for line in lines
+    ]
+    # A name may be an everyday word, so a line that names another resource too comes last.
+    for line, words in sorted(named, key=lambda each: len(each[1] & others) > 1):
         field = _ERROR_FIELD.search(line)
         if not field and _IS_REMARK.search(line):
             continue

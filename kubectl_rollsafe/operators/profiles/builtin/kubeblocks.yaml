@@ -7,6 +7,8 @@ match:
   - kind: InstanceSet.workloads.kubeblocks.io
   - owner: InstanceSet.workloads.kubeblocks.io
 
+# A change of config that needs a restart is stamped into the template.
+restartsBy: template
 write: replace
 kinds:
   InstanceSet:
