@@ -13,7 +13,7 @@ from kubectl_rollsafe.cli.output import OutputFlags
 from kubectl_rollsafe.commands.backfill import missing, reverting, run
 from kubectl_rollsafe.commands.backfill.planning import Options
 from kubectl_rollsafe.errors import InputError
-from kubectl_rollsafe.files import undo
+from kubectl_rollsafe.files import atomic, undo
 from kubectl_rollsafe.kube import secrets
 from kubectl_rollsafe.kube.server import metadata
 from kubectl_rollsafe.report import backfill
@@ -60,6 +60,7 @@ def command(
     _check_usage(flags, writer, source, filenames)
     settings = writer.settings(source)
     documents = source.read(filenames) if filenames else None
+    undo_file = _undo_file(flags.undo_file) if flags.apply and filenames else None
     live = source.open(writable=flags.apply)
     scope = source.scope(live, targets)
     if flags.undo is not None:
@@ -70,9 +71,9 @@ def command(
         report = missing.run(live, scope, settings, apply=flags.apply)
     else:
         choices = Options(flags.force, flags.overwrite, shown.show_secrets)
-        undo_file = _undo_file(flags.undo_file) if flags.apply else None
         report = run.backfill(live, scope, documents, settings, choices, undo_file)
-    report = report.knowing(live.secret_values(), secrets.values_in(d.obj for d in documents or ()))
+    given = secrets.values_in(d.obj for d in documents or ())
+    report = report.knowing(live.secret_values(report.quoted), given)
     return output.show(report, shown, backfill.page)
 
 
@@ -91,8 +92,7 @@ def _undo_file(given: str | None) -> Path:
     stamp = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
     path = Path(given or f"rollsafe-undo-{stamp}.json")
     undo.earlier(path)
-    if not path.parent.is_dir():
-        raise InputError(f"cannot write {path}: there is no such folder")
+    atomic.require_writable(path)
     # Said first, for a run that does not live to print its report.
     output.say(f"If anything is written, it is first logged in {path}.")
     return path

@@ -67,7 +67,8 @@ def command(
             report = run.check(live, each.scope(live, targets), settings, recipe)
         else:
             report = run.forecast(live, each.scope(live, targets), desired, settings, recipe)
-        return report.knowing(live.secret_values(), secrets.values_in(d.obj for d in desired or ()))
+        given = secrets.values_in(d.obj for d in desired or ())
+        return report.knowing(live.secret_values(report.quoted), given)
 
     return output.show(across(source, contexts, hashed), shown, hashes.page)
 

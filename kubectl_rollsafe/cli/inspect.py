@@ -33,6 +33,6 @@ def command(
     def inspected(each: SourceFlags) -> Report:
         live = each.open()
         report = run.inspect(live, each.scope(live, targets), chosen, fields=shown.output == "wide")
-        return report.knowing(live.secret_values())
+        return report.knowing(live.secret_values(report.quoted))
 
     return output.show(across(source, contexts, inspected), shown, inspection.page)

@@ -47,6 +47,9 @@ class PreviewOutputFlags:
         typer.Option("--save-report", metavar="FILE", help="Also save the report as JSON."),
     ] = None
 
+    def __post_init__(self) -> None:
+        atomic.require_writable(self.save_report)
+
 
 def show(report: Report, flags: OutputFlags | PreviewOutputFlags, layout: Layout) -> int:
     """Print a report, and return its exit code."""

@@ -10,7 +10,7 @@ from kubectl_rollsafe.cli.options import SourceFlags, Targets
 from kubectl_rollsafe.cli.output import OutputFlags
 from kubectl_rollsafe.cluster import capture
 from kubectl_rollsafe.commands import snapshot
-from kubectl_rollsafe.files import snapshots
+from kubectl_rollsafe.files import atomic, snapshots
 from kubectl_rollsafe.report import rehearsals
 
 WithSecrets = Annotated[
@@ -27,18 +27,20 @@ def command(
 ) -> int:
     """Save the objects that matter, for --live and verify.
 
-    The file is a v1 List that only you can read. Secret values become salted digests, which
-    still show whether they changed.
+    The file is a v1 List that only you can read. Secret values, and their copies in other objects,
+    become digests, which still show whether they changed. A name that ends in .gz is compressed.
 
     \b
     Examples:
       kubectl rollsafe snapshot -n logging --to before.json
       kubectl rollsafe snapshot -n db statefulset/main --to before.json
     """
+    atomic.require_writable(to)
     live = source.open()
     scope = source.scope(live, targets)
     output.say(f"reading {live.source}")
-    taken = snapshot.within(capture.of(live, scope.namespace), scope)
-    taken = taken if with_secrets else snapshot.withheld(taken)
+    whole = capture.of(live, scope.namespace)
+    taken = snapshot.within(whole, scope)
+    taken = taken if with_secrets else snapshot.withheld(taken, whole)
     snapshots.write(taken, to)
     return output.show(snapshot.report(taken, str(to)), shown, rehearsals.snapshot_page)

@@ -11,9 +11,12 @@ from kubectl_rollsafe.cli import output
 from kubectl_rollsafe.cli.options import Filenames, SourceFlags, WriterFlags
 from kubectl_rollsafe.commands.stabilize import run
 from kubectl_rollsafe.commands.stabilize.run import Options, Stabilized
+from kubectl_rollsafe.errors import InputError
 from kubectl_rollsafe.files import manifests
 from kubectl_rollsafe.files.manifests import Document, sources
+from kubectl_rollsafe.impact import wording
 from kubectl_rollsafe.impact.results import ExitCode
+from kubectl_rollsafe.kube import objects, secrets
 from kubectl_rollsafe.operators.fixes.marks import Marks
 from kubectl_rollsafe.report import stabilize
 
@@ -56,11 +59,12 @@ def command(
 
     It restores the live order and spelling where those mean nothing, and keeps what the write would
     lose. Each fix, and each restart that remains, is named on stderr. Once it has printed the
-    manifests, it exits 0.
+    manifests, it exits 0 whatever restarts remain, so gate on preview.
 
     \b
     Examples:
-      kustomize build . | kubectl rollsafe stabilize -f - | kubectl apply -f -
+      kubectl rollsafe stabilize -f new.yaml > stable.yaml
+      kustomize build . | kubectl rollsafe stabilize -f -
       helm upgrade db . -n db --dry-run=server | kubectl rollsafe stabilize -f -
       kubectl rollsafe stabilize -f new.yaml --keep-container exporter
       kubectl rollsafe stabilize -f new.yaml --fill-section hosts
@@ -74,6 +78,12 @@ def command(
     )
     if not show_secrets:
         result = run.without_secrets(result, documents)
+    if secrets.has_stand_in(result.manifests):
+        holders = wording.listed(map(objects.key, filter(secrets.has_stand_in, result.manifests)))
+        raise InputError(
+            f"{holders} would get a value that the snapshot withholds; "
+            "run against the cluster, or on a snapshot taken --with-secrets"
+        )
     if form == "json":
         listed = {"apiVersion": "v1", "kind": "List", "items": result.manifests}
         output.write_data(json.dumps(listed, indent=2) + "\n")

@@ -85,6 +85,7 @@ def _of_files(live: LocalLive, namespace: str | None) -> Snapshot:
         namespaces=(namespace,) if namespace else _namespaces(live),
         kinds=tuple(sorted({kind for header in live.headers for kind in header.kinds})),
         unseen=tuple(gap for header in live.headers for gap in header.unseen),
+        salt=next(filter(None, (header.salt for header in live.headers)), None),
         served=tuple(dict.fromkeys(r for header in live.headers for r in header.served)),
         version_info=next((h.version_info for h in live.headers), None),
     )

@@ -1,27 +1,74 @@
 """What `snapshot` keeps of the objects that it reads, and what it says about them."""
 
-import secrets as randomness
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from kubectl_rollsafe.cluster import capture
 from kubectl_rollsafe.cluster.live.local import LocalLive
 from kubectl_rollsafe.cluster.scope import Scope
 from kubectl_rollsafe.errors import InputError
+from kubectl_rollsafe.files import manifests
 from kubectl_rollsafe.files.snapshots import Snapshot
+from kubectl_rollsafe.impact import wording
 from kubectl_rollsafe.impact.results import Report
 from kubectl_rollsafe.kube import kinds, objects, owners, podspecs, secrets
-from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.kube.objects import Key, Object
+from kubectl_rollsafe.operators import helmrecords, secretcopies
 from kubectl_rollsafe.operators.known import PLAIN_ANNOTATIONS
 
+# Logins that have been granted. Their very names may be credentials.
+_GRANTS = ("OAuthAccessToken", "OAuthAuthorizeToken", "UserOAuthAccessToken")
 
-def withheld(snapshot: Snapshot) -> Snapshot:
-    """The snapshot with digests, under a new salt, in place of its Secrets' values."""
-    salt = randomness.token_hex(16)
+_Manifest = tuple[list[manifests.Document], Callable[[str], str]]
+
+
+def withheld(snapshot: Snapshot, whole: Snapshot) -> Snapshot:
+    """The snapshot with stand-ins for the Secret values of `whole`, wherever they sit."""
+    salt, releases = os.urandom(8).hex(), dict(_manifests(whole.objects))
+    members = (document.obj for documents, _ in releases.values() for document in documents)
+    live = (obj for obj in whole.objects if not helmrecords.is_record(obj))
+    without_copies = secretcopies.withholder([*live, *members], salt)
+
+    def safe(obj: Object) -> Object:
+        if secrets.is_secret(obj):
+            return without_copies(secrets.withhold(obj, salt, PLAIN_ANNOTATIONS))
+        return without_copies(obj)
+
+    def safe_record(record: Object) -> Object:
+        record = secrets.withhold(record, salt, PLAIN_ANNOTATIONS)
+        if objects.key(record) not in releases:
+            return record
+        documents, packed = releases[objects.key(record)]
+        text = "".join(
+            f"---\n{f'# Source: {each.template}' if each.template else ''}\n"
+            + manifests.dump([safe(each.obj)])
+            for each in documents
+        )
+        at = ("metadata", "annotations", helmrecords.EXTRACT)
+        return objects.with_value(record, at, packed(text))
+
     kept = [
-        secrets.withhold(o, salt, PLAIN_ANNOTATIONS) if secrets.is_secret(o) else o
-        for o in snapshot.objects
+        safe_record(obj) if helmrecords.is_record(obj) else safe(obj)
+        for obj in snapshot.objects
+        if obj["kind"] not in _GRANTS
     ]
-    return Snapshot(replace(snapshot.header, salt=salt), kept)
+    listed = tuple(k for k in snapshot.header.kinds if k.partition(".")[0] not in _GRANTS)
+    return Snapshot(replace(snapshot.header, salt=salt, kinds=listed), kept)
+
+
+def _manifests(among: Sequence[Object]) -> Iterator[tuple[Key, _Manifest]]:
+    """Of each Helm record that a preview would read."""
+    releases: dict[tuple[str, ...], list[Object]] = {}
+    for record in filter(helmrecords.is_record, among):
+        name = objects.labels(record).get("name", "")
+        releases.setdefault((record["kind"], objects.namespace(record), name), []).append(record)
+    consulted = (record for own in releases.values() for record in helmrecords.consulted(own))
+    for key, record in {objects.key(record): record for record in consulted}.items():
+        with suppress(InputError):  # a preview could not read it either
+            if found := helmrecords.extract(record):
+                yield key, (manifests.from_text(found[0], key.name), found[1])
 
 
 def within(snapshot: Snapshot, scope: Scope) -> Snapshot:
@@ -65,6 +112,12 @@ def report(snapshot: Snapshot, path: str) -> Report:
         notes.append(f"It covers only namespace {', '.join(namespaces)}; -A covers them all.")
     if snapshot.header.salt is None:
         notes.append("It holds Secret values.")
+    elif copies := [
+        objects.key(obj)
+        for obj in snapshot.objects
+        if not (secrets.is_secret(obj) or helmrecords.is_record(obj)) and secrets.has_stand_in(obj)
+    ]:
+        notes.append(f"Secret values are also withheld from {wording.listed(copies)}.")
     return Report(
         "Snapshot",
         snapshot.header.source,

@@ -2,23 +2,40 @@
 
 import os
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from kubectl_rollsafe.errors import InputError
 
 
-def write_private(path: Path, text: str) -> None:
+def write_private(path: Path, content: str | bytes) -> None:
     """Leave either the old file or the whole new one, readable by its owner alone."""
-    if path.exists() and not path.is_file():
-        raise InputError(f"cannot write {path}: it is not a regular file")
+    with _draft(path, content.encode() if isinstance(content, str) else content) as draft:
+        draft.replace(path)
+
+
+def require_writable(path: Path | None) -> None:
+    """Raises now what a write would raise once the work is done. It leaves nothing behind."""
+    if path is not None:
+        with _draft(path, b"\n"):
+            pass
+
+
+@contextmanager
+def _draft(path: Path, content: bytes) -> Iterator[Path]:
     try:
-        descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+        if path.exists() and not path.is_file():
+            raise InputError(f"cannot write {path}: it is not a regular file")
+        if not path.parent.is_dir():
+            raise InputError(f"cannot write {path}: there is no such folder")
+        descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name[:40]}.")
         try:
-            with os.fdopen(descriptor, "w", encoding="utf-8") as stream:
-                stream.write(text)
+            with os.fdopen(descriptor, "wb") as stream:
+                stream.write(content)
                 stream.flush()
                 os.fsync(descriptor)
-            Path(draft).replace(path)
+            yield Path(draft)
         finally:
             Path(draft).unlink(missing_ok=True)
     except OSError as error:

@@ -1,5 +1,6 @@
 """The snapshot file: a `v1` List with one more top-level key, `rollsafe`, that describes it."""
 
+import gzip
 import json
 import re
 from collections.abc import Sequence
@@ -110,7 +111,8 @@ def write(snapshot: Snapshot, path: Path) -> None:
     }
     items = ",\n".join(json.dumps(obj, separators=(",", ":")) for obj in snapshot.objects)
     start = f'{{"apiVersion": "v1", "kind": "List",\n"{_KEY}": {json.dumps(fields)},\n'
-    atomic.write_private(path, f'{start}"items": [\n{items}\n]}}\n')
+    data = f'{start}"items": [\n{items}\n]}}\n'.encode()
+    atomic.write_private(path, gzip.compress(data, 6, mtime=0) if path.suffix == ".gz" else data)
 
 
 def _gap(gap: Field) -> Gap:

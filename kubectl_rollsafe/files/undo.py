@@ -39,7 +39,7 @@ class UndoEntry:
 
 def fingerprint(value: str) -> str:
     """The digest of a value, for `UndoEntry.written`."""
-    return secrets.digest(value.encode(), os.urandom(16).hex())
+    return secrets.digest(value.encode(), os.urandom(8).hex())
 
 
 def read(path: Path) -> list[UndoEntry]:

@@ -215,6 +215,18 @@ class Report:
         return replace(self, secret_values=self.secret_values.union(*values))
 
     @property
+    def quoted(self) -> list[Key]:
+        """The objects of which some format shows content."""
+        return [
+            item.key
+            for item in self.items
+            if item.causes
+            or item.after
+            or (item.patch and item.patch.body)
+            or not {"fields", "text", "value"}.isdisjoint(item.details.get("record") or ())
+        ]
+
+    @property
     def context(self) -> str | None:
         """The one cluster that it is about, if it was read from one."""
         where, _, name = self.source.partition(" ")

@@ -1,12 +1,17 @@
-"""Secret values: where they hide, and the salted digests that stand in for them in a snapshot.
+"""Secret values: where they hide, and what stands in for them in a snapshot.
 
-A digest is the base64 of `rollsafe-withheld:SALT:HMAC`, so it is still valid Secret data and can
-be checked against a value with nothing else at hand.
+A stand-in is `rollsafe-withheld:SALT:HASH`, and can be checked against a value with nothing else at
+hand. A digest is its base64, which is valid Secret data.
 """
 
 import base64
+import hashlib
+import hmac
 import json
+import os
+import re
 from collections.abc import Collection, Iterable
+from functools import lru_cache
 from typing import Any
 
 from kubectl_rollsafe.kube import gotypes, lastapplied, objects
@@ -19,8 +24,14 @@ PLAIN_FIELDS = ("apiVersion", "kind", "type", "immutable")
 Prefixes = tuple[str, ...]
 
 # Eighteen bytes, so its base64 is the start of every digest's.
-_MARK = "rollsafe-withheld:"
-_ENCODED_MARK = base64.b64encode(_MARK.encode()).decode()
+MARK = "rollsafe-withheld:"
+_ENCODED_MARK = base64.b64encode(MARK.encode()).decode()
+STAND_IN = re.compile(rf"({MARK}\w{{,32}}:(?:[0-9a-f]{{24}}z|[0-9a-f]{{64}}))")
+# The hash takes in one of this many numbers, which is not kept. So it costs one scrypt to make,
+# and all of them to rule out a guess.
+_PEPPERS = 32
+# It gives equal values the same salt and pepper, and ends with the process.
+_RUN_KEY = os.urandom(32)
 # The prefix of Kubernetes' own annotations on a token Secret.
 _ACCOUNT_ANNOTATIONS = "kubernetes.io/service-account."
 # A judgment: shorter than any encoded copy of an object, longer than a flag, count or name.
@@ -54,12 +65,31 @@ def values_in(among: Iterable[Any]) -> frozenset[bytes]:
     return frozenset(value for secret in found for value in values(secret).values())
 
 
-def digest(value: bytes, salt: str) -> str:
-    """What stands in for a value. `is_digest_of` checks a value against it."""
-    import hmac
+def stand_in(value: bytes, salt: str) -> str:
+    """What is saved in a value's place. It has a salt of its own, which starts with `salt`."""
+    drawn = hmac.digest(_RUN_KEY, salt.encode() + value, "sha256")
+    own = f"{salt}{drawn[:8].hex()}"
+    return f"{MARK}{own}:{_scrypt(hashlib.sha256(value).digest(), own, drawn[-1] % _PEPPERS)}"
 
-    signature = hmac.new(salt.encode(), value, "sha256").hexdigest()
-    return base64.b64encode(f"{_MARK}{salt}:{signature}".encode()).decode()
+
+@lru_cache(maxsize=1024)
+def stands_for(candidate: str, value: bytes) -> bool:
+    salt, _, signature = candidate.removeprefix(MARK).rpartition(":")
+    if not signature.endswith("z"):  # an older file has a plain HMAC
+        return hmac.new(salt.encode(), value, "sha256").hexdigest() == signature
+    condensed = hashlib.sha256(value).digest()
+    return any(_scrypt(condensed, salt, pepper) == signature for pepper in range(_PEPPERS))
+
+
+def _scrypt(value: bytes, salt: str, pepper: int) -> str:
+    """It ends in a letter that is no hex digit, so that its end shows inside other text."""
+    seasoned = bytes([pepper]) + value
+    return hashlib.scrypt(seasoned, salt=salt.encode(), n=128, r=8, p=1, dklen=12).hex() + "z"
+
+
+def digest(value: bytes, salt: str) -> str:
+    """A stand-in as Secret data. `is_digest_of` checks a value against it."""
+    return base64.b64encode(stand_in(value, salt).encode()).decode()
 
 
 def is_digest(value: Any) -> bool:
@@ -69,6 +99,12 @@ def is_digest(value: Any) -> bool:
 def is_withheld(obj: Object) -> bool:
     """Whether it is a Secret with digests in place of its values."""
     return is_secret(obj) and any(map(is_digest, (obj.get("data") or {}).values()))
+
+
+def has_stand_in(value: Any) -> bool:
+    """Whether a snapshot withheld anything in this object, of whatever kind, or part of one."""
+    text = repr(value)
+    return MARK in text or _ENCODED_MARK in text
 
 
 def may_hold_values(annotation: str, text: str, secret: Object, plain: Prefixes) -> bool:
@@ -128,9 +164,10 @@ def reveal_equal(withheld: Object, known: Object) -> Object:
     """Put back each withheld value that `known` proves to be the same."""
     result = withheld
     annotated = {k: v.encode(errors="replace") for k, v in objects.annotations(known).items()}
-    for name, value in values(known).items():
-        if is_digest_of(objects.dig(withheld, "data", name), value):
-            result = objects.with_value(result, ("data", name), base64.b64encode(value).decode())
+    field = "data" if is_secret(known) else "binaryData"
+    for name, value in values(known if is_secret(known) else {"data": known.get(field)}).items():
+        if is_digest_of(objects.dig(withheld, field, name), value):
+            result = objects.with_value(result, (field, name), base64.b64encode(value).decode())
     for name, value in annotated.items():
         if is_digest_of(objects.annotations(withheld).get(name), value):
             result = objects.with_value(result, ("metadata", "annotations", name), value.decode())
@@ -138,7 +175,4 @@ def reveal_equal(withheld: Object, known: Object) -> Object:
 
 
 def is_digest_of(candidate: Any, value: bytes) -> bool:
-    if not is_digest(candidate):
-        return False
-    salt = decoded(candidate).decode(errors="replace").removeprefix(_MARK).rpartition(":")[0]
-    return bool(digest(value, salt) == candidate)
+    return is_digest(candidate) and stands_for(decoded(candidate).decode(errors="replace"), value)

@@ -1,18 +1,21 @@
 """Helm's records of a release: what is installed, and what its templates depend on."""
 
 import base64
+import gzip
 import json
 import re
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
-from kubectl_rollsafe.kube import objects, secrets, selectors
+from kubectl_rollsafe.kube import objects, podspecs, secrets, selectors
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.operators.helm import ReleaseName
 
 # A release fits in a 1 MiB Secret, and text compresses far less than this.
 _LARGEST_RELEASE = 128 * 2**20
+# The annotation in which a snapshot keeps what a preview needs of a record that it withholds.
+EXTRACT = "rollsafe/release"
 _ACTION = re.compile(r"\{\{(?:-?\s*/\*.*?\*/|(.*?)\}\})", re.DOTALL)
 # `helm template` renders the first as in an install, and the others without a cluster.
 _OF_UPGRADE = re.compile(r"""(?:\.|Release"? ")(Revision|IsInstall|IsUpgrade)\b""")
@@ -40,7 +43,8 @@ class Release:
 def is_record(config: Object) -> bool:
     """Whether a Secret or ConfigMap is one in which Helm keeps a revision of a release."""
     is_named = objects.name(config).startswith("sh.helm.release.v1.")
-    return is_named and objects.labels(config).get("owner") == "helm"
+    is_config = objects.group_kind(config) in podspecs.CONFIG
+    return is_named and is_config and objects.labels(config).get("owner") == "helm"
 
 
 def selector(name: ReleaseName) -> selectors.Selector:
@@ -53,13 +57,12 @@ def current(records: Iterable[Object], name: ReleaseName) -> Release | None:
     ordered = sorted(records, key=_revision)
     if not ordered:
         return None
-    deployed = [record for record in ordered if _status(record) == "deployed"]
-    base, newest = _decode((deployed or ordered)[-1]), _decode(ordered[-1])
+    base, newest = map(_decode, consulted(ordered))
     if base is None or newest is None or not isinstance(base.get("manifest", ""), str):
         return None
     if base.get("namespace", name.namespace) != name.namespace:
         return None
-    actions = "\n".join(a for text in _templates(base) for a in _ACTION.findall(text))
+    upgrade_inputs, cluster_inputs = _inputs(base)
     return Release(
         base.get("manifest", ""),
         server_side=newest.get("apply_method") == "ssa",
@@ -67,10 +70,45 @@ def current(records: Iterable[Object], name: ReleaseName) -> Release | None:
         pending=ordered[-1] if _status(ordered[-1]).startswith("pending-") else None,
         chart=str(objects.dig(base, "chart", "metadata", "name")),
         is_first=base.get("version") == 1,
-        upgrade_inputs=tuple(sorted({f".Release.{x}" for x in _OF_UPGRADE.findall(actions)})),
-        cluster_inputs=tuple(sorted(set(_OF_CLUSTER.findall(actions)))),
+        upgrade_inputs=upgrade_inputs,
+        cluster_inputs=cluster_inputs,
         has_subcharts=bool(objects.dig(base, "chart", "metadata", "dependencies")),
     )
+
+
+def consulted(records: Iterable[Object]) -> tuple[Object, Object]:
+    """Of one release's records, the one that an upgrade starts from, and the newest."""
+    ordered = sorted(records, key=_revision)
+    deployed = [record for record in ordered if _status(record) == "deployed"]
+    return (deployed or ordered)[-1], ordered[-1]
+
+
+def extract(record: Object) -> tuple[str, Callable[[str], str]] | None:
+    """A record's manifest, and a function that gives the `EXTRACT` with another in its place.
+
+    That has all that `current` reads, and none of the chart's files, values, hooks or notes.
+    """
+    release = _decode(record)
+    if release is None or not isinstance(manifest := release.get("manifest", ""), str):
+        return None
+    kept = {k: v for k, v in release.items() if k in ("namespace", "version", "apply_method")}
+    about = {
+        key: objects.dig(release, "chart", "metadata", key) for key in ("name", "dependencies")
+    }
+    kept["chart"] = {"metadata": about | {"dependencies": bool(about["dependencies"])}}
+    kept["config"] = [f"{{{{ {used} }}}}" for inputs in _inputs(release) for used in inputs]
+
+    def packed(text: str) -> str:
+        content = json.dumps(kept | {"manifest": text}).encode()
+        return base64.b64encode(gzip.compress(content, mtime=0)).decode()
+
+    return manifest, packed
+
+
+def _inputs(release: Object) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    actions = "\n".join(a for text in _templates(release) for a in _ACTION.findall(text))
+    of_upgrade = {f".Release.{field}" for field in _OF_UPGRADE.findall(actions)}
+    return tuple(sorted(of_upgrade)), tuple(sorted(set(_OF_CLUSTER.findall(actions))))
 
 
 def _templates(release: Object) -> Iterator[str]:
@@ -91,12 +129,14 @@ def _revision(record: Object) -> int:
 
 
 def _decode(record: Object) -> Object | None:
-    """None for a record that is damaged, or whose value a snapshot withheld."""
+    """None for a record that is damaged, or of which a snapshot kept nothing."""
     encoded = objects.dig(record, "data", "release") or ""
+    if secrets.is_digest(encoded):
+        encoded = objects.annotations(record).get(EXTRACT) or ""
+    elif secrets.is_secret(record):
+        encoded = secrets.decoded(encoded)
     try:
-        packed = base64.b64decode(
-            secrets.decoded(encoded) if secrets.is_secret(record) else encoded
-        )
+        packed = base64.b64decode(encoded)
         if packed.startswith(b"\x1f\x8b"):
             packed = zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(packed, _LARGEST_RELEASE)
         release = json.loads(packed)

@@ -66,6 +66,7 @@ def pair(
     if settings.namespace:
         _check_render(documents, settings.namespace, {"default", live.namespace})
         _check_namespace(placed, settings.namespace)
+    live.reveal(one.desired for one in placed)
     named = concurrency.each(live, lambda one: find(live, one), placed)
     forms = [[obj for obj in (one.live, one.desired) if obj] for one in named]
     profiles = ProfileResolver.among((obj for both in forms for obj in both), settings.profile)

@@ -74,7 +74,7 @@ class Pipeline:
         found = judge.decide(case)
         notes = (*self.notes, *self.profiles.limits(i.profile for i in found.items if i.pods))
         report = Report("Preview", live.source, found.items, (*found.unseen, *unseen), notes)
-        return report.knowing(self.secret_values)
+        return report.knowing(live.secret_values(report.quoted), self.secret_values)
 
     def gathered(self) -> tuple[list[Item], list[Gap]]:
         """An item for each write and deletion, and what may hide more of them."""

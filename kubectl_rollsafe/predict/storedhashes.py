@@ -8,7 +8,7 @@ from kubectl_rollsafe.errors import UndecidedError
 from kubectl_rollsafe.impact import hazards
 from kubectl_rollsafe.impact.findings import Code, Finding
 from kubectl_rollsafe.impact.results import Item
-from kubectl_rollsafe.kube import paths
+from kubectl_rollsafe.kube import paths, secrets
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
 from kubectl_rollsafe.operators.hashes import checks
 from kubectl_rollsafe.operators.hashes.checks import Desired, Reading, State
@@ -25,7 +25,11 @@ def read(
 ) -> list[Reading]:
     """Without Kubernetes' own `revisions`, an object that holds no hash costs no request."""
     subject = checks.Subject(obj, behaviour, _Reader(live), desired or {})
-    return checks.read(subject, revisions=revisions)
+    found = checks.read(subject, revisions=revisions)
+    if any(each.state == State.STALE for each in found) and secrets.has_stand_in(obj):
+        reason = "the snapshot withholds a Secret's value that it covers"
+        return [each.opaque(reason) if each.state == State.STALE else each for each in found]
+    return found
 
 
 def attached(item: Item, readings: Sequence[Reading]) -> Item:
@@ -92,7 +96,11 @@ class _Reader:
     def find(self, kind: GroupKind, namespace: str, name: str) -> Object | None:
         resource = self.live.resource_for(kind)
         if resource:
-            return self.live.get(resource, namespace if resource.namespaced else "", name)
+            found = self.live.get(resource, namespace if resource.namespaced else "", name)
+            if kind.kind == "ConfigMap" and secrets.has_stand_in(found):
+                reason = f"the snapshot withholds a Secret's value from configmap/{name}"
+                raise UndecidedError(reason, "Run against the cluster.")
+            return found
         if self.live.client is None:
             raise UndecidedError(f"--live holds no {kind}", "Add them to --live.")
         return None

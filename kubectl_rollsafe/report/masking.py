@@ -1,6 +1,8 @@
 """The one place where Secret values leave a report. When unsure, it hides."""
 
-from collections.abc import Collection
+import re
+from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -8,31 +10,49 @@ from kubectl_rollsafe.impact import changes
 from kubectl_rollsafe.impact.findings import Finding
 from kubectl_rollsafe.impact.results import Item, Report
 from kubectl_rollsafe.impact.timeline import Timeline
-from kubectl_rollsafe.kube import objects, secrets
+from kubectl_rollsafe.kube import objects, paths, podspecs, secrets
 from kubectl_rollsafe.kube.causes import Cause, Reason
+from kubectl_rollsafe.kube.lastapplied import CorruptRecordError
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.secretfilter import HIDDEN, SecretFilter
+from kubectl_rollsafe.kube.secretparts import is_ordinary
+from kubectl_rollsafe.operators import records
 from kubectl_rollsafe.operators.known import PLAIN_ANNOTATIONS
+from kubectl_rollsafe.operators.secretcopies import ENCODED_RECORD
 
 CHANGED = "(hidden, changed)"
 
+# What the filter hides though it knows no value.
+_MAY_NEED_HIDING = re.compile(f"@|PRIVATE KEY|{secrets.MARK}|{'|'.join(ENCODED_RECORD)}")
 _VALUE_FIELDS = ("data", "stringData")
 # All that may show of a Secret's metadata. A misplaced field may hold anything.
 _PLAIN_METADATA = ("name", "generateName", "namespace", "labels", "ownerReferences", "finalizers")
 
 
+class _RecordFilter(SecretFilter):
+    """Also looks into a writer's record that is encoded, and hides that whole."""
+
+    def value(self, value: Any, by: Callable[[str], str] = lambda _: HIDDEN) -> Any:
+        if isinstance(value, str) and value.startswith(ENCODED_RECORD):
+            with suppress(CorruptRecordError):
+                if self.found(records.decode(value)):
+                    return by(value)
+        return super().value(value, by)
+
+
 def masked(report: Report) -> Report:
     """The report as it may be shown, without the values of the Secrets that the run has read."""
     names = {name for item in report.items for name in (item.key.name, item.key.namespace)}
-    known = SecretFilter(report.secret_values, names)
+    known = _RecordFilter(report.secret_values, names)
     report = replace(report, items=tuple(map(_item, report.items)), secret_values=frozenset())
-    if not known:
-        return report
     return replace(
         report,
         items=tuple(_filtered(item, known) for item in report.items),
         notes=tuple(map(known.text, report.notes)),
-        unseen=tuple(gap._replace(reason=known.text(gap.reason)) for gap in report.unseen),
+        unseen=tuple(
+            gap._replace(reason=known.text(gap.reason), next=known.text(gap.next))
+            for gap in report.unseen
+        ),
     )
 
 
@@ -58,29 +78,39 @@ def _item(item: Item) -> Item:
 
 
 def _filtered(item: Item, known: SecretFilter) -> Item:
+    def both(before: Any, after: Any) -> dict[str, Any]:
+        old, new = known.value(before), known.value(after)
+        return {"before": old, "after": new if new == after else _marked(before, after, old, new)}
+
+    def step(own: paths.Step, parent: paths.Step) -> paths.Step:
+        """The steps into a config file or a list are made of its content."""
+        if isinstance(own, paths.Match) and parent not in podspecs.CONTAINER_LISTS:
+            return own._replace(value=known.text(own.value))
+        return known.text(own) if isinstance(own, str) and not is_ordinary(own) else own
+
     def cause(one: Cause) -> Cause:
-        one = replace(one, note=one.note and known.text(one.note))
-        if one.reason == Reason.REORDERED and one.path[-1:] not in (("args",), ("command",)):
-            return replace(
-                one, before=known.value(one.before, "name"), after=known.value(one.after, "name")
-            )
-        field = next(reversed(one.path), None)
-        # A key in a map of data or annotations names nothing, whatever it is called.
-        field = None if one.path[-2:-1] in (("data",), ("annotations",)) else field
         return replace(
-            one, before=known.value(one.before, field), after=known.value(one.after, field)
+            one,
+            path=tuple(map(step, one.path, ("", *one.path))),
+            note=one.note and known.text(one.note),
+            **both(one.before, one.after),
         )
 
     def findings(found: tuple[Finding, ...]) -> tuple[Finding, ...]:
-        return tuple(replace(each, message=known.text(each.message)) for each in found)
+        return tuple(
+            replace(each, message=known.text(each.message), next=known.text(each.next))
+            for each in found
+        )
 
+    said = (item.verdict, item.patch, item.own_findings, item.own_notes, item.details)
+    if not (known or _MAY_NEED_HIDING.search(repr(said))):
+        return item
     verdict = replace(
         item.verdict,
         causes=tuple(map(cause, item.causes)),
         findings=findings(item.verdict.findings),
         notes=tuple(map(known.text, item.verdict.notes)),
-        before=known.value(item.before),
-        after=known.value(item.after),
+        **both(item.before, item.after),
     )
     if record := item.details.get("record"):
         content: Object = {
@@ -98,6 +128,18 @@ def _filtered(item: Item, known: SecretFilter) -> Item:
         own_findings=findings(item.own_findings),
         own_notes=tuple(map(known.text, item.own_notes)),
     )
+
+
+def _marked(before: Any, after: Any, old: Any, new: Any) -> Any:
+    """`new` is `after` with its values hidden. A change to no more than those must still show."""
+    if isinstance(new, str):
+        return new.replace(HIDDEN, CHANGED) if old == new and before != after else new
+    if isinstance(new, list) and isinstance(old, list) and len(old) == len(new):
+        return list(map(_marked, before, after, old, new))
+    if isinstance(new, dict) and isinstance(old, dict):
+        shared = new.keys() & old.keys() & before.keys() & after.keys()
+        return new | {k: _marked(before[k], after[k], old[k], new[k]) for k in shared}
+    return new
 
 
 def _is_plain(cause: Cause, *forms: Object) -> bool:

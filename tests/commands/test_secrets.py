@@ -209,14 +209,17 @@ def test_a_long_value_is_hidden_in_its_usual_encodings():
     assert known.text("nothing of the kind") == "nothing of the kind"
 
 
-def test_a_short_value_is_hidden_only_where_it_stands_alone():
+def test_a_short_word_is_hidden_only_where_it_stands_alone():
     known = SecretFilter([b"postgres"])
     container = {
         "name": "postgres",
         "image": "postgres:17",
         "args": ["postgres", "--user=postgres"],
     }
-    assert known.value(container) == container | {"args": [HIDDEN, f"--user={HIDDEN}"]}
+    assert known.value(container) == container | {
+        "name": HIDDEN,
+        "args": [HIDDEN, f"--user={HIDDEN}"],
+    }
     assert known.text("pod/postgres-0 restarts") == "pod/postgres-0 restarts"
     lines = ["started", "dial postgres-0", f"Authorization: Basic {encoded('me:postgres')}"]
     assert known.log(lines) == [

@@ -7,7 +7,7 @@ import pytest
 from kubectl_rollsafe.kube import objects
 from kubectl_rollsafe.predict.writes import noop
 from tests.support import cli, webhook
-from tests.support.builders import annotated, config_map, workload
+from tests.support.builders import annotated, config_map, mounting, secret, workload
 
 
 def preview(plane, namespace, *desired, flags=()):
@@ -32,6 +32,25 @@ def test_a_fleet_is_listed_once_and_only_changes_are_tried(plane, namespace):
     assert sum("dryRun" in line for line in asked) == 2
     reads = (line for line in asked if "dryRun" not in line)
     assert [line for line in reads if "/pods" in line or "/replicasets" in line] == []
+
+
+def test_secrets_are_read_so_that_their_copies_stay_hidden(plane, namespace):
+    values = {"used": "Xq7-used-0123456789", "other": "Xq7-other-0123456789"}
+    made = [secret({"password": value}, name) for name, value in values.items()]
+    copier = mounting(made[0])
+    copier["spec"]["template"]["spec"]["containers"][0]["args"] = list(values.values())
+    apply(plane, namespace, *made, copier)
+    reads = {"apiGroups": ["apps"], "resources": ["*"], "verbs": ["get", "list"]}
+    by_name = {"apiGroups": [""], "resources": ["secrets"], "verbs": ["get"]}
+    tenant = ("--kubeconfig", plane.user("by-name", [reads, by_name], namespace))
+
+    def shown(*flags):
+        said = preview(plane, namespace, mounting(made[0]), flags=flags)[0].stdout
+        inspected = plane.rollsafe("inspect", "-n", namespace, "-o", "wide", *flags).stdout
+        return [[name for name, v in values.items() if v in text] for text in (said, inspected)]
+
+    assert shown() == [[], []]
+    assert shown(*tenant) == [["other"], ["other"]]
 
 
 def test_a_patch_that_only_restates_a_list_is_not_tried(plane, namespace):

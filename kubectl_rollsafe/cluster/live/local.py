@@ -1,6 +1,6 @@
 """Live objects from a snapshot or from `kubectl get` output."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from kubectl_rollsafe.cluster.api import Shrink
@@ -20,6 +20,7 @@ from kubectl_rollsafe.kube import (
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
 from kubectl_rollsafe.kube.resources import CRD, Resource
 from kubectl_rollsafe.kube.selectors import Selector
+from kubectl_rollsafe.operators import secretcopies
 
 _TAKE_A_SNAPSHOT = "Use a snapshot, which has every kind: `kubectl rollsafe snapshot -A --to FILE`."
 
@@ -112,8 +113,13 @@ class LocalLive(Live):
             sight.record(gap)
         return self._held(kind, namespace, selector)
 
-    def secret_values(self) -> frozenset[bytes]:
+    def secret_values(self, beside: Sequence[Key] = ()) -> frozenset[bytes]:
         return secrets.values_in(self._kinds.get(secrets.SECRET, ()))
+
+    def reveal(self, known: Iterable[Object]) -> None:
+        is_withheld = any(header.salt for header in self.headers)
+        if is_withheld and (found := secretcopies.revealed(self._objects, known)):
+            self._hold(self._objects | found, self.source, self.headers)
 
     def children(self, resource: Resource, owner: Object) -> Sequence[Object]:
         where = (resource.group_kind, objects.namespace(owner))

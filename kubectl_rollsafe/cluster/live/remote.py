@@ -12,9 +12,17 @@ from kubectl_rollsafe.cluster import api, concurrency
 from kubectl_rollsafe.cluster.api import Shrink
 from kubectl_rollsafe.cluster.live import view
 from kubectl_rollsafe.cluster.live.view import Live
-from kubectl_rollsafe.errors import Gap, UndecidedError
-from kubectl_rollsafe.kube import bookkeeping, objects, secrets, selectors, sight, wellknown
-from kubectl_rollsafe.kube.objects import GroupKind, Object
+from kubectl_rollsafe.errors import Gap, InputError, UndecidedError
+from kubectl_rollsafe.kube import (
+    bookkeeping,
+    objects,
+    podspecs,
+    secrets,
+    selectors,
+    sight,
+    wellknown,
+)
+from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
 from kubectl_rollsafe.kube.resources import CRD, Resource
 from kubectl_rollsafe.kube.selectors import Requirement, Selector
 
@@ -22,6 +30,7 @@ T = TypeVar("T")
 
 # A judgment: after this many narrow reads of one kind in one namespace, a list is cheaper.
 _NARROW_READS = 8
+_NOT_HELMS = Selector((Requirement("owner", "NotIn", ("helm",)),))
 _NOT_ENDED = "status.phase!=Succeeded,status.phase!=Failed"
 
 
@@ -156,10 +165,27 @@ class RemoteLive(Live):
         index = self._once(("owned", resource, namespace, str(selector)), fetch)
         return view.owned_by(index, owner)
 
-    def secret_values(self) -> frozenset[bytes]:
+    def secret_values(self, beside: Sequence[Key] = ()) -> frozenset[bytes]:
+        homes: dict[str, list[Key]] = {}
+        for key in beside:
+            homes.setdefault(key.namespace, []).append(key)
+        concurrency.each(self, self._read_secrets, [keys for home, keys in homes.items() if home])
         answers = list(self._answers.values())
         listed = (obj for answer in answers if isinstance(answer, Sequence) for obj in answer)
         return secrets.values_in([*answers, *listed])
+
+    def _read_secrets(self, beside: Sequence[Key]) -> None:
+        """All of a namespace but Helm's records, or failing that, those that pods refer to."""
+        resource, home = self.builtin("Secret"), beside[0].namespace
+        with sight.glancing():  # they are read only to be hidden
+            with suppress(UndecidedError):
+                self.list(resource, home, _NOT_HELMS, bookkeeping.unmanaged)
+                return
+            for key in (key for key in beside if key.name and key.group_kind != secrets.SECRET):
+                with suppress(UndecidedError, InputError):
+                    for used in podspecs.config_keys(self.find(key) or {}):
+                        if used.kind == resource.kind:
+                            self.find(used)
 
     def _by_name(self, resource: Resource, namespace: str) -> dict[str, Object]:
         return self._once(

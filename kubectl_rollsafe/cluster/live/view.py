@@ -54,8 +54,11 @@ class Live(Reader):
         return self.list(self.builtin("Pod"), namespace, selector, shrink)
 
     @abstractmethod
-    def secret_values(self) -> frozenset[bytes]:
-        """Of the Secrets that have been read so far."""
+    def secret_values(self, beside: Sequence[Key] = ()) -> frozenset[bytes]:
+        """Of the Secrets that have been read, and those that these objects could have copied."""
+
+    def reveal(self, known: Iterable[Object]) -> None:
+        """Puts back the copies of Secret values that a snapshot withheld, and `known` has too."""
 
     def homes(self, key: Key) -> set[str]:
         """The namespaces that a manifest which names none may be meant for."""

@@ -7,8 +7,9 @@ from kubectl_rollsafe.commands.rehearse import events
 from kubectl_rollsafe.commands.rehearse.items import Items
 from kubectl_rollsafe.commands.rehearse.recording import Recording
 from kubectl_rollsafe.impact import evidence
-from kubectl_rollsafe.kube import bookkeeping, gotypes, objects, podspecs, secrets
+from kubectl_rollsafe.kube import bookkeeping, gotypes, objects, podspecs, secretparts, secrets
 from kubectl_rollsafe.kube.objects import Key, Object
+from kubectl_rollsafe.kube.secretfilter import SecretFilter
 from kubectl_rollsafe.operators import renders
 from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
 from kubectl_rollsafe.sandbox.results import AuditedRequest
@@ -30,6 +31,18 @@ def collect(
         for key, obj in sorted(found.items())
         if key not in left_out and (with_secrets or key.group_kind != secrets.SECRET)
     ]
+
+
+def with_new_secrets(recording: Recording, renders: Sequence[Object]) -> set[Key]:
+    """The renders that hold a Secret's value which their live object does not show in clear."""
+    # A path or a host in a Secret's file is no reason to lose a render.
+    names = (key.name for key in recording.start.index)
+    known = SecretFilter(recording.known_values, names, secretparts.credentials)
+    return {
+        objects.key(render)
+        for render in renders
+        if known.found(render) - known.found(recording.given.get(objects.key(render)))
+    }
 
 
 def _sent(

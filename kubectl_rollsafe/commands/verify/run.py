@@ -60,6 +60,7 @@ def verify(
     wanted = _COMPARED | custom | beside | (_BUILT_IN & set(before.header.kinds))
     after = _now(live, before, wanted)
     _require_same_cluster(past.index, LocalLive.of(after).index, live)
+    past.reveal(after.objects)
     watch = Watch(past)
     if options.watch:
         if live.client is None:
@@ -69,13 +70,14 @@ def verify(
             watch.observe(LocalLive.of(look))
         after = _now(live, before, wanted)
     present = LocalLive.of(after)
+    present.reveal(past.everything)
     serving = (past.index[key] for key in podowners.workloads(past))
     profiles = ProfileResolver.among(serving, options.profile)
     rolled = list(workloads.Comparison(past, present, watch, profiles, options.selector).items())
     own = options.prediction.operators if options.prediction else ()
     subjects = [
         *(i.as_operator() if i.key in own and i.outcome in _EXPECTED else i for i in rolled),
-        *configs.items(past, present, rolled, narrow=bool(options.selector)),
+        *configs.items(past, present, rolled, narrow=bool(options.selector), live=live),
     ]
     rest = list(others.items(past, present, options.selector))
     case = Case(past, [*subjects, *rest], profiles, is_past=True, prediction=options.prediction)

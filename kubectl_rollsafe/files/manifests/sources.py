@@ -2,8 +2,11 @@
 
 import codecs
 import glob
+import gzip
+import io
 import os
 import sys
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -33,7 +36,7 @@ def texts(source: str, recursive: bool) -> Iterator[tuple[str, str]]:
 def file_text(name: str) -> str:
     """The text of one file or pipe, within the size limit."""
     with _reading(name):
-        return decode(file_bytes(Path(name), name))
+        return decode(_unzipped(file_bytes(Path(name), name), name))
 
 
 def file_bytes(path: Path, name: str) -> bytes:
@@ -60,17 +63,25 @@ def decode(data: bytes) -> str:
 def _standard_input() -> str:
     if sys.stdin is None:
         raise InputError("stdin: it is closed")
-    return decode(_limited(sys.stdin.buffer, "stdin", 0))
+    return decode(_unzipped(_limited(sys.stdin.buffer, "stdin", 0), "stdin"))
 
 
-def _limited(stream: BinaryIO, name: str, size: int) -> bytes:
-    blocks, read = [], 0
-    while max(size, read) <= limits.FILE_BYTES and (block := stream.read(1 << 20)):
-        blocks.append(block)
-        read += len(block)
-    if max(size, read) > limits.FILE_BYTES:
+def _unzipped(data: bytes, name: str) -> bytes:
+    if not data.startswith(b"\x1f\x8b"):
+        return data
+    try:
+        return _limited(gzip.GzipFile(fileobj=io.BytesIO(data)), name, 0)
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise InputError(f"{name}: this gzip file is damaged or cut short") from None
+
+
+def _limited(stream: BinaryIO | gzip.GzipFile, name: str, size: int) -> bytes:
+    read = io.BytesIO()
+    while max(size, read.tell()) <= limits.FILE_BYTES and (block := stream.read(1 << 20)):
+        read.write(block)
+    if max(size, read.tell()) > limits.FILE_BYTES:
         raise InputError(f"{name}: larger than the limit of {limits.FILE_BYTES >> 20} MiB")
-    return b"".join(blocks)
+    return read.getvalue()
 
 
 def _files(source: str, recursive: bool) -> Iterator[Path]:
@@ -85,6 +96,10 @@ def _files(source: str, recursive: bool) -> Iterator[Path]:
             yield path
         elif inside := list(_folder(path, recursive)):
             yield from inside
+        elif (path / "manifests").is_dir() and (path / "metadata").is_dir():
+            raise InputError(
+                f"{path}: this is an operator bundle, which `kubectl rollsafe rehearse -f` reads"
+            )
         else:
             hint = "" if recursive else " (-R reads subfolders too)"
             raise InputError(f"{path}: no .json, .yaml or .yml file in this folder{hint}")

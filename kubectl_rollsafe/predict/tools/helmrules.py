@@ -188,7 +188,7 @@ def _without_record(upgrade: Upgrade) -> str:
     return (
         f"Pass the output of `helm template {name} CHART -n {namespace}`, with the installed "
         "chart version and values, as --previous. The record itself takes the right to list "
-        f"Secrets in {storage}, and a snapshot has it only --with-secrets."
+        f"Secrets in {storage}."
     )
 
 
