@@ -4,6 +4,7 @@ import base64
 import json
 import math
 import os
+import shutil
 import subprocess
 import sys
 from datetime import datetime
@@ -14,6 +15,7 @@ from kubectl_rollsafe.cluster.credentials import Credential
 from kubectl_rollsafe.cluster.kubeconfig import Entry
 from kubectl_rollsafe.errors import ClusterError, InputError
 from kubectl_rollsafe.files import manifests
+from kubectl_rollsafe.files.manifests import sources
 from kubectl_rollsafe.kube.objects import Object
 
 _GROUP = "client.authentication.k8s.io"
@@ -26,6 +28,8 @@ def run(plugin: Entry, cluster: Entry) -> Credential:
         raise plugin.error(f"exec.apiVersion must be {_GROUP}/v1 or v1beta1")
     if not command:
         raise plugin.error("exec.command is not set")
+    program = str(plugin.folder / command) if os.sep in command else command
+    _require_allowed(program)
     spec: Object = {"interactive": _is_interactive(plugin)}
     if plugin.flag("provideClusterInfo"):
         spec["cluster"] = _cluster_info(cluster)
@@ -39,7 +43,7 @@ def run(plugin: Entry, cluster: Entry) -> Credential:
     try:
         # stderr is the user's own, for login prompts.
         done = subprocess.run(
-            [plugin.folder / command if os.sep in command else command, *plugin.texts("args")],
+            [program, *plugin.texts("args")],
             env=environment,
             stdin=None if spec["interactive"] else subprocess.DEVNULL,
             stdout=subprocess.PIPE,
@@ -56,6 +60,26 @@ def run(plugin: Entry, cluster: Entry) -> Credential:
         return _credential(done.stdout, version, f"the output of {who}")
     except InputError as error:
         raise ClusterError(str(error)) from None
+
+
+def _require_allowed(program: str) -> None:
+    """By the policy in the user's kuberc, which kubectl heeds from 1.35 on."""
+    path = os.environ.get("KUBERC") or os.path.expanduser("~/.kube/kuberc")  # noqa: PTH111
+    if path == "off" or os.environ.get("KUBECTL_KUBERC") == "false" or not os.path.lexists(path):
+        return
+    documents = manifests.load_yaml(sources.file_text(path).encode(), path)
+    kuberc = Entry(path, Path(), next((d for d in documents if isinstance(d, dict)), {}))
+    policy = kuberc.text("credentialPluginPolicy")
+    listed = kuberc.children("credentialPluginAllowlist")
+    if policy in ("", "AllowAll") and not listed:
+        return
+    names = (entry.text("command") or entry.text("name") for entry in listed)
+    program = os.path.normpath(program)
+    allowed = {shutil.which(name) or name for name in names} if policy == "Allowlist" else ()
+    if (shutil.which(program) or program) not in allowed:
+        raise ClusterError(
+            f"credential plugin {program} is not allowed by credentialPluginPolicy in {path}"
+        )
 
 
 def _is_interactive(plugin: Entry) -> bool:

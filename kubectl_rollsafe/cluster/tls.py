@@ -2,19 +2,32 @@
 
 import contextlib
 import os
+import platform
 import ssl
 import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import cast
 
 import certifi
 
 from kubectl_rollsafe.errors import InputError
 
+# Where Go looks. OpenSSL knows only the place of the system on which it was built.
+_BUNDLES = (
+    "/etc/ssl/certs/ca-certificates.crt",
+    "/etc/pki/tls/certs/ca-bundle.crt",
+    "/etc/ssl/ca-bundle.pem",
+    "/etc/pki/tls/cacert.pem",
+    "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",
+    "/etc/ssl/cert.pem",
+)
+_FOLDERS = ("/etc/ssl/certs", "/etc/pki/tls/certs")
+
 
 def context(authority: bytes, insecure: bool, certificate: bytes) -> ssl.SSLContext:
-    settings = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    settings = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if insecure or authority else _systems()
     # Like Go: only alternative names count, and an intermediate authority may be the trusted one.
     settings.hostname_checks_common_name = False
     settings.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
@@ -26,8 +39,6 @@ def context(authority: bytes, insecure: bool, certificate: bytes) -> ssl.SSLCont
             settings.load_verify_locations(cadata=authority.decode("ascii", "ignore"))
         except (ssl.SSLError, ValueError):
             raise InputError("the kubeconfig's certificate authority is not PEM") from None
-    else:
-        _trust_the_system(settings)
     if certificate:
         try:
             with _briefly_a_file(certificate) as path:
@@ -38,11 +49,22 @@ def context(authority: bytes, insecure: bool, certificate: bytes) -> ssl.SSLCont
     return settings
 
 
-def _trust_the_system(settings: ssl.SSLContext) -> None:
+def _systems() -> ssl.SSLContext:
+    """Settings that trust what kubectl would: the keychain, or the system's files."""
+    if platform.system() == "Darwin":
+        import truststore
+
+        return cast(ssl.SSLContext, truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT))
+    settings = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    bundle = os.environ.get("SSL_CERT_FILE") or next(filter(os.path.isfile, _BUNDLES), None)
+    folders = (os.environ.get("SSL_CERT_DIR") or ":".join(_FOLDERS)).split(":")
+    # Go reads every file in them, where OpenSSL would want each named by its hash.
+    files = (str(file) for folder in filter(None, folders) for file in Path(folder).glob("*"))
+    for file in {Path(os.path.realpath(each)) for each in (bundle or certifi.where(), *files)}:
+        with contextlib.suppress(OSError):
+            settings.load_verify_locations(file)
     settings.load_default_certs()
-    if not settings.cert_store_stats()["x509_ca"]:
-        # A frozen build looks where the system that built it kept its certificates.
-        settings.load_verify_locations(certifi.where())
+    return settings
 
 
 @contextlib.contextmanager
