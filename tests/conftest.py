@@ -2,12 +2,13 @@
 
 import compileall
 import os
+import socket
 import tempfile
 from pathlib import Path
 
 import pytest
 
-from kubectl_rollsafe.sandbox.plane import conda
+from kubectl_rollsafe.sandbox import cache
 
 pytest.register_assert_rewrite("tests.support.vectors", "tests.support.reports")
 
@@ -21,7 +22,12 @@ def pytest_configure(config):
     patch = pytest.MonkeyPatch()
     config.add_cleanup(home.cleanup)
     config.add_cleanup(patch.undo)
-    patch.setenv("ROLLSAFE_CACHE", str(conda.cache()))
+    patch.setenv("ROLLSAFE_CACHE", str(cache.folder()))
+    # No test asks Kubernetes' own registry: this port of ours takes no connection.
+    config.add_cleanup((closed := socket.socket()).close)
+    closed.bind(("127.0.0.1", 0))
+    patch.setenv("ROLLSAFE_KUBERNETES_REGISTRY", f"127.0.0.1:{closed.getsockname()[1]}")
+    patch.delenv("ROLLSAFE_ENGINE", raising=False)
     # With no KUBECONFIG a client falls back on ~/.kube/config, then on the pod it runs in.
     patch.setenv("KUBECONFIG", str(Path(home.name) / "no-cluster"))
     if (Path.home() / ".kube").exists():

@@ -50,10 +50,8 @@ def command(
 
 def _check(release: ReleaseFlags, flags: RehearsalFlags, words: list[str]) -> None:
     shipped = release.is_given
-    if sys.platform != "linux":
-        raise SandboxError(
-            "rehearse needs Linux; run the same command in a Linux VM, in WSL or in CI"
-        )
+    if sys.platform not in ("linux", "darwin"):
+        raise SandboxError("rehearse needs Linux or macOS; run the same command in WSL or in CI")
     if not (shipped or words or flags.kubernetes):
         raise InputError(
             "no operator to run: pass its release with -f, or its binary after --; "
@@ -68,7 +66,6 @@ def _check(release: ReleaseFlags, flags: RehearsalFlags, words: list[str]) -> No
     for flag, file in ("--save-desired", flags.save_desired), ("--save-log", flags.save_log):
         if file and flags.contexts:
             raise InputError(f"{flag} takes one cluster: use --context in place of --contexts")
-        if file and not file.parent.is_dir():
-            raise InputError(f"cannot write {file}: there is no such folder")
+        atomic.require_writable(file)
     if flags.save_log and not (shipped or words):
         raise InputError("--save-log needs an operator: pass its release with -f")

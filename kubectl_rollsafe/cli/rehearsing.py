@@ -1,33 +1,36 @@
 """The work of `rehearse`, from its flags to a report on each cluster."""
 
 import os
-from collections.abc import Callable
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from kubectl_rollsafe import durations
 from kubectl_rollsafe.cli import contexts, options, output
 from kubectl_rollsafe.cli.options import SourceFlags
 from kubectl_rollsafe.cli.rehearseflags import RehearsalFlags, ReleaseFlags
-from kubectl_rollsafe.cluster import capture
+from kubectl_rollsafe.cluster import capture, kubeconfig
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.cluster.scope import Scope
 from kubectl_rollsafe.commands.rehearse import run
 from kubectl_rollsafe.commands.rehearse.release import bare, plan, reading
-from kubectl_rollsafe.commands.rehearse.release.plan import Shipped
+from kubectl_rollsafe.commands.rehearse.release.plan import Release, Shipped
 from kubectl_rollsafe.commands.rehearse.release.reading import ImageSources
 from kubectl_rollsafe.commands.rehearse.steps import RehearsalOptions
-from kubectl_rollsafe.errors import InputError
+from kubectl_rollsafe.errors import InputError, SandboxError
 from kubectl_rollsafe.files import manifests
 from kubectl_rollsafe.files.manifests import Document
 from kubectl_rollsafe.files.snapshots import Snapshot
 from kubectl_rollsafe.impact import wording
 from kubectl_rollsafe.impact.results import Report
-from kubectl_rollsafe.kube import objects, podspecs
+from kubectl_rollsafe.kube import objects, podspecs, secrets
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.resources import CRD
-from kubectl_rollsafe.sandbox import sharing, worker
+from kubectl_rollsafe.sandbox import engine, sharing, worker
 from kubectl_rollsafe.sandbox.network import isolation
-from kubectl_rollsafe.sandbox.pods import bubblewrap
+from kubectl_rollsafe.sandbox.pods import bubblewrap, containers
 
 Progress = Callable[[str], None]
 
@@ -73,9 +76,7 @@ class _Request:
         cls, release: ReleaseFlags, flags: RehearsalFlags, source: SourceFlags, words: list[str]
     ) -> "_Request":
         env = reading.variables(flags.env or ())
-        isolation.wrapper()  # raises before any work is done
-        if words:
-            reading.require_program(words[0], env.get("PATH"))
+        _require_sandbox(words, env, download=flags.download)
         asked = RehearsalOptions(
             Scope(None, source.labels()),
             durations.seconds(flags.settle, "--settle"),
@@ -104,7 +105,10 @@ class _Request:
         release, flags = self.release, self.flags
         images = ImageSources.parse(release.image or (), download=flags.download, progress=say)
         has_operator = release.is_given or self.words
-        runtime = bubblewrap.find(download=flags.download, progress=say) if has_operator else None
+        runtime = None
+        if has_operator:
+            logins = list(_logins(source)) if self.words else []
+            runtime = bubblewrap.find(download=flags.download, progress=say, logins=logins)
         bundled = reading.of_bundle(release.bundle, images) if release.bundle else []
         live = source.open()
         # With -f, -n only places the manifests.
@@ -127,7 +131,54 @@ class _Request:
             prepared = plan.prepare(live, copied, shipped, runtime)
         else:
             prepared = bare.prepare(live, copied, shipped, runtime, flags.env_from)
+        for warning in _exposed_arguments(prepared, copied):
+            say(warning)
         return live, copied, replace(asked, release=prepared, images=images)
+
+
+def _require_sandbox(words: list[str], env: dict[str, str], *, download: bool) -> None:
+    """Raises before any work is done."""
+    try:
+        tempfile.TemporaryDirectory(prefix="rollsafe-").cleanup()
+    except OSError as error:
+        step = "name a writable folder with room in TMPDIR"
+        raise SandboxError(f"cannot make a temporary folder: {error.strerror}; {step}") from error
+    if engine.is_used():
+        if words:
+            raise InputError(
+                "a command after -- cannot run in the container that holds the rehearsal; build "
+                "an image of it, and name that with --image"
+            )
+        engine.prepare(download=download, progress=output.say)
+    isolation.wrapper()
+    if words:
+        reading.require_program(words[0], env.get("PATH"))
+
+
+def _logins(source: SourceFlags) -> Iterator[Path]:
+    """The files with which this run logs in to its cluster."""
+    yield from map(Path, filter(None, [source.kubeconfig]))
+    with suppress(InputError):
+        user = kubeconfig.load(kubeconfig.Options(source.kubeconfig, source.context)).user
+        yield from (user.folder / f for f in map(user.text, ("client-key", "tokenFile")) if f)
+
+
+def _exposed_arguments(release: Release, copied: Snapshot) -> Iterator[str]:
+    """A warning for each operator, new or installed, that takes a Secret's value as an argument."""
+    every = [*copied.objects, *release.installation.stored]
+    known = {objects.key(obj): obj for obj in every if secrets.is_secret(obj)}
+    running, found = set(release.replaces), set()
+    for workload in (obj for obj in every if objects.key(obj) in running):
+        used = (key for key in podspecs.config_keys(workload) if key in known)
+        held = {key.name: secrets.values(known[key]) for key in used}
+        for container in podspecs.containers(podspecs.template(workload).get("spec") or {}):
+            names = containers.secrets_in_arguments(container, held)
+            found |= {(objects.key(workload), name) for name in names}
+    for operator, name in sorted(found):
+        yield (
+            f"warning: {operator} takes a value of secret/{name} as an argument, which other "
+            "users of this machine can read while it runs"
+        )
 
 
 def _all_that_can_be_read(live: Live, namespace: str | None) -> Snapshot:

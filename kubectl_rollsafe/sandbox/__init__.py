@@ -13,8 +13,11 @@ Each of these imports only those below it.
     network/    what an operator can reach, and what it tried to
     standins/   the parts of Kubernetes that cannot run here
     results     what the steps take and give back
-    images/     an image's files, from a registry or an archive
     plane/      etcd, kube-apiserver and kube-controller-manager
+    images/     an image's files, from a registry or an archive
+    conda       programs from conda-forge
+    engine      the container that holds the worker on macOS
+    cache       where programs and images are kept
     processes   children that do not outlive their parent
     sharing     one copy in memory of what objects have in common
 """

@@ -1,5 +1,6 @@
 """Child processes that log to a file and do not outlive their parent."""
 
+import ctypes
 import os
 import re
 import signal
@@ -14,7 +15,10 @@ STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _PR_SET_PDEATHSIG = 1
 _OPEN_FILES = 4096
 _TAIL_BYTES = 65_536
-_OUTPUT_BYTES = 16 << 20
+# How much of a log is kept.
+_OUTPUT_BYTES, _OUTPUT_LINES = 8 << 20, 50_000
+# FALLOC_FL_KEEP_SIZE and FALLOC_FL_PUNCH_HOLE.
+_PUNCH_HOLE = 3
 # Go's and Java's, which would push the error itself out of sight.
 _STACK_FRAME = re.compile(r"^(?:\S.*\n\t\S+\.(?:go|s):\d+.*|\tat .*)$", re.MULTILINE)
 
@@ -31,7 +35,7 @@ class Child:
     ) -> None:
         """`keep` are the file descriptors that it inherits."""
         self.name = Path(command[0]).name
-        self._log, self._taken = log, 0
+        self._log, self._taken, self._freed = log, 0, 0
         with log.open("ab") as output:
             self._process = subprocess.Popen(
                 command,
@@ -49,7 +53,15 @@ class Child:
         return self._process.pid
 
     def exit_code(self) -> int | None:
-        return self._process.poll()
+        """None while it runs. Each call also frees the part of its log that nobody will read."""
+        if (code := self._process.poll()) is None:
+            end = self._log.stat().st_size - _OUTPUT_BYTES
+            if end - self._freed > _OUTPUT_BYTES // 8 and sys.platform == "linux":
+                with self._log.open("r+b") as log:
+                    span = ctypes.c_int64(0), ctypes.c_int64(end)
+                    ctypes.CDLL(None).fallocate(log.fileno(), _PUNCH_HOLE, *span)
+                self._freed = end
+        return code
 
     def tail(self, lines: int) -> list[str]:
         with self._log.open("rb") as log:
@@ -61,9 +73,12 @@ class Child:
         """The lines that it has printed since the last call. Of very many, the latest."""
         with self._log.open("rb") as log:
             start = log.seek(max(self._taken, self._log.stat().st_size - _OUTPUT_BYTES))
-            lines = log.read().decode(errors="replace").splitlines()
+            # The first of these is all that is left out, or the rest of a line that is.
+            first, *lines = log.read().rsplit(b"\n", _OUTPUT_LINES)
             skipped, self._taken = start - self._taken, log.tell()
-        return [f"({skipped} bytes are left out)", *lines[1:]] if skipped else lines
+        if skipped or b"\n" in first:
+            first = f"({skipped + len(first)} bytes are left out)".encode()
+        return b"\n".join([first, *lines]).decode(errors="replace").splitlines()
 
     def kill(self) -> None:
         """Ends its whole group at once. Nothing that it holds is worth a clean shutdown."""
@@ -118,7 +133,5 @@ def _heeds_hangups() -> bool:
 def dying_with_parent() -> Callable[[], object] | None:
     if sys.platform != "linux":
         return None
-    import ctypes
-
     prctl = ctypes.CDLL(None).prctl
     return lambda: prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))

@@ -29,8 +29,8 @@ class PodRuntime:
     bubblewrap: Path
     # Without overlays, a container that may write its image's files gets a copy of them.
     has_overlays: bool
-    # The user's, to hide from a local build.
-    sockets: Sequence[Path] = ()
+    # The user's folders, logins and sockets, which a local build must not see.
+    hidden: Sequence[Path] = ()
 
 
 @dataclass(frozen=True)

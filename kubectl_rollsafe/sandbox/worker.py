@@ -2,26 +2,26 @@
 
 It is a process of its own so that it can live in other namespaces, and so that whichever of it
 and its parent dies first, the other is left to clean up. The two exchange pickles over pipes.
+Its files are in memory, so nothing is left of them even if both are killed.
 """
 
 import os
 import pickle
 import queue
-import shutil
 import signal
 import subprocess
 import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, NoReturn, cast
 
 from kubectl_rollsafe import gcpause
 from kubectl_rollsafe.errors import RollsafeError, SandboxError
 from kubectl_rollsafe.kube.objects import Key, Object
-from kubectl_rollsafe.sandbox import processes
+from kubectl_rollsafe.sandbox import engine, processes
 from kubectl_rollsafe.sandbox.copy.copying import Copy
 from kubectl_rollsafe.sandbox.network import isolation
 from kubectl_rollsafe.sandbox.plane.binaries import Binaries
@@ -39,7 +39,6 @@ from kubectl_rollsafe.sandbox.standins.slowpods import Group
 # In a frozen build `sys.executable` is the plugin itself, which takes these words for `serve`.
 FROZEN_ARGUMENTS = ("rehearse", "--worker")
 _CLEANUP_SECONDS = 15
-_ERRORS = "worker.log"
 
 
 class Worker:
@@ -49,7 +48,7 @@ class Worker:
     """
 
     def __init__(
-        self, process: "subprocess.Popen[bytes]", errors: Path, progress: Callable[[str], None]
+        self, process: "subprocess.Popen[bytes]", errors: IO[bytes], progress: Callable[[str], None]
     ) -> None:
         assert process.stdin and process.stdout
         self._questions = process.stdin
@@ -90,7 +89,8 @@ class Worker:
             while isinstance(message := self._answers.load(), str):
                 self._progress(message)
         except (EOFError, BrokenPipeError, pickle.UnpicklingError):
-            said = self._errors.read_text(errors="replace") if self._errors.exists() else ""
+            self._errors.seek(0)
+            said = self._errors.read().decode(errors="replace")
             cause = (said.splitlines() or ["it was killed"])[-1]
             raise SandboxError(f"the sandbox ended without a result: {cause}") from None
         if isinstance(message, RollsafeError):
@@ -109,20 +109,16 @@ class Workers:
     @contextmanager
     def opened(self, binaries: Binaries, progress: Callable[[str], None]) -> Iterator[Worker]:
         """An empty sandbox. Several may be open at once, and share nothing."""
-        with self._lock:
-            if self._is_closed:
-                raise SandboxError("the rehearsal was stopped")
-            folder = Path(tempfile.mkdtemp(prefix="rollsafe-"))
-            try:
-                process = self._open[folder] = _start(binaries, folder)
-            except BaseException:
-                _remove(folder)
-                raise
-        try:
-            yield Worker(process, folder / _ERRORS, progress)
-        finally:
-            _end(process, folder)
-            self._open.pop(folder)
+        with ExitStack() as stack:
+            with self._lock:
+                if self._is_closed:
+                    raise SandboxError("the rehearsal was stopped")
+                errors = stack.enter_context(tempfile.TemporaryFile())
+                stack.callback(_remove, folder := Path(tempfile.mkdtemp(prefix="rollsafe-")))
+                process = self._open[folder] = _start(binaries, folder, errors)
+            stack.callback(self._open.pop, folder)
+            stack.callback(_end, process, folder)
+            yield Worker(process, errors, progress)
 
     def close(self) -> None:
         """Ends the sandboxes that are open, and refuses new ones."""
@@ -139,16 +135,19 @@ def supervised() -> Iterator[Workers]:
         yield workers
 
 
-def _start(binaries: Binaries, folder: Path) -> "subprocess.Popen[bytes]":
-    own = FROZEN_ARGUMENTS if getattr(sys, "frozen", False) else ("-P", "-m", __name__)
-    with (folder / _ERRORS).open("wb") as stderr:
-        process = subprocess.Popen(
-            [*isolation.wrapper(), sys.executable, *own],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=stderr,
-            start_new_session=True,
-        )
+def _start(binaries: Binaries, folder: Path, errors: IO[bytes]) -> "subprocess.Popen[bytes]":
+    own: Sequence[str | Path] = (sys.executable, "-P", "-m", __name__)
+    if engine.is_used():
+        own, folder = (engine.PROGRAMS / "kubectl-rollsafe", *FROZEN_ARGUMENTS), engine.EMPTY_FOLDER
+    elif getattr(sys, "frozen", False):
+        own = (sys.executable, *FROZEN_ARGUMENTS)
+    process = subprocess.Popen(
+        [*isolation.wrapper(), *own],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=errors,
+        start_new_session=True,
+    )
     assert process.stdin
     with suppress(BrokenPipeError):  # the first step reports it
         _send(process.stdin, (binaries, folder))
@@ -196,9 +195,11 @@ def _take_steps(binaries: Binaries, folder: Path, answer: Callable[[object], Non
     step, arguments = _next(steps)
     processes.allow_many_files()
     isolation.enter()
-    with closing(Sandbox(binaries, folder, answer)) as sandbox:
+    with isolation.in_memory(folder), closing(Sandbox(binaries, folder, answer)) as sandbox:
         while True:
-            answer(getattr(sandbox, step)(**arguments))
+            result = getattr(sandbox, step)(**arguments)
+            isolation.require_room(folder)
+            answer(result)
             step, arguments = _next(steps)
 
 
@@ -237,13 +238,9 @@ def _send(pipe: IO[bytes], message: Any) -> None:
 
 
 def _remove(folder: Path) -> None:
-    # `go run` and its like leave folders that even their owner may not write.
-    for parent, children, _ in os.walk(folder):
-        for child in (Path(parent, name) for name in children):
-            with suppress(OSError):
-                if not child.is_symlink():
-                    child.chmod(0o700)
-    shutil.rmtree(folder, ignore_errors=True)
+    """It is only a mount point, and so empty."""
+    with suppress(OSError):
+        folder.rmdir()
 
 
 if __name__ == "__main__":

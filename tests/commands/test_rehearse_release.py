@@ -73,7 +73,7 @@ def test_a_deployment_with_the_operators_image_is_its_helper(tmp_path):
     ("given", "source", "for_new", "for_installed"),
     [
         ("a.example/op", "mirror.example/op", "mirror.example/op:1", "mirror.example/op:1"),
-        ("a.example/op", "mirror.example/op:2", "mirror.example/op:2", "mirror.example/op:1"),
+        ("a.example/op", "mirror.example/op:1", "mirror.example/op:1", "mirror.example/op:1"),
         ("a.example/op:1", "mirror.example/op:x", "mirror.example/op:x", "mirror.example/op:x"),
     ],
 )

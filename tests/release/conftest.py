@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from kubectl_rollsafe.sandbox.plane import conda
+from kubectl_rollsafe.sandbox import cache
 from tests.support import cli
 
 KREW = "sigs.k8s.io/krew/cmd/krew@v0.5.0"
@@ -58,4 +58,4 @@ def krew():
         env = {**os.environ, "GOBIN": str(folder)}
         subprocess.run(["go", "install", KREW], cwd=folder.parent, env=env, check=True)
 
-    return _once(conda.cache() / "krew" / KREW.partition("@")[2], build) / "krew"
+    return _once(cache.folder() / "krew" / KREW.partition("@")[2], build) / "krew"

@@ -23,7 +23,7 @@ _TYPE = "application/vnd.oci.image"
 _LOGIN = base64.b64encode(b"reader:open-sesame").decode()
 
 
-def layer(files, links=None):
+def layer(files, links=None, hard_links=None):
     """A tar of `files`, each given as text or as the Path of a file to copy."""
     links = links or {}
     folders = {str(parent) for name in (*files, *links) for parent in Path(name).parents[:-1]}
@@ -42,11 +42,16 @@ def layer(files, links=None):
             add(name, source.read_bytes() if isinstance(source, Path) else source.encode())
         for name, target in links.items():
             add(name, type=tarfile.SYMTYPE, linkname=target)
+        for name, target in (hard_links or {}).items():
+            add(name, type=tarfile.LNKTYPE, linkname=target)
     return packed.getvalue()
 
 
-def layout(folder, layers, architecture=ARCHITECTURE, **config):
-    """Writes an OCI layout, and returns the image's digest. `config` has keys like Entrypoint."""
+def layout(folder, layers, architecture=ARCHITECTURE, packed=None, name=None, **config):
+    """Writes an OCI layout, and returns the image's digest. `config` has keys like Entrypoint.
+
+    `packed` are the layers as they are stored, if they are compressed.
+    """
     blobs = folder / "blobs" / "sha256"
     blobs.mkdir(parents=True)
 
@@ -56,8 +61,9 @@ def layout(folder, layers, architecture=ARCHITECTURE, **config):
         (blobs / digest).write_bytes(data)
         return {"mediaType": f"{_TYPE}.{kind}", "digest": f"sha256:{digest}", "size": len(data)}
 
-    tars = [blob("layer.v1.tar", data) for data in layers]
-    rootfs = {"type": "layers", "diff_ids": [tar["digest"] for tar in tars]}
+    tars = [blob("layer.v1.tar", data) for data in packed or layers]
+    plain = [f"sha256:{hashlib.sha256(data).hexdigest()}" for data in layers]
+    rootfs = {"type": "layers", "diff_ids": plain}
     about = {"architecture": architecture, "os": "linux", "config": config, "rootfs": rootfs}
     manifest = {
         "schemaVersion": 2,
@@ -66,6 +72,7 @@ def layout(folder, layers, architecture=ARCHITECTURE, **config):
         "layers": tars,
     }
     entry = blob("manifest.v1+json", manifest)
+    entry |= {"annotations": {"org.opencontainers.image.ref.name": name}} if name else {}
     (folder / "index.json").write_text(json.dumps({"schemaVersion": 2, "manifests": [entry]}))
     (folder / "oci-layout").write_text('{"imageLayoutVersion": "1.0.0"}')
     return entry["digest"]
@@ -98,18 +105,18 @@ def registry(folder):
 
 
 @contextmanager
-def guarded(upstream):
-    """A registry in front of that one, which wants the login of `docker_config`."""
+def guarded(upstream, login=_LOGIN, edit=bytes):
+    """A registry in front of that one, which wants the login of `docker_config`, or none."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
-            if self.headers["Authorization"] != f"Basic {_LOGIN}":
+            if login and self.headers["Authorization"] != f"Basic {login}":
                 self.answer(401, {"WWW-Authenticate": 'Basic realm="tests"'}, b"")
                 return
             with closing(HTTPConnection(upstream)) as connection:
                 connection.request(self.command, self.path)
                 response = connection.getresponse()
-                self.answer(response.status, response.headers, response.read())
+                self.answer(response.status, response.headers, edit(response.read()))
 
         do_HEAD = do_GET  # noqa: N815
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from examples.walkthrough.build_images import python_files
-from kubectl_rollsafe.sandbox.plane import conda
+from kubectl_rollsafe.sandbox import cache
 from tests.support import certificates, images, plane, tools, widget_operator
 from tests.support.widget_operator import GROUP, MANAGER, webhooks
 
@@ -76,8 +76,8 @@ def cache_without_images(folder):
     servers = tools.servers(tools.MINOR)
     folder.mkdir()
     for program in *map(tools.path, ("crane", "bwrap", "kubectl")), servers.etcd, servers.apiserver:
-        package = Path(os.path.relpath(program, conda.cache())).parts[0]
-        (folder / package).symlink_to(conda.cache() / package)
+        package = Path(os.path.relpath(program, cache.folder())).parts[0]
+        (folder / package).symlink_to(cache.folder() / package)
     return folder
 
 

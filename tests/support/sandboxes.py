@@ -55,6 +55,7 @@ class Scripted:
         self.remove = sandbox.remove
         *_, deployment = scaffold = list(bare.manifests(NAMESPACE))
         env = {"PATH": f"{tools.path('kubectl').parent}{os.pathsep}{os.defpath}"}
+        env["PYTHON"] = sys.executable  # named, so that it is seen in a home folder too
         command = ["sh", "-e", str(self._script)]
         operator = OperatorWorkload(objects.key(deployment), {}, "command", command, env, True)
         sandbox.install(Installation([*stored, *scaffold], [], [operator], runtime()))

@@ -3,7 +3,8 @@
 from functools import cache
 from pathlib import Path
 
-from kubectl_rollsafe.sandbox.plane import binaries, conda
+from kubectl_rollsafe.sandbox import conda
+from kubectl_rollsafe.sandbox.plane import binaries
 
 MINOR = 34
 # 1.34.0 rolls the StatefulSets that 1.33 made; 1.34.3 does not.

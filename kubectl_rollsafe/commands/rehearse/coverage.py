@@ -41,8 +41,10 @@ def notes(
         yield f"Watched the operator for {recording.runs[0].watched:.0f}s.{_reach(proofs)}"
         yield from _of_waits(recording, items)
         yield f"{ran}. {_conditions(release)}"
-    for image in images(release):
-        yield f"{image['workload']} ran {image['reference']}, {image['digest']}."
+    for each in release.installation.operators if release else ():
+        for image in each.images.values():
+            origin = f" from {image.source}" if image.source else ""
+            yield f"{each.key} ran {image.reference}{origin}, {image.digest}."
     if control.images:
         names = wording.listed(dict.fromkeys(image["reference"] for image in control.images))
         yield f"For comparison, the installed {names} ran on a second copy."

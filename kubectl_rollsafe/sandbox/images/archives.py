@@ -1,7 +1,6 @@
-"""Finds the image in an OCI layout or a saved tarball, and hands it on in the form crane reads."""
+"""Finds the image in an OCI layout or a saved tarball."""
 
 import hashlib
-import io
 import json
 import tarfile
 import zlib
@@ -13,22 +12,23 @@ from typing import IO, Any
 from kubectl_rollsafe.errors import InputError
 from kubectl_rollsafe.kube import objects
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.sandbox.images import imagefiles
+from kubectl_rollsafe.sandbox.images import imagefiles, references
+from kubectl_rollsafe.sandbox.images.platforms import Wanted
 
 _NAME_ANNOTATIONS = ("io.containerd.image.name", "org.opencontainers.image.ref.name")
 _MALFORMED = (OSError, EOFError, tarfile.TarError, zlib.error, ValueError, LookupError)
 _INDEX_DEPTH = 4
+# What `crane pull` calls an image that it pulled by digest.
+_NO_TAG = "i-was-a-digest"
 
 
 class Archive:
-    """A folder or a tar file, in either format. `choose` picks the platform from an index."""
+    """A folder or a tar file, in either format, that should hold the `wanted` image."""
 
-    def __init__(
-        self, path: Path, reference: str, choose: Callable[[Sequence[Object]], Object]
-    ) -> None:
-        self._path = path
-        self._reference = reference
-        # Whether it has the image under that name or tag.
+    def __init__(self, path: Path, wanted: Wanted) -> None:
+        self._path, self._wanted = path, wanted
+        self._flag = f"--image {wanted.reference}={path}"
+        # Whether it has the image under that tag or digest. If not, it has one with no tag.
         self.is_named = False
         self._tar: tarfile.TarFile | None = None
         try:
@@ -36,8 +36,10 @@ class Archive:
                 if not path.is_dir():
                     self._tar = tarfile.open(path)  # noqa: SIM115
                 is_docker = self._has("manifest.json")
-                self.digest, self._parts = self._docker() if is_docker else self._layout(choose)
-                self.config: Object = dict(self._json(self._parts[0]))
+                self.digest, (config, *layers) = self._docker() if is_docker else self._layout()
+                self.contents = imagefiles.Contents.of(
+                    str(path), dict(self._json(config)), layers, self._layer
+                )
         except BaseException:
             self.close()
             raise
@@ -46,49 +48,54 @@ class Archive:
         if self._tar:
             self._tar.close()
 
-    def repack(self, target: Path) -> Path:
-        """As `docker save` would write this one image."""
-        names = [str(number) for number in range(len(self._parts))]
-        manifest = json.dumps([{"Config": names[0], "Layers": names[1:]}]).encode()
-        with tarfile.open(target, "w") as packed:
-            _add(packed, "manifest.json", io.BytesIO(manifest))
-            for name, part in zip(names, self._parts, strict=True):
-                with self._reading():
-                    content = self._open(part)
-                with content:
-                    _add(packed, name, content)
-        return target
-
     def _docker(self) -> tuple[str, list[str]]:
         """This format keeps no manifest, so the digest is the config's: the image's id."""
         entry = self._named(self._json("manifest.json"), lambda e: e.get("RepoTags") or ())[0]
         return self._digest(entry["Config"]), [entry["Config"], *entry["Layers"]]
 
-    def _layout(self, choose: Callable[[Sequence[Object]], Object]) -> tuple[str, list[str]]:
+    def _layout(self) -> tuple[str, list[str]]:
         entries = self._named(self._json("index.json")["manifests"], _annotated_names)
-        first = _blob(choose(entries))
+        first = _blob(self._wanted.choose(entries))
         manifest = self._json(first)
         for _ in range(_INDEX_DEPTH):
             if "manifests" in manifest:
-                manifest = self._json(_blob(choose(manifest["manifests"])))
+                manifest = self._json(_blob(self._wanted.choose(manifest["manifests"])))
         return self._digest(first), list(map(_blob, [manifest["config"], *manifest["layers"]]))
 
     def _named(
         self, entries: list[Object], names: Callable[[Object], Sequence[str]]
     ) -> list[Object]:
         """One image, or one for each platform. To guess among others might run the old version."""
-        wanted = (self._reference, self._reference.rpartition(":")[2])
-        named = [entry for entry in entries if any(name in wanted for name in names(entry))]
-        self.is_named = bool(named)
-        found = named or entries
+        repository, tag, digest = references.parse(self._wanted.reference)
+        tag = tag or ("" if digest else "latest")
+        held = [(references.parse(name), entry) for entry in entries for name in names(entry)]
+        held = [(name, entry) for name, entry in held if name.tag not in ("", _NO_TAG)]
+        same_tag = [(name, entry) for name, entry in held if name.tag == tag]
+        found = (
+            [entry for entry in entries if entry.get("digest") == digest]
+            or [entry for name, entry in same_tag if name.repository == repository]
+            or [entry for _, entry in same_tag]
+        )
+        self.is_named = bool(found)
+        if held and not found:
+            tags = ", ".join(sorted({name.tag for name, _ in held}))
+            raise InputError(
+                f"{self._flag}: it holds the tag {tags}, and not {tag or digest}; save the image "
+                "that the release names, under that name"
+            )
+        found = [entry for entry in entries if not found or entry in found]
         platforms = [str(entry.get("platform")) for entry in found]
         known = [each for each in platforms if "unknown" not in each]
         if len(set(known)) < len(known):
             raise InputError(
-                f"--image {self._reference}={self._path}: it holds {len(found)} images, and "
-                "that name does not pick out one of them; save the image in a file of its own"
+                f"{self._flag}: it holds {len(found)} images, and that name does not pick out "
+                "one of them; save the image in a file of its own"
             )
         return found
+
+    def _layer(self, name: str) -> IO[bytes]:
+        with self._reading():
+            return self._open(name)
 
     def _digest(self, name: str) -> str:
         with self._open(name) as content:
@@ -117,28 +124,22 @@ class Archive:
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
-        flag = f"--image {self._reference}={self._path}"
         try:
             yield
         except PermissionError as error:
-            raise InputError(f"{flag}: {error.strerror}") from error
+            raise InputError(f"{self._flag}: {error.strerror}") from error
         except (*_MALFORMED, TypeError, AttributeError) as error:
             raise InputError(
-                f"{flag}: it is not a complete OCI layout or saved image; make one with "
+                f"{self._flag}: it is not a complete OCI layout or saved image; make one with "
                 "`docker save` or `crane pull`"
             ) from error
 
 
 def _annotated_names(entry: Object) -> list[str]:
-    return [objects.dig(entry, "annotations", name) or "" for name in _NAME_ANNOTATIONS]
+    """Tools put a whole reference there, or only the tag."""
+    names = (objects.dig(entry, "annotations", name) or "" for name in _NAME_ANNOTATIONS)
+    return [name if "/" in name or ":" in name else f":{name}" for name in names]
 
 
 def _blob(descriptor: Object) -> str:
     return f"blobs/{descriptor['digest'].replace(':', '/')}"
-
-
-def _add(packed: tarfile.TarFile, name: str, content: IO[bytes]) -> None:
-    entry = tarfile.TarInfo(name)
-    entry.size = content.seek(0, io.SEEK_END)
-    content.seek(0)
-    packed.addfile(entry, content)

@@ -1,29 +1,28 @@
-"""Gets images with crane, and keeps them unpacked in the per-user cache.
+"""Gets images, and keeps them in the cache.
 
 It needs the user's network, and so runs before there is a sandbox.
 """
 
+import functools
 import json
-import platform
 import re
 import shutil
-import tarfile
 import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import IO
 
-from kubectl_rollsafe.errors import InputError, SandboxError
+from kubectl_rollsafe.errors import InputError
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.sandbox import processes
-from kubectl_rollsafe.sandbox.images import archives, crane, imagefiles
-from kubectl_rollsafe.sandbox.plane import conda
+from kubectl_rollsafe.sandbox import cache, conda, engine, processes
+from kubectl_rollsafe.sandbox.images import archives, crane, imagefiles, platforms, references
 
 Progress = Callable[[str], None]
 
-_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 _LIKE_A_PATH = re.compile(r"[./~].*|.*\.(tar|tgz|tar\.gz)|")
+_ROOT, _LAYERS = "root", "layers"
 
 
 @dataclass(frozen=True)
@@ -39,10 +38,16 @@ class Image:
     env: Sequence[str] = ()
     user: str = ""
     workdir: str = ""
+    # Where --image says that it is.
+    source: str | None = None
 
     def path(self, name: str) -> Path:
         """Where the image's file `name` is on this machine. It never leads out of `root`."""
         return imagefiles.locate(self.root, name)
+
+    def unpacked(self) -> "Image":
+        """For the worker. A Mac's disk folds names by case, so there the cache has only layers."""
+        return replace(self, root=_unpack(self.root)) if self.root.name == _LAYERS else self
 
 
 def fetch(
@@ -55,25 +60,60 @@ def fetch(
     runnable: bool = True,
     by_name: bool = False,
 ) -> Image:
-    """The image that a release calls `reference`, unpacked in the cache.
+    """The image that a release calls `reference`, in the cache.
 
     `source` is another reference, an OCI layout or a saved tarball, to take in its place.
     An image that need not be `runnable` may be for any platform. With `by_name`, a file must hold
-    it under that name or tag.
+    it under its tag: an image with no tag will not do.
     """
-    request = _Request(reference, download, progress, runnable)
-    try:
-        with processes.exiting_on_signals(), tempfile.TemporaryDirectory(prefix="rollsafe-") as tmp:
-            if source is not None and Path(source).exists():
-                return request.from_archive(Path(source), Path(tmp), by_name=by_name)
-            if source is not None and is_file(source):
+    elsewhere = (
+        "correct --image"
+        if source
+        else f"name a mirror or a saved copy with --image {reference}=SOURCE"
+    )
+    step = f"rehearse on such a machine, or {elsewhere}"
+    wanted = platforms.Wanted(reference, platforms.architecture(), runnable, step)
+    form = _LAYERS if runnable and engine.is_used() else _ROOT
+    name = source or reference
+
+    def entry(origin: str, digest: str) -> Path:
+        """An index's digest stands for other files on each architecture."""
+        return cache.folder() / "images" / f"{origin}-{form}-{wanted.architecture}-{digest[7:]}"
+
+    with processes.exiting_on_signals(), cache.writing(reference):
+        if source and is_file(source):
+            if not Path(source).exists():
                 raise InputError(f"--image {reference}={source}: there is no such file or folder")
-            return request.from_registry(source or reference, pull_secrets, Path(tmp))
-    except (OSError, tarfile.TarError) as error:
-        raise SandboxError(
-            f"cannot unpack {reference}: {getattr(error, 'strerror', None) or error}; check that "
-            f"{conda.cache()} is writable and has room, or set ROLLSAFE_CACHE"
-        ) from error
+            with closing(archives.Archive(Path(source), wanted)) as archive:
+                if by_name and not archive.is_named:
+                    raise InputError(f"{source} holds no image with the tag of {reference}")
+                # Nothing ties its files to a manifest's digest, so it must not pass for pulled.
+                folder = entry("saved", digest := archive.digest)
+                if not cache.is_whole(folder):
+                    _keep(archive.contents, folder / form, wanted, progress)
+        else:
+            digest = references.parse(name).digest
+            if not (references.is_digest(digest) and cache.is_whole(entry("pulled", digest))):
+                tool = crane.Crane(conda.program("crane", "crane", download, progress), elsewhere)
+                progress(f"looking up {name}")
+                digest = tool.look_up(name, pull_secrets)
+                if not cache.is_whole(folder := entry("pulled", digest)):
+                    _keep(tool.contents(name, digest, wanted), folder / form, wanted, progress)
+            folder = entry("pulled", digest)
+        config = json.loads((folder / "config.json").read_text())
+    wanted.require([config])
+    settings = config.get("config") or {}
+    return Image(
+        reference,
+        digest,
+        folder / form,
+        entrypoint=tuple(settings.get("Entrypoint") or ()),
+        cmd=tuple(settings.get("Cmd") or ()),
+        env=tuple(settings.get("Env") or ()),
+        user=settings.get("User") or "",
+        workdir=settings.get("WorkingDir") or "",
+        source=source,
+    )
 
 
 def is_file(source: str) -> bool:
@@ -81,112 +121,35 @@ def is_file(source: str) -> bool:
     return Path(source).exists() or bool(_LIKE_A_PATH.fullmatch(source))
 
 
-@dataclass(frozen=True)
-class _Request:
-    reference: str
-    download: bool
-    progress: Progress
-    runnable: bool
+def _keep(
+    contents: imagefiles.Contents, files: Path, wanted: platforms.Wanted, progress: Progress
+) -> None:
+    """Makes the cache's entry of which `files` is a part."""
+    wanted.require([contents.config])
+    numbers = iter(range(len(contents.layers)))
 
-    def from_registry(self, name: str, pull_secrets: Sequence[Object], scratch: Path) -> Image:
-        repository, _, digest = name.partition("@")
-        if crane.is_digest(digest) and (folder := _folder("pulled", digest)).exists():
-            return self._cached(folder, digest)
-        tool = self._crane(scratch)
-        self.progress(f"looking up {name}")
-        digest = tool.look_up(name, pull_secrets)
-        folder = _folder("pulled", digest)
-        if not folder.exists():
-            manifest = tool.describe("manifest", f"{repository}@{digest}")
-            if "manifests" in manifest:
-                chosen = self._choose(manifest["manifests"])["digest"]
-            else:
-                chosen = digest
-            config = tool.describe("config", f"{repository}@{chosen}")
-            self._require_platform([config])
-            self.progress(f"pulling {name}")
-            self._keep(folder, config, tool, f"{repository}@{chosen}")
-        return self._cached(folder, digest)
+    def take(layer: IO[bytes], folder: Path) -> None:
+        number = next(numbers)
+        progress(f"unpacking {contents.name}, layer {number + 1} of {len(contents.layers)}")
+        if folder.name == _ROOT:
+            imagefiles.apply(layer, folder)
+        else:
+            with (folder / f"{number:04}.tar").open("wb") as file:
+                shutil.copyfileobj(layer, file)
 
-    def from_archive(self, path: Path, scratch: Path, *, by_name: bool) -> Image:
-        with closing(archives.Archive(path, self.reference, self._choose)) as archive:
-            if by_name and not archive.is_named:
-                raise InputError(f"{path} holds no image with the tag of {self.reference}")
-            # Nothing checks its layers against its digest, so it must not pass for a pulled one.
-            folder = _folder("saved", archive.digest)
-            if not folder.exists():
-                self._require_platform([archive.config])
-                tool = self._crane(scratch)
-                self.progress(f"unpacking {path}")
-                self._keep(folder, archive.config, tool, archive.repack(scratch / "image.tar"))
-            return self._cached(folder, archive.digest)
+    def fill(staging: Path) -> None:
+        (staging / files.name).mkdir()
+        (staging / "config.json").write_text(json.dumps(contents.config))
+        contents.each_layer(lambda layer: take(layer, staging / files.name))
 
-    def _crane(self, scratch: Path) -> crane.Crane:
-        program = conda.program("crane", "crane", self.download, self.progress)
-        return crane.Crane(program, self.reference, scratch)
-
-    def _choose(self, entries: Sequence[Object]) -> Object:
-        """From an index. Its attestations have the platform `unknown`."""
-        images = [e for e in entries if (e.get("platform") or {}).get("os") != "unknown"]
-        if not images:
-            raise SandboxError(f"{self.reference} holds no image; check its name")
-        self._require_platform([entry.get("platform") or {} for entry in images])
-        return next((e for e in images if _runs_here(e.get("platform") or {})), images[0])
-
-    def _require_platform(self, offered: Sequence[Object]) -> None:
-        if self.runnable and not any(map(_runs_here, offered)):
-            names = sorted({f"{each.get('os')}/{each.get('architecture')}" for each in offered})
-            raise SandboxError(
-                f"{self.reference} is for {', '.join(names)}, and this machine is "
-                f"linux/{_architecture()}; rehearse on such a machine, or name another build "
-                f"with --image {self.reference}=SOURCE"
-            )
-
-    def _keep(self, folder: Path, config: Object, tool: crane.Crane, image: str | Path) -> None:
-        def tell(size: int) -> None:
-            self.progress(f"{self.reference}: {size >> 20} MiB so far")
-
-        with conda.locked(folder.parent):
-            if folder.exists():  # another run was first
-                return
-            # The rename makes it appear whole or not at all.
-            staging = folder.with_name(".partial")
-            shutil.rmtree(staging, ignore_errors=True)
-            try:
-                staging.mkdir(mode=0o700)
-                with tool.exported(image) as stream:
-                    imagefiles.unpack(stream, staging / "root", tell)
-                (staging / "config.json").write_text(json.dumps(config))
-                staging.rename(folder)
-            finally:
-                shutil.rmtree(staging, ignore_errors=True)
-
-    def _cached(self, folder: Path, digest: str) -> Image:
-        config = json.loads((folder / "config.json").read_text())
-        self._require_platform([config])
-        settings = config.get("config") or {}
-        return Image(
-            self.reference,
-            digest,
-            folder / "root",
-            entrypoint=tuple(settings.get("Entrypoint") or ()),
-            cmd=tuple(settings.get("Cmd") or ()),
-            env=tuple(settings.get("Env") or ()),
-            user=settings.get("User") or "",
-            workdir=settings.get("WorkingDir") or "",
-        )
+    cache.keep(files.parent, fill)
 
 
-def _folder(origin: str, digest: str) -> Path:
-    """An index's digest stands for other files on each architecture."""
-    return conda.cache() / "images" / f"{origin}-{_architecture()}-{digest.replace(':', '-')}"
-
-
-def _architecture() -> str:
-    return _ARCHITECTURES.get(platform.machine(), platform.machine())
-
-
-def _runs_here(described: Object) -> bool:
-    """An image that names no platform is tried."""
-    is_linux = described.get("os") in (None, "", "linux")
-    return is_linux and described.get("architecture") in (None, "", _architecture())
+@functools.cache
+def _unpack(layers: Path) -> Path:
+    """Into a folder that goes with the container."""
+    root = Path(tempfile.mkdtemp())
+    for layer in sorted(layers.iterdir()):
+        with layer.open("rb") as file:
+            imagefiles.apply(file, root)
+    return root

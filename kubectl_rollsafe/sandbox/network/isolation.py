@@ -1,16 +1,19 @@
-"""Keeps a sandbox off the network, with namespaces that need no root."""
+"""Keeps a sandbox off the network and off the disk, with namespaces that need no root."""
 
+import ctypes
 import errno
 import os
 import shutil
 import socket
 import struct
 import subprocess
-import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
 from kubectl_rollsafe.errors import SandboxError
+from kubectl_rollsafe.sandbox import engine
 
 # With its own process ids too, even a child that makes itself a daemon ends with the worker.
 _NAMESPACES = (
@@ -25,26 +28,64 @@ _NEW_ROUTE = (24, 0x405)
 # The local table, set at boot, in the host's scope, of type local.
 _LOCAL_ROUTE = (255, 3, 254, 2)
 _RTA_OIF = 4
+_MNT_DETACH = 2
+_LEAST_ROOM = 1 << 20
+
+
+def wrapper() -> tuple[str, ...]:
+    """The words that start a program with only loopback. Raises where this system cannot."""
+    if engine.is_used():
+        return _tried(*engine.command(unshare := engine.PROGRAMS / "unshare"), unshare=unshare)
+    if not (found := shutil.which("unshare")):
+        raise refusal("there is no `unshare` on PATH; it comes with util-linux")
+    return _tried(found, unshare=Path(found))
 
 
 @cache
-def wrapper() -> tuple[str, ...]:
-    """The words that start a program with only loopback. Raises where this system cannot."""
-    unshare = shutil.which("unshare") if sys.platform == "linux" else None
-    if not unshare:
-        raise refusal("that takes Linux, and its `unshare`")
-    words = (unshare, *_NAMESPACES)
-    if (trial := subprocess.run([*words, unshare, "--version"], capture_output=True)).returncode:
-        raise refusal(" ".join(trial.stderr.decode(errors="replace").split()))
+def _tried(*start: str, unshare: Path) -> tuple[str, ...]:
+    words = (*start, *_NAMESPACES)
+    require(*words, unshare, "--version")
     return words
+
+
+def require(*words: str | Path) -> None:
+    """Raises if this trial of some isolation fails."""
+    trial = subprocess.run(words, stdin=subprocess.DEVNULL, capture_output=True, errors="replace")
+    if trial.returncode:
+        raise refusal(" ".join(trial.stderr.split()))
 
 
 def refusal(cause: str) -> SandboxError:
     return SandboxError(
-        f"this system cannot isolate a rehearsal ({cause}); run the same command in a "
-        "Linux VM or in CI, outside a container or in a privileged one, with unprivileged user "
-        "namespaces allowed (on Ubuntu: sysctl kernel.apparmor_restrict_unprivileged_userns=0)"
+        f"this system cannot isolate a rehearsal ({cause}); run the same command in a Linux VM or "
+        "in CI, with unprivileged user namespaces allowed (on Ubuntu: sysctl "
+        "kernel.apparmor_restrict_unprivileged_userns=0; in a container: --security-opt "
+        "seccomp=unconfined, apparmor=unconfined and systempaths=unconfined)"
     )
+
+
+@contextmanager
+def in_memory(folder: Path) -> Iterator[None]:
+    """Within the new namespace: what goes into the empty folder ends with its last process."""
+    libc, name = ctypes.CDLL(None, use_errno=True), os.fsencode(folder)
+    if libc.mount(b"tmpfs", name, b"tmpfs", ctypes.c_ulong(0), b"mode=0700"):
+        raise refusal(f"tmpfs: {os.strerror(ctypes.get_errno())}")
+    try:
+        yield
+    except Exception:
+        require_room(folder)  # the better explanation
+        raise
+    finally:
+        libc.umount2(name, _MNT_DETACH)
+
+
+def require_room(folder: Path) -> None:
+    """A full folder may have cost the audit log an entry, of which nobody would hear."""
+    if (usage := shutil.disk_usage(folder)).free < _LEAST_ROOM:
+        raise SandboxError(
+            f"the sandbox's folder is full: it is kept in memory, and may take {usage.total >> 20} "
+            "MiB; see what the operator writes to its volumes, or use a machine with more memory"
+        )
 
 
 def enter() -> None:

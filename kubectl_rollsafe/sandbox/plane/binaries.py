@@ -1,19 +1,29 @@
-"""Finds the control plane's programs: in KUBEBUILDER_ASSETS, on PATH, in the cache, or online."""
+"""Finds the control plane's programs: in KUBEBUILDER_ASSETS, on PATH, in the cache, or online.
+
+Online is conda-forge, and for what that lacks, Kubernetes' own release images.
+"""
 
 import os
 import re
 import shutil
 import subprocess
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from kubectl_rollsafe.errors import InputError, SandboxError
-from kubectl_rollsafe.sandbox.plane import conda
-from kubectl_rollsafe.sandbox.plane.conda import Version
+from kubectl_rollsafe.sandbox import cache, conda, engine
+from kubectl_rollsafe.sandbox.conda import Version, dotted
+from kubectl_rollsafe.sandbox.images import platforms
+from kubectl_rollsafe.sandbox.plane import releaseimages
+from kubectl_rollsafe.sandbox.plane.releaseimages import SERVERS
 
-_SERVER_PACKAGE = "kubernetes-server"
 _OLDEST_MINOR = 29
+# conda-forge's etcd is 3.4.16, which is known to serve no later Kubernetes than this.
+_LAST_ON_OLD_ETCD = (1, 34)
+_NEW_ETCD = (3, 5)
 
 Progress = Callable[[str], None]
 
@@ -34,7 +44,7 @@ class Binaries:
 
     @property
     def dotted(self) -> str:
-        return _dotted(self.version)
+        return dotted(self.version)
 
 
 def find(
@@ -46,14 +56,15 @@ def find(
     """
     found = re.search(r"(?<![\d.])(1)\.(\d+)(?:\.(\d+))?", server_version or "")
     wanted = tuple(int(part) for part in found.groups() if part) if found else ()
-    servers = _at_hand()
+    servers, online = _at_hand(), _Online(SERVERS, progress)
     best = _nearest(servers, wanted)
     if download and not (best and wanted in ((), best) and _controller_manager(best, servers)):
-        usable = bool(best and best[:2] == wanted[:2]) or bool(best and not wanted)
-        best = _nearest([*servers, *_published(progress, optional=usable)], wanted)
+        online.ask(wanted[:2], servers, wanted)
+        best = _nearest([*servers, *online.offers], wanted)
+        online.require(bool(online.offers or _fitting(servers, wanted[:2])))
     if best is None:
-        raise _missing(f"kube-apiserver 1.{_OLDEST_MINOR} or later")
-    return _complete(best, servers, download, progress)
+        raise _missing(f"kube-apiserver 1.{_OLDEST_MINOR} or later", download)
+    return _complete(best, servers, online, download)
 
 
 def exact(text: str, *, download: bool = False, progress: Progress = lambda _: None) -> Binaries:
@@ -62,23 +73,85 @@ def exact(text: str, *, download: bool = False, progress: Progress = lambda _: N
     if not found:
         raise InputError(f"--kubernetes {text}: expected a version such as 1.34 or 1.34.0")
     wanted = (1, *(int(part) for part in found.groups() if part))
-
-    def fitting(versions: Iterable[Version]) -> list[Version]:
-        return [version for version in versions if version[: len(wanted)] == wanted]
-
-    servers = _at_hand()
-    online: list[Version] = []
-    if download and wanted not in servers:
-        online = _published(progress, optional=bool(fitting(servers)))
-    if choices := fitting([*servers, *online]):
-        return _complete(max(choices), servers, download, progress)
-    elsewhere = f"conda-forge has {_listed(online)}" if download else "--download may fetch it"
+    servers, online = _at_hand(), _Online(SERVERS, progress)
+    is_complete = wanted in servers and _controller_manager(wanted, servers)
+    if download and not is_complete and wanted[1] >= _OLDEST_MINOR:
+        online.ask(wanted, servers, wanted)
+    if choices := _fitting([*servers, *online.offers], wanted):
+        online.require(True)
+        return _complete(max(choices), servers, online, download)
+    elsewhere = [f"{_listed(online.offers, wanted)} can be fetched", *map(str, online.failures)]
     if wanted[1] < _OLDEST_MINOR:
-        elsewhere = f"1.{_OLDEST_MINOR} is the oldest that works"
+        elsewhere = [f"1.{_OLDEST_MINOR} is the oldest that works"]
+    elif not download:
+        elsewhere = ["--download may fetch it"]
     raise SandboxError(
-        f"Kubernetes {_dotted(wanted)} is not available: this machine has {_listed(servers)}; "
-        f"{elsewhere}"
+        f"Kubernetes {dotted(wanted)} is not available for linux/{platforms.architecture()}: "
+        f"this machine has {_listed(servers, wanted)}; {'; '.join(elsewhere)}"
     )
+
+
+class _Online:
+    """The versions of a package that can be fetched, as far as anyone was asked."""
+
+    def __init__(self, package: str, progress: Progress) -> None:
+        self.progress = progress
+        # Each fetches one version, and returns its `bin` folder.
+        self.offers: dict[Version, Callable[[], Path]] = {}
+        self.failures: list[SandboxError] = []
+        self._package = package
+        self._oldest = (1, _OLDEST_MINOR) if package == SERVERS else ()
+
+    def ask(self, start: Version, known: Iterable[Version], wanted: Version = ()) -> None:
+        """The registry is asked only if no version that begins with `start` turns up before."""
+        self.ask_conda()
+        if not _fitting(self.offers, start) and not (self.offers and _fitting(known, start)):
+            self.ask_registry(wanted)
+
+    def ask_conda(self) -> None:
+        try:
+            versions = conda.published(self._package) if sys.platform == "linux" else []
+        except SandboxError as error:
+            self.failures.append(error)
+        else:
+            self.offers |= {v: partial(self._from_conda, v) for v in versions if v >= self._oldest}
+
+    def ask_registry(self, wanted: Version = ()) -> None:
+        try:
+            tags = releaseimages.published(self._package, wanted, self.progress)
+        except SandboxError as error:
+            self.failures.append(error)
+        else:
+            usable = (version for version in tags if version >= self._oldest)
+            self.offers = {v: partial(self._from_images, v, tags[v]) for v in usable} | self.offers
+
+    def require(self, can_go_on: bool) -> None:
+        """Where something else will do, being offline is no failure."""
+        if self.failures and not can_go_on:
+            raise SandboxError("; and ".join(dict.fromkeys(map(str, self.failures))))
+        for failure in self.failures:
+            self.progress(f"{failure}; going on without that")
+
+    def _from_conda(self, version: Version) -> Path:
+        self.progress(f"fetching {self._package} {dotted(version)} from conda-forge")
+        return conda.install(self._package, lambda _: version)
+
+    def _from_images(self, version: Version, tag: str) -> Path:
+        entry, machine = cache.folder() / self._package / dotted(version), platforms.architecture()
+        folder = releaseimages.install(self._package, tag, entry, machine, self.progress)
+        if (
+            self._package == SERVERS
+            and (found := _version_of(folder / "kube-apiserver")) != version
+        ):
+            shutil.rmtree(entry)
+            raise SandboxError(
+                f"{releaseimages.registry()} has {dotted(found)} under the tag {tag}"
+            )
+        return folder
+
+
+def _fitting(versions: Iterable[Version], start: Version) -> list[Version]:
+    return [version for version in versions if version[: len(start)] == start]
 
 
 def _nearest(versions: Iterable[Version], wanted: Version) -> Version | None:
@@ -92,7 +165,7 @@ def _nearest(versions: Iterable[Version], wanted: Version) -> Version | None:
 
 def _at_hand() -> dict[Version, list[Path]]:
     """Each version's API servers, in the order of the places searched."""
-    cached = conda.installed(_SERVER_PACKAGE)
+    cached = conda.installed(SERVERS)
     found = [(_version_of(program), program) for program in _supplied("kube-apiserver")]
     found += [(version, folder / "kube-apiserver") for version, folder in cached.items()]
     return {
@@ -102,79 +175,76 @@ def _at_hand() -> dict[Version, list[Path]]:
     }
 
 
-def _published(progress: Progress, *, optional: bool) -> list[Version]:
-    """Where something at hand will do, being offline is no failure."""
-    try:
-        return [v for v in conda.published(_SERVER_PACKAGE) if v >= (1, _OLDEST_MINOR)]
-    except SandboxError as error:
-        if not optional:
-            raise
-        progress(f"{error}; going on with what is on this machine")
-        return []
-
-
 def _complete(
-    version: Version, servers: dict[Version, list[Path]], download: bool, progress: Progress
+    version: Version, servers: dict[Version, list[Path]], online: _Online, download: bool
 ) -> Binaries:
     manager = _controller_manager(version, servers)
-    lacks_manager = download and not manager
-    if version not in servers or (lacks_manager and version in _published(progress, optional=True)):
-        progress(f"fetching Kubernetes {_dotted(version)} from conda-forge")
-        servers = {version: [conda.install(_SERVER_PACKAGE, lambda _: version) / "kube-apiserver"]}
+    if version not in servers or (not manager and version in online.offers):
+        servers = {version: [online.offers[version]() / "kube-apiserver"]}
         manager = _controller_manager(version, servers)
-    return Binaries(_etcd(download, progress), servers[version][0], version, manager)
+    return Binaries(
+        _etcd(version, download, online.progress), servers[version][0], version, manager
+    )
 
 
 def _controller_manager(version: Version, servers: dict[Version, list[Path]]) -> Path | None:
-    name = "kube-controller-manager"
-    candidates = [
-        *(server.with_name(name) for server in servers.get(version, ())),
-        *_supplied(name),
-    ]
-    cached = conda.installed(_SERVER_PACKAGE).get(version)
-    for program in filter(shutil.which, candidates):
+    name, cached = "kube-controller-manager", conda.installed(SERVERS).get(version)
+    beside = filter(shutil.which, (server.with_name(name) for server in servers.get(version, ())))
+    for program in (*beside, *_supplied(name)):
         if program.parent == cached or _version_of(program) == version:
             return program
     return None
 
 
-def _etcd(download: bool, progress: Progress) -> Path:
+def _etcd(kubernetes: Version, download: bool, progress: Progress) -> Path:
     if supplied := next(_supplied("etcd"), None):
         return supplied
-    if cached := conda.installed("etcd"):
-        return cached[max(cached)] / "etcd"
-    if not download:
-        raise _missing("etcd")
-    progress("fetching etcd from conda-forge")
-    return conda.install("etcd", lambda published: max(published, default=None)) / "etcd"
+    cached, online = conda.installed("etcd"), _Online("etcd", progress)
+    least = _NEW_ETCD if kubernetes[:2] > _LAST_ON_OLD_ETCD else (3,)
+    if download and max(cached, default=()) < least:
+        online.ask_conda()
+        if max(online.offers, default=()) < least:
+            online.ask_registry()
+        online.require(bool(cached or online.offers))
+    if not (newest := max([*cached, *online.offers], default=None)):
+        raise _missing("etcd", download)
+    return (cached.get(newest) or online.offers[newest]()) / "etcd"
 
 
 def _supplied(name: str) -> Iterator[Path]:
+    if engine.is_used():
+        yield engine.PROGRAMS / name
+        return
     for folders in (os.environ.get("KUBEBUILDER_ASSETS"), os.environ.get("PATH")):
         if folders and (found := shutil.which(name, path=folders)):
             yield Path(found).absolute()
 
 
 def _version_of(program: Path) -> Version:
+    words = [*(engine.command(program) if engine.is_used() else [str(program)]), "--version"]
     try:
-        answer = subprocess.run([program, "--version"], capture_output=True, timeout=60).stdout
+        done = subprocess.run(words, stdin=subprocess.DEVNULL, capture_output=True, timeout=60)
     except (OSError, subprocess.TimeoutExpired) as error:
-        raise SandboxError(f"cannot run {program}: {error}") from error
-    if found := re.search(rb"v(\d+)\.(\d+)\.(\d+)", answer):
+        raise SandboxError(f"cannot run {program}: {error}; replace or remove it") from error
+    if found := re.search(rb"v(\d+)\.(\d+)\.(\d+)", done.stdout):
         return tuple(map(int, found.groups()))
     raise SandboxError(f"{program} --version names no Kubernetes version; replace or remove it")
 
 
-def _dotted(version: Version) -> str:
-    return ".".join(map(str, version))
+def _listed(versions: Iterable[Version], wanted: Version) -> str:
+    """Every patch of the wanted minor, and the newest of each other."""
+    shown = {v if v[:2] == wanted[:2] else v[:2]: v for v in sorted(versions)}
+    return ", ".join(map(dotted, shown.values())) or "none"
 
 
-def _listed(versions: Iterable[Version]) -> str:
-    return ", ".join(map(_dotted, sorted(versions))) or "none"
-
-
-def _missing(what: str) -> SandboxError:
+def _missing(what: str, download: bool) -> SandboxError:
+    step = "pass --download to fetch it"
+    if download:
+        step = (
+            f"neither conda-forge nor {releaseimages.registry()} has one for "
+            f"linux/{platforms.architecture()}"
+        )
     return SandboxError(
-        f"found no {what} in KUBEBUILDER_ASSETS, on PATH or in {conda.cache()}; "
-        "pass --download to fetch it from conda-forge"
+        f"found no {what} in KUBEBUILDER_ASSETS or on PATH, and no whole one in {cache.folder()}; "
+        f"{step}"
     )

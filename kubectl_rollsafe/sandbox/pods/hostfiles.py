@@ -1,32 +1,55 @@
-"""Shows this machine's files, read-only, to a local build that runs in place of an image."""
+"""Shows this machine's files, read-only, to a local build that runs in place of an image.
+
+It may be the code of a pull request, so it sees no home folder and no login, but for what the
+user's own command names.
+"""
 
 import os
+import re
+import shutil
 import stat
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 # They hold devices, processes and the sockets of daemons.
 _LEFT_OUT = frozenset(map(Path, ("/dev", "/proc", "/run")))
-_TEMPORARY = Path("/tmp")
+_ROOT, _TEMPORARY = Path("/"), Path("/tmp")
 # Each entry takes a mount, and bubblewrap takes 9,000 words. Only /tmp gets this crowded.
 _MOST_ENTRIES = 600
+_LOGIN_SETTINGS = ("KUBECONFIG", "DOCKER_CONFIG", "REGISTRY_AUTH_FILE", "XDG_CONFIG_HOME")
+# What an interpreter reads beside its `bin` folder.
+_INSTALLATION = ("bin", "lib", "lib64", "libexec", "conf", "pyvenv.cfg")
+# A path may stand in a flag, a list or a shell script.
+_SEPARATORS = re.compile(r"""[\s'"=:;,()<>|&]+""")
 
 
-def sockets() -> list[Path]:
-    """Where the user's programs listen. Ask before the network is cut."""
+def private(logins: Iterable[Path] = ()) -> list[Path]:
+    """The home folders, the `logins` and others, and sockets. Ask before the network is cut."""
     rows = (line.split(None, 7) for line in Path("/proc/net/unix").read_bytes().splitlines())
-    return sorted({Path(os.fsdecode(row[7])) for row in rows if row[7:] and row[7][:1] == b"/"})
+    names = [os.fsdecode(row[7]) for row in rows if row[7:] and row[7][:1] == b"/"]
+    for setting in _LOGIN_SETTINGS:
+        names += filter(None, os.environ.get(setting, "").split(os.pathsep))
+    names += [str(home / each) for home in _homes() for each in ("", ".kube", ".docker")]
+    return sorted({Path(os.path.realpath(name)) for name in (*names, *map(str, logins))} - {_ROOT})
 
 
-def needed(command: Sequence[str], workdir: str) -> set[Path]:
-    """The files that the command is known to use."""
-    words = [workdir, *command]
-    with suppress(OSError), Path(command[0]).open("rb") as program:
-        if (line := program.readline(256)).startswith(b"#!"):
-            words += os.fsdecode(line[2:]).split()
-    paths = [Path(word) for word in words if word.startswith("/") and os.access(word, os.F_OK)]
-    return {*paths, *(path.resolve() for path in paths)}
+def named(command: Sequence[str], env: Mapping[str, str], path: str) -> set[Path]:
+    """What the user's own words name, with the links on the way to it, and the working folder."""
+    words = [*command, *(value for name, value in env.items() if name != "PATH")]
+    words += [part for word in words for part in _SEPARATORS.split(word)]
+    with suppress(OSError), Path(command[0]).open("rb") as script:
+        if (line := script.readline(256)).startswith(b"#!"):
+            words += filter(
+                None, (shutil.which(w, path=path) for w in os.fsdecode(line[2:]).split())
+            )
+    words += filter(None, (shutil.which(word, path=path) for word in list(words)))
+    words += env.get("PATH", "").split(os.pathsep)
+    found = {step for word in (".", *filter(None, words)) for step in _followed(Path(word))}
+    whole_homes = {folder for home in _homes() for folder in (home, *home.parents)}
+    prefixes = {each.parent.parent for each in found if each.parent.name == "bin"} - whole_homes
+    found |= {s for prefix in prefixes for name in _INSTALLATION for s in _followed(prefix / name)}
+    return found - whole_homes
 
 
 def options(
@@ -37,12 +60,12 @@ def options(
     A folder on the way to one is made anew, with its entries mounted one by one.
     """
     opened = {_TEMPORARY, *(parent for target in targets for parent in target.parents)}
-    left_out = {*_LEFT_OUT, *targets, *hidden}
+    left_out = {*_LEFT_OUT, *targets}
 
     def show(folder: Path) -> Iterator[str]:
         yield from ("--dir", str(folder))
         for path, mode in _entries(folder, wanted):
-            if path in left_out:
+            if path in left_out or path in hidden:
                 continue
             if stat.S_ISLNK(mode):
                 yield from ("--symlink", str(path.readlink()), str(path))
@@ -51,24 +74,54 @@ def options(
             elif stat.S_ISDIR(mode) or stat.S_ISREG(mode):
                 yield from ("--ro-bind-try", str(path), str(path))
 
-    yield from show(Path("/"))
-    inner = (p for p in hidden if p.parent not in opened and left_out.isdisjoint(p.parents))
-    yield from _cover(inner)
+    yield from show(_ROOT)
+    outside = [
+        {path for path in each if left_out.isdisjoint((path, *path.parents))}
+        for each in (wanted, hidden)
+    ]
+    yield from _exceptions(_ROOT, *outside, is_shown=True)
 
 
 def uncover(target: Path, wanted: Collection[Path], hidden: Collection[Path]) -> Iterator[str]:
     """Options that bring back what is needed from under an empty volume, as one at /tmp."""
-    names = {path.relative_to(target).parts[0] for path in wanted if target in path.parents}
-    for path in sorted(target / name for name in names):
-        yield from ("--ro-bind", str(path), str(path))
-        yield from _cover(each for each in hidden if path in each.parents)
+    return _exceptions(target, wanted, hidden, is_shown=False)
 
 
-def _cover(paths: Iterable[Path]) -> Iterator[str]:
-    for path in sorted(paths):
-        if os.access(path, os.W_OK):  # or else it is gone, or of no use to this user
+def _exceptions(
+    top: Path, wanted: Collection[Path], hidden: Collection[Path], *, is_shown: bool
+) -> Iterator[str]:
+    """Below `top`, a path is seen or not by the nearest of these that it lies in."""
+    shown = {top: is_shown}
+    for path in sorted(path for path in {*wanted, *hidden} if top in path.parents):
+        shown[path] = path in wanted
+        above = next(shown[parent] for parent in path.parents if parent in shown)
+        if shown[path] and (not above or path in hidden):
+            is_link = path.is_symlink()
+            yield from ("--symlink", str(path.readlink())) if is_link else ("--ro-bind", str(path))
+            yield str(path)
+        elif above and not shown[path] and os.access(path, os.F_OK):
             yield from ("--tmpfs",) if path.is_dir() else ("--ro-bind", os.devnull)
             yield str(path)
+
+
+def _homes() -> set[Path]:
+    import pwd
+
+    names = ["/root", "/home", os.environ.get("HOME") or "/"]
+    with suppress(KeyError):
+        names.append(pwd.getpwuid(os.getuid()).pw_dir)
+    return {Path(os.path.realpath(name)) for name in names}
+
+
+def _followed(path: Path) -> Iterator[Path]:
+    """Each link on the way to the path, and last the file or folder, if there is one."""
+    with suppress(OSError, ValueError):
+        (path := Path(os.path.abspath(path))).stat()  # noqa: PTH100
+        if link := next((p for p in (*path.parents[::-1], path) if p.is_symlink()), None):
+            yield link
+            yield from _followed(link.parent / link.readlink() / path.relative_to(link))
+        elif path.is_file() or path.is_dir():
+            yield path
 
 
 def _entries(folder: Path, wanted: Collection[Path]) -> list[tuple[Path, int]]:

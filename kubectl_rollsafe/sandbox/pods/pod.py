@@ -1,6 +1,6 @@
 """One start of an operator's pod: its volumes, and its containers in the kubelet's order."""
 
-import os
+import shutil
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -132,6 +132,8 @@ class Pod:
         for container in self._containers:
             if container.child and container.child.exit_code() is None:
                 container.child.kill()
+            # Without overlays it had a copy of its image, in memory.
+            shutil.rmtree(self._folder / "containers" / container.name / "root", ignore_errors=True)
 
     def _tend(self, container: Container) -> str | None:
         if container.child is None or (container.due and time.monotonic() >= container.due):
@@ -178,7 +180,7 @@ class Pod:
             operator.local if is_main else (),
             variables,
             [*(mount for mount in self._name_files(is_main) if mount.target not in taken), *mounts],
-            extra.get("PATH", os.environ.get("PATH", os.defpath)),
+            extra,
         )
         folder = self._folder / "containers" / container.name
         folder.mkdir(parents=True, exist_ok=True)

@@ -10,7 +10,7 @@ from kubectl_rollsafe.errors import InputError, SandboxError
 from kubectl_rollsafe.files import manifests
 from kubectl_rollsafe.files.manifests import Document
 from kubectl_rollsafe.files.manifests.sources import file_text
-from kubectl_rollsafe.sandbox.images import fetching
+from kubectl_rollsafe.sandbox.images import fetching, references
 
 # Each would lead a client to another cluster.
 RESERVED = ("KUBECONFIG", "KUBERNETES_MASTER", "KUBERNETES_SERVICE_HOST")
@@ -46,7 +46,7 @@ class ImageSources:
 
     def name_of(self, reference: str) -> str | None:
         """The REF that stands for it: the whole reference, or its repository."""
-        names = reference, reference.partition("@")[0], _repository(reference)
+        names = reference, reference.partition("@")[0], references.parse(reference).repository
         return next((name for name in names if name in self.given), None)
 
     def source(self, reference: str) -> str | None:
@@ -55,16 +55,22 @@ class ImageSources:
         source = self.given.get(name or "")
         if source is None or fetching.is_file(source):
             return source
-        if source == _repository(source) or (
-            self.is_for_installed and name == _repository(reference)
-        ):
-            return _repository(source) + reference.removeprefix(_repository(reference))
-        return source
-
-
-def _repository(reference: str) -> str:
-    folder, slash, last = reference.partition("@")[0].rpartition("/")
-    return folder + slash + last.partition(":")[0]
+        wanted, given = references.parse(reference), references.parse(source)
+        is_for_any = name == wanted.repository != reference
+        if source == given.repository or (is_for_any and self.is_for_installed):
+            return given.repository + reference.removeprefix(wanted.repository)
+        is_other = given.tag and wanted.tag and given.tag != wanted.tag
+        # A node may know the installed image by another digest than its manifest does.
+        if given.digest and wanted.digest and not self.is_for_installed:
+            is_other = given.digest != wanted.digest
+        # Only with the whole reference can a user say that a mirror has it under another tag.
+        if is_other and (is_for_any or given.repository == wanted.repository):
+            raise InputError(
+                f"--image {name}={source} names another version than the release's {reference}; "
+                "leave out the source's tag, or change the release"
+            )
+        is_loose = is_for_any and wanted.digest and not given.digest
+        return f"{source}@{wanted.digest}" if is_loose else source
 
 
 def variables(words: Sequence[str]) -> dict[str, str]:
