@@ -2,13 +2,14 @@ PYTHON ?= python3
 VECTORS ?= tests/data/vectors
 # Where the archives of `make dist` will be published. The default can never resolve.
 RELEASE_URL ?= https://rollsafe.invalid/releases
+ARCHITECTURES ?= amd64 arm64
 
 BIN := .venv/bin
 RUNTIME := .venv/installed-runtime
 DIST := .venv/installed-dist
 DEV := .venv/installed-dev
 
-.PHONY: test lint demo docs bench dist conformance differential patchcheck typetable clean
+.PHONY: test lint demo docs bench dist image conformance differential patchcheck typetable clean
 
 test: lint
 	$(BIN)/python -m tests.support.tools
@@ -33,6 +34,10 @@ bench: $(DEV)
 
 dist: $(DIST)
 	$(BIN)/python -m tools.release --url '$(RELEASE_URL)'
+
+# Needs mmdebstrap.
+image: $(DIST)
+	$(BIN)/python -m tools.release.image $(ARCHITECTURES)
 
 conformance: $(DEV)
 	VECTORS='$(abspath $(VECTORS))' $(BIN)/pytest tests/conformance

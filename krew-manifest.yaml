@@ -17,6 +17,7 @@ spec:
     For shell completion, run once:
       ln -s kubectl-rollsafe "${KREW_ROOT:-$HOME/.krew}/bin/kubectl_complete-rollsafe"
     `rehearse` needs etcd and kube-apiserver; its --download flag fetches them.
+    On macOS it also needs Docker or Podman.
   platforms:
     - selector:
         matchLabels: {os: linux, arch: amd64}

@@ -1,15 +1,19 @@
 """The archive, krew's manifest, and the workflows that publish them."""
 
 import hashlib
+import json
 import subprocess
 import sys
 import tarfile
+import tomllib
 
 import pytest
 import yaml
+from packaging.requirements import Requirement
 
 from kubectl_rollsafe import __version__
-from tests.support import cli, tools
+from tests.support import cli, images, tools
+from tools.release import image
 
 WORKFLOWS = cli.ROOT / ".github" / "workflows"
 
@@ -93,3 +97,27 @@ def test_a_skip_says_why_and_fails_only_in_ci(tmp_path, monkeypatch, source, ci,
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert "no Go" in done.stdout
     assert (done.returncode != 0) == fails, done.stdout
+
+
+def test_the_image_file_is_sound_and_open_to_any_user(tmp_path):
+    (private := tmp_path / "root" / "private").mkdir(parents=True, mode=0o700)
+    (private / "su").touch(mode=0o4700)
+    (tmp_path / "root" / "tmp").mkdir()
+
+    image.save(tmp_path / "root", "arm64", tmp_path / "image.tar")
+
+    assert "PASS" in images.crane("validate", "--tarball", tmp_path / "image.tar")
+    with tarfile.open(tmp_path / "image.tar") as saved:
+        config = json.load(saved.extractfile("config.json"))
+        with tarfile.open(fileobj=saved.extractfile("layer.tar")) as layer:
+            modes = {entry.name: entry.mode for entry in layer}
+    assert modes == {"private": 0o755, "private/su": 0o755, "tmp": 0o1777}
+    assert (config["architecture"], config["config"]["User"]) == ("arm64", "65532:65532")
+
+
+def test_an_intel_mac_gets_a_cryptography_that_has_a_wheel():
+    project = tomllib.loads((cli.ROOT / "pyproject.toml").read_text())["project"]
+    mac = {"sys_platform": "darwin", "platform_machine": "x86_64"}
+    asked = [r for r in map(Requirement, project["dependencies"]) if r.name == "cryptography"]
+    applying = [r.specifier for r in asked if not r.marker or r.marker.evaluate(mac)]
+    assert [v for v in ("48.0.1", "49.0.0") if all(v in each for each in applying)] == ["48.0.1"]

@@ -1,1 +1,1 @@
-"""Builds what a release publishes: the wheel, an archive for krew, and krew's manifest."""
+"""Builds what a release publishes: the wheel, krew's archive and manifest, and the image."""
