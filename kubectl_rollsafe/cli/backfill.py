@@ -1,6 +1,10 @@
 """`kubectl rollsafe backfill`."""
 
+import signal
+import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
@@ -66,15 +70,30 @@ def command(
     if flags.undo is not None:
         # The file names its namespaces, so the context's does not narrow it.
         scope = replace(scope, namespace=None if source.all_namespaces else source.namespace)
-        report = reverting.run(live, scope, Path(flags.undo), apply=flags.apply)
+        with _saying_where_it_stops():
+            report = reverting.run(live, scope, Path(flags.undo), apply=flags.apply)
     elif documents is None:
         report = missing.run(live, scope, settings, apply=flags.apply)
     else:
         choices = Options(flags.force, flags.overwrite, shown.show_secrets)
-        report = run.backfill(live, scope, documents, settings, choices, undo_file)
+        with _saying_where_it_stops():
+            report = run.backfill(live, scope, documents, settings, choices, undo_file)
     given = secrets.values_in(d.obj for d in documents or ())
     report = report.knowing(live.secret_values(report.quoted), given)
     return output.show(report, shown, backfill.page)
+
+
+@contextmanager
+def _saying_where_it_stops() -> Iterator[None]:
+    usual = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    except (KeyboardInterrupt, SystemExit) as stop:
+        said = getattr(stop, "__notes__", ["Stopped before anything was written."])
+        output.say(" ".join([*said, "Run it again: it goes on where it stopped."]))
+        raise
+    finally:
+        signal.signal(signal.SIGTERM, usual)
 
 
 def _check_usage(

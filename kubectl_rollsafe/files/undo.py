@@ -11,11 +11,13 @@ from typing import Any
 from kubectl_rollsafe.errors import InputError
 from kubectl_rollsafe.fields import Field
 from kubectl_rollsafe.files import atomic, stored
+from kubectl_rollsafe.files.manifests import sources
 from kubectl_rollsafe.kube import secrets
 
 KIND = "BackfillUndo"
 
 _TEXTS = ("apiVersion", "kind", "namespace", "name", "uid")
+_OPENING, _CLOSING = '"entries": [\n', "\n  ]\n}\n"
 
 
 @dataclass(frozen=True)
@@ -62,13 +64,21 @@ def earlier(path: Path) -> list[UndoEntry]:
 def add(path: Path, entry: UndoEntry) -> None:
     """Appends the entry, which is on disk when this returns."""
     with _locked(path):
-        _save(path, [*earlier(path), entry])
+        text = sources.file_text(str(path)) if os.path.isfile(path) else ""  # noqa: PTH113
+        new = _text([entry])
+        head, opening, added = new.partition(_OPENING)
+        # Parsing all earlier entries for each new one would take quadratic time.
+        if text.startswith(head + opening) and text.endswith(_CLOSING):
+            new = f"{text.removesuffix(_CLOSING)},\n{added}"
+        else:
+            new = _text([*earlier(path), entry])
+        atomic.write_private(path, new)
 
 
 def withdraw(path: Path, entry: UndoEntry) -> None:
     """Removes the entry of a refused write, since the operator may yet write the same value."""
     with _locked(path):
-        _save(path, [other for other in earlier(path) if other != entry])
+        atomic.write_private(path, _text([other for other in earlier(path) if other != entry]))
 
 
 def _entry(entry: Field) -> UndoEntry:
@@ -82,14 +92,14 @@ def _entry(entry: Field) -> UndoEntry:
     return UndoEntry(version, kind, namespace, name, uid, keys, previous, written)
 
 
-def _save(path: Path, entries: list[UndoEntry]) -> None:
+def _text(entries: list[UndoEntry]) -> str:
     listed = [
         dict(zip(_TEXTS, (e.api_version, e.kind, e.namespace, e.name, e.uid), strict=True))
         | {"path": e.keys, "previous": e.previous, "written": e.written}
         for e in entries
     ]
     document = {"apiVersion": stored.VERSION, "kind": KIND, "entries": listed}
-    atomic.write_private(path, json.dumps(document, indent=2) + "\n")
+    return json.dumps(document, indent=2) + "\n"
 
 
 @contextmanager

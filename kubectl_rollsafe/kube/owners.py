@@ -10,6 +10,9 @@ from kubectl_rollsafe.kube import kinds, objects, podspecs, sight, wellknown
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.kube.reader import Reader
 
+# A line of owners that is longer than this is walked only once.
+_LONG_LINE = 8
+
 
 @dataclass(frozen=True)
 class Link:
@@ -24,7 +27,9 @@ def lineage(live: Reader, obj: Object) -> list[Link]:
     """Its owners from the nearest up, as far as they can be read, and once round a cycle."""
     links: list[Link] = []
     met = {objects.key(obj)}
+    known: dict[Key, list[Link]] = vars(live).setdefault("_lineages", {})
     current: Object | None = obj
+    reference = None
     while current and (reference := objects.owner_reference(current)):
         named = Key(
             *objects.group_kind(reference), objects.namespace(obj), reference.get("name", "")
@@ -38,6 +43,15 @@ def lineage(live: Reader, obj: Object) -> list[Link]:
             break
         met.add(link.key)
         links.append(link)
+        if above := known.get(link.key):
+            links += above
+            current = above[-1].obj
+    if len(links) > _LONG_LINE and not (current and reference):
+        # The last is asked for again each time, so that a read which fails records its gap.
+        for at in range(len(links) - _LONG_LINE):
+            if links[at].key in known:
+                break
+            known[links[at].key] = links[at + 1 : -1]
     return links
 
 

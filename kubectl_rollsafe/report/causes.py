@@ -143,14 +143,14 @@ def finding_lines(findings: Sequence[Finding]) -> Iterator[Line]:
         style = _STYLES.get(finding.severity, Style.PROSE)
         yield Line(f"{finding.severity} {finding.code}: {finding.message}", style)
         if finding.next:
-            yield Line(f"Next: {finding.next}", depth=1)
+            yield Line(f"Next: {finding.next}", Style.ADVICE, depth=1)
 
 
 def unseen_lines(gaps: Sequence[Gap]) -> Iterator[Line]:
     for gap in gaps:
         yield Line(f"{gap.what}: {gap.reason.removesuffix('.')}.", Style.WARNING)
         if gap.next:
-            yield Line(f"Next: {gap.next}", depth=1)
+            yield Line(f"Next: {gap.next}", Style.ADVICE, depth=1)
 
 
 def owner(item: Item) -> str:

@@ -1,6 +1,5 @@
 """A preview as the changes themselves: a unified diff, or the patches."""
 
-import difflib
 import json
 from collections.abc import Iterator
 
@@ -8,7 +7,7 @@ from kubectl_rollsafe.files import manifests
 from kubectl_rollsafe.impact.results import Item, Report
 from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.report import outcomes, terminal
+from kubectl_rollsafe.report import linediff, outcomes, terminal
 from kubectl_rollsafe.report.page import Style, printable
 
 _SIGNS = {"-": Style.REMOVED, "+": Style.ADDED}
@@ -21,10 +20,9 @@ def diff(report: Report) -> str:
 def _item_diff(item: Item) -> Iterator[str]:
     name = "/".join(filter(None, (item.place, str(item.key))))
     before, after = _yaml_lines(item.before), _yaml_lines(item.after)
-    hunks = difflib.unified_diff(
-        before, after, f"live/{name}", f"stored/{name}", "", outcomes.verdict(item), lineterm=""
-    )
-    for line in hunks:
+    hunks = list(linediff.hunks(before, after))
+    files = (f"--- live/{name}", f"+++ stored/{name}\t{outcomes.verdict(item)}".rstrip("\t"))
+    for line in (*files, *hunks) if hunks else ():
         shown = "\t".join(map(printable, line.split("\t")))
         yield terminal.paint(shown, _SIGNS.get(line[:1], Style.PROSE))
 

@@ -9,7 +9,7 @@ from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.kube.causes import Cause, Reason
 from kubectl_rollsafe.kube.rollouts.pace import Availability
 from kubectl_rollsafe.report import causes
-from kubectl_rollsafe.report.page import Line
+from kubectl_rollsafe.report.page import Line, Style
 
 _AVOIDABLE = "This restart is avoidable: the pods would run the same without it."
 # What `stabilize` can put back.
@@ -20,7 +20,7 @@ def lines(item: Item, shown: Sequence[Cause], *, wide: bool) -> Iterator[Line]:
     """`shown` are those of its causes that the report does not give elsewhere."""
     yield from causes.lines(shown, wide=wide)
     if advice := _advice(item):
-        yield Line(advice)
+        yield Line(advice, Style.ADVICE)
     if item.availability and item.availability.desired:
         yield Line(_pace(item.availability, scales=bool(item.verdict.lost)))
     yield from map(Line, item.notes)

@@ -10,12 +10,16 @@ from kubectl_rollsafe.report.page import Line, Page, Section, Style, printable
 # A GitHub comment takes 65,536 characters.
 _LONGEST = 60_000
 _VERBATIM = (Style.LITERAL, Style.REMOVED, Style.ADDED)
-_COMMAND = re.compile(r"(?<!`)(`(?:kubectl|helm) [^`|<\\]*[^`|<\\ ]`)(?!`)")
+# Advice quotes names from objects, so only the commands that we do advise count.
+_COMMAND = re.compile(
+    r"(?<!`)(`(?:kubectl (?:rollsafe|get|logs|describe)|helm (?:get|template|upgrade))"
+    r"(?: [\w./*'=:-]+)*`)(?!`)"
+)
 
 
 def render(page: Page, source: str) -> str:
     """What does not fit is left out. The rows and sections that matter most come first."""
-    blocks = [f"**{_text(page.verdict)}**", _text(f"Live objects: {source}")[: _LONGEST // 10]]
+    blocks = [f"**{_advice(page.verdict)}**", _text(f"Live objects: {source}")[: _LONGEST // 10]]
     rows = _within(map(_row, page.rows), _LONGEST // 2)
     if rows:
         rule = "|" + "---|" * len(page.headers)
@@ -52,7 +56,7 @@ def _row(cells: Sequence[str]) -> str:
 def _paragraphs(lines: Sequence[Line]) -> Iterator[str]:
     for verbatim, run in groupby(lines, key=lambda line: line.style in _VERBATIM):
         if not verbatim:
-            yield from (_text(line.text) for line in run)
+            yield from ((_advice if n.style == Style.ADVICE else _text)(n.text) for n in run)
             continue
         body = [("  " if n.style == Style.LITERAL else "") + printable(n.text) for n in run]
         # Longer than any run of backticks inside, so that no line can close it.
@@ -61,8 +65,16 @@ def _paragraphs(lines: Sequence[Line]) -> Iterator[str]:
 
 
 def _text(text: str) -> str:
-    """No markup, link, HTML or mention can come from an object; our `commands` stay code."""
-    parts = _COMMAND.split(printable(text).strip())
+    """No markup, link, HTML or mention can come from an object."""
+    return _joined([printable(text).strip()])
+
+
+def _advice(text: str) -> str:
+    """The same, with our `commands` as code."""
+    return _joined(_COMMAND.split(printable(text).strip()))
+
+
+def _joined(parts: Sequence[str]) -> str:
     line = "".join(part if position % 2 else _escaped(part) for position, part in enumerate(parts))
     # What would start a list or a rule.
     return re.sub(r"^([0-9]+(?=[.)])|(?=[-+=]))", r"\1\\", line)

@@ -7,6 +7,8 @@ from enum import Enum, auto
 
 class Style(Enum):
     PROSE = auto()
+    # Prose that says what to do. Only here can a `command` be our own.
+    ADVICE = auto()
     # Never wrapped: a path, or a command to copy.
     LITERAL = auto()
     REMOVED = auto()

@@ -55,7 +55,7 @@ def _line(line: Line, width: int, fit: int | None) -> Iterator[str]:
     if line.style in (Style.LITERAL, Style.REMOVED, Style.ADDED):
         parts = fitting.literal(printable(line.text), fit or sys.maxsize, indent)
     else:
-        hanging = indent if line.style == Style.PROSE else f"{indent}  "
+        hanging = indent if line.style in (Style.PROSE, Style.ADVICE) else f"{indent}  "
         parts = _prose(line.text, width, indent, hanging)
     return (paint(part, line.style) for part in parts)
 

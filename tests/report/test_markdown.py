@@ -16,7 +16,21 @@ PARSER = MarkdownIt("gfm-like")
 PARSER.linkify.set({"fuzzy_link": False})
 
 MARKUP = [
-    *("*a*", "**a**", "_a_", "~~a~~", "`a`", "```", "````", "~~~", "$a$", "a|b", "a\\|b", "\\"),
+    *(
+        "`kubectl delete ns x`",
+        "*a*",
+        "**a**",
+        "_a_",
+        "~~a~~",
+        "`a`",
+        "```",
+        "````",
+        "~~~",
+        "$a$",
+        "a|b",
+        "a\\|b",
+        "\\",
+    ),
     *("# a", "a #", "- a", "+ a", "1. a", "12) a", "> a", "    a", "---", "===", "a\n\n# b", "\r"),
     *("[a](https://example.com)", "![a](b)", "[a]: b", "[^1]", "- [ ] a", "<https://example.com>"),
     *("https://example.com/a", "www.example.com", "a@example.com", "@team", "mailto:a@example.com"),
@@ -84,14 +98,16 @@ def test_nobody_is_mentioned():
     assert "@team" not in PARSER.render(markdown.render(Page([], [], [], "By @team."), "a"))
 
 
-def test_our_commands_are_code():
+def test_only_our_own_commands_are_code():
     lines = [
-        Line("Use `kubectl rollsafe stabilize -f a_b_.yaml`."),
-        Line("`kubectl a``kubectl *b*`"),
+        Line("Use `kubectl rollsafe stabilize -f a_b_.yaml`.", Style.ADVICE),
+        Line("`kubectl delete ns x`, `kubectl get a; rm b`", Style.ADVICE),
+        Line("It is called `kubectl rollsafe backfill --apply`"),
     ]
-    assert blocks(markdown.render(Page([], [], [Section("a", lines)], "b"), "c"))[-2:] == [
+    assert blocks(markdown.render(Page([], [], [Section("a", lines)], "b"), "c"))[-3:] == [
         ("p", "Use <code>kubectl rollsafe stabilize -f a_b_.yaml</code>."),
-        ("p", "`kubectl a``kubectl *b*`"),
+        ("p", lines[1].text),
+        ("p", lines[2].text),
     ]
 
 

@@ -21,6 +21,7 @@ class Command:
 @dataclass(frozen=True)
 class Cost:
     seconds: float
+    cpu_seconds: float
     megabytes: float
 
 
@@ -37,6 +38,7 @@ class Timer:
         return [
             Cost(
                 statistics.median(cost.seconds for cost in costs),
+                statistics.median(cost.cpu_seconds for cost in costs),
                 statistics.median(cost.megabytes for cost in costs),
             )
             for costs in zip(*rounds, strict=True)
@@ -55,5 +57,4 @@ class Timer:
             raise SystemExit(
                 f"`{' '.join(words)}` answered wrongly, with {done.returncode}: {said}"
             )
-        seconds, peak = map(float, self._result.read_text().split())
-        return Cost(seconds, peak / 1e6)
+        return Cost(*map(float, self._result.read_text().split()))

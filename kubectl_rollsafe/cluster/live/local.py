@@ -47,6 +47,7 @@ class LocalLive(Live):
         return live
 
     def _hold(self, held: dict[Key, Object], source: str, headers: list[snapshots.Header]) -> None:
+        vars(self).clear()  # all that was worked out from other objects
         self.source = source
         self.client = None
         self.namespace = None

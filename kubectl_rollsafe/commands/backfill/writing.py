@@ -12,6 +12,7 @@ from kubectl_rollsafe.commands.backfill import steps
 from kubectl_rollsafe.commands.backfill.steps import Edit, ObstacleError, Step
 from kubectl_rollsafe.errors import RollsafeError, UndecidedError
 from kubectl_rollsafe.files import undo
+from kubectl_rollsafe.impact import wording
 from kubectl_rollsafe.impact.details import Action
 from kubectl_rollsafe.impact.findings import Code
 from kubectl_rollsafe.impact.results import Evidence, Item
@@ -51,7 +52,16 @@ class RecordWriter:
 
     def carry_out(self, tasks: Sequence[Task]) -> list[Item]:
         """One after the other, so that a write that goes wrong is the last."""
-        return [self._settled(task, self._written) for task in tasks]
+        items: list[Item] = []
+        try:
+            for task in tasks:
+                items.append(self._settled(task, self._written))
+        except (KeyboardInterrupt, SystemExit) as stop:
+            done = sum(item.details.get("action") == self.done for item in items)
+            planned = wording.counted(sum(step.edit is not None for step, _ in tasks), "record")
+            stop.add_note(f"Stopped with {done} of {planned} {self.done}, and perhaps one more.")
+            raise
+        return items
 
     def _settled(self, task: Task, act: Callable[[Item, Edit], Item]) -> Item:
         step, plan_again = task

@@ -7,6 +7,8 @@ import subprocess
 import sys
 import threading
 
+import pytest
+
 from kubectl_rollsafe.kube import lastapplied, objects
 from tests.support import builders, cli, webhook
 from tests.support.builders import config_map, workload
@@ -118,7 +120,10 @@ def test_denied_object_does_not_stop_the_others(plane, namespace, backfill):
     assert [entry["name"] for entry in entries] == recorded(plane, namespace) == ["second"]
 
 
-def test_sigkill_half_way(plane, namespace, backfill):
+@pytest.mark.parametrize(
+    ("stop", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 130), (signal.SIGTERM, 143)]
+)
+def test_a_signal_half_way(plane, namespace, backfill, stop, status):
     names = [f"config-{number}" for number in range(5)]
     path = backfill.create(*(config_map({"a": "1"}, name) for name in names))
     arrived, killed = threading.Event(), threading.Event()
@@ -133,12 +138,16 @@ def test_sigkill_half_way(plane, namespace, backfill):
     # The third object's real write is in flight when the process dies.
     with (
         webhook.mutating(plane, namespace, UPDATES, on_write(6, stall)),
-        subprocess.Popen([*plugin, *map(str, command)], env=plane.env, cwd=cli.ROOT) as process,
+        subprocess.Popen(
+            [*plugin, *map(str, command)], env=plane.env, cwd=cli.ROOT, stderr=subprocess.PIPE
+        ) as process,
     ):
         assert arrived.wait(60)
-        process.kill()
-        assert process.wait() == -signal.SIGKILL
+        process.send_signal(stop)
+        said = process.communicate()[1].decode()
         killed.set()
+    assert process.returncode == status
+    assert ("Stopped with 2 of 5 records written" in said) == (stop != signal.SIGKILL)
     assert recorded(plane, namespace) in (names[:2], names[:3])
     assert backfill.plan("--undo", backfill.undo_file).report["summary"]["planned"] >= 2
 
