@@ -119,11 +119,11 @@ class ChangeSet:
             rolling = [obj for kind in kinds.ROLLING for obj in self.before(kind, None)]
         return [*self.before("Pod", None), *self.before("CronJob", None), *rolling]
 
+    @sight.cached
     def selected(self, namespace: str, selector: Selector) -> list[Fleet]:
         """The fleets in which the selector matches a pod, now or later."""
         index = self._by_label(namespace)
-        equalities = (r for r in selector.requirements if r.operator == "In" and len(r.values) == 1)
-        groups = [index.get((r.key, r.values[0]), []) for r in equalities]
+        groups = [index.get(label, []) for label in selector.equalities]
         return [
             fleet
             for fleet in (min(groups, key=len) if groups else self.fleets(namespace))

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 def listed(names: Iterable[object], limit: int = 6) -> str:
     """`a, b and 3 more`."""
-    texts = list(map(str, names))
-    more = f" and {len(texts) - limit} more" if len(texts) > limit else ""
-    return ", ".join(texts[:limit]) + more
+    given = list(names)
+    more = f" and {len(given) - limit} more" if len(given) > limit else ""
+    return ", ".join(map(str, given[:limit])) + more
 
 
 def sentence(text: str) -> str:

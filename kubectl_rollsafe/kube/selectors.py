@@ -1,11 +1,15 @@
 """Label selectors, from kubectl's `-l` syntax and from the LabelSelector of a spec."""
 
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 from kubectl_rollsafe.errors import InputError
 from kubectl_rollsafe.kube.objects import Object
+
+T = TypeVar("T")
 
 _WORD = r"[^\s!=<>(),]"
 _REQUIREMENT = rf"""(?x) \s* (?:
@@ -57,8 +61,31 @@ class Selector:
     def matches(self, labels: Mapping[str, str] | None) -> bool:
         return all(requirement.matches(labels or {}) for requirement in self.requirements)
 
+    @property
+    def equalities(self) -> list[tuple[str, str]]:
+        """The labels that a match must have."""
+        exact = (r for r in self.requirements if r.operator == "In" and len(r.values) == 1)
+        return [(each.key, each.values[0]) for each in exact]
+
     def __str__(self) -> str:
         return ",".join(map(str, self.requirements))
+
+
+class Index(Generic[T]):
+    """Many selectors, each with a value. It finds those that match without asking them all."""
+
+    def __init__(self, entries: Iterable[tuple[Selector, T]]) -> None:
+        self.entries = list(entries)
+        counts = Counter(label for each, _ in self.entries for label in each.equalities)
+        # Each one's position, under the rarest label that it asks for.
+        self._asking: dict[tuple[str, str] | None, list[int]] = {}
+        for at, (selector, _) in enumerate(self.entries):
+            rarest = min(selector.equalities, key=counts.__getitem__, default=None)
+            self._asking.setdefault(rarest, []).append(at)
+
+    def matching(self, labels: Mapping[str, str]) -> list[tuple[Selector, T]]:
+        asked = sorted(at for each in (*labels.items(), None) for at in self._asking.get(each, ()))
+        return [self.entries[at] for at in asked if self.entries[at][0].matches(labels)]
 
 
 def parse(text: str) -> Selector:

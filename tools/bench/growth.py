@@ -16,7 +16,7 @@ from typing import Any
 from kubectl_rollsafe.kube import objects
 from kubectl_rollsafe.kube.objects import Object
 from tests.support import builders, changes, cli, clusters
-from tests.support.changes import traffic
+from tests.support.changes import schemas, traffic
 from tests.support.changes.change import Change
 from tests.support.plane import definition
 from tools.bench.timing import Command
@@ -35,7 +35,7 @@ RULES = {
     "routes": "traffic: an Ingress changes its host",
     "policies": "traffic: a policy narrows who may connect",
     "data": "data: another claim takes its place",
-    "dependencies": "traffic: a class that an Ingress names goes",
+    "dependencies": "config: a bare pod's config goes",
     "rights": "rights: a verb goes under the same image",
     "schemas": "schemas: a stored field goes",
     "labels": "admission: a namespace comes under an injector",
@@ -67,7 +67,7 @@ def multiplied(change: Change, count: int) -> Change:
         return words.sub(rf"\g<0>{number}x", value) if is_text else value
 
     def many(found: list[Object]) -> list[Object]:
-        own = [obj for obj in found if words.match(objects.name(obj))]
+        own = [o for o in found if objects.name(o) in names and not _SHARED.fullmatch(o["kind"])]
         return [*found, *(renamed(obj, number) for number in range(1, count) for obj in own)]
 
     return replace(change, old=many(change.old), new=many(change.new), gone=many(change.gone))
@@ -102,7 +102,8 @@ def _dashboard(folder: Path, scale: int) -> Command:
             {"id": n, "gridPos": {"h": 8, "w": 12, "x": 0, "y": 8 * n}, **fixed}
             for n in range(first, first + 200 * scale)
         ]
-        return builders.config_map({"dashboard.json": json.dumps({"panels": panels}, indent=2)})
+        text = json.dumps({"panels": panels}, indent=2)
+        return dict(builders.config_map({"dashboard.json": text}))
 
     return _diff(folder, [builders.placed(config(1))], [config(2)], 400 * scale)
 
@@ -154,6 +155,14 @@ WORK: dict[str, Work] = {
     ),
     "preview, 1000 new version labels": partial(
         _of_change, Change([_versioned("1"), traffic.SERVICE], [_versioned("2")], 0)
+    ),
+    "preview, 1000 workloads beside a CRD": partial(
+        _of_change,
+        Change(
+            [schemas.crd(), traffic.WEB],
+            [schemas.crd(), traffic.web(("http", 8080), image="a:2")],
+            0,
+        ),
     ),
     "inspect, a chain of 2000 owners": partial(_owners, "inspect"),
     "snapshot, a chain of 2000 owners": partial(_owners, "snapshot"),

@@ -75,32 +75,24 @@ def _of_workload(change: ChangeSet, fleet: Fleet) -> Iterator[Answer]:
 def _as_peer(change: ChangeSet, fleet: Fleet) -> Iterator[Gap]:
     """Other pods' policies may name these pods as the ones that they talk to."""
     old, new = (objects.labels(each or {}) for each in (fleet.former, fleet.template))
-    lost = {
-        key
-        for label in old.keys() ^ new.keys() | {name for name in old if old[name] != new.get(name)}
-        for key, picks in _peers_by_label(change, fleet.key.namespace).get(label, ())
-        if picks.matches(old) and not picks.matches(new)
-    }
+    naming = _peers(change, fleet.key.namespace).matching(old)
+    lost = {key for picks, key in naming if not picks.matches(new)}
     if lost:
         reason = f"its pods lose a label by which {wording.listed(sorted(lost))} lets them through"
         yield doubt(reason, _CHECK_THEM)
 
 
 @sight.cached
-def _peers_by_label(
-    change: ChangeSet, namespace: str
-) -> Mapping[str, list[tuple[Key, selectors.Selector]]]:
-    """The selectors of the peers that may be in this namespace, under each label that they name."""
+def _peers(change: ChangeSet, namespace: str) -> selectors.Index[Key]:
+    """The selectors of the peers that may be in this namespace, each with its policy."""
     with sight.glancing():  # those of other namespaces, as far as they can be read
         far = [p for p in change.after(_KIND, None) if objects.namespace(p) != namespace]
-    found: dict[str, list[tuple[Key, selectors.Selector]]] = {}
-    for policy in (*change.after(_KIND, namespace), *far):
-        for peer in networkpolicies.peers(policy):
-            if objects.namespace(policy) == namespace or peer.get("namespaceSelector") is not None:
-                picks = selectors.from_spec(peer.get("podSelector") or {})
-                for requirement in picks.requirements:
-                    found.setdefault(requirement.key, []).append((objects.key(policy), picks))
-    return found
+    return selectors.Index(
+        (selectors.from_spec(peer.get("podSelector") or {}), objects.key(policy))
+        for policy in (*change.after(_KIND, namespace), *far)
+        for peer in networkpolicies.peers(policy)
+        if objects.namespace(policy) == namespace or peer.get("namespaceSelector") is not None
+    )
 
 
 @sight.cached
@@ -108,7 +100,9 @@ def _label_names(change: ChangeSet, namespace: str) -> set[str]:
     """The labels that policies go by. A change to any other one cannot matter."""
     policies = (*change.before(_KIND, namespace), *change.after(_KIND, namespace))
     own = {r.key for policy in policies for r in networkpolicies.selector(policy).requirements}
-    return own | _peers_by_label(change, namespace).keys()
+    return own | {
+        r.key for picks, _ in _peers(change, namespace).entries for r in picks.requirements
+    }
 
 
 def _selected(change: ChangeSet, policy: Object) -> list[Fleet]:

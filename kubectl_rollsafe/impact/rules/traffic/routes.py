@@ -76,23 +76,24 @@ def _of_service(change: ChangeSet, before: Object, after: Object | None) -> Iter
 def _of_monitors(change: ChangeSet, before: Object, after: Object) -> Iterator[Finding]:
     home, names = objects.namespace(before), {e.get("name") for e in services.ports(after).values()}
     was_named = {entry.get("name") for entry in services.ports(before).values()}
-    for monitor, selector in _monitors(change, home):
+    for selector, monitor in _monitors(change, home).matching(objects.labels(before)):
         wanted = was_named.intersection(map(str, paths.find(monitor, _MONITORED_PORTS)))
         is_kept = selector.matches(objects.labels(after)) and wanted <= names
-        if wanted and selector.matches(objects.labels(before)) and not is_kept:
+        if wanted and not is_kept:
             message = f"{objects.key(monitor)} will not find it by its labels and its port's name."
             yield Code.TRAFFIC_LOST(message, "Keep those, or change them there too.")
 
 
 @sight.cached
-def _monitors(change: ChangeSet, namespace: str) -> list[tuple[Object, selectors.Selector]]:
+def _monitors(change: ChangeSet, namespace: str) -> selectors.Index[Object]:
     def watches(monitor: Object) -> bool:
         scope = objects.dig(monitor, "spec", "namespaceSelector")
         named = objects.dig(scope, "matchNames") or [objects.namespace(monitor)]
         return bool(objects.dig(scope, "any")) or namespace in named
 
     found = filter(watches, _near_and_far(change, _MONITOR, namespace))
-    return [(each, selectors.from_spec(objects.dig(each, "spec", "selector"))) for each in found]
+    specs = ((objects.dig(each, "spec", "selector"), each) for each in found)
+    return selectors.Index((selectors.from_spec(spec), each) for spec, each in specs)
 
 
 @sight.cached

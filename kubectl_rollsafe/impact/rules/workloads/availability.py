@@ -1,6 +1,5 @@
 """How many of a workload's pods stay ready while it rolls."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
@@ -230,29 +229,16 @@ def _is_spared(fleet: Fleet, pod: Object) -> bool:
 def _budget_notes(change: ChangeSet, workload: Object) -> Iterator[str]:
     labels = objects.labels(podspecs.template(workload))
     with sight.glancing(), suppress(InputError):
-        budgets = _budgets(change, objects.namespace(workload))
-        for label in (*labels.items(), None):
-            for key, selector in budgets.get(label, ()):
-                if selector.matches(labels):
-                    yield f"{key} does not hold this back: it limits only evictions."
-                    return
+        for _, key in _budgets(change, objects.namespace(workload)).matching(labels)[:1]:
+            yield f"{key} does not hold this back: it limits only evictions."
 
 
 @sight.cached
-def _budgets(
-    change: ChangeSet, namespace: str
-) -> Mapping[tuple[str, str] | None, list[tuple[Key, selectors.Selector]]]:
-    """Each disruption budget under the rarest label that it asks for, or under None."""
-    listed = change.after("PodDisruptionBudget", namespace)
-    asked = [
-        (objects.dig(each, "spec", "selector", "matchLabels") or {}).items() for each in listed
-    ]
-    counts = Counter(label for labels in asked for label in labels)
-    found: dict[tuple[str, str] | None, list[tuple[Key, selectors.Selector]]] = {}
-    for budget, labels in zip(listed, asked, strict=True):
-        entry = objects.key(budget), selectors.from_spec(objects.dig(budget, "spec", "selector"))
-        found.setdefault(min(labels, key=counts.__getitem__, default=None), []).append(entry)
-    return found
+def _budgets(change: ChangeSet, namespace: str) -> selectors.Index[Key]:
+    return selectors.Index(
+        (selectors.from_spec(objects.dig(budget, "spec", "selector")), objects.key(budget))
+        for budget in change.after("PodDisruptionBudget", namespace)
+    )
 
 
 RULE = Rule("how many of its pods stay up", _check)

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from kubectl_rollsafe.errors import Gap, Lack
 from kubectl_rollsafe.impact import changes, hazards, wording
@@ -12,7 +12,7 @@ from kubectl_rollsafe.impact.rules.config import files
 from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.kube import fieldsets, kinds, objects, podspecs, rbac, resources, sight
 from kubectl_rollsafe.kube.causes import under
-from kubectl_rollsafe.kube.objects import GroupKind, Object
+from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
 from kubectl_rollsafe.kube.resources import CRD
 from kubectl_rollsafe.operators import authorship, watchers
 from kubectl_rollsafe.operators.profiles import catalog
@@ -21,6 +21,7 @@ _POD_SPEC = ("spec", "template", "spec")
 _WORKLOADS = tuple(map(resources.guess_plural, kinds.ROLLING))
 _OPERATOR_NAME = re.compile(r"(^|[-/])(operator|controller-manager)$")
 _MANAGED_BY = "app.kubernetes.io/managed-by"
+_ANYONE = "*"
 
 
 def uncovered(change: ChangeSet) -> Iterator[Gap]:
@@ -28,7 +29,8 @@ def uncovered(change: ChangeSet) -> Iterator[Gap]:
     manifests = change.case.manifests
     for operator in _changed_operators(change) if manifests else ():
         with sight.recording() as unread:
-            signs = _resources_of(change, operator) or _written_by(change, operator)
+            own = _kinds_of(change, rbac.account_of(operator))
+            signs = _resources_of(change, own) or _written_by(change, operator, own)
         if signs:
             why = f"it manages {wording.listed(signs, 3)}"
         elif gaps := [gap for gap in unread if gap.lack != Lack.ASSUMED]:
@@ -49,10 +51,11 @@ def among(found: Sequence[Object]) -> list[Object]:
     return [obj for obj in workloads if _is_named_so(obj) or rbac.account_of(obj) in writers]
 
 
-def _resources_of(change: ChangeSet, operator: Object) -> list[str]:
+@sight.cached
+def _resources_of(change: ChangeSet, own: tuple[GroupKind, ...]) -> list[str]:
     """The resources of its kinds, but for the kinds that are known to have no pods."""
     found: list[str] = []
-    for kind in _kinds_of(change, operator):
+    for kind in own:
         example = {"apiVersion": f"{kind.group}/v1", "kind": kind.kind}
         chosen = change.profiles.chosen
         if not catalog.has_no_pods(example, chosen.behaviour(example) if chosen else None):
@@ -60,11 +63,16 @@ def _resources_of(change: ChangeSet, operator: Object) -> list[str]:
     return found
 
 
-def _kinds_of(change: ChangeSet, operator: Object) -> list[GroupKind]:
-    """The kinds whose CRDs come with it, and the custom kinds that its own roles let it write."""
+@sight.cached
+def _shipped(change: ChangeSet) -> list[GroupKind]:
     crds = (obj for obj in change.case.manifests if objects.group_kind(obj) == CRD)
-    shipped = [resources.from_crd(crd).group_kind for crd in crds]
-    rules = _roles(change).rules_of(rbac.account_of(operator))
+    return [resources.from_crd(crd).group_kind for crd in crds]
+
+
+@sight.cached
+def _kinds_of(change: ChangeSet, account: Key) -> tuple[GroupKind, ...]:
+    """The kinds whose CRDs come with it, and the custom kinds that its own roles let it write."""
+    shipped, rules = _shipped(change), _roles(change).rules_of(account)
     builtin = {resource.group for resource in resources.builtin()}
     writing = [rule for rule in rules if {"*", "update", "patch"} & {*(rule.get("verbs") or ())}]
     if not shipped and any({*(rule.get("apiGroups") or ())} - builtin for rule in writing):
@@ -84,7 +92,7 @@ def _kinds_of(change: ChangeSet, operator: Object) -> list[GroupKind]:
         for i in change.written(CRD)
         if i.timeline.after and not i.timeline.before
     }
-    return [kind for kind in dict.fromkeys((*shipped, *served)) if kind not in new]
+    return tuple(kind for kind in dict.fromkeys((*shipped, *served)) if kind not in new)
 
 
 @sight.cached
@@ -96,29 +104,33 @@ def _roles(change: ChangeSet) -> rbac.Roles:
         return rbac.Roles([*(obj for kind in listed for obj in change.after(kind, None)), *own])
 
 
-def _written_by(change: ChangeSet, operator: Object) -> list[str]:
+def _written_by(change: ChangeSet, operator: Object, own: Sequence[GroupKind]) -> list[str]:
     """The workloads that bear its name as their writer's. Some operators set no owner."""
-    names, own = _names(operator), set(map(objects.key, change.case.manifests))
     rules = _roles(change).rules_of(rbac.account_of(operator))
     # An operator with no kind of its own may go by any name, as may the writer of such a workload.
-    is_anonymous = not _kinds_of(change, operator)
-    found = []
-    for kind in (*kinds.ROLLING, *(["Pod"] if is_anonymous else ())):
+    names = _names(operator) | (set() if own else {_ANYONE})
+    found: list[str] = []
+    for kind in (*kinds.ROLLING, *(() if own else ["Pod"])):
         verbs = ("create",) if kind == "Pod" else rbac.WRITES
-        may_write = not rules or _may_write(rules, resources.guess_plural(kind), verbs)
-        with sight.taking_files_as_whole(when=not is_anonymous):
-            listed = change.before(kind, None) if may_write else ()
-        for workload in (each for each in listed if objects.key(each) not in own):
-            entries = [each for each in fieldsets.entries(workload) if not each.get("subresource")]
-            writers = {
-                objects.labels(workload).get(_MANAGED_BY),
-                *(e.get("manager") for e in entries),
-            }
-            is_unowned = entries and not (
-                objects.owner_reference(workload) or authorship.is_deployed(workload)
-            )
-            if not names.isdisjoint(writers) or (is_anonymous and is_unowned):
-                found.append(str(objects.key(workload)))
+        if not rules or _may_write(rules, resources.guess_plural(kind), verbs):
+            with sight.taking_files_as_whole(when=bool(own)):
+                written = _by_writer(change, kind)
+            found += map(str, sorted({key for name in names for key in written.get(name, ())}))
+    return found
+
+
+@sight.cached
+def _by_writer(change: ChangeSet, kind: str) -> Mapping[str | None, list[Key]]:
+    """The workloads that are not among the manifests, under the name of each of their writers."""
+    own = set(map(objects.key, change.case.manifests))
+    found: dict[str | None, list[Key]] = {}
+    for workload in (each for each in change.before(kind, None) if objects.key(each) not in own):
+        entries = [each for each in fieldsets.entries(workload) if not each.get("subresource")]
+        writers = {objects.labels(workload).get(_MANAGED_BY), *(e.get("manager") for e in entries)}
+        if entries and not (objects.owner_reference(workload) or authorship.is_deployed(workload)):
+            writers.add(_ANYONE)
+        for writer in writers:
+            found.setdefault(writer, []).append(objects.key(workload))
     return found
 
 

@@ -115,8 +115,8 @@ def _missing(change: ChangeSet, need: Need) -> str | None:
 @sight.cached
 def _issued(change: ChangeSet) -> set[Key]:
     """The Secrets that are made for the certificates among the writes."""
-    written = {item.key: item.timeline.after for item in change.writes if item.timeline.after}
-    return {each.secret for each in certmanager.certificates(written, {})}
+    alone = ({item.key: item.timeline.after} for item in change.writes if item.timeline.after)
+    return {each.secret for written in alone for each in certmanager.certificates(written, {})}
 
 
 def _of_nodes(change: ChangeSet, fleet: Fleet, old: Object, new: Object) -> Iterator[Finding]:
