@@ -43,6 +43,15 @@ class App(ABC):
     def named_on(cls, obj: Object) -> AppName | None:
         """The app that an object's marks and managers show it to belong to."""
 
+    @classmethod
+    def masks(cls, manifest: Object) -> bool:
+        """Whether it is a Secret whose values the tool's own render hides."""
+        return False
+
+    def notes(self) -> Iterable[str]:
+        """What to know about a render of it."""
+        return ()
+
     def inputs(self) -> Iterable[tuple[Key, str | None]]:
         """The ConfigMaps and Secrets that its manifests are rendered from, each with the key."""
         return ()

@@ -1,7 +1,7 @@
 """The ways in which a client writes a manifest, and runs one that is a hook."""
 
 import base64
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from kubectl_rollsafe.kube import gotypes, objects, paths, roundtrip, secrets
@@ -31,7 +31,7 @@ class Method:
     # What it adds to each manifest.
     labels: Mapping[str, str] = field(default_factory=dict)
     annotations: Mapping[str, str] = field(default_factory=dict)
-    # Fields for which it sends the live value.
+    # Fields for which it sends the live value, or none where the live object has none.
     keep: tuple[paths.Path, ...] = ()
     # Whose fields a server-side apply makes its own, and so removes if the manifest lacks them.
     takeover: Takeover | None = None
@@ -52,8 +52,8 @@ class Method:
     def prepared(self, desired: Object, live: Object | None = None) -> Object:
         """The manifest as it is sent."""
         desired = _typed(desired) if self.is_typed else desired
-        for path in self.keep:
-            desired = desired if paths.get(live, path) is None else paths.graft(desired, live, path)
+        for path in self.keep if live else ():
+            desired = paths.graft(desired, live, path)
         for name, added in ("labels", self.labels), ("annotations", self.annotations):
             if added:
                 own = objects.dig(desired, "metadata", name) or {}
@@ -87,6 +87,13 @@ class Hook:
     deleted_after: bool = False
     # It is applied over an object that is still there. Otherwise that is an error.
     applies: bool = False
+
+
+def pointed_at(pointers: Iterable[str], desired: Object, live: Object) -> Iterator[paths.Path]:
+    """The path of each JSON pointer, in whichever of the two objects has it."""
+    for pointer in pointers:
+        path = paths.from_pointer(pointer, live)
+        yield paths.from_pointer(pointer, desired) if paths.get(live, path) is None else path
 
 
 def words(obj: Object, annotation: str) -> set[str]:

@@ -99,7 +99,8 @@ class Pipeline:
 
     @property
     def notes(self) -> list[str]:
-        return [note for upgrade in self.releases.upgrades for note in helmrules.notes(upgrade)]
+        of_helm = (note for upgrade in self.releases.upgrades for note in helmrules.notes(upgrade))
+        return [*of_helm, *self.apps.notes()]
 
     @property
     def secret_values(self) -> frozenset[bytes]:

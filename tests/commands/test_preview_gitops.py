@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from kubectl_rollsafe.files import manifests
 from kubectl_rollsafe.kube import mergepatch, objects
 from tests.support import cli
 from tests.support.builders import annotated, applied, config_map, custom, placed, secret, workload
@@ -148,3 +149,73 @@ def test_a_change_to_what_an_app_is_rendered_from_is_unknown(preview, app, key, 
     live = [applied(config_map({key: "a: 1"})), placed(app), applied(workload())]
     assert preview(live, [config_map({key: "a: 1"})]).code == 0
     assert preview(live, [config_map({key: "a: 2"})]).item()["outcome"] == outcome
+
+
+HOST = "/spec/template/spec/hostname"
+RESPECTED = "RespectIgnoreDifferences=true"
+
+
+def test_the_masks_in_argo_cds_render_are_no_new_values(preview):
+    def tracked(obj, marks=()):
+        key = objects.key(obj)
+        own = {"argocd.argoproj.io/tracking-id": f"web:{key.group}/{key.kind}:prod/{key.name}"}
+        return annotated(obj, own | dict(marks))
+
+    login = tracked(secret({"password": "open-sesame"}))
+    container = {"envFrom": [{"secretRef": {"name": objects.name(login)}}]}
+    web = tracked(workload(container=container), {"reloader.stakater.com/auto": "true"})
+    live = [applied(login), applied(web)]
+    answers = [
+        preview(live, [login | {"data": {"password": value}}, web])
+        for value in ("++++++++", "b3RoZXI=")
+    ]
+    assert [(a.code, a.item("deployment")["outcome"]) for a in answers] == [
+        (3, "none"),
+        (1, "restart"),
+    ]
+    assert "hides its values" in cli.message(answers[0].item("secret"), "not-seen")
+
+
+def test_an_app_with_several_sources_needs_other_flags(sync):
+    several = {"spec": {"sources": [{"chart": "web"}, {"ref": "values"}]}}
+    notes = (" ".join(sync("argocd-unchanged", each).report["notes"]) for each in ({}, several))
+    assert ["--source-positions" in each for each in notes] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("name", "spec"),
+    [
+        (
+            "argocd-unchanged",
+            {
+                "ignoreDifferences": [{"group": "ap*", "kind": "Deploy*", "jsonPointers": [HOST]}],
+                "syncPolicy": {"syncOptions": [RESPECTED]},
+            },
+        ),
+        ("kustomize-controller-unchanged", {"ignore": [{"paths": [HOST]}]}),
+    ],
+)
+def test_an_ignored_field_that_the_live_object_lacks_is_not_written(sync, name, spec):
+    case = json.loads((SYNCS / f"{name}.json").read_text())
+    desired = [document.obj for document in manifests.from_text(case["desired"], name)]
+    for obj in (each for each in desired if each["kind"] == "Deployment"):
+        obj["spec"]["template"]["spec"]["hostname"] = "new"
+    listed = {"apiVersion": "v1", "kind": "List", "items": desired}
+    assert [sync(name, each, listed).code for each in ({}, {"spec": spec})] == [1, 0]
+
+
+def test_a_trusted_managers_field_goes_if_the_render_lacks_it(preview):
+    tracking = {"argocd.argoproj.io/tracking-id": "web:apps/Deployment:prod/web"}
+    desired = annotated(workload(), tracking)
+    owned = {"f:spec": {"f:template": {"f:spec": {"f:hostname": {}}}}}
+    entry = {"manager": "tuner", "operation": "Update", "fieldsType": "FieldsV1", "fieldsV1": owned}
+    live = objects.with_value(applied(desired), HOST.split("/")[1:], "tuned")
+    live = objects.with_value(live, ("metadata", "managedFields"), [entry])
+    rule = {"group": "apps", "kind": "Deployment", "managedFieldsManagers": ["tuner"]}
+    spec = {"ignoreDifferences": [rule], "syncPolicy": {"syncOptions": [RESPECTED, "Replace=true"]}}
+    app = placed(custom(spec, "Application", "web", "argoproj.io"), "argocd")
+    renders = desired, objects.with_value(desired, HOST.split("/")[1:], "other")
+    assert [preview([live, app], [each]).item()["outcome"] for each in renders] == [
+        "restart",
+        "none",
+    ]

@@ -1,11 +1,13 @@
 """Argo CD: how an Application tracks, writes and prunes its objects."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from fnmatch import fnmatchcase
 
-from kubectl_rollsafe.errors import InputError
-from kubectl_rollsafe.kube import fieldsets, lastapplied, objects, paths
+from kubectl_rollsafe.errors import InputError, UndecidedError
+from kubectl_rollsafe.kube import fieldsets, lastapplied, objects, paths, secrets
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
 from kubectl_rollsafe.kube.server import apply, migration
 from kubectl_rollsafe.operators import helm, methods
@@ -35,6 +37,8 @@ _FROM_HELM = {
     "hook-succeeded": "HookSucceeded",
     "hook-failed": "HookFailed",
 }
+# What its API gives for each value of a Secret. That is valid base64.
+_MASK = re.compile(r"\+{8,}")
 _NEVER_RECREATED = ("CustomResourceDefinition", "Namespace")
 
 
@@ -49,7 +53,24 @@ class Application(SyncedApp):
         namespace, _, name = (instance or "").rpartition("_")
         return AppName(namespace, name) if name else None
 
+    @classmethod
+    def masks(cls, manifest: Object) -> bool:
+        data = manifest.get("data") if secrets.is_secret(manifest) else None
+        return isinstance(data, dict) and any(_MASK.fullmatch(str(v)) for v in data.values())
+
+    def notes(self) -> Iterator[str]:
+        if objects.dig(self.resource, "spec", "sources"):
+            yield (
+                f"{self} has several sources. For those, `argocd app manifests` passes over "
+                "--revision and renders what is deployed: use --revisions and --source-positions."
+            )
+
     def methods(self, desired: Object, live: Object | None) -> list[Method]:
+        if desired is not live and self.masks(desired):
+            raise UndecidedError(
+                "Argo CD's render hides its values, so what a sync writes was not seen",
+                "Render it with its values, or approve the outcome unknown with --accept.",
+            )
         options = self._options() | methods.words(desired, _OPTIONS)
         # Only these two are read from the live object as well.
         options |= methods.words(live or {}, _OPTIONS) & {"Replace=true", "Force=true"}
@@ -140,9 +161,13 @@ class Application(SyncedApp):
         respected = "RespectIgnoreDifferences=true" in self._options()
         rules = objects.dig(self.resource, "spec", "ignoreDifferences") if respected else None
         for rule in filter(lambda rule: _applies_to(rule, desired), rules or ()):
-            found += (paths.from_pointer(p, live) for p in rule.get("jsonPointers") or ())
+            found += methods.pointed_at(rule.get("jsonPointers") or (), desired, live)
             for manager in rule.get("managedFieldsManagers") or ():
-                found += fieldsets.owned(live, manager)
+                # Only a field that both have: one that the render lacks is not put back.
+                owned = fieldsets.owned(live, manager)
+                found += (
+                    p for p in owned if None not in (paths.get(o, p) for o in (desired, live))
+                )
             for expression in rule.get("jqPathExpressions") or ():
                 if path := _plain_path(expression):
                     found.append(path)
@@ -186,8 +211,8 @@ def _translated(obj: Object, annotation: str) -> set[str]:
 def _applies_to(rule: Object, obj: Object) -> bool:
     key = objects.key(obj)
     return (
-        (rule.get("group") or "") in ("*", key.group)
-        and rule.get("kind") in ("*", key.kind)
+        fnmatchcase(key.group, rule.get("group") or "")
+        and fnmatchcase(key.kind, rule.get("kind") or "")
         and rule.get("name") in (None, "", key.name)
         and rule.get("namespace") in (None, "", key.namespace)
     )

@@ -8,7 +8,7 @@ from typing import Any
 from kubectl_rollsafe.errors import InputError, UndecidedError
 from kubectl_rollsafe.kube import fieldsets, objects, paths, secrets, selectors
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
-from kubectl_rollsafe.operators import helm
+from kubectl_rollsafe.operators import helm, methods
 from kubectl_rollsafe.operators.apps import App, AppName, HelmApp, SyncedApp
 from kubectl_rollsafe.operators.known.vendor import Vendor
 from kubectl_rollsafe.operators.methods import Method
@@ -31,9 +31,13 @@ class Kustomization(SyncedApp):
     def named_on(cls, obj: Object) -> AppName | None:
         return _labelled(obj, _KUSTOMIZE, _MANAGER)
 
+    @classmethod
+    def masks(cls, manifest: Object) -> bool:
+        masked = secrets.is_secret(manifest) and _MASKED in secrets.values(manifest).values()
+        return masked or bool(objects.dig(manifest, "sops", "mac"))
+
     def methods(self, desired: Object, live: Object | None) -> list[Method]:
-        masked = secrets.is_secret(desired) and _MASKED in secrets.values(desired).values()
-        if masked or objects.dig(desired, "sops", "mac"):
+        if desired is not live and self.masks(desired):
             raise UndecidedError(
                 "it is encrypted with SOPS, so what Flux writes was not seen",
                 "Decrypt it for the preview, or approve the outcome unknown with --accept.",
@@ -46,7 +50,7 @@ class Kustomization(SyncedApp):
             tool=self.TOOL,
             labels=_common(self, "labels") | _labels(self),
             annotations=_common(self, "annotations"),
-            keep=tuple(self._ignored(live)) if live else (),
+            keep=tuple(self._ignored(desired, live)) if live else (),
             takeover=None if _is_set("ssa", "merge", desired, live) else _is_taken_over,
             is_typed=True,
             tries_first=True,
@@ -75,10 +79,10 @@ class Kustomization(SyncedApp):
         for source in _spec(self, "postBuild", "substituteFrom") or ():
             yield _input(self, source), None
 
-    def _ignored(self, live: Object) -> Iterator[paths.Path]:
+    def _ignored(self, desired: Object, live: Object) -> Iterator[paths.Path]:
         for rule in _spec(self, "ignore") or ():
             if _is_target(rule.get("target") or {}, live):
-                yield from (paths.from_pointer(p, live) for p in rule.get("paths") or ())
+                yield from methods.pointed_at(rule.get("paths") or (), desired, live)
 
 
 class HelmRelease(HelmApp):

@@ -72,6 +72,9 @@ class Apps:
             found += (self._departure(app, key, selector) for key in members if key not in wanted)
         return list(filter(None, found)), unseen
 
+    def notes(self) -> list[str]:
+        return [note for app in self._apps.values() for note in app.notes()]
+
     def unread(self) -> list[Gap]:
         """A gap for each app that holds Helm's flags, if it may exist and was not seen."""
         found = []
