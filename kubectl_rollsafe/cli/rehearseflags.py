@@ -1,5 +1,6 @@
 """The flags of `rehearse`."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -15,6 +16,12 @@ def _serve_as_worker(wanted: bool) -> None:
         from kubectl_rollsafe.sandbox import worker
 
         worker.serve()
+
+
+def _domain(text: str | None) -> str | None:
+    if text is not None and not re.fullmatch(r"([a-z0-9-]{1,63}\.)*[a-z0-9-]{1,63}\.?", text):
+        raise typer.BadParameter("write a DNS name in lower case, such as cluster.local")
+    return text and text.removesuffix(".")
 
 
 @dataclass(frozen=True)
@@ -79,6 +86,15 @@ class RehearsalFlags:
         str | None,
         typer.Option(
             "--kubernetes", metavar="VERSION", help="Rehearse the move to this minor or patch."
+        ),
+    ] = None
+    cluster_domain: Annotated[
+        str | None,
+        typer.Option(
+            "--cluster-domain",
+            metavar="NAME",
+            callback=_domain,
+            help="Its DNS domain, where the copy does not show it.",
         ),
     ] = None
     download: Annotated[

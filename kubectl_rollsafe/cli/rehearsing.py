@@ -82,6 +82,7 @@ class _Request:
             durations.seconds(flags.settle, "--settle"),
             durations.seconds(flags.timeout, "--timeout"),
             kubernetes=flags.kubernetes,
+            cluster_domain=flags.cluster_domain,
             profile=options.load_profile(flags.profile),
             download=flags.download,
             allow_new=flags.allow_new,

@@ -1,10 +1,10 @@
 """The Pod Security Standards, as the API server enforces them on a new pod."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from kubectl_rollsafe.kube import objects, podspecs
+from kubectl_rollsafe.kube import kinds, objects, podspecs
 from kubectl_rollsafe.kube.objects import Object
 
 ENFORCE = "pod-security.kubernetes.io/enforce"
@@ -52,6 +52,16 @@ def violations(namespace: Object, pod: Object, minor: int | None) -> list[str]:
     checks = [*_baseline(pod, minor or _HOST_PROBES)]
     checks += _restricted(pod["spec"]) if level == "restricted" else ()
     return list(dict.fromkeys(what for what, is_broken in checks if is_broken))
+
+
+def mended(
+    namespace: Object, workload: Object, pods: Sequence[Object], minor: int | None
+) -> set[str]:
+    """What is forbidden in a workload's template and in none of its pods, as admission mends it."""
+    if not (pods and podspecs.runs_pods(workload)) or kinds.outdated_pods(workload):
+        return set()  # pods of an older template say nothing about this one
+    in_pods = (violations(namespace, pod, minor) for pod in pods)
+    return set(violations(namespace, podspecs.template(workload), minor)).difference(*in_pods)
 
 
 def _baseline(pod: Object, minor: int) -> Iterator[tuple[str, Any]]:

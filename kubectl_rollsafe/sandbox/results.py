@@ -124,6 +124,9 @@ class Read:
     labels: str = ""
     # False if the name, or the kind, did not exist. A list of a served kind is always found.
     found: bool = True
+    is_forbidden: bool = False
+    # False where it asked for metadata alone.
+    has_content: bool = True
 
 
 @dataclass(frozen=True)
@@ -227,6 +230,8 @@ class Run:
     addresses: frozenset[str] = frozenset()
     # It was still dialling at the end, and had not come to these.
     unreached: frozenset[Key] = frozenset()
+    # Each kind that it read or wrote, with each API version that it used for that.
+    versions: frozenset[tuple[GroupKind, str]] = frozenset()
     # Only from `resave`.
     saved: Mapping[Key, Saved] = field(default_factory=dict)
 

@@ -87,7 +87,8 @@ class Sandbox:
             for obj in served.values():
                 self._mirror.note(obj)
             record = self._recorder()
-            self._stand_ins = runner.StandIns(self._plane.client(STAND_IN), served.values())
+            api, families = self._plane.client(STAND_IN), copy.traits.families
+            self._stand_ins = runner.StandIns(api, served.values(), families)
             self._plane.threads += self._stand_ins.start()
             if self._has_controllers:
                 self._plane.start_controllers(loading.CONTROLLER_NAMES)
@@ -275,6 +276,7 @@ class Sandbox:
             exit_code=failure.exit_code if failure else 0 if operators.have_finished else None,
             requests=requests,
             reads=record.reads(),
+            versions=frozenset(record.versions),
             calls=frozenset(record.calls | dialled),
             calls_watched=saw_all,
             state=self._state(),

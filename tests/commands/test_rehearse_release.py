@@ -1,5 +1,6 @@
 """What a rehearsal makes of a release, before there is a sandbox."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,7 @@ from kubectl_rollsafe.kube import objects
 from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
 from kubectl_rollsafe.sandbox.results import PodRuntime
 from tests.support import builders, cli, releases
+from tests.support.plane import definition
 from tests.support.releases import APPS, NEW_IMAGE, make
 
 
@@ -82,3 +84,24 @@ def test_a_mirror_never_gives_the_new_image_for_the_installed_one(
 ):
     sources = [ImageSources({given: source}, False, print, each) for each in (False, True)]
     assert [each.source("a.example/op:1") for each in sources] == [for_new, for_installed]
+
+
+def test_a_bundle_that_olm_would_give_up_on_is_rejected(tmp_path):
+    csv = json.loads(releases.bundle(releases.deployment(NEW_IMAGE))["manifests/version.yaml"])
+    schema = {"type": "object", "required": ["spec"]}
+    strict = definition("widgets.example.com", "Widget", schema)
+    stored = make("widgets.example.com/v1", "Widget", "web", APPS)
+    found = prepared(tmp_path, [*releases.release(NEW_IMAGE), stored], [strict, csv])
+    (item,) = (item for item in found.items if item.outcome == "rejected")
+    assert item.key == objects.key(strict) and "spec of widget/web in apps" in item.notes[0]
+
+
+def test_a_secret_that_the_render_hides_keeps_its_live_values(tmp_path):
+    marks = {"argocd.argoproj.io/tracking-id": f"op:/Secret:{APPS}/login"}
+    live, masked = (
+        make("v1", "Secret", "login", APPS, marks, data={"key": value})
+        for value in ("c2VjcmV0", "++++++++")
+    )
+    found = prepared(tmp_path, [live], [*releases.release(NEW_IMAGE), masked])
+    assert [o["data"] for o in found.installation.stored if o["kind"] == "Secret"] == [live["data"]]
+    assert [item.outcome for item in found.items if item.key.kind == "Secret"] == ["unknown"]

@@ -92,3 +92,82 @@ def test_webhooks_get_a_service_and_a_certificate():
 def test_a_bundle_that_cannot_be_placed_is_explained(manifests, live, said):
     with pytest.raises(InputError, match=said):
         olm.unpack(manifests, live, None)
+
+
+def variables(bundle):
+    (deployment,) = made(bundle, "Deployment")
+    container = deployment["spec"]["template"]["spec"]["containers"][0]
+    return {each["name"]: each["value"] for each in container["env"]}
+
+
+def indexed(*contents):
+    return {objects.key(obj): obj for obj in contents}
+
+
+@pytest.mark.parametrize(
+    ("own", "expected"),
+    [
+        ({}, {"HTTPS_PROXY": "http://proxy", "NO_PROXY": ".svc"}),
+        ({"HTTP_PROXY": ""}, {"HTTP_PROXY": ""}),
+    ],
+)
+def test_the_clusters_proxy_is_given_unless_the_subscription_has_one(own, expected):
+    proxy = builders.custom(
+        {"httpProxy": "http://unchecked"}, "Proxy", "cluster", "config.openshift.io"
+    )
+    proxy["status"] = {"httpProxy": "", "httpsProxy": "http://proxy", "noProxy": ".svc"}
+    live = installed(env=[{"name": k, "value": v} for k, v in own.items()]) | indexed(proxy)
+    found = variables(olm.unpack([version()], live, None))
+    assert {name: value for name, value in found.items() if "PROXY" in name} == expected
+
+
+@pytest.mark.parametrize(("targets", "sees"), [(None, True), (["a"], False)])
+def test_only_an_operator_for_all_namespaces_may_list_them(targets, sees):
+    bundle = olm.unpack([version()], installed(targets=targets), None)
+    account = rbac.account_of(builders.placed(made(bundle, "Deployment")[0], "ops"))
+    assert (
+        rbac.allows(rbac.Roles(bundle.objects).rules_of(account), ["list"], "", "namespaces")
+        == sees
+    )
+
+
+def test_a_cluster_extension_gives_its_namespaces_and_its_config():
+    given = {"watchNamespace": "db", "deploymentConfig": {"env": [{"name": "MODE", "value": "b"}]}}
+    spec = {"namespace": "ops", "source": {"catalog": {"packageName": "widgets"}}}
+    spec["config"] = {"configType": "Inline", "inline": given}
+    extension = builders.custom(spec, "ClusterExtension", "mine", "olm.operatorframework.io")
+    bundle = olm.unpack([version()], indexed(extension), None)
+    marks = objects.annotations(made(bundle, "Deployment")[0]["spec"]["template"])
+    assert marks == {"olm.operatorNamespace": "ops", "olm.targetNamespaces": "db"}
+    assert (bundle.namespace, bundle.records) == ("ops", [])
+    assert variables(bundle) == {"LEVEL": "info", "MODE": "b"}
+
+
+@pytest.mark.parametrize(("own_namespace", "refused"), [(False, []), (True, ["op"])])
+def test_a_conversion_webhook_needs_all_namespaces_as_the_only_mode(own_namespace, refused):
+    modes = {"AllNamespaces": True, "OwnNamespace": own_namespace}
+    csv = version(
+        installModes=[{"type": name, "supported": value} for name, value in modes.items()],
+        webhookdefinitions=[{"type": "ConversionWebhook", "deploymentName": "op"}],
+    )
+    assert [key.name for key in olm.unpack([csv], installed(), None).refusals] == refused
+
+
+@pytest.mark.parametrize(
+    ("spec", "conversion", "said"),
+    [
+        ({"properties": {"size": {"type": "string"}}}, "None", None),
+        ({"properties": {"size": {"type": "integer"}}}, "None", "must be of type integer"),
+        ({"properties": {"size": {"type": "integer"}}}, "Webhook", None),
+        ({"properties": {"size": {"pattern": "^[0-9]+$"}}}, "None", "does not match"),
+        ({"properties": {"mode": {"default": "a"}}, "required": ["mode"]}, "None", "is required"),
+    ],
+)
+def test_a_stored_resource_has_to_fit_the_new_schema(spec, conversion, said):
+    new = plane.definition("example.com", "Widget", {"properties": {"spec": spec}})
+    new["spec"]["conversion"] = {"strategy": conversion}
+    live = installed() | indexed(
+        CRD, builders.custom({"size": "big"}, "Widget", "w", "example.com")
+    )
+    refusals = olm.unpack([new, version()], live, None).refusals
+    assert [said in reason for reason in refusals.values()] == ([True] if said else [])

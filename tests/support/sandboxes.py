@@ -10,6 +10,7 @@ from kubectl_rollsafe.kube import objects
 from kubectl_rollsafe.kube.objects import Key
 from kubectl_rollsafe.sandbox import worker
 from kubectl_rollsafe.sandbox.copy import copying
+from kubectl_rollsafe.sandbox.plane.traits import Traits
 from kubectl_rollsafe.sandbox.pods import bubblewrap
 from kubectl_rollsafe.sandbox.results import Actor, Ending, Installation, OperatorWorkload, Watch
 from tests.support import tools
@@ -53,7 +54,7 @@ class Scripted:
         self._sandbox, self._script = sandbox, folder / "script"
         self._script.touch()
         self.remove = sandbox.remove
-        *_, deployment = scaffold = list(bare.manifests(NAMESPACE))
+        *_, deployment = scaffold = list(bare.manifests(NAMESPACE, Traits()))
         env = {"PATH": f"{tools.path('kubectl').parent}{os.pathsep}{os.defpath}"}
         env["PYTHON"] = sys.executable  # named, so that it is seen in a home folder too
         command = ["sh", "-e", str(self._script)]

@@ -5,6 +5,8 @@ steps        what is done in one sandbox: the upgrade, and then the ladder of pr
 controlrun   the same steps for the installed release; `control` compares the two
 release      what is installed, and which operators run
 uncopied     what the operator reads and the copy lacks
+conversions  what it reads at another version than the copy has
+unseensecrets  the Secrets that it met without their values
 recording    everything that one sandbox showed
 ownaddress   the operator's own address in config, which is no change
 subjects     the workloads that are asked about

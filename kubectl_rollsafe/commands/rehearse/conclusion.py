@@ -77,6 +77,7 @@ def of(
     if release:
         unseen += release.unseen
         notes += findings.notes(release, recording, source.objects, found.subjects.asked)
+    unseen += coverage.other_minor(recording, version)
     notes += found.profiles.limits(item.profile for item in shown)
     if found.settleable:
         details["suggestedProfile"] = _SUGGESTED
@@ -92,8 +93,7 @@ def of(
         return Rehearsal(report)
     doubtful = {i.key for i in judged if i.timeline.withheld and i.causes and i.undetermined}
     renders = saving.collect(recording, found, doubtful, with_secrets=options.with_secrets)
-    known = recording.secret_filter
-    withheld = {objects.key(r) for r in renders if not options.with_secrets and known.value(r) != r}
+    withheld = set() if options.with_secrets else saving.with_new_secrets(recording, renders)
     kept = [render for render in renders if objects.key(render) not in withheld]
     return Rehearsal(report, kept, sorted(withheld))
 

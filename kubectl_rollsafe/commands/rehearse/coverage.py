@@ -7,13 +7,12 @@ from kubectl_rollsafe.commands.rehearse.control.comparison import Control
 from kubectl_rollsafe.commands.rehearse.recording import Recording, Rung
 from kubectl_rollsafe.commands.rehearse.release.plan import Release
 from kubectl_rollsafe.commands.rehearse.subjects import Subjects
+from kubectl_rollsafe.errors import Gap
 from kubectl_rollsafe.impact import wording
 from kubectl_rollsafe.impact.details import OperatorDetails, Reached, ReportDetails
 from kubectl_rollsafe.impact.results import Item
-from kubectl_rollsafe.kube import resources
-from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.sandbox.copy import copying
-from kubectl_rollsafe.sandbox.copy.copying import Copy
+from kubectl_rollsafe.kube.objects import Key, Object
+from kubectl_rollsafe.sandbox.plane.traits import USUAL_DOMAIN, Traits
 
 _RUNGS = {
     Rung.WITHOUT_PODS: "without their pods",
@@ -57,7 +56,8 @@ def notes(
             f"There is no kube-controller-manager {version} here, so no pod was replaced in the "
             "sandbox. --download fetches it."
         )
-    yield from conversion_notes(recording.copy, release) if release else ()
+    if release:
+        yield from _of_domain(recording.copy.traits, items)
 
 
 def details(
@@ -83,16 +83,26 @@ def details(
     }
 
 
-def conversion_notes(copy: Copy, release: Release) -> list[str]:
-    """A note for each kind whose conversion webhook is not the release's, and so does not run."""
-    served = {resources.from_crd(crd).group_kind for crd in filter(copying.converts, release.crds)}
-    return [
-        f"{kind} needs a conversion webhook, so the sandbox serves it only as {version}: if the "
-        f"operator uses another version, give --live the {kind.kind} objects at that version, "
-        f"from `kubectl get {kind.kind.lower()}.VERSION.{kind.group} -o yaml`"
-        for kind, version in sorted(copy.pinned.items())
-        if kind not in served and (release.scaffold or kind in release.kinds)
-    ]
+def other_minor(recording: Recording, version: str) -> list[Gap]:
+    """A gap if the sandbox's Kubernetes, `version`, is of another minor than was asked for."""
+    theirs, ours = f"1.{recording.header.minor}", version.rpartition(".")[0]
+    if recording.upgrade_to or recording.header.minor is None or theirs == ours:
+        return []
+    subject = Key("", "Kubernetes", "", f"{theirs}-on-{ours}")
+    reason = f"the cluster runs {theirs} and the sandbox {ours}, whose defaults and APIs differ"
+    step = f"Get {theirs} with --download, or approve {subject} as unknown, with --accept."
+    return [Gap(f"what Kubernetes {theirs} does", reason, step, subject)]
+
+
+def _of_domain(found: Traits, items: Sequence[Item]) -> Iterator[str]:
+    if found.domain != USUAL_DOMAIN:
+        yield f"The cluster's domain was taken to be {found.domain}."
+    elif found.known_domain is None and any(
+        USUAL_DOMAIN in str(cause.after) and USUAL_DOMAIN not in str(cause.before)
+        for item in items
+        for cause in item.causes
+    ):
+        yield f"If the cluster's domain is not {USUAL_DOMAIN}, pass --cluster-domain."
 
 
 def _of_waits(recording: Recording, items: Sequence[Item]) -> Iterator[str]:

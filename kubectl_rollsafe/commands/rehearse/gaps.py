@@ -3,9 +3,10 @@
 from collections.abc import Collection, Iterator
 from functools import cached_property
 
-from kubectl_rollsafe.commands.rehearse import events, pruning
+from kubectl_rollsafe.commands.rehearse import conversions, events, pruning, unseensecrets
 from kubectl_rollsafe.commands.rehearse.control.comparison import Control
 from kubectl_rollsafe.commands.rehearse.recording import Recording
+from kubectl_rollsafe.commands.rehearse.release.plan import Release
 from kubectl_rollsafe.errors import Gap
 from kubectl_rollsafe.impact import wording
 from kubectl_rollsafe.kube import (
@@ -20,6 +21,8 @@ from kubectl_rollsafe.kube import (
 )
 from kubectl_rollsafe.kube.causes import Reason
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
+from kubectl_rollsafe.kube.resources import CRD
+from kubectl_rollsafe.sandbox.copy import apis
 from kubectl_rollsafe.sandbox.results import Actor, Ending, Run
 
 APPROVE = "approve the outcome unknown with --accept"
@@ -51,7 +54,14 @@ def of_ending(run: Run) -> Gap | None:
 class Gaps:
     """Those that lie in the copy and the sandbox. `unasked` are workloads that get no answer."""
 
-    def __init__(self, recording: Recording, unasked: Collection[Key], control: Control) -> None:
+    def __init__(
+        self,
+        recording: Recording,
+        unasked: Collection[Key],
+        control: Control,
+        release: Release | None = None,
+    ) -> None:
+        self._release = release
         self._recording = recording
         self._unasked = unasked
         self._control = control
@@ -59,7 +69,7 @@ class Gaps:
     def of_subject(self, key: Key) -> list[Gap]:
         """For a workload that is asked about."""
         unfinished = filter(None, map(of_ending, self._recording.evidence))
-        return [*[*unfinished][:1], *self._of_copy(key), *self._of_upgrade(key)]
+        return [*[*unfinished][:1], *self._of_copy(key), *self._of_upgrade(key), *self._of_secrets]
 
     def of_controllers(self, key: Key) -> list[Gap]:
         """A gap for an edit whose effect only Kubernetes' own controllers would show."""
@@ -84,39 +94,50 @@ class Gaps:
         reason = "it changes, and the workloads that it owns were not asked about"
         return [Gap(str(key), reason, f"Rehearse their operator too, or {APPROVE}.")]
 
+    def withheld(self, before: Object | None) -> Gap | None:
+        return unseensecrets.doubt(self._of_secrets, before)
+
     @cached_property
-    def withheld(self) -> Gap | None:
-        recording = self._recording
-        hidden = any(gap.what == str(secrets.SECRET) for gap in recording.header.unseen)
-        is_read = any(read.kind == secrets.SECRET for read in recording.reads)
-        if not (is_read and (hidden or any(map(secrets.is_withheld, recording.copy.objects)))):
-            return None
-        return Gap(
-            str(secrets.SECRET),
-            "the operator read Secrets whose values are withheld, which may explain this",
-            "Rehearse as a user who may list Secrets, or on a snapshot taken --with-secrets.",
-        )
+    def _of_secrets(self) -> list[Gap]:
+        return unseensecrets.gaps(self._recording, self._release)
 
     def unseen(self) -> list[Gap]:
         """What hides workloads, what the operator ran into, and what it had left to do."""
         recording = self._recording
-        relevant = set(map(str, {read.kind for read in recording.reads} | kinds.WORKLOADS.keys()))
-        step = "Run as a user who may list them."
-        found = [gap._replace(next=step) for gap in recording.header.unseen if gap.what in relevant]
-        owning = {
-            objects.group_kind(objects.owner_reference(o) or {}) for o in recording.copy.objects
-        }
-        found += [
-            Gap(str(kind), "their CRD is not in the copy", "Pass it with --crds.")
-            for kind in sorted(recording.copy.undefined & owning)
-            if recording.runs
-        ]
+        found = [*self._of_unlisted(), *self._of_made_up_owners(), *conversions.gaps(recording)]
         if not all(run.complete for run in recording.evidence):
             what = "whatever the operator had left to do"
             found.append(
                 Gap(what, "it did not run to the end", "Read its log, which --save-log keeps.")
             )
         return [*found, *self._of_schemas()]
+
+    def _of_unlisted(self) -> Iterator[Gap]:
+        header, read = self._recording.header, {read.kind for read in self._recording.reads}
+        # Secrets have gaps of their own, and discovery shows which APIServices there are.
+        read -= {secrets.SECRET, *([apis.API_SERVICE] if header.served else [])}
+        relevant, groups = set(map(str, read | kinds.WORKLOADS.keys())), {k.group for k in read}
+        for gap in header.unseen:
+            if gap.what in relevant:
+                yield gap._replace(next="Run as a user who may list them.")
+            elif "/" in gap.what and gap.what.partition("/")[0] in groups:
+                yield gap._replace(next="Run again once that API answers.")
+        # The plural stands for the kind where the sandbox does not serve it.
+        for name in sorted({str(r) for r in header.served if (r.group, r.plural) in read}):
+            reason = "the operator asks for them, and only the cluster serves them"
+            subject = Key(*CRD, "", name)
+            yield Gap(
+                name, reason, f"If no pod depends on them, approve {subject} as unknown.", subject
+            )
+
+    def _of_made_up_owners(self) -> Iterator[Gap]:
+        """Where CRDs were not listed, a kind without one may have a schema with defaults."""
+        recording, start = self._recording, self._recording.start
+        if recording.runs and not recording.header.lists(CRD, None):
+            asked = (start.index[key] for key in recording.workloads if key not in self._unasked)
+            above = {key.group_kind for obj in asked for key in owners.keys(start, obj)}
+            for kind in sorted(recording.copy.made_up & above):
+                yield Gap(str(kind), "their CRD is not in the copy", "Pass it with --crds.")
 
     def _of_schemas(self) -> Iterator[Gap]:
         control = self._control.recording

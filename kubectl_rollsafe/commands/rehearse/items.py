@@ -62,7 +62,7 @@ class Items:
         self.recording, self.subjects, self.profiles = recording, subjects, profiles
         self._release, self.control = release, control
         self.events = events.of_each(recording)
-        self.gaps = Gaps(recording, recording.workloads.keys() - subjects.asked, control)
+        self.gaps = Gaps(recording, recording.workloads.keys() - subjects.asked, control, release)
         self.waits = Waits(recording, control)
         self.renders = probe.renders(recording)
         # The workloads that `--profile template-and-config` would settle, once `all` has run.
@@ -124,7 +124,7 @@ class Items:
             self._other(key) for key in self.events.keys() & index.keys() - self.subjects.asked
         )
         new = (self._new(key, unchecked.get(key)) for key in self.events.keys() - index.keys())
-        changed = (i for i in (*others, *new) if i and (i.outcome != Outcome.NONE or i.disruptive))
+        changed = (i for i in (*others, *new) if i and _is_worth_telling(i))
         found = {item.key: item for item in (*map(self._subject, self.subjects.asked), *changed)}
         return list(({item.key: item for item in self._dormant_config()} | found).values())
 
@@ -261,7 +261,7 @@ class Items:
         timeline = replace(timeline, proof=Known.EFFECTS).then(*self._explained(key, happened))
         if after := timeline.after:
             timeline = replace(timeline, intent=Intent(after) if kinds.of(before) else None)
-            if secrets.is_secret(before):
+            if secrets.is_secret(before) and timeline.states:
                 timeline = replace(timeline, before=secrets.reveal_equal(before, after))
         return replace(item, timeline=timeline)
 
@@ -289,7 +289,8 @@ class Items:
         requests = self.recording.writes.get(item.key, ())
         is_written = any(each.accepted and not each.subresource for each in requests)
         timeline = timeline.lacking(*refusals.failures(self.recording, item.key))
-        item = item.judged(replace(timeline, withheld=self.gaps.withheld, is_untried=is_written))
+        withheld = self.gaps.withheld(timeline.before)
+        item = item.judged(replace(timeline, withheld=withheld, is_untried=is_written))
         return writes.described(item, requests)
 
     def _dormant_config(self) -> Iterator[Item]:
@@ -305,6 +306,11 @@ class Items:
             message = "The operator leaves it alone, but rewrote it in restoring a workload."
             step = "Expect it to change at the next full reconcile."
             yield item.judged(item.timeline).finding(Code.RENDER_DIFFERS(message, step))
+
+
+def _is_worth_telling(item: Item) -> bool:
+    """One that is rewritten for ever may happen to end as it began."""
+    return item.outcome != Outcome.NONE or item.disruptive or item.has(Code.UNSTABLE_RENDER)
 
 
 def _as_if_written(item: Item) -> Item:

@@ -38,7 +38,7 @@ def event(recording: Recording, request: AuditedRequest) -> Refused | None:
 def failures(recording: Recording, key: Key) -> list[Gap]:
     """A gap if the operator's last write to the object met an error of the sandbox's server."""
     last = [each for each in recording.writes.get(key, ()) if each.subresource != "status"][-1:]
-    if not (last and last[0].code >= 500):
+    if not (last and (last[0].code >= 500 or _is_stand_ins_answer(recording, key, last[0].code))):
         return []
     reason = (
         f"the operator's write to it failed with status {last[0].code}, so its effect is unseen"
@@ -54,10 +54,17 @@ def of_status(recording: Recording, key: Key, answer: Object) -> Refused | None:
     is_lost_race = error.code == 409 and not error.causes
     if is_lost_race or not refusals.is_refusal(error):
         return None
+    if _is_stand_ins_answer(recording, key, error.code):
+        return None
     if _is_sandboxes_doing(recording, key, error.message):
         return None
     message = recording.secret_filter.text(error.message).strip().partition("\n")[0][:_LONGEST]
     return Refused(message, tuple(replace(cause, note=None) for cause in refusals.causes(error)))
+
+
+def _is_stand_ins_answer(recording: Recording, key: Key, code: int) -> bool:
+    """An aggregated API takes requests that a CRD does not, such as a strategic merge patch."""
+    return key.group_kind in recording.copy.made_up and code in (400, 415, 422)
 
 
 def _is_sandboxes_doing(recording: Recording, key: Key, message: str) -> bool:

@@ -1,10 +1,20 @@
 """A rehearsal from a snapshot to a report."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 
 from kubectl_rollsafe.cluster.live import Live
-from kubectl_rollsafe.commands.rehearse import conclusion, coverage, injection, logs, steps
+from kubectl_rollsafe.commands.rehearse import (
+    conclusion,
+    conversions,
+    injection,
+    logs,
+    steps,
+    unseensecrets,
+)
 from kubectl_rollsafe.commands.rehearse.conclusion import Rehearsal
 from kubectl_rollsafe.commands.rehearse.control.comparison import Control
 from kubectl_rollsafe.commands.rehearse.controlrun import ControlRun
@@ -19,7 +29,8 @@ from kubectl_rollsafe.files.snapshots import Snapshot
 from kubectl_rollsafe.impact import wording
 from kubectl_rollsafe.kube import objects
 from kubectl_rollsafe.sandbox.copy import copying
-from kubectl_rollsafe.sandbox.plane import binaries
+from kubectl_rollsafe.sandbox.copy.copying import Copy
+from kubectl_rollsafe.sandbox.plane import binaries, traits
 from kubectl_rollsafe.sandbox.results import Ending, StartError, Watch
 from kubectl_rollsafe.sandbox.worker import Worker, Workers
 
@@ -32,13 +43,30 @@ def rehearse(
     live: Live, source: Snapshot, options: RehearsalOptions, workers: Workers, progress: Progress
 ) -> Rehearsal:
     """The report on a copy of `source`. `live` shows what that copy lacks."""
+    try:
+        check = partial(conversions.fetch_again, live, source)
+        return _rehearse(live, source, options, workers, progress, check)
+    except conversions.StartOver as again:
+        progress("starting over, with the API versions that the operator asks for")
+        return _rehearse(live, again.source, options, workers, progress, lambda _: None)
+
+
+def _rehearse(
+    live: Live,
+    source: Snapshot,
+    options: RehearsalOptions,
+    workers: Workers,
+    progress: Progress,
+    check: Callable[[Recording], None],
+) -> Rehearsal:
+    """`check` is given the recording as soon as the operator has run once."""
     if options.kubernetes:
         servers = binaries.exact(options.kubernetes, download=options.download, progress=progress)
     else:
         version = source.header.server_version
         servers = binaries.find(version, download=options.download, progress=progress)
     release = options.release
-    copy = copying.prepare(source.objects, release.crds if release else options.crds)
+    copy = _copy(source, options, servers.dotted)
 
     @contextmanager
     def opened(say: Progress = lambda _: None) -> Iterator[tuple[Worker, Recording]]:
@@ -57,7 +85,7 @@ def rehearse(
             cluster = {objects.key(obj): obj for obj in source.objects}
             beside = ControlRun(release, cluster, next_pods, options, opened, progress)
             taken = Steps(sandbox, recording, release, options, progress)
-            control = _upgraded(taken, beside)
+            control = _upgraded(taken, beside, check)
             recording = taken.recording
     uncopied = Uncopied(live, source, release, recording)
     found = steps.items_of(recording, options, control if release else None)
@@ -79,12 +107,25 @@ def rehearse(
     return conclusion.of(live, source, found, judged, uncopied, options, servers.dotted, injectors)
 
 
-def _upgraded(taken: Steps, beside: ControlRun) -> Control:
+def _copy(source: Snapshot, options: RehearsalOptions, version: str) -> Copy:
+    """`version` is the sandbox's."""
+    crds = options.release.crds if options.release else options.crds
+    copy = copying.prepare(source.objects, crds, source.header)
+    found = replace(copy.traits, known_domain=options.cluster_domain or copy.traits.known_domain)
+    if options.kubernetes:
+        # The provider's suffix outlasts an upgrade, and operators look for it.
+        suffix = re.sub(r"^[^-+]*", "", source.header.server_version or "")
+        found = replace(found, version=traits.version(f"v{version}{suffix}"))
+    return replace(copy, traits=found)
+
+
+def _upgraded(taken: Steps, beside: ControlRun, check: Callable[[Recording], None]) -> Control:
     """The control, once the new release has been through all its steps."""
     options = taken.options
     unfinished: Sequence[str] = ()
     try:
         taken.upgrade(beside.next_pods)
+        check(taken.recording)
         _refuse_early_failure(taken.recording, taken.release)
         if steps.items_of(taken.recording, options).needs_control():
             beside.start()
@@ -95,7 +136,10 @@ def _upgraded(taken: Steps, beside: ControlRun) -> Control:
             beside.start()
         return beside.result(taken.recording)
     except StartError as error:
-        unfinished = error.log
+        unfinished, (missing, *_) = error.log, str(error).partition("; ")
+        if unseensecrets.are_unreadable(taken.recording.header) and missing.startswith("secret/"):
+            step = "no Secret could be copied, so rehearse as a user who may list them"
+            raise SandboxError(f"{missing}; {step}") from error
         raise
     finally:
         beside.close()
@@ -119,10 +163,10 @@ def _refuse_early_failure(recording: Recording, release: Release) -> None:
     said = " | ".join(last if sum(map(len, last)) < _LONGEST_QUOTE else logs.tail(recording, 1))
     lacking = wording.listed(sorted({f"{f.verb} {f.resource}" for f in first.forbidden}))
     hints = [f"its rights do not let it {lacking}"] if lacking else []
-    hints += coverage.conversion_notes(recording.copy, release)
+    doubts = (*conversions.gaps(recording), *unseensecrets.gaps(recording, release))
+    hints += (f"{gap.reason} ({gap.next.partition('. ')[0]})" for gap in doubts)
     if release.scaffold:
         ended = f"{release.title} exited with status {first.exit_code} before it wrote anything"
-        hints += [f"pass the CRD of {k} with --crds" for k in sorted(recording.copy.undefined)[:1]]
         hints = hints or ["pass its release with -f, or check its flags and --env"]
     else:
         ended = first.trouble

@@ -43,6 +43,7 @@ class RehearsalOptions:
     release: Release | None = None
     images: ImageSources | None = None
     kubernetes: str | None = None
+    cluster_domain: str | None = None
     # They define the copied kinds whose CRDs the cluster did not show.
     crds: Sequence[Object] = ()
     profile: Profile | None = None

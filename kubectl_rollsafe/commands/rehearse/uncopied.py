@@ -1,18 +1,18 @@
 """What the operator asks for and the copy lacks. Its answer may have been different with that."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from kubectl_rollsafe.cluster.live import Live
+from kubectl_rollsafe.commands.rehearse import unseensecrets
 from kubectl_rollsafe.commands.rehearse.recording import Recording
 from kubectl_rollsafe.commands.rehearse.release.plan import Release
 from kubectl_rollsafe.errors import Gap, InputError, UndecidedError
 from kubectl_rollsafe.files.snapshots import Snapshot
 from kubectl_rollsafe.impact import wording
-from kubectl_rollsafe.kube import objects, selectors
+from kubectl_rollsafe.kube import objects, secrets, selectors
 from kubectl_rollsafe.kube.objects import Key
 from kubectl_rollsafe.kube.resources import Resource
-from kubectl_rollsafe.sandbox.copy import copying
+from kubectl_rollsafe.sandbox.copy import apis, copying
 from kubectl_rollsafe.sandbox.record import activity
 from kubectl_rollsafe.sandbox.results import Actor, Read
 
@@ -35,10 +35,15 @@ class Uncopied:
         if release:
             self._copied.update(map(objects.key, release.installation.stored))
             self._copied.update(release.installation.deleted)
+        # The sandbox registers an APIService for each API that it serves.
+        own = (r for r in recording.reads if r.kind == apis.API_SERVICE and r.found and r.name)
+        self._copied.update(Key(*read.kind, "", read.name or "") for read in own)
         self._partial: set[str] = set()
         self._cut_short: set[str] = set()
-        for read in sorted(set(_reads(recording)), key=str):
+        for read in sorted(set(_reads(recording, release)), key=str):
             resource = live.resource_for(read.kind)
+            if not resource and read.kind in recording.copy.made_up:
+                resource = recording.start.resource_for(read.kind)
             if resource and not self._is_covered(read, resource):
                 self._check(read, resource)
         if self._cut_short:
@@ -55,6 +60,10 @@ class Uncopied:
 
     def _is_covered(self, read: Read, resource: Resource) -> bool:
         if read.name and Key(*read.kind, read.namespace or "", read.name) in self._copied:
+            return True
+        if read.kind == secrets.SECRET and unseensecrets.are_unreadable(self._header):
+            return True  # by a gap of their own
+        if read.kind == apis.API_SERVICE and self._header.served:
             return True
         spans_namespaces = resource.namespaced and not read.namespace
         if spans_namespaces and self._header.namespaces is not None:
@@ -93,7 +102,7 @@ class Uncopied:
                 self._partial.add(str(resource))
 
 
-def _reads(recording: Recording) -> Iterator[Read]:
+def _reads(recording: Recording, release: Release | None) -> Iterator[Read]:
     """A write to an object that the copy lacks depends on the cluster's as much as a read does."""
     writes = (r for run in recording.every_run for r in run.requests if r.actor == Actor.OPERATOR)
     implied = (
@@ -101,9 +110,10 @@ def _reads(recording: Recording) -> Iterator[Read]:
         for r in writes
         if not (r.verb == "create" and objects.dig(r.body, "metadata", "generateName"))
     )
-    for read in (*recording.reads, *implied):
+    given = (Read(k.group_kind, k.namespace, k.name) for k, _ in (release.given if release else ()))
+    for read in (*recording.reads, *implied, *given):
         if read.kind.kind not in ("Lease", "Event"):
-            yield replace(read, found=True)
+            yield Read(read.kind, read.namespace, read.name, read.labels)
 
 
 def _named(key: Key) -> str:

@@ -2,12 +2,15 @@
 
 import uuid
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from kubectl_rollsafe.files.snapshots import Header
 from kubectl_rollsafe.kube import objects, podspecs, resources
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
 from kubectl_rollsafe.kube.resources import CRD
-from kubectl_rollsafe.sandbox.copy import nodes
+from kubectl_rollsafe.sandbox.copy import apis, nodes
+from kubectl_rollsafe.sandbox.plane import traits
+from kubectl_rollsafe.sandbox.plane.traits import Traits
 from kubectl_rollsafe.sandbox.record import activity
 
 _LEFT_OUT_GROUPS = frozenset(
@@ -26,7 +29,6 @@ _LEFT_OUT_KINDS = frozenset(
         GroupKind("networking.k8s.io", "ServiceCIDR"),
     }
 )
-_OWN_SERVICE = Key("", "Service", "default", "kubernetes")
 _NO_CONVERSION = {"strategy": "None"}
 
 
@@ -35,9 +37,10 @@ class Copy:
     """All that a sandbox is loaded with."""
 
     objects: Sequence[Object]
-    # Kinds that had to stay out for want of a definition.
-    undefined: frozenset[GroupKind]
-    # Kinds that need a conversion webhook, and the one version at which each is served.
+    traits: Traits
+    # Kinds that are served by a CRD which was made up for them.
+    made_up: frozenset[GroupKind]
+    # Kinds whose versions need converting, and the version that their objects have.
     pinned: dict[GroupKind, str]
 
 
@@ -49,26 +52,38 @@ def can_hold(kind: GroupKind) -> bool:
     return not (kind.group in _LEFT_OUT_GROUPS or kind in _LEFT_OUT_KINDS)
 
 
-def prepare(live: Sequence[Object], crds: Sequence[Object] = ()) -> Copy:
+def prepare(
+    live: Sequence[Object], crds: Sequence[Object] = (), header: Header | None = None
+) -> Copy:
     """The copy of the `live` objects. `crds` define the kinds that those do not."""
+    header = header or Header()
     defining = (obj for obj in (*crds, *live) if objects.group_kind(obj) == CRD)
     defined = {resources.from_crd(crd).group_kind: crd for crd in defining}
+    missing = apis.missing(live, header, list(map(resources.from_crd, defined.values())))
+    made_up = {resources.from_crd(crd).group_kind: crd for crd in missing}
+    defined |= made_up
     known = {resource.group_kind for resource in resources.builtin()} | defined.keys()
-    wanted = [obj for obj in live if _belongs(objects.key(obj)) and not activity.is_lock(obj)]
+    wanted = (obj for obj in live if _belongs(objects.key(obj)) and not activity.is_lock(obj))
     kept = [obj for obj in wanted if objects.group_kind(obj) in known]
     versions = {objects.group_kind(obj): obj["apiVersion"].rpartition("/")[2] for obj in kept}
-    pinned = {k: versions[k] for k, crd in defined.items() if k in versions and converts(crd)}
+    pinned = {
+        kind: versions[kind]
+        for kind, crd in defined.items()
+        if kind in versions and (converts(crd) or (kind in made_up and crd["spec"]["versions"][1:]))
+    }
     stored = [without_webhook(crd, pinned.get(kind)) for kind, crd in defined.items()]
-    return Copy(
-        objects=[identified(obj) for obj in (*stored, *kept, *_implied(kept))],
-        undefined=frozenset(map(objects.group_kind, wanted)) - known,
-        pinned=pinned,
+    found = replace(
+        traits.of(live),
+        version=header.version_info or traits.version(header.server_version or ""),
+        hidden_crds=frozenset(map(objects.name, missing if header.lists(CRD, None) else ())),
     )
+    contents = [identified(obj) for obj in (*stored, *kept, *_implied(kept))]
+    return Copy(contents, found, frozenset(made_up), pinned)
 
 
 def _belongs(key: Key) -> bool:
     is_content = can_hold(key.group_kind) and key.group_kind != CRD
-    return is_content and key != _OWN_SERVICE and bool(key.name)
+    return is_content and key != traits.API_SERVICE and bool(key.name)
 
 
 def converts(crd: Object) -> bool:
@@ -76,16 +91,18 @@ def converts(crd: Object) -> bool:
     return by_webhook and len(crd["spec"]["versions"]) > 1
 
 
-def without_webhook(crd: Object, only: str | None) -> Object:
-    """Serving another version unconverted would feed the operator nonsense, so none is."""
+def without_webhook(crd: Object, stored: str | None) -> Object:
+    """The CRD with every version still served, but each in the form of the `stored` one."""
     result = objects.with_value(crd, ("spec", "conversion"), _NO_CONVERSION)
-    if only is None or all(v["name"] != only for v in crd["spec"]["versions"]):
+    versions = crd["spec"]["versions"]
+    if not (own := next((version for version in versions if version["name"] == stored), None)):
         return result
-    versions = [
-        {**version, "served": version["name"] == only, "storage": version["name"] == only}
-        for version in crd["spec"]["versions"]
+    # With its own schema, another version would prune what was not converted.
+    alike = [
+        {**own, "name": each["name"], "served": each.get("served"), "storage": each is own}
+        for each in versions
     ]
-    return objects.with_value(result, ("spec", "versions"), versions)
+    return objects.with_value(result, ("spec", "versions"), alike)
 
 
 def _implied(contents: Sequence[Object]) -> Iterator[Object]:

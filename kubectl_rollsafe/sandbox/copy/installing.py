@@ -122,6 +122,9 @@ class Installer:
             fresh = self._fresh(obj, live or {})
             if live is None:
                 return self._api.create(resource, fresh, dry_run=False)
+            is_same = objects.same(bookkeeping.without_server_fields(live), fresh)
+            if is_same and resource.group_kind in podspecs.CONFIG:
+                return live  # a write would move its resource version, as none in the cluster does
             identity = {field: live["metadata"][field] for field in ("uid", "resourceVersion")}
             fresh["metadata"] |= identity
             fresh |= {"status": live["status"]} if "status" in live else {}

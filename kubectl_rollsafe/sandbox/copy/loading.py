@@ -3,10 +3,11 @@
 import json
 from collections.abc import Sequence
 
-from kubectl_rollsafe.kube import addresses, objects
+from kubectl_rollsafe.kube import objects, podsecurity, podspecs
 from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.kube.resources import CRD
 from kubectl_rollsafe.sandbox.copy.copying import Copy
-from kubectl_rollsafe.sandbox.plane import garbage
+from kubectl_rollsafe.sandbox.plane import garbage, seeding
 from kubectl_rollsafe.sandbox.plane.controlplane import CONTROLLERS, ControlPlane
 from kubectl_rollsafe.sandbox.plane.etcd import Etcd
 from kubectl_rollsafe.sandbox.record import auditlog, waiting
@@ -35,7 +36,8 @@ TUNNEL = "@rollsafe-cluster"
 _NO_CACHE = "--watch-cache=false"
 # These wait for controllers that do not run.
 _PLUGINS_OFF = "--disable-admission-plugins=ResourceQuota,StorageObjectInUseProtection"
-_DUAL_STACK = "--service-cluster-ip-range=10.96.0.0/16,fd00:10:96::/112"
+# Or an operator that writes in a loop would fill etcd with its history.
+_SHORT_HISTORY = "--etcd-compaction-interval=1m"
 _OBSERVED = ("status", "observedGeneration")
 # Judgments: from this many objects on, the servers' memory matters more than their time.
 _LARGE_COPY = 3000
@@ -45,26 +47,24 @@ _LARGE_COPY_GARBAGE_PERCENT = 75
 def serve(plane: ControlPlane, store: Etcd, copy: Copy) -> None:
     """Starts etcd and the API server, and returns when the controllers may safely start."""
     minor, has_controllers = plane.binaries.minor, bool(plane.binaries.controller_manager)
-    flags = [
-        _NO_CACHE,
-        _PLUGINS_OFF,
-        _way_to_pods(plane),
-        *([_DUAL_STACK] if _has_ipv6(copy.objects) else []),
-    ]
+    plane.traits = copy.traits
+    flags = [_NO_CACHE, _PLUGINS_OFF, _SHORT_HISTORY, _way_to_pods(plane)]
+    flags += [_sparing_controllers(plane)] if _has_mended_pods(copy.objects, minor) else []
     store.keep_versions(copy.objects)
     if len(copy.objects) > _LARGE_COPY:
         plane.garbage_percent = _LARGE_COPY_GARBAGE_PERCENT
-    plane.start_etcd()
+    for crd in (obj for obj in copy.objects if objects.group_kind(obj) == CRD):
+        store.learn(crd)
+    policy = garbage.policy(copy.objects, minor) if has_controllers else []
+    contents = [*map(_unobserved, copy.objects), *policy] if has_controllers else copy.objects
+    plane.start_etcd(lambda folder: seeding.write(folder, contents, store.path))
     if has_controllers:
-        policy = garbage.policy(copy.objects, minor)
-        store.put([*map(_unobserved, copy.objects), *policy])
         plane.start_apiserver(auditlog.RULES, flags + garbage.flags(minor))
         if policy:
             controllers = plane.client(CONTROLLERS)
             plane.wait_for(lambda: garbage.is_in_force(controllers), "its admission policy")
             store.erase([objects.key(garbage.SAMPLE)])
     else:
-        store.put(copy.objects)
         # Or a deletion that orphans would wait for the collector for ever.
         plane.start_apiserver(auditlog.RULES, [*flags, "--enable-garbage-collector=false"])
     store.discover()
@@ -88,9 +88,31 @@ def _unobserved(obj: Object) -> Object:
     )
 
 
-def _has_ipv6(contents: Sequence[Object]) -> bool:
-    services = (obj for obj in contents if objects.group_kind(obj) == addresses.SERVICE)
-    return any("IPv6" in (objects.dig(obj, "spec", "ipFamilies") or ()) for obj in services)
+def _has_mended_pods(contents: Sequence[Object], minor: int) -> bool:
+    """Whether something that does not run here makes some pod meet its Pod Security level."""
+    homes = {objects.name(o): o for o in contents if o["kind"] == "Namespace"}
+    homes = {name: home for name, home in homes.items() if podsecurity.enforced(home)}
+    near = {objects.uid(obj): obj for obj in contents if objects.namespace(obj) in homes}
+    for pod in (obj for obj in near.values() if objects.group_kind(obj) == podspecs.POD):
+        owner = near.get((objects.owner_reference(pod) or {}).get("uid", ""))
+        if owner and podsecurity.mended(homes[objects.namespace(pod)], owner, [pod], minor):
+            return True
+    return False
+
+
+def _sparing_controllers(plane: ControlPlane) -> str:
+    """The flag that exempts the controllers' pods from Pod Security. Their templates are judged."""
+    own = {
+        "apiVersion": "pod-security.admission.config.k8s.io/v1",
+        "kind": "PodSecurityConfiguration",
+        "exemptions": {"usernames": [CONTROLLERS]},
+    }
+    settings = {
+        "apiVersion": "apiserver.config.k8s.io/v1",
+        "kind": "AdmissionConfiguration",
+        "plugins": [{"name": "PodSecurity", "configuration": own}],
+    }
+    return f"--admission-control-config-file={plane.file('admission.json', json.dumps(settings))}"
 
 
 def _way_to_pods(plane: ControlPlane) -> str:

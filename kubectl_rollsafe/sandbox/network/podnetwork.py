@@ -24,13 +24,12 @@ from kubectl_rollsafe.sandbox.results import Call
 
 T = TypeVar("T")
 
-# The `kubernetes` Service's, which the API server's certificate covers.
-API_SERVER = "10.96.0.1"
 NAME_SERVER = "10.96.0.10"
 # A client that finds none in its settings asks on loopback.
 _NAME_SERVERS = (NAME_SERVER, "127.0.0.1")
 _CLONE_NEWNET = 0x40000000
 _CONNECT_SECONDS = 1
+_IP_FREEBIND = 15
 
 
 class Network:
@@ -39,24 +38,29 @@ class Network:
     def __init__(
         self, plane: ControlPlane, namespace: str, api_port: int, source: str, gate: relay.Gate
     ) -> None:
+        address, domain = plane.traits.api_address, plane.traits.domain
+        # The lines of that file in the pod.
+        self.resolv_conf = [
+            f"search {namespace}.svc.{domain} svc.{domain} {domain}",
+            f"nameserver {NAME_SERVER}",
+            "options ndots:5",
+        ]
         self._jobs: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = queue.SimpleQueue()
         # It lasts as long as the process, since its children die with it.
         thread = threading.Thread(target=self._work, name="pod network", daemon=True)
         thread.start()
         try:
             self.within(_enter)
-            listener = self.listen(API_SERVER, api_port)
+            listener = self.listen(address, api_port)
             names = self.within(lambda: list(map(_name_server, _NAME_SERVERS)))
         except OSError as error:
             raise isolation.refusal(f"no network for a pod: {error}") from error
-        self._resolver = Resolver(plane.client(ADMIN), names, namespace)
-        carrier = relay.start(
-            listener, plane.port, plane.authority, plane.serving_key, source, gate
-        )
+        self._resolver = Resolver(plane.client(ADMIN), names, namespace, domain)
+        carrier = relay.start(listener, plane, source, gate)
         plane.threads += [thread, carrier, self._resolver.thread]
         self._connections: Connections | None = None
         with suppress(OSError):
-            self._connections = self.within(lambda: Connections({(API_SERVER, api_port)}))
+            self._connections = self.within(lambda: Connections({(address, api_port)}))
             plane.threads.append(self._connections.thread)
 
     def within(self, job: Callable[[], T]) -> T:
@@ -65,7 +69,7 @@ class Network:
         return result.result()
 
     def listen(self, address: str, port: int) -> socket.socket:
-        return self.within(lambda: socket.create_server((address, port), family=_family(address)))
+        return self.within(lambda: _listener(address, port))
 
     def connect(self, address: str, port: int) -> socket.socket:
         connection = self.within(lambda: socket.socket(_family(address)))
@@ -104,10 +108,14 @@ class Network:
                 result.set_exception(error)
 
 
-def resolv_conf(namespace: str) -> list[str]:
-    """The lines of that file in a pod."""
-    search = f"{namespace}.svc.cluster.local svc.cluster.local cluster.local"
-    return [f"search {search}", f"nameserver {NAME_SERVER}", "options ndots:5"]
+def _listener(address: str, port: int) -> socket.socket:
+    server = socket.socket(_family(address))
+    server.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    # For IPv6, a local route is not enough to bind an address.
+    server.setsockopt(socket.IPPROTO_IP, _IP_FREEBIND, 1)
+    server.bind((address, port))
+    server.listen()
+    return server
 
 
 def _name_server(address: str) -> socket.socket:
@@ -123,6 +131,8 @@ def _enter() -> None:
     isolation.make_every_address_local()
     with suppress(OSError):  # as container runtimes do
         Path("/proc/sys/net/ipv4/ip_unprivileged_port_start").write_text("0")
+    with suppress(OSError):
+        Path("/proc/sys/net/ipv6/ip_nonlocal_bind").write_text("1")
 
 
 def _family(address: str) -> socket.AddressFamily:

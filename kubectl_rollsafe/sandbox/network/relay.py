@@ -2,6 +2,7 @@
 
 That log drops a patch whose body is not JSON, and never says which type a patch has. So YAML is
 turned into JSON here, and the type is added to the query, as is the digest of an exec's input.
+It also answers for what the sandbox's server would tell wrongly: its version, and its CRDs.
 """
 
 import asyncio
@@ -11,16 +12,18 @@ import socket
 import ssl
 import threading
 from asyncio import StreamReader, StreamWriter
+from collections.abc import Collection
 from contextlib import closing, suppress
-from pathlib import Path
 from typing import NoReturn
+from urllib.parse import parse_qsl, urlencode
 
 from kubectl_rollsafe.cluster import api, tls
 from kubectl_rollsafe.errors import InputError
 from kubectl_rollsafe.files import manifests
 from kubectl_rollsafe.sandbox.network.execs import Exec
+from kubectl_rollsafe.sandbox.plane.controlplane import ADMIN, ControlPlane
 
-PATCH_TYPE, INPUT = "sandboxPatchType", "sandboxInput"
+PATCH_TYPE, INPUT, METADATA_ONLY = "sandboxPatchType", "sandboxInput", "sandboxMetadataOnly"
 _TYPES = {content_type.encode(): name for name, content_type in api.PATCH_TYPES.items()}
 _FRAMING = (b"content-length", b"transfer-encoding", b"expect")
 _BLOCK = 1 << 20
@@ -32,6 +35,8 @@ _EXEC_WITH_INPUT = re.compile(rb"\w+ \S+/pods/[^/]+/exec\?(\S*&)?stdin=(true|1)[
 _STATUS_WRITE = re.compile(
     rb"(?:PUT|PATCH) (/apis/([^/]+)/[^/]+(?:/namespaces/([^/]+))?/([^/]+)/([^/]+))/status[? ]"
 )
+_VERSION = re.compile(rb"GET /version/?[? ]")
+_CRD_READ = re.compile(rb"GET /apis/apiextensions\.k8s\.io/v1/customresourcedefinitions[/? ]")
 _BROKEN = (OSError, EOFError, ValueError, asyncio.LimitOverrunError)
 
 
@@ -56,30 +61,26 @@ class Gate:
 
 
 def start(
-    listener: socket.socket,
-    port: int,
-    certificate: Path,
-    key: Path,
-    source: str,
-    gate: Gate,
+    listener: socket.socket, plane: ControlPlane, source: str, gate: Gate
 ) -> threading.Thread:
-    """Serves on `listener` as the API server on `port` would, until the process ends.
+    """Serves on `listener` as the API server would, until the process ends.
 
     The server logs the requests as from the address `source`.
     """
     inward = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    inward.load_cert_chain(certificate, key)
-    outward = tls.context(certificate.read_bytes(), False, b"")
+    inward.load_cert_chain(plane.authority, plane.serving_key)
+    outward = tls.context(plane.authority.read_bytes(), False, b"")
+    version, hidden = _version_answer(plane), plane.traits.hidden_crds
 
     async def connect(reader: StreamReader, writer: StreamWriter) -> None:
         with suppress(*_BROKEN), closing(writer):
             # Or each answer that comes in two parts waits 40 ms for an acknowledgement.
             writer.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             server = await asyncio.open_connection(
-                "127.0.0.1", port, ssl=outward, local_addr=(source, 0)
+                "127.0.0.1", plane.port, ssl=outward, local_addr=(source, 0)
             )
             with closing(server[1]):
-                await _Connection(reader, writer, *server, gate).carry()
+                await _Connection(reader, writer, *server, gate, version, hidden).carry()
 
     async def serve() -> None:
         server = await asyncio.start_server(connect, sock=listener, ssl=inward, limit=_BLOCK)
@@ -100,7 +101,10 @@ class _Connection:
         from_server: StreamReader,
         to_server: StreamWriter,
         gate: Gate,
+        version: bytes,
+        hidden_crds: Collection[str],
     ) -> None:
+        self._version, self._hidden_crds = version, hidden_crds
         self._gate = gate
         self._era = gate.era
         self._from_client = from_client
@@ -141,7 +145,12 @@ class _Connection:
             start, *lines = (await self._from_client.readuntil(b"\r\n\r\n")).strip().split(b"\r\n")
             headers = {_name(line): line.partition(b":")[2].strip() for line in lines}
             body = await self._read_body(headers)
-            if read := self._instead_of_status_write(start):
+            if self._version and _VERSION.match(start):
+                self._to_client.write(self._version)
+                continue
+            if start.startswith(b"GET ") and b"upgrade" not in headers:
+                start = self._read(start, headers.get(b"accept", b""))
+            elif read := self._instead_of_status_write(start):
                 start, body = read, b""
             elif start.startswith(b"PATCH "):
                 start, body = _loggable(start, headers.get(b"content-type", b"").lower(), body)
@@ -162,6 +171,12 @@ class _Connection:
                     break
         while block := await self._from_client.read(_BLOCK):
             await self._send(block)
+
+    def _read(self, start: bytes, accept: bytes) -> bytes:
+        if self._hidden_crds and _CRD_READ.match(start):
+            return _without_crds(start, self._hidden_crds)
+        is_partial = b"as=PartialObjectMetadata" in accept
+        return _with_query(start, METADATA_ONLY, "true") if is_partial else start
 
     def _instead_of_status_write(self, start: bytes) -> bytes | None:
         """A read of the resource, whose answer looks like that of a write that changed nothing."""
@@ -205,6 +220,31 @@ class _Connection:
     async def _send(self, data: bytes) -> None:
         self._to_server.write(data)
         await self._to_server.drain()
+
+
+def _version_answer(plane: ControlPlane) -> bytes:
+    """The whole HTTP answer to `GET /version`. Empty where the server's own is right."""
+    if not (told := plane.traits.version):
+        return b""
+    own = plane.client(ADMIN).version()
+    # Clients need every field but these, which would contradict the version.
+    rest = {k: v for k, v in own.items() if not k.startswith(("emulation", "minCompatibility"))}
+    body = json.dumps({**rest, **told}).encode()
+    head = b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n"
+    return head % len(body) + body
+
+
+def _without_crds(start: bytes, hidden: Collection[str]) -> bytes:
+    """A read of CRDs that does not find these."""
+    method, target, protocol = start.decode().split()
+    path, _, query = target.partition("?")
+    parameters = dict(parse_qsl(query))
+    if path.rpartition("/")[2] in hidden:
+        path += ".invalid"
+    elif path.rstrip("/").endswith("customresourcedefinitions"):
+        terms = [parameters.get("fieldSelector"), *(f"metadata.name!={name}" for name in hidden)]
+        parameters["fieldSelector"] = ",".join(filter(None, terms))
+    return f"{method} {path}?{urlencode(parameters)} {protocol}".encode()
 
 
 def _name(header: bytes) -> bytes:

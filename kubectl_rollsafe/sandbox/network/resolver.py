@@ -28,7 +28,10 @@ _Found = tuple[Object | None, list[str]]
 
 
 class Resolver:
-    def __init__(self, api: Client, sockets: Sequence[socket.socket], namespace: str) -> None:
+    def __init__(
+        self, api: Client, sockets: Sequence[socket.socket], namespace: str, domain: str
+    ) -> None:
+        self._searched = re.compile(rf"(^|\.)(svc|pod)\.(.+\.)?svc\.{re.escape(domain)}$")
         # Where short names are looked for, if the asker has no search list.
         self._namespace = namespace
         self._api = api
@@ -72,7 +75,7 @@ class Resolver:
 
     def _look_up(self, labels: list[str]) -> _Found:
         """Any cluster domain will do, but not one that a search list has made up."""
-        if re.search(r"(^|\.)(svc|pod)\.(.+\.)?svc\.cluster\.local$", ".".join(labels[2:])):
+        if self._searched.search(".".join(labels[2:])):
             return None, []
         if labels[2:3] == ["pod"]:
             for separator in ".:":

@@ -10,10 +10,14 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+
 from kubectl_rollsafe.cluster import api, kubeconfig, transport
 from kubectl_rollsafe.errors import ClusterError, SandboxError
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.sandbox.plane.binaries import Binaries
+from kubectl_rollsafe.sandbox.plane.traits import Traits
 from kubectl_rollsafe.sandbox.processes import Child
 
 # Everyone may do everything. The names only tell them apart in the audit log.
@@ -33,6 +37,7 @@ class ControlPlane:
     def __init__(self, binaries: Binaries, folder: Path) -> None:
         self.binaries = binaries
         self.folder = folder
+        self.traits = Traits()
         self.etcd_port = self.port = 0
         self.audit_log = folder / "audit.log"
         self.authority = folder / "certificates" / "apiserver.crt"
@@ -49,12 +54,15 @@ class ControlPlane:
     def url(self) -> str:
         return f"https://127.0.0.1:{self.port}"
 
-    def start_etcd(self) -> None:
+    def start_etcd(self, seed: Callable[[Path], None] = lambda _: None) -> None:
+        """`seed` fills its data directory first."""
+
         def command() -> list[str | Path]:
             self.etcd_port, peer_port = _free_ports(2)
+            seed(data := self.folder / f"etcd-{peer_port}")
             return [
                 self.binaries.etcd,
-                f"--data-dir={self.folder / f'etcd-{peer_port}'}",
+                f"--data-dir={data}",
                 f"--listen-client-urls=http://127.0.0.1:{self.etcd_port}",
                 f"--advertise-client-urls=http://127.0.0.1:{self.etcd_port}",
                 f"--listen-peer-urls=http://127.0.0.1:{peer_port}",
@@ -67,6 +75,7 @@ class ControlPlane:
                 "--unsafe-no-fsync",
                 # Until a snapshot, it keeps every write in memory.
                 "--snapshot-count=2000",
+                "--max-wals=1",
             ]
 
         self._start(command, self._etcd_is_ready)
@@ -92,7 +101,7 @@ class ControlPlane:
                 "--service-account-issuer=https://kubernetes.default.svc",
                 f"--service-account-key-file={signing_key}",
                 f"--service-account-signing-key-file={signing_key}",
-                "--service-cluster-ip-range=10.96.0.0/16",
+                f"--service-cluster-ip-range={self.traits.service_ranges}",
                 "--allow-privileged",
                 "--enable-priority-and-fairness=false",
                 "--profiling=false",
@@ -222,11 +231,9 @@ def _free_ports(count: int) -> list[int]:
 
 
 def _signing_key() -> str:
-    """A P-256 key as in RFC 5915. Go derives the public half, so a random scalar is enough."""
-    scalar = (1 + secrets.randbits(255)).to_bytes(32)
-    der = bytes.fromhex("30310201010420") + scalar + bytes.fromhex("a00a06082a8648ce3d030107")
-    label = "EC PRIVATE KEY"
-    return f"-----BEGIN {label}-----\n{base64.encodebytes(der).decode()}-----END {label}-----\n"
+    key = ec.generate_private_key(ec.SECP256R1())
+    forms = serialization.Encoding.PEM, serialization.PrivateFormat.TraditionalOpenSSL
+    return key.private_bytes(*forms, serialization.NoEncryption()).decode()
 
 
 def _last_words(child: Child) -> str:

@@ -98,14 +98,14 @@ class Etcd:
             if batch and (len(batch) == _BATCH_OBJECTS or size + len(value) > _BATCH_BYTES):
                 self._commit(batch)
                 batch, size = [], 0
-            key = self._etcd_key(objects.key(obj))
+            key = self.path(objects.key(obj))
             batch.append({"requestPut": {"key": _encoded(key), "value": _encoded(value)}})
             size += len(value)
         self._commit(batch)
 
     def erase(self, keys: Sequence[Key]) -> None:
         """Past finalizers and grace periods, which nothing here would see through."""
-        ranges = [{"requestDeleteRange": {"key": _encoded(self._etcd_key(key))}} for key in keys]
+        ranges = [{"requestDeleteRange": {"key": _encoded(self.path(key))}} for key in keys]
         for start in range(0, len(ranges), _BATCH_OBJECTS):
             self._commit(ranges[start : start + _BATCH_OBJECTS])
 
@@ -145,7 +145,7 @@ class Etcd:
         if kind in self._definitions:  # a new CRD changes what is served for the same bytes
             return self._list(self._kinds[kind])
         found = self._brought_up_to_date(kind) or self._list(self._kinds[kind])
-        self._last_read[kind] = {self._etcd_key(objects.key(obj)): obj for obj in found}
+        self._last_read[kind] = {self.path(objects.key(obj)): obj for obj in found}
         return found
 
     def _brought_up_to_date(self, kind: GroupKind) -> list[Object] | None:
@@ -153,7 +153,7 @@ class Etcd:
         known = self._last_read.get(kind, {})
         if len(known) < _LISTED_PER_GET:
             return None
-        folder = self._etcd_key(Key(*kind, "", ""))
+        folder = self.path(Key(*kind, "", ""))
         span = {"key": _encoded(f"{folder}/"), "range_end": _encoded(f"{folder}0")}
         # An object's resource version is the revision at which etcd last stored it.
         revisions = {
@@ -186,7 +186,7 @@ class Etcd:
                 "check them in the --live files"
             ) from None
 
-    def _etcd_key(self, key: Key) -> str:
+    def path(self, key: Key) -> str:
         resource = self._kinds[key.group_kind]
         group = key.group if key.group_kind in self._definitions else ""
         prefix = _ODD_PREFIXES.get(key.group_kind) or f"{group}/{resource.plural}".lstrip("/")

@@ -167,7 +167,7 @@ class Operator:
 
     def _links(self, pod: Object) -> dict[str, str]:
         spec = {
-            "clusterIP": podnetwork.API_SERVER,
+            "clusterIP": self._plane.traits.api_address,
             "ports": [{"name": "https", "port": self._api_port}],
         }
         near = self._mirror.of_kind(addresses.SERVICE, self.key.namespace)

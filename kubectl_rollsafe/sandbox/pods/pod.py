@@ -10,7 +10,6 @@ from socket import socket
 
 from kubectl_rollsafe.kube import objects, podspecs
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.sandbox.network import podnetwork
 from kubectl_rollsafe.sandbox.network.podnetwork import Network
 from kubectl_rollsafe.sandbox.pods import bubblewrap, containers, environment, probes, volumes
 from kubectl_rollsafe.sandbox.pods.bubblewrap import Mount
@@ -212,7 +211,7 @@ class Pod:
         texts = {
             "hostname": [name],
             "hosts": hosts,
-            "resolv.conf": podnetwork.resolv_conf(objects.namespace(self.obj)),
+            "resolv.conf": self.network.resolv_conf,
         }
         if is_main and self._operator.local:  # this machine's may send `.local` to mDNS
             texts["nsswitch.conf"] = ["passwd: files", "group: files", "hosts: files dns"]

@@ -2,7 +2,7 @@
 
 import uuid
 
-from kubectl_rollsafe.kube import objects, podspecs, wellknown
+from kubectl_rollsafe.kube import addresses, objects, podspecs, wellknown
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.sandbox.record.mirror import Mirror
 from kubectl_rollsafe.sandbox.standins import reactions
@@ -19,7 +19,8 @@ _TOKEN_VOLUME = {
         ]
     },
 }
-_NODE_ADDRESS = "198.19.0.1"
+# By whether it is one of IPv6.
+_NODE_ADDRESSES = {False: "198.19.0.1", True: "2001:2:0:1::1"}
 
 
 def account(workload: Object) -> Key:
@@ -69,7 +70,8 @@ def as_run(pod: Object, workload: Object, service_account: Object) -> Object:
             mounts = container.setdefault("volumeMounts", [])
             if all(mount["mountPath"].rstrip("/") != TOKEN_PLACE for mount in mounts):
                 mounts.append({"name": _TOKEN_VOLUME["name"], "mountPath": TOKEN_PLACE})
-    node = {"hostIP": _NODE_ADDRESS, "hostIPs": [{"ip": _NODE_ADDRESS}]}
+    hosts = [_NODE_ADDRESSES[":" in address] for address in addresses.of(pod)]
+    node = {"hostIP": hosts[0], "hostIPs": [{"ip": host} for host in hosts]}
     return {**pod, "spec": spec, "status": node | pod["status"]}
 
 

@@ -1,8 +1,11 @@
 """What the API server logs, and how to follow that log while it grows."""
 
 import json
+import mmap
 import time
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Hashable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -42,6 +45,8 @@ RULES: list[Object] = [
 ]
 # The server gives up on a request after 60 s.
 _LOST_SECONDS = 70
+# A judgment: shared parts are never forgotten, so an object that is written more often has none.
+_SHARED_WRITES = 20
 
 
 @dataclass(frozen=True)
@@ -60,6 +65,7 @@ class Event:
     # The words of an exec.
     command: tuple[str, ...]
     group: str
+    version: str
     plural: str
     namespace: str
     name: str
@@ -92,6 +98,7 @@ class AuditLog:
         self._path = path
         self._parts = parts
         self._offset = 0
+        self._writes: Counter[Hashable] = Counter()
         self._lines = 0
         # Writes that have arrived and are not yet logged as answered: their line, and when read.
         self._open: dict[str, tuple[int, float]] = {}
@@ -110,8 +117,15 @@ class AuditLog:
                 self._lines += 1
                 if event := self._take(json.loads(line.decode(errors="replace"))):
                     yield event
+        self._free()
         if any(time.monotonic() - since > _LOST_SECONDS for _, since in self._open.values()):
             raise SandboxError("the sandbox's API server took a write and never logged its outcome")
+
+    def _free(self) -> None:
+        """Makes a hole of what has been read. The server only appends, and does not notice."""
+        if length := self._offset - self._offset % mmap.PAGESIZE:
+            with suppress(OSError), self._path.open("r+b") as log:
+                mmap.mmap(log.fileno(), length).madvise(mmap.MADV_REMOVE)
 
     def _take(self, entry: Object) -> Event | None:
         target = entry.get("objectRef") or {}
@@ -121,6 +135,9 @@ class AuditLog:
         path, _, query = entry["requestURI"].partition("?")
         parameters = parse_qsl(query)
         user, body, answer = entry["user"], entry.get("requestObject"), entry.get("responseObject")
+        subject = (target.get("resource"), target.get("namespace"), target.get("name"))
+        self._writes[subject] += answer is not None
+        shared = self._parts.shared if self._writes[subject] <= _SHARED_WRITES else dict
         return Event(
             user=OPERATOR if _ACCOUNTS in user.get("groups", ()) else user["username"],
             source=entry["sourceIPs"][-1],
@@ -132,13 +149,14 @@ class AuditLog:
             query=dict(parameters),
             command=tuple(value for name, value in parameters if name == "command"),
             group=target.get("apiGroup", ""),
+            version=target.get("apiVersion", ""),
             plural=target.get("resource", ""),
             namespace="" if target.get("resource") == "namespaces" else target.get("namespace", ""),
             name=target.get("name", ""),
             subresource=target.get("subresource", ""),
             status=entry.get("responseStatus") or {},
-            body=self._parts.shared(body) if isinstance(body, dict) else body,
-            answer=self._parts.shared(answer) if isinstance(answer, dict) else {},
+            body=shared(body) if isinstance(body, dict) else body,
+            answer=shared(answer) if isinstance(answer, dict) else {},
             is_forbidden=_is_forbidden(entry),
         )
 

@@ -41,6 +41,7 @@ class Recorder:
         self.locks: dict[Key, str] = {}
         # Each object that an operator has sent a write for.
         self.written: set[Key] = set()
+        self.versions: set[tuple[GroupKind, str]] = set()
         self.new_pods: Counter[Hashable] = Counter()
         self.became_ready: dict[str, float] = {}
         self._store = store
@@ -90,6 +91,7 @@ class Recorder:
         self.activity.note_contact(event.source)
         kind = resource.group_kind if resource else GroupKind(event.group, event.plural)
         key = Key(*kind, event.namespace, event.name)
+        self.versions.add((kind, event.version))
         if event.subresource in auditlog.CONNECTIONS:
             self._note_call(event, key)
         elif kind == activity.LEASE and event.name:
@@ -101,7 +103,11 @@ class Recorder:
             is_filter = event.verb != "get" and bool(event.name)
             found = event.code != 404 and not (is_filter and self.mirror.get(key) is None)
             labels = event.query.get("labelSelector", "")
-            self._reads.add(Read(kind, event.namespace or None, event.name or None, labels, found))
+            place, is_whole = (
+                (event.namespace or None, event.name or None),
+                relay.METADATA_ONLY not in event.query,
+            )
+            self._reads.add(Read(kind, *place, labels, found, event.is_forbidden, is_whole))
         # Asking about objects with ever new names must not keep a run alive.
         if not event.name or key in self._initial:
             self.activity.note_question((event.source, event.verb, event.path, event.name))

@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Iterator, Mapping, Sequence
 
 from kubectl_rollsafe.cluster.api import Client
-from kubectl_rollsafe.kube import objects, placement, podspecs
+from kubectl_rollsafe.kube import addresses, objects, placement, podspecs
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.sandbox.standins import reactions
 
@@ -18,14 +18,14 @@ _COMPLETED = {
 
 
 class Kubelet:
-    """A new pod takes the next of `addresses`, and claims to be ready for `ready_for` seconds."""
+    """A new pod takes an address from each pool, and claims to be ready for `ready_for` s."""
 
     def __init__(
-        self, api: Client, node_names: Sequence[str], addresses: Iterator[str], ready_for: float = 0
+        self, api: Client, node_names: Sequence[str], *pools: Iterator[str], ready_for: float = 0
     ) -> None:
         self._api = api
         self._node_names = node_names
-        self._addresses = addresses
+        self._pools = pools
         self._ready_for = ready_for
 
     def tend(self, pod: Object, *, ready: bool = True) -> None:
@@ -54,7 +54,7 @@ class Kubelet:
 
     def make_ready(self, pod: Object) -> None:
         """For a running pod that `tend` left unready."""
-        status = _started(pod["spec"], pod["status"]["podIP"], self._ready_for)
+        status = _started(pod["spec"], addresses.of(pod), self._ready_for)
         reactions.report(self._api, pod, status)
 
     def finish(self, pod: Object) -> None:
@@ -71,7 +71,7 @@ class Kubelet:
 
     def _next_status(self, pod: Object) -> Object | None:
         if objects.dig(pod, "status", "phase") in (None, "Pending"):
-            return _started(pod["spec"], next(self._addresses), self._ready_for)
+            return _started(pod["spec"], list(map(next, self._pools)), self._ready_for)
         return _restarted(pod["spec"], pod["status"], {})
 
 
@@ -94,13 +94,13 @@ def _images(spec: Object) -> dict[str, str | None]:
     return {container["name"]: container.get("image") for container in spec["containers"]}
 
 
-def _started(spec: Object, address: str, ready_for: float) -> Object:
+def _started(spec: Object, given: Sequence[str], ready_for: float) -> Object:
     gates = [gate["conditionType"] for gate in spec.get("readinessGates") or []]
     return {
         "phase": "Running",
         "startTime": reactions.timestamp(),
-        "podIP": address,
-        "podIPs": [{"ip": address}],
+        "podIP": given[0],
+        "podIPs": [{"ip": address} for address in given],
         "conditions": [
             reactions.condition(name, age=ready_for if name == "Ready" else 0)
             for name in (*_CONDITIONS, *gates)

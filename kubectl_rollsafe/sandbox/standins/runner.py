@@ -7,6 +7,7 @@ import ipaddress
 import threading
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
+from itertools import filterfalse
 
 from kubectl_rollsafe.cluster import podowners
 from kubectl_rollsafe.cluster.api import Client
@@ -24,13 +25,13 @@ _TASK_SECONDS = 0.7
 # So that no rollout waits out its minReadySeconds.
 _READY_SECONDS = 24 * 3600
 # Set aside for benchmarks, so no copied pod is likely to have one.
-_NEW_PODS = ipaddress.IPv4Network("198.18.0.0/16")
+_NEW_PODS = {4: "198.18.0.0/16", 6: "2001:2::/112"}
 
 
 class StandIns:
-    """For a sandbox that was loaded with `copy`."""
+    """For a sandbox that was loaded with `copy`. New pods get an address of each IP version."""
 
-    def __init__(self, api: Client, copy: Collection[Object]) -> None:
+    def __init__(self, api: Client, copy: Collection[Object], families: Iterable[int]) -> None:
         self._api = api
         self._unready: set[tuple[str, ...]] = set()
         self._starting: list[tuple[str, Mapping[str, str]]] | None = None
@@ -42,10 +43,11 @@ class StandIns:
             if objects.group_kind(obj) == podspecs.POD and podspecs.is_active(obj)
         }
         taken = {address for obj in copy for address in addresses.of(obj)}
+        pools = (ipaddress.ip_network(_NEW_PODS[family]).hosts() for family in families)
         self._kubelet = kubelet.Kubelet(
             api,
             [objects.name(obj) for obj in copy if objects.group_kind(obj) == _NODE],
-            (address for address in map(str, _NEW_PODS.hosts()) if address not in taken),
+            *(filterfalse(taken.__contains__, map(str, pool)) for pool in pools),
             ready_for=_READY_SECONDS,
         )
         self._slow = SlowPods(self._kubelet, {}, 0)

@@ -15,12 +15,13 @@ from kubectl_rollsafe.impact import wording
 from kubectl_rollsafe.impact.results import Item
 from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.kube import objects, podspecs, rbac, resources
-from kubectl_rollsafe.kube.objects import GroupKind, Object
+from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
 from kubectl_rollsafe.kube.resources import CRD
 from kubectl_rollsafe.predict.run import Pipeline
 from kubectl_rollsafe.predict.settings import DryRun, Settings
 from kubectl_rollsafe.sandbox.copy import copying
-from kubectl_rollsafe.sandbox.network import podnetwork
+from kubectl_rollsafe.sandbox.plane import traits
+from kubectl_rollsafe.sandbox.plane.traits import Traits
 from kubectl_rollsafe.sandbox.pods import environment, podobjects
 from kubectl_rollsafe.sandbox.results import Installation, OperatorWorkload, PodRuntime
 
@@ -46,7 +47,7 @@ def prepare(
     final = plan.final_forms(items, {objects.key(each.obj): each.obj for each in crds})
     defined = [_unconverted(crd, source) for crd in final.values()]
     inherited = _inherit(live, env_from, home, shipped) if env_from else _Inherited()
-    *_, deployment = scaffold = list(manifests(home))
+    *_, deployment = scaffold = list(manifests(home, traits.of(source.objects)))
     operator = OperatorWorkload(
         objects.key(deployment),
         {},
@@ -63,10 +64,11 @@ def prepare(
         inherited.notes,
         secret_values=live.secret_values(),
         scaffold=frozenset(map(objects.key, scaffold)),
+        given=inherited.given,
     )
 
 
-def manifests(namespace: str) -> Iterator[Object]:
+def manifests(namespace: str, cluster: Traits) -> Iterator[Object]:
     """An account with every right, its kubeconfig, and last the Deployment that has both."""
     place, labels = {"name": _NAME, "namespace": namespace}, {"rollsafe/command": "true"}
     yield {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": place}
@@ -77,7 +79,7 @@ def manifests(namespace: str) -> Iterator[Object]:
         "roleRef": {"kind": "ClusterRole", "name": "cluster-admin"},
         "subjects": [{"kind": "ServiceAccount", **place}],
     }
-    data = {"config": json.dumps(_kubeconfig(namespace))}
+    data = {"config": json.dumps(_kubeconfig(namespace, cluster.api_address))}
     yield {"apiVersion": "v1", "kind": "ConfigMap", "metadata": place, "data": data}
     container = {
         "name": _CONTAINER,
@@ -97,9 +99,9 @@ def manifests(namespace: str) -> Iterator[Object]:
     yield {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": place, "spec": spec}
 
 
-def _kubeconfig(namespace: str) -> Object:
+def _kubeconfig(namespace: str, address: str) -> Object:
     cluster = {
-        "server": f"https://{podnetwork.API_SERVER}",
+        "server": f"https://[{address}]" if ":" in address else f"https://{address}",
         "certificate-authority": f"{podobjects.TOKEN_PLACE}/ca.crt",
     }
     context = {"cluster": "sandbox", "user": "operator", "namespace": namespace}
@@ -158,6 +160,7 @@ class _Inherited:
     variables: dict[str, str] = field(default_factory=dict, repr=False)
     notes: Sequence[str] = ()
     gaps: Sequence[Gap] = ()
+    given: Sequence[tuple[Key, frozenset[str] | None]] = ()
 
 
 def _inherit(live: Live, reference: str, namespace: str, shipped: Shipped) -> _Inherited:
@@ -171,8 +174,11 @@ def _inherit(live: Live, reference: str, namespace: str, shipped: Shipped) -> _I
     except (UndecidedError, SandboxError) as error:
         raise InputError(f"{flag}: {error}; set the variables with --env") from error
     passed_over = {*reading.RESERVED, "KUBERNETES_SERVICE_PORT", *_OF_THE_IMAGE, *shipped.env}
+    at = (*(podspecs.template_path(workload) or ()), "spec")
+    alone = objects.with_value(workload, at, {"containers": [container]})
     found = _Inherited(
-        {k: v for k, v in variables.items() if k not in passed_over and "\0" not in v}
+        {k: v for k, v in variables.items() if k not in passed_over and "\0" not in v},
+        given=[*operators.given(alone, passed_over)],
     )
     # Operators take their pods' images from variables, and may put their own image into pods.
     if versioned := sorted(n for n in found.variables if re.search("IMAGE|VERSION", n.upper())):

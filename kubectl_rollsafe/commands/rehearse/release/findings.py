@@ -24,7 +24,7 @@ def merged(
     control: Control,
 ) -> list[Item]:
     """The release's objects beside the rehearsal's, with the `events` that followed each write."""
-    unjudged = {*release.operators, *release.scaffold}
+    unjudged = {*release.operators, *release.scaffold, *release.records}
     found = {item.key: item for item in rehearsed if item.key not in unjudged}
     for item in release.items:
         item, other = _as_installed(item, release, recording), found.get(item.key)

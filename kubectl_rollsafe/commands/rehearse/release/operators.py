@@ -15,6 +15,7 @@ from kubectl_rollsafe.kube import (
     secrets,
     services,
     webhooks,
+    wellknown,
 )
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
 from kubectl_rollsafe.sandbox.images import fetching
@@ -125,6 +126,20 @@ def runnable(
             by_name=sources.is_for_installed and sources.name_of(reference) != reference,
         )
     return OperatorWorkload(key, found, main, local, env)
+
+
+def given(
+    workload: Object, overridden: Collection[str]
+) -> Iterator[tuple[Key, frozenset[str] | None]]:
+    """The config that its pod gets, with the keys, but for the `overridden` variables."""
+    spec, main = podspecs.template(workload)["spec"], main_container(workload)
+    kept = {**main, "env": [v for v in main.get("env") or () if v["name"] not in overridden]}
+    containers = [kept if each is main else each for each in spec["containers"]]
+    if secrets.has_stand_in(containers):
+        yield objects.key(workload), None
+    for use in podspecs.config_uses({**spec, "containers": containers}):
+        if use.name != wellknown.ROOT_CA:
+            yield Key("", use.kind, objects.namespace(workload), use.name), use.keys
 
 
 def main_container(workload: Object) -> Object:

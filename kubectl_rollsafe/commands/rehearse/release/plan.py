@@ -1,5 +1,6 @@
 """What a release would change in the cluster, and what a sandbox needs in order to run it."""
 
+import base64
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -13,11 +14,12 @@ from kubectl_rollsafe.files.manifests import Document
 from kubectl_rollsafe.files.snapshots import Snapshot
 from kubectl_rollsafe.impact import wording
 from kubectl_rollsafe.impact.results import Item
-from kubectl_rollsafe.impact.timeline import Deleted
+from kubectl_rollsafe.impact.timeline import Deleted, Refused
 from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.kube import objects, podspecs, resources, secrets, webhooks
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
 from kubectl_rollsafe.kube.resources import CRD
+from kubectl_rollsafe.operators import known
 from kubectl_rollsafe.operators.known import certmanager, olm
 from kubectl_rollsafe.operators.profiles.model import WriteMode
 from kubectl_rollsafe.operators.serving import ServingCertificate
@@ -65,6 +67,10 @@ class Release:
     # Its other Deployments that run an operator's image, such as one that issues certificates.
     helpers: frozenset[Key] = frozenset()
     may_delete_pods: bool = True
+    # What its installer keeps about it. No change to those is judged.
+    records: frozenset[Key] = frozenset()
+    # The ConfigMaps and Secrets that its operators' pods get, each with the keys (None: all).
+    given: Sequence[tuple[Key, frozenset[str] | None]] = ()
 
     @property
     def replaces(self) -> list[Key]:
@@ -109,7 +115,9 @@ def prepare(live: Live, source: Snapshot, shipped: Shipped, runtime: PodRuntime)
     pipeline = Pipeline.prepare(live, documents, settings)
     items, unseen = pipeline.gathered()
     desired = {objects.key(pair.desired): pair.desired for pair in pipeline.pairs}
-    final = final_forms(items, desired)
+    final = {
+        k: _unmasked(obj, cluster.get(k, {})) for k, obj in final_forms(items, desired).items()
+    }
     refused = {item.key for item in items if item.outcome == Outcome.REJECTED}
     # An operator whose write is refused is run all the same, to show what else would follow.
     release = {k: obj for k, obj in desired.items() if k in refused} | final
@@ -120,12 +128,19 @@ def prepare(live: Live, source: Snapshot, shipped: Shipped, runtime: PodRuntime)
     wanted = [*certmanager.certificates(release, cluster), *(bundle.certificates if bundle else ())]
     wanted += withheld_certificates(running, release, everything, wanted)
     stored = certificates.supplied(final | {key: release[key] for key in running}, wanted, cluster)
+    records = {objects.key(obj): obj for obj in (bundle.records if bundle else ())}
+    stored |= {key: obj for key, obj in records.items() if key not in everything}
     workloads = _runnable(running, everything, shipped)
     deleted += [key for key in running if key not in final]
     deleted += [each.secret for each in wanted if cluster.get(each.secret, {}).get("immutable")]
     defined = {resources.from_crd(o).group_kind for k, o in release.items() if k.group_kind == CRD}
     reported = {kind for key in running for kind in operators.own_kinds(release[key], everything)}
     mounted = {used for key in running for used in podspecs.config_keys(release[key])}
+    if bundle:
+        # Only now, so that the release is run all the same.
+        items = [_refused(item, bundle.refusals.get(item.key)) for item in items]
+        unread = (gap for gap in source.header.unseen if gap.what in map(str, olm.INPUTS))
+        unseen += (gap._replace(next="Run as a user who may list them.") for gap in unread)
     return Release(
         items,
         (*unseen, *_idle_admission(running, release, everything)),
@@ -136,7 +151,23 @@ def prepare(live: Live, source: Snapshot, shipped: Shipped, runtime: PodRuntime)
         pipeline.secret_values,
         helpers=frozenset(operators.helpers(release, running)),
         may_delete_pods=any(operators.deletes_pods(release[key], everything) for key in running),
+        records=frozenset(records),
+        given=[use for each in workloads for use in operators.given(release[each.key], each.env)],
     )
+
+
+def _refused(item: Item, reason: str | None) -> Item:
+    if reason is None:
+        return item
+    return item.judged(replace(item.timeline, events=(Refused(reason),), gaps=()))
+
+
+def _unmasked(obj: Object, live: Object) -> Object:
+    """A Secret whose values its tool hides keeps those that are live. Its item says so."""
+    if not (secrets.is_secret(obj) and live and any(app.masks(obj) for app in known.APPS)):
+        return obj
+    data = {name: base64.b64encode(value).decode() for name, value in secrets.values(obj).items()}
+    return {**live, "data": data | (live.get("data") or {})}
 
 
 def _namespace(live: Live, shipped: Shipped) -> str | None:

@@ -77,7 +77,12 @@ class Limits:
     def violations(self, fleet: Fleet, trial: Trial) -> list[str]:
         """Why the fleet's next pod is refused, however much room the quotas have."""
         home, pod, found = self._home, trial.admitted or fleet.template or {}, []
-        if forbidden := podsecurity.violations(home, pod, self.change.live.minor):
+        minor = self.change.live.minor
+        forbidden = podsecurity.violations(home, pod, minor)
+        if forbidden and fleet.workload and not trial.admitted:
+            mended = podsecurity.mended(home, fleet.workload, fleet.seen, minor)
+            forbidden = [each for each in forbidden if each not in mended]
+        if forbidden:
             level = objects.labels(home)[podsecurity.ENFORCE]
             found.append(f"the Pod Security level {level} forbids {', '.join(forbidden)}")
         if not (self.ranges or self.quotas):

@@ -47,10 +47,10 @@ def _why_endless(timeline: Timeline, restless: set[paths.Path]) -> str | None:
 
 def _restless_fields(timeline: Timeline) -> set[paths.Path]:
     """Those that change again and again, or anew at each start of the writer."""
-    if timeline.before is None or len(timeline.states) < 2:
+    if len(timeline.states) < 2:
         return set()
     starts: list[Counter[paths.Path]] = [Counter()]
-    previous = changes.visible(timeline.before, PLAIN)
+    previous = changes.visible(timeline.before or timeline.states[0], PLAIN)
     for event in timeline.events:
         if isinstance(event, WriterRestarted):
             starts.append(Counter())

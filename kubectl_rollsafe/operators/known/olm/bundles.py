@@ -6,11 +6,16 @@ from dataclasses import dataclass
 from kubectl_rollsafe.errors import InputError
 from kubectl_rollsafe.kube import objects, rbac
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
-from kubectl_rollsafe.operators.known.olm import deployments, hooks
+from kubectl_rollsafe.operators.known.olm import checks, deployments, hooks, installations
+from kubectl_rollsafe.operators.known.olm.installations import GROUP
 from kubectl_rollsafe.operators.serving import ServingCertificate
 
-_GROUP = "operators.coreos.com"
-_VERSION = GroupKind(_GROUP, "ClusterServiceVersion")
+_VERSION = GroupKind(GROUP, "ClusterServiceVersion")
+_SEES_NAMESPACES = {
+    "apiGroups": [""],
+    "resources": ["namespaces"],
+    "verbs": ["get", "list", "watch"],
+}
 
 
 @dataclass(frozen=True)
@@ -20,6 +25,10 @@ class Unpacked:
     certificates: Sequence[ServingCertificate]
     # The rights that go with the installed version.
     retired: Sequence[Key]
+    # What OLM keeps about the version, for the operator to read and report in.
+    records: Sequence[Object]
+    # Why OLM would give up, under the key of the object at fault.
+    refusals: Mapping[Key, str]
 
 
 def is_bundle(manifests: Sequence[Object]) -> bool:
@@ -38,17 +47,15 @@ def unpack(
     specs = strategy.get("deployments") or ()
     if not (specs and all(objects.dig(each, "spec", "template", "spec") for each in specs)):
         raise InputError(f"{objects.key(version)}: spec.install.spec.deployments has no pod spec")
-    subscription = _subscription(version, live, namespace)
-    home = namespace or objects.namespace(subscription) or _home(specs, live)
-    group = next(iter(_of_kind(live, "OperatorGroup", home)), {})
-    targets = objects.dig(group, "status", "namespaces") or _specified_targets(group)
+    found = installations.find(version, live, namespace)
+    home, targets, is_classic = found.home, found.targets, found.operator_group is not None
     marks = objects.annotations(version) | {
-        "olm.operatorGroup": objects.name(group),
+        **({"olm.operatorGroup": found.operator_group or ""} if is_classic else {}),
         "olm.operatorNamespace": home,
         "olm.targetNamespaces": ",".join(sorted(targets)),
     }
-    config = objects.dig(subscription, "spec", "config") or {}
-    made = [deployments.of(each, objects.name(version), marks, config) for each in specs]
+    condition = objects.name(version) if is_classic else None
+    made = [deployments.of(each, condition, marks, found.config) for each in specs]
     served = hooks.of(version, made, manifests, live, home, targets)
     own = [
         *(served.crds.get(objects.key(obj), obj) for obj in manifests if obj is not version),
@@ -61,48 +68,34 @@ def unpack(
         (obj["kind"], objects.name(obj), objects.namespace(obj) or home): obj
         for obj in (*accounts, *own)
     }
-    installed = objects.dig(subscription, "status", "installedCSV")
+    records = list(_records(version, strategy, home, marks)) if is_classic else []
+    refusals = checks.of_conversions(version, home)
+    refusals |= checks.of_definitions(manifests, live) if is_classic else {}
     return Unpacked(
-        home, list(unique.values()), served.certificates, _retired(live, installed, home)
+        home, list(unique.values()), served.certificates, found.retired, records, refusals
     )
 
 
-def _subscription(version: Object, live: Mapping[Key, Object], namespace: str | None) -> Object:
-    """The one whose installed version has the same name but for its number."""
-    stem = objects.name(version).partition(".")[0]
-    found = [
-        obj
-        for obj in _of_kind(live, "Subscription", namespace)
-        if stem in (objects.dig(obj, "spec", "name"), _installed_stem(obj))
-    ]
-    if len(found) > 1:
-        homes = ", ".join(sorted(map(objects.namespace, found)))
-        raise InputError(f"{stem} is subscribed to in several namespaces: {homes}; choose with -n")
-    return found[0] if found else {}
-
-
-def _installed_stem(subscription: Object) -> str:
-    return str(objects.dig(subscription, "status", "installedCSV")).partition(".")[0]
-
-
-def _home(specs: Sequence[Object], live: Mapping[Key, Object]) -> str:
-    names = {spec.get("name") for spec in specs}
-    homes = {key.namespace for key in live if key.kind == "Deployment" and key.name in names}
-    if len(homes) != 1:
-        raise InputError("no Subscription shows where this bundle is installed; name it with -n")
-    return homes.pop()
-
-
-def _of_kind(live: Mapping[Key, Object], kind: str, namespace: str | None) -> list[Object]:
-    wanted = GroupKind(_GROUP, kind)
-    return [
-        o for k, o in live.items() if k.group_kind == wanted and namespace in (None, k.namespace)
-    ]
-
-
-def _specified_targets(group: Object) -> list[str]:
-    """The empty name stands for all namespaces."""
-    return list(objects.dig(group, "spec", "targetNamespaces") or [""])
+def _records(
+    version: Object, strategy: Object, home: str, marks: Mapping[str, str]
+) -> Iterator[Object]:
+    """The version itself, its OperatorCondition, and the right to write that."""
+    name = objects.name(version)
+    place = {"name": name, "namespace": home}
+    yield {**version, "metadata": version["metadata"] | place | {"annotations": dict(marks)}}
+    accounts = list(dict.fromkeys(map(objects.name, _accounts(strategy, home))))
+    spec = {
+        "deployments": [each.get("name") for each in strategy["deployments"]],
+        "serviceAccounts": accounts,
+    }
+    yield {
+        "apiVersion": f"{GROUP}/v2",
+        "kind": "OperatorCondition",
+        "metadata": place,
+        "spec": spec,
+    }
+    rule = {"apiGroups": [GROUP], "resources": ["operatorconditions"], "resourceNames": [name]}
+    yield from _granted([rule | {"verbs": ["get", "update", "patch"]}], place, accounts, home)
 
 
 def _accounts(strategy: Object, home: str) -> Iterator[Object]:
@@ -112,33 +105,29 @@ def _accounts(strategy: Object, home: str) -> Iterator[Object]:
             yield {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata}
 
 
-def _rights(version: Object, strategy: Object, home: str, targets: list[str]) -> Iterator[Object]:
+def _rights(
+    version: Object, strategy: Object, home: str, targets: Sequence[str]
+) -> Iterator[Object]:
     """Namespaced rights hold in every target namespace, and so cluster-wide where all are."""
     places = {"permissions": {home, *targets}, "clusterPermissions": {""}}
     for field, namespaces in places.items():
         for position, entry in enumerate(strategy.get(field) or ()):
             account = entry.get("serviceAccountName") or "default"
-            subject = {"kind": "ServiceAccount", "name": account, "namespace": home}
+            name = f"{objects.name(version)}-{field.lower()}-{position}"
             for namespace in sorted(namespaces):
-                kind = "Role" if namespace else "ClusterRole"
-                name = f"{objects.name(version)}-{field.lower()}-{position}"
-                metadata = {"name": name, **({"namespace": namespace} if namespace else {})}
-                head = {"apiVersion": f"{rbac.GROUP}/v1", "metadata": metadata}
-                yield {**head, "kind": kind, "rules": entry.get("rules") or []}
-                reference = {"apiGroup": rbac.GROUP, "kind": kind, "name": name}
-                yield {
-                    **head,
-                    "kind": f"{kind}Binding",
-                    "roleRef": reference,
-                    "subjects": [subject],
-                }
+                is_widened = field == "permissions" and not namespace
+                rules = [*(entry.get("rules") or ()), *([_SEES_NAMESPACES] if is_widened else ())]
+                place = {"name": name, **({"namespace": namespace} if namespace else {})}
+                yield from _granted(rules, place, [account], home)
 
 
-def _retired(live: Mapping[Key, Object], installed: str | None, home: str) -> list[Key]:
-    return [
-        key
-        for key, obj in live.items()
-        if key.group == rbac.GROUP and key.kind.endswith("Binding") and installed
-        if objects.labels(obj).get("olm.owner") == installed
-        if objects.labels(obj).get("olm.owner.namespace") in (home, key.namespace)
-    ]
+def _granted(
+    rules: Sequence[Object], place: Object, accounts: Sequence[str], home: str
+) -> Iterator[Object]:
+    """A role with the metadata `place`, and its binding to these accounts of `home`."""
+    kind = "Role" if "namespace" in place else "ClusterRole"
+    head = {"apiVersion": f"{rbac.GROUP}/v1", "metadata": place}
+    yield {**head, "kind": kind, "rules": rules}
+    reference = {"apiGroup": rbac.GROUP, "kind": kind, "name": place["name"]}
+    subjects = [{"kind": "ServiceAccount", "name": name, "namespace": home} for name in accounts]
+    yield {**head, "kind": f"{kind}Binding", "roleRef": reference, "subjects": subjects}

@@ -12,14 +12,17 @@ _CERTIFICATE_MOUNTS = (
 )
 
 
-def of(entry: Object, version: str, marks: Mapping[str, str], config: Object) -> Object:
+def of(entry: Object, condition: str | None, marks: Mapping[str, str], config: Object) -> Object:
+    """`condition` names its OperatorCondition, if it has one."""
     spec = objects.clone(entry["spec"]) | {"revisionHistoryLimit": 1}
     template = spec["template"]
     annotations = (config.get("annotations") or {}) | objects.annotations(template) | dict(marks)
     template["metadata"] = (template.get("metadata") or {}) | {"annotations": annotations}
     _configure(template["spec"], config)
-    for container in template["spec"].get("containers") or ():
-        _merge(container, "env", [{"name": "OPERATOR_CONDITION_NAME", "value": version}], "name")
+    if condition:
+        _configure(
+            template["spec"], {"env": [{"name": "OPERATOR_CONDITION_NAME", "value": condition}]}
+        )
     metadata = {"name": entry.get("name"), "labels": entry.get("label") or {}}
     return {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata, "spec": spec}
 
