@@ -11,7 +11,6 @@ from kubectl_rollsafe.impact.case import Case, Trial
 from kubectl_rollsafe.impact.fleets import Fleet
 from kubectl_rollsafe.impact.results import Evidence, Item
 from kubectl_rollsafe.impact.timeline import Known
-from kubectl_rollsafe.impact.verdicts import ROLLED, Outcome
 from kubectl_rollsafe.kube import kinds, objects, podspecs, resources, sight
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
 from kubectl_rollsafe.kube.selectors import Selector
@@ -47,11 +46,7 @@ class ChangeSet:
         """The server's dry-run of the next pod of each built-in workload that gets new ones."""
         with self._trying:
             if self._trials is None:
-                rolling = (i for i in self.writes if i.outcome in (*ROLLED, Outcome.DEFERRED))
-                forms = (item.timeline.after or {} for item in rolling)
-                self._trials = self.case.try_pods(
-                    [w for w in forms if kinds.of(w) and podspecs.template_path(w)]
-                )
+                self._trials = self.case.try_pods([i.renewed for i in self.writes if i.renewed])
             return self._trials
 
     def written(self, kind: Kind, namespace: str | None = None) -> Sequence[Item]:

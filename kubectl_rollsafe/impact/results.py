@@ -9,8 +9,8 @@ from kubectl_rollsafe.impact.details import ItemDetails, ReportDetails
 from kubectl_rollsafe.impact.findings import Code, Finding, Severity
 from kubectl_rollsafe.impact.rules import course
 from kubectl_rollsafe.impact.timeline import Timeline
-from kubectl_rollsafe.impact.verdicts import Outcome, Pods, Verdict
-from kubectl_rollsafe.kube import gotypes, mergepatch, objects, strategic
+from kubectl_rollsafe.impact.verdicts import ROLLED, Outcome, Pods, Verdict
+from kubectl_rollsafe.kube import gotypes, kinds, mergepatch, objects, podspecs, strategic
 from kubectl_rollsafe.kube.causes import Cause
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.kube.rollouts.pace import Availability
@@ -104,9 +104,15 @@ class Item:
         name = objects.name(obj) or objects.dig(obj, "metadata", "generateName")
         return cls(obj["apiVersion"], objects.key(obj)._replace(name=name), **fields)
 
+    def changed(self, **fields: Any) -> "Item":
+        """As `dataclasses.replace`, which with this many fields took a tenth of a large run."""
+        copy = object.__new__(Item)
+        vars(copy).update(vars(self), **fields)
+        return copy
+
     def judged(self, timeline: Timeline) -> "Item":
         """The item with this timeline, and the verdict on that alone. `judge` has the last word."""
-        return replace(self, timeline=timeline, verdict=course.verdict(timeline))
+        return self.changed(timeline=timeline, verdict=course.verdict(timeline))
 
     def undecided(self, error: UndecidedError) -> "Item":
         """The item judged again with a gap, which turns a harmless verdict into `unknown`."""
@@ -114,20 +120,20 @@ class Item:
 
     def explained(self, *causes: Cause) -> "Item":
         """With other causes, and the same outcome."""
-        return replace(self, verdict=replace(self.verdict, causes=causes))
+        return self.changed(verdict=replace(self.verdict, causes=causes))
 
     def finding(self, *findings: Finding) -> "Item":
-        return replace(self, own_findings=self.own_findings + findings) if findings else self
+        return self.changed(own_findings=self.own_findings + findings) if findings else self
 
     def noting(self, *notes: str | None) -> "Item":
         added = tuple(filter(None, notes))
-        return replace(self, own_notes=self.own_notes + added) if added else self
+        return self.changed(own_notes=self.own_notes + added) if added else self
 
     def detailed(self, **details: Unpack[ItemDetails]) -> "Item":
-        return replace(self, details=self.details | details)
+        return self.changed(details=self.details | details)
 
     def as_operator(self) -> "Item":
-        return replace(self, is_operator=True).detailed(operator=True)
+        return self.changed(is_operator=True).detailed(operator=True)
 
     def has(self, code: Code) -> bool:
         return any(finding.code == code for finding in self.findings)
@@ -186,6 +192,12 @@ class Item:
         timeline = self.timeline
         is_known = timeline.events and (timeline.before or timeline.after)
         return bool(is_known) and self.outcome not in (Outcome.NONE, Outcome.REJECTED)
+
+    @property
+    def renewed(self) -> Object | None:
+        """A built-in workload as it will be, if it gets new pods."""
+        after = self.timeline.after if self.outcome in (*ROLLED, Outcome.DEFERRED) else None
+        return after if after and kinds.of(after) and podspecs.template_path(after) else None
 
     @property
     def severity_key(self) -> tuple[bool, int, bool]:

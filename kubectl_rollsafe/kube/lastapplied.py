@@ -41,7 +41,7 @@ def parse(record: str) -> Object | None:
     if not record:
         return None
     try:
-        value = json.loads(record, parse_int=_integer, parse_float=_finite, parse_constant=_finite)
+        value = _DECODER.decode(record)
     except (ValueError, RecursionError):
         raise CorruptRecordError("the last-applied annotation is not valid JSON") from None
     if value is not None and not isinstance(value, dict):
@@ -60,6 +60,9 @@ def _finite(literal: str) -> float:
     if not math.isfinite(number := float(literal)):
         raise ValueError("not a finite number")
     return number
+
+
+_DECODER = json.JSONDecoder(parse_int=_integer, parse_float=_finite, parse_constant=_finite)
 
 
 def _depth(value: Any) -> int:

@@ -14,6 +14,7 @@ from kubectl_rollsafe.kube import (
     strategic,
 )
 from kubectl_rollsafe.kube.causes import Cause, Reason, RefusedError
+from kubectl_rollsafe.kube.gotypes import GoType
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.server.migration import Takeover
 from kubectl_rollsafe.operators.profiles.model import WriteMode
@@ -72,6 +73,17 @@ def build(writer: Writer, live: Object, desired: Object) -> Request:
         edited = bool(writer.behaviour.sets)
         return Request("merge", _merge_from(live, desired) if edited else body, method.manager)
     return Request(None, body, method.manager, strict=method.strict)
+
+
+def is_empty_apply(writer: Writer, live: Object, desired: Object, gotype: GoType) -> bool:
+    """Whether a client-side apply surely has an empty patch, by one walk over the manifest."""
+    sent = writer.method.prepared(desired, live)
+    if not strategic.is_stored(sent, live, gotype):
+        return False
+    # Nothing is deleted if it is the manifest of last time.
+    if writer.history.release:
+        return writer.history.manifest == desired
+    return bool(objects.dig(live, *_RECORD) == lastapplied.text(sent))
 
 
 def _check_preconditions(live: Object, desired: Object) -> None:

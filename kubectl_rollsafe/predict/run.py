@@ -63,20 +63,21 @@ class Pipeline:
     def report(self) -> Report:
         """The judge's verdict on all the writes together."""
         live = self.store.live
-        items, unseen = self.gathered()
+        asks = live.client and self.store.mode != DryRun.CLIENT
+        trials = newpods.Trials(live) if asks else None
+        items, unseen = self.gathered(trials)
         refused = {item.key for item in items if item.outcome == Outcome.REJECTED}
         # What the server refuses may be too malformed to read.
         pairs = (*self.pairs, *self.releases.skipped_crds)
         sound = [pair.desired for pair in pairs if objects.key(pair.desired) not in refused]
         case = replace(self._case(items), manifests=sound)
-        if live.client and self.store.mode != DryRun.CLIENT:
-            case = replace(case, try_pods=partial(newpods.tried, live, live.client))
+        case = replace(case, try_pods=trials.of) if trials else case
         found = judge.decide(case)
         notes = (*self.notes, *self.profiles.limits(i.profile for i in found.items if i.pods))
         report = Report("Preview", live.source, found.items, (*found.unseen, *unseen), notes)
         return report.knowing(live.secret_values(report.quoted), self.secret_values)
 
-    def gathered(self) -> tuple[list[Item], list[Gap]]:
+    def gathered(self, trials: newpods.Trials | None = None) -> tuple[list[Item], list[Gap]]:
         """An item for each write and deletion, and what may hide more of them."""
         live, selector = self.store.live, self.settings.selector
         pairs = hooks.one_per_object(self.pairs)
@@ -85,7 +86,15 @@ class Pipeline:
             for p in self.releases.skipped_crds
             if not selector or selector.matches(objects.labels(p.desired))
         )
-        written = concurrency.each(live, self._item, [*pairs, *skipped])
+
+        def work(pair: Pair) -> Item:
+            item = self._item(pair)
+            # Now, so that the server has work while the unchanged objects are compared.
+            if trials and item.renewed:
+                trials.one(item.renewed)
+            return item
+
+        written = concurrency.each(live, work, [*pairs, *skipped])
         pruned, unseen = self.apps.pruned(pairs, selector)
         # Where two of these are about one object, the later has the last word.
         beside = (
@@ -124,7 +133,7 @@ class Pipeline:
         told = {gap.reason for gap in item.timeline.gaps}
         if swallowed := [g for g in unread if g.reason not in told and g.lack != Lack.ASSUMED]:
             item = item.judged(item.timeline.lacking(*swallowed))
-        return replace(item, owner=owners.top_owner(self.store.live, pair.live or pair.desired))
+        return item.changed(owner=owners.top_owner(self.store.live, pair.live or pair.desired))
 
     def history(self, pair: Pair) -> History:
         history = self.releases.history(pair)
@@ -183,7 +192,7 @@ class Pipeline:
             for sibling, outcome in siblings
             if outcome and outcome != item.outcome
         )
-        return replace(item, alternatives=(*item.alternatives, *others))
+        return item.changed(alternatives=(*item.alternatives, *others))
 
 
 def _with_hook(pair: Pair, tracking: Apps, releases: Releases) -> Pair:

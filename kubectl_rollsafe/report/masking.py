@@ -24,6 +24,7 @@ CHANGED = "(hidden, changed)"
 
 # What the filter hides though it knows no value.
 _MAY_NEED_HIDING = re.compile(f"@|PRIVATE KEY|{secrets.MARK}|{'|'.join(ENCODED_RECORD)}")
+_NO_TIMELINE = Timeline(None)
 _VALUE_FIELDS = ("data", "stringData")
 # All that may show of a Secret's metadata. A misplaced field may hold anything.
 _PLAIN_METADATA = ("name", "generateName", "namespace", "labels", "ownerReferences", "finalizers")
@@ -58,7 +59,7 @@ def masked(report: Report) -> Report:
 
 def _item(item: Item) -> Item:
     sections = item.timeline.behaviour.sections
-    item = replace(item, timeline=Timeline(None))  # it holds the objects whole
+    item = item.changed(timeline=_NO_TIMELINE)  # it holds the objects whole
     if item.key.group_kind != secrets.SECRET:
         if not item.verdict.secret_causes:
             return item

@@ -90,6 +90,16 @@ def applied_fleet(plane, namespace):
     return fleet
 
 
+def test_a_key_that_an_apply_drops_from_an_atomic_map_is_seen(plane, namespace, applied_fleet):
+    plane.kubectl(
+        *("apply", "--server-side", "-n", namespace, "-f", "-"),
+        stdin=workload(replicas=0, nodeSelector={"a": "1", "b": "2"}),
+    )
+    narrower = workload(replicas=0, nodeSelector={"a": "1"})
+    answer, _ = preview(plane, namespace, *applied_fleet, narrower)
+    assert [*cli.causes(answer.item("deployment/web"))] == ["spec.template.spec.nodeSelector.b"]
+
+
 def test_idle_applies_are_tried_only_if_admission_may_see_them(plane, namespace, applied_fleet):
     def tried(*flags):
         desired = [config_map({"a": "2"}, "c0"), *applied_fleet[1:]]

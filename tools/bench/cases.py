@@ -33,6 +33,14 @@ def preview_of_config(fleet: Fleet, size: int) -> Command:
     return Command(("rollsafe", "preview", *release, "-o", "json"), 0, is_right)
 
 
+def backfill(fleet: Fleet, size: int) -> Command:
+    """Of new ConfigMaps that lack a record. It can be run only once."""
+    release = fleet.unrecorded(size)
+    flags = ("-n", fleet.namespace, "-f", release, "--undo-file", release.with_suffix(".undo"))
+    words = ("rollsafe", "backfill", *flags, "--apply", "-o", "json")
+    return Command(words, 0, lambda text: json.loads(text)["summary"] == {"written": size})
+
+
 def diff(fleet: Fleet, size: int, *flags: str) -> Command:
     def is_right(text: str) -> bool:
         return set(re.findall(r"(?m)^\+.* image: \S+/(\S+):", text)) == changed(size)

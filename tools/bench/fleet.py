@@ -109,6 +109,13 @@ class Fleet:
         pairs = ((_config_map(n, _NEXT), _deployment(n, _INSTALLED)) for n in range(size))
         return self._saved(f"config-{size}.yaml", [obj for pair in pairs for obj in pair])
 
+    def unrecorded(self, size: int) -> Path:
+        """A manifest of that many more ConfigMaps, which are created with no record."""
+        made = [_config_map(10_000 * size + number, _INSTALLED) for number in range(size)]
+        path = self._saved(f"unrecorded-{size}.yaml", made)
+        self._plane.kubectl("create", "-n", self.namespace, "-f", path)
+        return path
+
     def _saved(self, name: str, release: list[Object]) -> Path:
         (self._folder / name).write_text(manifests.dump(release))
         return self._folder / name

@@ -7,13 +7,14 @@ import base64
 import json
 import os
 import re
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from kubectl_rollsafe.kube import objects
+from kubectl_rollsafe.kube import objects, secrets
 from kubectl_rollsafe.kube.objects import Object
 from tests.support import builders, changes, cli, clusters
 from tests.support.changes import schemas, traffic
@@ -188,6 +189,13 @@ def beside_helm_records(folder: Path) -> Command:
     new = cli.save(folder / "new.json", builders.labelled(account, {"a": "b"}))
     words = ("rollsafe", "preview", "--live", live, "-f", new)
     return Command(words, 0, lambda text: "1 changed in place" in text)
+
+
+def guesses_a_second() -> float:
+    """Wrong ones, at one value of a snapshot, on one core."""
+    digest, started = secrets.digest(b"right", "salt"), time.process_time()
+    wrong = sum(not secrets.is_digest_of(digest, str(guess).encode()) for guess in range(100))
+    return wrong / (time.process_time() - started)
 
 
 def snapshot_of_secrets(folder: Path) -> Command:

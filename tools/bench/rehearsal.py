@@ -1,15 +1,13 @@
-"""How soon a rehearsal of a large cluster starts the operator, and how much memory it takes.
+"""How soon a rehearsal starts the operator and gives its verdict, and how much memory it takes.
 
-Alone: `python -m tools.bench.rehearsal [OBJECTS]`. The test operator and the real controllers make
-a few Widgets with all that belongs to them. The cluster is copies of those, on a control plane
-where no controller competes for the processor.
+The test operator and the real controllers make a few Widgets with all that belongs to them. The
+cluster is copies of those, on a control plane where no controller competes for the processor.
 """
 
 import json
 import os
 import re
 import subprocess
-import sys
 import tempfile
 import time
 import uuid
@@ -28,7 +26,7 @@ from tests.support.widgets import Widgets
 
 _REPLICAS = 3
 # A Widget, its ConfigMap, its workload, one revision and the pods.
-_OBJECTS_PER_WIDGET = 4 + _REPLICAS
+OBJECTS_PER_WIDGET = 4 + _REPLICAS
 _WIDGETS_PER_NAMESPACE = 100
 _KINDS = "Widget ConfigMap Deployment StatefulSet ReplicaSet ControllerRevision Pod"
 _SAMPLE_SECONDS = 0.2
@@ -46,16 +44,16 @@ class Measurement:
     seconds: float
 
 
-def measure(objects: int = 10_000) -> Measurement:
-    """Rehearses a release that rolls one workload in twenty. Exits if the answer is wrong."""
-    count = -(-objects // _OBJECTS_PER_WIDGET)
+def measure(count: int, one_in: int, *options: str) -> Measurement:
+    """Rehearses `count` Widgets, of which one in `one_in` rolls. Exits if the answer is wrong."""
+    rolling = {number for number in range(count) if number % (2 * one_in) < 2}
     originals = _originals()
     with Plane(controllers=False) as plane, tempfile.TemporaryDirectory() as folder:
-        _fill(plane, originals, count)
+        _fill(plane, originals, count, rolling)
         everywhere = [{"name": "EVERYWHERE", "value": "yes"}]
         release = releases.release(releases.NEW_IMAGE, "assorted", env=everywhere)
         manifests = cli.save(Path(folder, "release.json"), *release)
-        flags = ("-f", str(manifests), "--settle", "5s", "--timeout", "10m", "-o", "json")
+        flags = ("-f", str(manifests), *options, "-o", "json")
         command = ["kubectl", "rollsafe", "rehearse", *flags, "--", *widget_operator.COMMAND]
         out, err = Path(folder, "out"), Path(folder, "err")
         with out.open("w") as stdout, err.open("w") as stderr:
@@ -64,22 +62,21 @@ def measure(objects: int = 10_000) -> Measurement:
             ready, peak = _watched(process)
             seconds = time.monotonic() - started
         answer = cli.Answer(cli.Result(process.returncode, out.read_text(), err.read_text()))
-    return Measurement(_checked(answer, count), ready - started, peak / 1e6, seconds)
+    return Measurement(_checked(answer, count, rolling), ready - started, peak / 1e6, seconds)
 
 
-def _checked(answer: cli.Answer, count: int) -> int:
+def _checked(answer: cli.Answer, count: int, rolling: set[int]) -> int:
     """The number of objects in the sandbox, if every Widget has the outcome that is its due."""
     copied = int(re.findall(r"starting Kubernetes \S+ with (\d+) objects", answer.stderr)[0])
     expected = {
-        _name(n): ("restart", _REPLICAS) if _spec(n)["next"] != "v1" else ("none", 0)
-        for n in range(count)
+        _name(n): ("restart", _REPLICAS) if n in rolling else ("none", 0) for n in range(count)
     }
     found = {
         name: (item["outcome"], item["pods"]["replaced"])
         for name, item in answer.workloads.items()
         if name != widget_operator.MANAGER
     }
-    is_whole = copied >= count * _OBJECTS_PER_WIDGET and not answer.report["unseen"]
+    is_whole = copied >= count * OBJECTS_PER_WIDGET and not answer.report["unseen"]
     if not (is_whole and found == expected and answer.report["coverage"]["reached"] == count):
         wrong = sorted(found.items() ^ expected.items())[:4]
         raise SystemExit(f"the rehearsal answered wrongly, as in {wrong}: {answer.stderr}")
@@ -120,24 +117,25 @@ def _originals() -> dict[str, list[Object]]:
     return {_spec(n)["kind"]: [o for o in made if _name(n) in kube.name(o)] for n in (0, 1)}
 
 
-def _fill(plane: Plane, originals: dict[str, list[Object]], count: int) -> None:
+def _fill(plane: Plane, originals: dict[str, list[Object]], count: int, rolling: set[int]) -> None:
     store = Etcd(plane.servers)
     store.learn(plane.install_crd(releases.crd()))
     for name in {releases.HOME, *map(_namespace, range(count))}:
         plane.namespace(name)
-    store.put(obj for n in range(count) for obj in _copy(originals[_spec(n)["kind"]], n))
+    copies = (_copy(originals[_spec(n)["kind"]], n, rolls=n in rolling) for n in range(count))
+    store.put(obj for each in copies for obj in each)
     # So that the API server and the stand-in for the kubelet have taken them all in.
     for kind in _KINDS.split():
         plane.list(kind)
 
 
-def _copy(original: Sequence[Object], number: int) -> Iterator[Object]:
+def _copy(original: Sequence[Object], number: int, *, rolls: bool) -> Iterator[Object]:
     widget = original[0]
     renamed = kube.with_value(widget, ("metadata", "name"), _name(number))
     old, new = (renders.record(renders.workload(w, renders.Changes())) for w in (widget, renamed))
     renames = {kube.name(widget): _name(number), old: new}
     renames |= {kube.uid(obj): str(uuid.uuid4()) for obj in original}
-    text = json.dumps([{**widget, "spec": _spec(number)}, *original[1:]])
+    text = json.dumps([{**widget, "spec": _spec(number, rolls=rolls)}, *original[1:]])
     # Each pod's token volume has a name of its own, so no two pods have the same containers.
     tokens = set(re.findall(r"kube-api-access-\w+", text))
     renames |= {name: f"kube-api-access-{uuid.uuid4().hex[:5]}" for name in tokens}
@@ -155,7 +153,7 @@ def _namespace(number: int) -> str:
     return f"team-{number // _WIDGETS_PER_NAMESPACE}"
 
 
-def _spec(number: int) -> Object:
+def _spec(number: int, *, rolls: bool = True) -> Object:
     probe = {"httpGet": {"path": "/healthz", "port": "http"}, "periodSeconds": 5}
     settings = {"LOG_LEVEL": "info", "PORT": "8080", "DATA": "/var/lib/widget", "PEERS": "3"}
     server = {
@@ -183,13 +181,9 @@ def _spec(number: int) -> Object:
     }
     return {
         "kind": "StatefulSet" if number % 2 else "Deployment",
-        "next": "reorder" if number % 40 < 2 else "v1",
+        "next": "reorder" if rolls else "v1",
         # As most operators do, it writes a workload only if its own record has changed.
         "lazy": True,
         "replicas": _REPLICAS,
         "pod": {"containers": [server, exporter], "securityContext": {"runAsNonRoot": True}},
     }
-
-
-if __name__ == "__main__":
-    print(measure(*map(int, sys.argv[1:])))

@@ -3,6 +3,7 @@
     sources     which files a `-f` names, and their text
     streams     text into documents: JSON or YAML, and where each one starts
     builder     one YAML document into plain data
+    plainyaml   the same, more quickly, for a document with no special syntax
     scalars     what an unquoted YAML word means
     documents   documents into checked objects, with Lists unwrapped
     helmoutput  a release, a render or a failure, as Helm prints them

@@ -11,7 +11,7 @@ from typing import Any
 
 import yaml
 
-from kubectl_rollsafe.files.manifests import limits, scalars
+from kubectl_rollsafe.files.manifests import limits, plainyaml, scalars
 
 _HINTS = {
     "^ *\t": " (indent with spaces, not tabs)",
@@ -43,10 +43,13 @@ class Builder:
 
     def build(self, text: str) -> Any:
         """The document between two `---` lines, or None if there is none."""
+        self.item_lines = []
+        if plain := plainyaml.build(text):
+            value, self.first_line = plain
+            return value
         data = text.encode(errors="replace")
         self._next = yaml.CSafeLoader(data).get_event
         self._anchors = {}
-        self.item_lines = []
         try:
             self._next()
             if isinstance(self._next(), yaml.StreamEndEvent):

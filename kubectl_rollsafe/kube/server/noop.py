@@ -62,7 +62,8 @@ def _is_stored(value: Any, stored: Any, field: GoField) -> bool:
     gotype = field.type.target
     if stored is None:
         # Go leaves out a zero value, unless a pointer leads to it.
-        return value is None or (not value and field.type.kind != "pointer")
+        is_zero = not value and field.type.kind != "pointer"
+        return value is None or (is_zero and _decoded(value, gotype) is not None)
     if gotype.kind in ("struct", "map") and not field.atomic:
         return _members_are_stored(value, stored, gotype)
     if gotype.kind == "slice" and field.list_type == "map":
@@ -84,9 +85,14 @@ def _equals(value: Any, stored: Any, gotype: GoType) -> bool:
         return False
     if objects.same(value, stored):
         return True
-    try:
-        decoded = roundtrip.through(value, gotype)
-    except roundtrip.DecodeError:
+    if (decoded := _decoded(value, gotype)) is None:
         return False
     defaults.fill(decoded, gotype)
     return objects.same(decoded, stored)
+
+
+def _decoded(value: Any, gotype: GoType) -> Any:
+    try:
+        return roundtrip.through(value, gotype)
+    except roundtrip.DecodeError:
+        return None

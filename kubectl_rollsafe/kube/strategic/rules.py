@@ -44,15 +44,15 @@ class Rule(NamedTuple):
         return paths.Match(self.merge_key, str(self.key(entry)))
 
 
-_PLAIN = Rule()
+PLAIN = Rule()
 
 
 def of(parent: GoType | None, name: str) -> Rule:
-    return _rules(parent).get(name, _PLAIN) if parent else _PLAIN
+    return by_field(parent).get(name, PLAIN) if parent else PLAIN
 
 
 @cache
-def _rules(parent: GoType) -> dict[str, Rule]:
+def by_field(parent: GoType) -> dict[str, Rule]:
     return {
         name: Rule(
             inner=field.type.elem if field.type.kind == "slice" else field.type,

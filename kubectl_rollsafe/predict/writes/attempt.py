@@ -1,5 +1,6 @@
 """One reconcile of one object by one writer: compare, write, store, roll."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,6 +17,7 @@ from kubectl_rollsafe.operators import comparisons, requests, triggers
 from kubectl_rollsafe.operators.attribution import Intent
 from kubectl_rollsafe.operators.comparisons import Decision
 from kubectl_rollsafe.operators.profiles.model import (
+    PLAIN,
     Behaviour,
     Compare,
     Holder,
@@ -64,6 +66,22 @@ class Attempt:
         owner = self.live.owner(self.current) if when.owner_selector or when.owner_state else None
         fired = triggers.fired(when, self.current, owner)
         return replace(decision, acts=bool(fired), causes=fired)
+
+    def idle_patch(self) -> Patch | None:
+        """The patch of a plain apply that changes nothing, as most do. None if that is not sure."""
+        current, desired, method = self.current, self.render.obj, self.writer.method
+        is_plain = self.behaviour is PLAIN and not (method.is_typed or method.skips_unchanged)
+        if not (is_plain and (gotype := gotypes.of(current))):
+            return None
+        if method.write == WriteMode.CLIENT_APPLY:
+            is_empty = requests.is_empty_apply(self.writer, current, desired, gotype)
+            return Patch("strategic", False, {}) if is_empty else None
+        if method.write == WriteMode.SERVER_APPLY and self.store.noop:
+            with suppress(RefusedError):
+                request = requests.build(self.writer, current, desired)
+                if self.store.noop.fits(self.resource, current, request):
+                    return Patch("apply", True, request.body)
+        return None
 
     def write(self, item: Item, decision: Decision) -> Item:
         """Sends the request, and has the judge say what follows from the answer."""

@@ -13,10 +13,23 @@ from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.predict.writes import dryrun
 
 
-def tried(live: Live, client: Client, workloads: Sequence[Object]) -> dict[Key, Trial]:
-    """The server's answer for each workload."""
-    answers = concurrency.each(live, lambda each: _trial(client, each), workloads)
-    return dict(zip(map(objects.key, workloads), answers, strict=True))
+class Trials:
+    """Asks the server once about each workload's next pod."""
+
+    def __init__(self, live: Live) -> None:
+        self._live = live
+        self._answers: dict[Key, tuple[Object, Trial]] = {}
+
+    def of(self, workloads: Sequence[Object]) -> dict[Key, Trial]:
+        answers = concurrency.each(self._live, self.one, workloads)
+        return dict(zip(map(objects.key, workloads), answers, strict=True))
+
+    def one(self, workload: Object) -> Trial:
+        assert self._live.client is not None
+        key = objects.key(workload)
+        if key not in self._answers or self._answers[key][0] != workload:
+            self._answers[key] = workload, _trial(self._live.client, workload)
+        return self._answers[key][1]
 
 
 def _trial(client: Client, workload: Object) -> Trial:

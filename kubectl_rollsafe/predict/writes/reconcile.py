@@ -51,21 +51,23 @@ def item_for(
         for writer in [w for w in plausible if w.could_have_written(current)] or plausible
     )
     judged = [(attempt.writer, _attempt(attempt, about)) for attempt in attempts]
-    worst = judge.worst(item for _, item in judged)
+    worst = judge.worst(item for _, item in judged) if judged[1:] else judged[0][1]
     writer = next(writer for writer, item in judged if item is worst)
     others = tuple(
         Alternative(str(other), item.outcome, binding=True)
         for other, item in judged
-        if item.outcome and item.severity_key[:2] != worst.severity_key[:2]
+        if item is not worst and item.outcome and item.severity_key[:2] != worst.severity_key[:2]
     )
     basis = writer.method.basis
     assumed = f"Assumed {writer}, from {basis}." if basis else None
-    return replace(worst, alternatives=others, assumed=assumed).noting(*writer.method.notes)
+    return worst.changed(alternatives=others, assumed=assumed).noting(*writer.method.notes)
 
 
 def _attempt(attempt: Attempt, item: Item) -> Item:
-    item = replace(item, write=attempt.writer.write, evidence=Evidence.CLIENT)
+    item = item.changed(write=attempt.writer.write, evidence=Evidence.CLIENT)
     try:
+        if patch := attempt.idle_patch():
+            return _within_knowledge(attempt, item.changed(patch=patch).judged(item.timeline))
         _check_shape(attempt)
         decision = attempt.decide(attempt.stored_hash())
         judged = _with_record_findings(attempt, _act(attempt, item, decision), decision)
