@@ -75,17 +75,19 @@ class Index(Generic[T]):
     """Many selectors, each with a value. It finds those that match without asking them all."""
 
     def __init__(self, entries: Iterable[tuple[Selector, T]]) -> None:
-        self.entries = list(entries)
-        counts = Counter(label for each, _ in self.entries for label in each.equalities)
+        self._entries = list(entries)
+        # The labels that any of them goes by.
+        self.names = {r.key for each, _ in self._entries for r in each.requirements}
+        counts = Counter(label for each, _ in self._entries for label in each.equalities)
         # Each one's position, under the rarest label that it asks for.
         self._asking: dict[tuple[str, str] | None, list[int]] = {}
-        for at, (selector, _) in enumerate(self.entries):
+        for at, (selector, _) in enumerate(self._entries):
             rarest = min(selector.equalities, key=counts.__getitem__, default=None)
             self._asking.setdefault(rarest, []).append(at)
 
     def matching(self, labels: Mapping[str, str]) -> list[tuple[Selector, T]]:
         asked = sorted(at for each in (*labels.items(), None) for at in self._asking.get(each, ()))
-        return [self.entries[at] for at in asked if self.entries[at][0].matches(labels)]
+        return [self._entries[at] for at in asked if self._entries[at][0].matches(labels)]
 
 
 def parse(text: str) -> Selector:

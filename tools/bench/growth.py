@@ -17,19 +17,32 @@ from typing import Any
 from kubectl_rollsafe.kube import objects, secrets
 from kubectl_rollsafe.kube.objects import Object
 from tests.support import builders, changes, cli, clusters
-from tests.support.changes import schemas, traffic
+from tests.support.changes import admission, schemas, traffic
 from tests.support.changes.change import Change
 from tests.support.plane import definition
 from tools.bench.timing import Command
 
 Work = Callable[[Path, int], Command]
 
-# For each module of the judge's catalog, a change that it decides.
-RULES = {
-    "ownership": "workloads: a resource goes with its pods",
+_POD = builders.built_in("Pod", "stray", spec=builders.workload()["spec"]["template"]["spec"])
+_CONFIG = builders.config_map({"values.yaml": "a: 1"})
+_STALLED = clusters.running(builders.mounting(_CONFIG))[0]
+_STALLED["status"]["updatedReplicas"] = 1
+_APP = builders.custom(
+    {"valuesFrom": [{"kind": "ConfigMap", "name": "config"}]},
+    "HelmRelease",
+    group="helm.toolkit.fluxcd.io",
+)
+_NEW_WEB = traffic.web(("http", 8080), ("metrics", 9100), image="app:2")
+_TEAM = builders.built_in("Namespace", "team")
+_FROM_TEAM = traffic.allow(80, peers=[{"namespaceSelector": {"matchLabels": {"of": "team"}}}])
+
+# For each module of the judge's catalog, a change that it decides, or the name of one in the tests.
+RULES: dict[str, Change | str] = {
+    "ownership": Change([traffic.WEB, _POD], [builders.labelled(_POD, {"app": "web"})], 1),
     "garbage": "workloads: a Role that owns a claim goes",
     "references": "config: a CronJob's config goes",
-    "resumptions": "workloads: OnDelete has an operator",
+    "resumptions": Change([_STALLED], [_CONFIG], 1, flags=("--allow-new",)),
     "nodes": "workloads: a DaemonSet leaves a node",
     "availability": "traffic: a Service selects one pod of a roll by its name",
     "services": "traffic: the pods leave the target",
@@ -39,24 +52,39 @@ RULES = {
     "dependencies": "config: a bare pod's config goes",
     "rights": "rights: a verb goes under the same image",
     "schemas": "schemas: a stored field goes",
-    "labels": "admission: a namespace comes under an injector",
+    "labels": Change(
+        [builders.labelled(_TEAM, {"of": "team"}), traffic.policy(ingress=[_FROM_TEAM])],
+        [_TEAM],
+        3,
+        {"namespace/team": ["not-judged"]},
+    ),
     "handedits": "config: an edit is undone",
-    "inputs": "config: Reloader restarts its user",
+    "inputs": Change(
+        [_CONFIG, _APP],
+        [builders.config_map({"values.yaml": "a: 2"})],
+        3,
+        {"configmap/config": ["not-seen"]},
+    ),
     "autoscalers": "workloads: an autoscaler's maximum falls",
     "refusals": "admission: larger pods do not fit the quota",
-    "checks": "admission: Pod Security forbids the new pod",
+    "checks": Change(
+        [traffic.WEB],
+        [admission.webhook(admission.VALIDATING, failurePolicy="Ignore"), _NEW_WEB],
+        1,
+        {"deployment/web": ["not-seen"]},
+    ),
     "deadlocks": "admission: a webhook must admit its only pod",
     "untried": "admission: a mutating webhook covers two workloads",
     "stalls": "workloads: a surge needs a claim on a second node",
 }
 # A cluster has few of these, however many workloads it has.
-_SHARED = re.compile("Namespace|Node|CustomResourceDefinition|ResourceQuota|.*WebhookConfiguration")
+_SHARED = re.compile("Node|CustomResourceDefinition|ResourceQuota|.*WebhookConfiguration")
 
 
 def multiplied(change: Change, count: int) -> Change:
     """The change with many more like it, under other names, in the same namespace."""
     made = (*change.old, *change.new, *change.gone)
-    names = {objects.name(obj) for obj in made if not _SHARED.fullmatch(obj["kind"])} - {"deny"}
+    names = {objects.name(obj) for obj in made if not _SHARED.fullmatch(obj["kind"])}
     words = re.compile(rf"\b(?:{'|'.join(sorted(names, key=len, reverse=True)) or '(?!)'})\b")
 
     def renamed(value: Any, number: int) -> Any:
@@ -161,15 +189,17 @@ WORK: dict[str, Work] = {
         _of_change,
         Change(
             [schemas.crd(), traffic.WEB],
-            [schemas.crd(), traffic.web(("http", 8080), image="a:2")],
+            [schemas.crd(), _NEW_WEB],
             0,
         ),
     ),
     "inspect, a chain of 2000 owners": partial(_owners, "inspect"),
     "snapshot, a chain of 2000 owners": partial(_owners, "snapshot"),
     **{
-        f"preview, 1000 times for the rule {rule}": partial(_of_change, changes.ALL[name])
-        for rule, name in RULES.items()
+        f"preview, 1000 times for the rule {rule}": partial(
+            _of_change, changes.ALL[change] if isinstance(change, str) else change
+        )
+        for rule, change in RULES.items()
     },
 }
 

@@ -8,6 +8,7 @@ from kubectl_rollsafe.impact.results import Item
 from kubectl_rollsafe.impact.rules.admission import checks
 from kubectl_rollsafe.impact.rules.rule import APPROVE, Answer, Rule, doubt
 from kubectl_rollsafe.kube import networkpolicies, objects, podsecurity, podspecs, selectors, sight
+from kubectl_rollsafe.kube.objects import Key
 
 # Another rule goes by these.
 _POD_SECURITY = podsecurity.ENFORCE.partition("/")[0]
@@ -29,13 +30,20 @@ def _check(change: ChangeSet, item: Item) -> Iterator[Answer]:
             if check.covers(change.live.builtin("Pod"), "CREATE")
             and check.picks_namespace(before) != check.picks_namespace(after)
         }
-    for policy in change.after("NetworkPolicy", None) if dropped else ():
-        picks = (peer.get("namespaceSelector") for peer in networkpolicies.peers(policy))
-        if any(s.matches(old) and not s.matches(new) for s in map(selectors.from_spec, picks)):
-            moved.add(objects.key(policy))
+    if dropped:
+        moved |= {key for picks, key in _peers(change).matching(old) if not picks.matches(new)}
     if moved:
         reason = f"with these labels, {wording.listed(sorted(moved))} treats its pods differently"
         yield doubt(reason, f"If that is meant, {APPROVE}.")
+
+
+@sight.cached
+def _peers(change: ChangeSet) -> selectors.Index[Key]:
+    return selectors.Index(
+        (selectors.from_spec(peer.get("namespaceSelector")), objects.key(policy))
+        for policy in change.after("NetworkPolicy", None)
+        for peer in networkpolicies.peers(policy)
+    )
 
 
 RULE = Rule("whether a selector goes by its labels", _check, predicts=True)

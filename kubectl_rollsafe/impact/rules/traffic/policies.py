@@ -75,23 +75,27 @@ def _of_workload(change: ChangeSet, fleet: Fleet) -> Iterator[Answer]:
 def _as_peer(change: ChangeSet, fleet: Fleet) -> Iterator[Gap]:
     """Other pods' policies may name these pods as the ones that they talk to."""
     old, new = (objects.labels(each or {}) for each in (fleet.former, fleet.template))
-    naming = _peers(change, fleet.key.namespace).matching(old)
+    naming = (each for peers in _peers(change, fleet.key.namespace) for each in peers.matching(old))
     lost = {key for picks, key in naming if not picks.matches(new)}
     if lost:
         reason = f"its pods lose a label by which {wording.listed(sorted(lost))} lets them through"
         yield doubt(reason, _CHECK_THEM)
 
 
-@sight.cached
-def _peers(change: ChangeSet, namespace: str) -> selectors.Index[Key]:
+def _peers(change: ChangeSet, namespace: str) -> list[selectors.Index[Key]]:
     """The selectors of the peers that may be in this namespace, each with its policy."""
     with sight.glancing():  # those of other namespaces, as far as they can be read
-        far = [p for p in change.after(_KIND, None) if objects.namespace(p) != namespace]
+        far = _peers_of(change, None)
+    return [_peers_of(change, namespace), far]
+
+
+@sight.cached
+def _peers_of(change: ChangeSet, namespace: str | None) -> selectors.Index[Key]:
     return selectors.Index(
         (selectors.from_spec(peer.get("podSelector") or {}), objects.key(policy))
-        for policy in (*change.after(_KIND, namespace), *far)
+        for policy in change.after(_KIND, namespace)
         for peer in networkpolicies.peers(policy)
-        if objects.namespace(policy) == namespace or peer.get("namespaceSelector") is not None
+        if namespace or peer.get("namespaceSelector") is not None
     )
 
 
@@ -100,9 +104,7 @@ def _label_names(change: ChangeSet, namespace: str) -> set[str]:
     """The labels that policies go by. A change to any other one cannot matter."""
     policies = (*change.before(_KIND, namespace), *change.after(_KIND, namespace))
     own = {r.key for policy in policies for r in networkpolicies.selector(policy).requirements}
-    return own | {
-        r.key for picks, _ in _peers(change, namespace).entries for r in picks.requirements
-    }
+    return own.union(*(peers.names for peers in _peers(change, namespace)))
 
 
 def _selected(change: ChangeSet, policy: Object) -> list[Fleet]:

@@ -56,9 +56,13 @@ def _adopter(change: ChangeSet, before: Object, after: Object) -> Object | None:
     # Only a label that it gains can make a selector take it.
     gains = not objects.labels(after).items() <= objects.labels(before).items()
     with sight.taking_files_as_whole(when=not gains or bool(_references(after))):
-        replica_sets = change.before("ReplicaSet", objects.namespace(after))
-    for replica_set in replica_sets:
-        selector = selectors.from_spec(objects.dig(replica_set, "spec", "selector"))
-        if selector.matches(objects.labels(after)) and not selector.matches(objects.labels(before)):
-            return replica_set
-    return None
+        taking = _replica_sets(change, objects.namespace(after)).matching(objects.labels(after))
+    return next((each for picks, each in taking if not picks.matches(objects.labels(before))), None)
+
+
+@sight.cached
+def _replica_sets(change: ChangeSet, namespace: str) -> selectors.Index[Object]:
+    return selectors.Index(
+        (selectors.from_spec(objects.dig(each, "spec", "selector")), each)
+        for each in change.before("ReplicaSet", namespace)
+    )

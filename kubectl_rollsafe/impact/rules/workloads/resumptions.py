@@ -31,8 +31,11 @@ def follow(change: ChangeSet) -> list[Item]:
             # For changed config, the report has a gap of its own.
             blind = (write for write in own if write.key.group_kind not in podspecs.CONFIG)
             changed |= {write.key: write.judged(write.timeline.lacking(*gaps)) for write in blind}
+        by_key, limits = {w.key: w for w in own}, [w for w in own if w.key.kind in _LIMITS]
         for workload in filter(kinds.outdated_pods, listed):
-            if causes := tuple(cause for write in own for cause in _supplied(write, workload)):
+            needed = {need.key for need in needs.of(podspecs.template(workload), namespace)}
+            near = (*(by_key[key] for key in sorted(needed) if key in by_key), *limits)
+            if causes := tuple(cause for write in near for cause in _supplied(write, workload)):
                 item = change.item_for(workload)
                 item = item.judged(item.timeline.then(Supplied(causes)))
                 changed |= {} if item.verdict.is_harmless else {item.key: item}
