@@ -13,9 +13,11 @@ from kubectl_rollsafe.kube import secrets
 
 # A judgment: a shorter value turns up inside names, and hiding it there would give it away.
 LONG = 12
-# The group is the password, unless that only refers to a variable.
+# The group is the password. A port, a variable or an image's tag is none.
 URL_PASSWORD = re.compile(
-    r"""://[^\s:/?#"]*:(?!(?:\$\(\w+\)|\$\{[^}]+\}|\$[A-Z_]+|\{\{[^}]+\}\}|%s)@)([^\s/?#"]+)@"""
+    r"""(?x) :// [^\s:/?\#"\[]{,256} :
+    (?! \d+[/?\#,;] | (?: \$\(\w+\) | \$\{[^}]+\} | \$[A-Z_]+ | \{\{[^}]+\}\} | %s | <\w+> )@ )
+    ( [^\s"@]{1,4096} (?: @[^\s/?\#"@]+ )* ) @ (?!sha256:)"""
 )
 PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:[^-]|-(?!-))*-----END.*?-{5}"
@@ -68,7 +70,7 @@ def _parts(text: str) -> Iterator[tuple[str, str]]:
     if not any(sign in text.rstrip("=") for sign in ":=> \n"):
         return
     text = _PEM.sub("", text)
-    for password in URL_PASSWORD.findall(text):
+    for password in URL_PASSWORD.findall(f"://{text}" if "@tcp(" in text else text):
         yield from (("password", password), ("password", unquote(password)))
     for key, written in (found for pattern in _SETTINGS for found in pattern.findall(text)):
         value = _unquoted(written.strip())

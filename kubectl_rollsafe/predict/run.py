@@ -114,7 +114,12 @@ class Pipeline:
     @property
     def secret_values(self) -> frozenset[bytes]:
         """Those of the manifests, and of the live Secrets that have been read so far."""
-        return self.store.live.secret_values() | secrets.values_in(p.desired for p in self.pairs)
+        installed = (each.members for each in self.releases.upgrades)
+        earlier = (
+            p for pairs in (*installed, self.releases.previous or {}) for p in pairs.values()
+        )
+        given = secrets.values_in(pair.desired for pair in (*self.pairs, *earlier))
+        return self.store.live.secret_values() | given
 
     def item_for(self, pair: Pair) -> Item:
         """The verdict on one pair's own write, without its effects on other objects."""

@@ -11,11 +11,13 @@ import random
 import re
 import string
 import zipfile
+from types import SimpleNamespace
 from unittest import mock
 from urllib.parse import quote
 
 import pytest
 
+from kubectl_rollsafe.commands.rehearse import saving
 from kubectl_rollsafe.files import manifests
 from kubectl_rollsafe.kube import objects, secrets
 from kubectl_rollsafe.kube.secretfilter import HIDDEN, SecretFilter
@@ -27,6 +29,7 @@ SHAPES = {
     "with a line break": "{}\n",
     "URL": "postgres://app:{}@db/app",
     "DSN": "host=db user=app password={} sslmode=require",
+    "MySQL": "app:{}@tcp(db:3306)/app",
     "ADO": "Server=db;Pwd={};Encrypt=true",
     "JSON": '{{"db": {{"user": "app", "other": "{}"}}}}',
     "YAML": "db:\n  user: app\n  password: '{}'  # rotated yearly\n",
@@ -188,6 +191,43 @@ def test_credentials_that_are_in_no_secret_are_withheld(tmp_path):
     bare = cli.save(tmp_path / "bare.json", builders.applied(builders.workload()))
     shown = previewed(bare, tmp_path, user, route).stdout
     assert f"mysql://root:{HIDDEN}@db" in shown and login not in shown
+
+
+@pytest.mark.parametrize(
+    ("url", "password"),
+    [
+        ("redis://:pw@r", "pw"),
+        ("amqp://me:a/b+c=@mq/vhost", "a/b+c="),
+        ("amqp://me@example.com:p@ss@mq/a@b", "p@ss"),
+        ("db://me:123456@db", "123456"),
+        ("db://me:${PASSWORD}@db", None),
+        ("https://example.com:8443/users/a@b", None),
+        ("https://[::1]:80/a@b", None),
+        ("jdbc:sqlserver://db:1433;user=a@b", None),
+        ("docker://nginx:1.29@sha256:0123", None),
+    ],
+)
+def test_the_password_of_a_url_is_hidden_though_no_secret_is_known(url, password):
+    assert SecretFilter([]).text(url) == (url.replace(password, HIDDEN) if password else url)
+
+
+def test_a_render_is_kept_unless_it_shows_more_than_its_live_object():
+    def config(name, **data):
+        return builders.placed(builders.config_map(data, name))
+
+    held = {"port": "5432", "dsn": f"db://app:{canary(1)}@db", "a.ini": "dir = /var/lib/some/data"}
+    live = {objects.key(each): each for each in (config("port", a="5432"), config("key", a="5432"))}
+    recording = SimpleNamespace(
+        known_values=secrets.values_in([builders.secret(held)]),
+        start=SimpleNamespace(index=live),
+        given=live,
+    )
+    renders = [
+        config("port", a="5432", b="/var/lib/some/data"),
+        config("key", a="5432", key=canary(1)),
+        config("new", a="5432"),
+    ]
+    assert {key.name for key in saving.with_new_secrets(recording, renders)} == {"key", "new"}
 
 
 def test_a_narrow_snapshot_knows_the_secrets_that_it_leaves_out(tmp_path):

@@ -12,7 +12,7 @@ from kubectl_rollsafe.cluster import api, concurrency
 from kubectl_rollsafe.cluster.api import Shrink
 from kubectl_rollsafe.cluster.live import view
 from kubectl_rollsafe.cluster.live.view import Live
-from kubectl_rollsafe.errors import Gap, InputError, UndecidedError
+from kubectl_rollsafe.errors import ClusterError, Gap, InputError, UndecidedError
 from kubectl_rollsafe.kube import (
     bookkeeping,
     objects,
@@ -177,7 +177,8 @@ class RemoteLive(Live):
     def _read_secrets(self, beside: Sequence[Key]) -> None:
         """All of a namespace but Helm's records, or failing that, those that pods refer to."""
         resource, home = self.builtin("Secret"), beside[0].namespace
-        with sight.glancing():  # they are read only to be hidden
+        # They are read only to be hidden, so a failure must not cost a report that is ready.
+        with sight.glancing(), suppress(ClusterError):
             with suppress(UndecidedError):
                 self.list(resource, home, _NOT_HELMS, bookkeeping.unmanaged)
                 return

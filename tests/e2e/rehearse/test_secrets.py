@@ -102,6 +102,7 @@ def test_what_an_operator_prints_as_it_fails_to_start_is_hidden(tmp_path):
         "from widget_operator.leaks import spellings\n"
         "values = [v for k, v in os.environ.items() if k.startswith(('STORED', 'SHIPPED'))]\n"
         "print(*(repr(s) for v in values if len(v) < 12 for s in spellings(v)), flush=True)\n"
+        "values += [v.split()[-1] for v in values if 'password: ' in v]\n"
         "texts = (s for v in values if len(v) > 12 for s in spellings(v))\n"
         "sys.exit(f'bad logins ({len(values)}): ' + ' '.join(texts).replace('\\n', ' '))"
     )
