@@ -4,6 +4,7 @@ Only the worker goes in. It gets the copy over its standard input and keeps it i
 the cache, read-only, and no other file of this machine.
 """
 
+import functools
 import os
 import shutil
 import subprocess
@@ -61,16 +62,26 @@ def prepare(*, download: bool, progress: Callable[[str], None]) -> None:
 def command(program: Path) -> list[str]:
     """The words that start a program of the image, with no network and no privilege."""
     engine, shared = _program(), cache.folder()
-    return [
+    words = (
         *(str(engine), "run", "--rm", "--interactive", "--pull=never", "--network=none"),
         # Or the engine would keep the worker's answers, with Secrets in them, on its disk.
         "--log-driver=none",
         *(f"--security-opt={o}" for o in (*_UNCONFINED, "label=disable", "no-new-privileges")),
-        # As the owner of the cache.
-        f"--user={os.getuid()}:{os.getgid()}",
-        *(["--userns=keep-id"] if engine.resolve().name.startswith("podman") else []),
-        *(f"--volume={shared}:{shared}:ro", f"--entrypoint={program}", image()),
-    ]
+        *("--cap-drop=ALL", f"--volume={shared}:{shared}:ro"),
+    )
+    user = _owner(words, image(), shared)
+    # Without that, user 0 cannot be user 0 of a new namespace.
+    mapping = ["--cap-add=SETFCAP"] if user.startswith("0:") else []
+    return [*words, f"--user={user}", *mapping, f"--entrypoint={program}", image()]
+
+
+@functools.cache
+def _owner(words: tuple[str, ...], name: str, shared: Path) -> str:
+    """Who owns the cache inside the container. For a rootless engine that is user 0."""
+    stat = f"--entrypoint={PROGRAMS / 'stat'}", name, "--format=%u:%g", shared
+    if (answer := _run(*words, "--user=0:0", *stat)).returncode:
+        raise SandboxError(f"{Path(words[0]).name} cannot run {name}: {_cause(answer)}")
+    return answer.stdout.strip()
 
 
 def _program() -> Path:
@@ -91,4 +102,4 @@ def _run(*words: str | Path) -> "subprocess.CompletedProcess[str]":
 
 
 def _cause(answer: "subprocess.CompletedProcess[str]") -> str:
-    return " ".join(answer.stderr.split())[-300:]
+    return (answer.stderr.strip().splitlines() or ["it printed nothing"])[-1][-300:]

@@ -229,3 +229,12 @@ def test_without_the_registry_the_nearest_minor_serves_and_that_is_said(places, 
     said = []
     assert binaries.find("v1.36.2", download=True, progress=said.append).version == (1, 34, 4)
     assert said[0].startswith("cannot pull")
+
+
+def test_a_supplied_server_gets_its_controller_manager_from_the_release_images(
+    mirrored, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(conda, "published", lambda _: [(1, 35, 0)])
+    monkeypatch.setenv("KUBEBUILDER_ASSETS", str(supply(tmp_path / "assets", "1.35.2")))
+    found = binaries.find("v1.35.2", download=True)
+    assert found.controller_manager == cache.folder() / "kubernetes-server/1.35.2/bin" / MANAGER

@@ -29,9 +29,14 @@ ARCHITECTURES = {"amd64": ("x86_64", "linux-64"), "arm64": ("aarch64", "linux-aa
 
 # A release of Debian, with its Python and the minor of its C library.
 _DEBIAN, _PYTHON, _GLIBC = "trixie", "3.13", 41
-# The shell and its tools are for CI systems that run a job's script in the image.
+# The shell is for CI systems that run a job's script in the image.
 _PACKAGES = "base-files,python3,util-linux,bubblewrap,etcd-server,dash,coreutils"
-_UNUSED = ("usr/share/locale", "usr/share/man", "usr/share/info", "var/cache", "var/lib/apt")
+_SITE = f"usr/local/lib/python{_PYTHON}/dist-packages"
+_LEFT_OUT = (
+    *("usr/share/locale", "usr/share/man", "usr/share/info", "var/cache", "var/lib/apt"),
+    # These tell of the machine that built it.
+    *("etc/apt", "etc/hostname", "etc/resolv.conf", f"{_SITE}/bin"),
+)
 _TEMPORARY = ("tmp", "var/tmp")
 _SCRIPT = "#!/usr/bin/python3 -P\nfrom kubectl_rollsafe.cli.main import main\n\nmain()\n"
 
@@ -96,7 +101,7 @@ def _root(work: Path, architecture: str) -> Path:
             *(sys.executable, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"),
             *("--no-compile", "--only-binary=:all:", f"--python-version={_PYTHON}"),
             *(f"--platform={tag}_{machine}" for tag in tags),
-            *(f"--target={root}/usr/local/lib/python{_PYTHON}/dist-packages", bundle.wheel(work)),
+            *(f"--target={root / _SITE}", bundle.wheel(work)),
         ],
         check=True,
     )
@@ -110,8 +115,6 @@ def _root(work: Path, architecture: str) -> Path:
     for made in (*_TEMPORARY, "etc/ssl/certs", engine.EMPTY_FOLDER.name):
         (root / made).mkdir(parents=True, exist_ok=True)
     shutil.copy(certifi.where(), root / "etc/ssl/certs/ca-certificates.crt")
-    # It names the mirror and the files of the machine that built it.
-    shutil.rmtree(root / "etc/apt")
     return root
 
 
@@ -132,7 +135,7 @@ def _programs(architecture: str) -> Iterator[Path]:
 
 def _for_anyone(entry: tarfile.TarInfo) -> tarfile.TarInfo | None:
     """Root's, readable by whichever user runs it, and with no set-id bit."""
-    if entry.name in _UNUSED or entry.isdev():
+    if entry.name in _LEFT_OUT or entry.isdev():
         return None
     mode = 0o1777 if entry.name in _TEMPORARY else 0o755 if entry.mode & 0o100 else 0o644
     entry.mode, entry.uid, entry.gid, entry.uname, entry.gname = mode, 0, 0, "", ""

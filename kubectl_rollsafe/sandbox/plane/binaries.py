@@ -59,7 +59,8 @@ def find(
     servers, online = _at_hand(), _Online(SERVERS, progress)
     best = _nearest(servers, wanted)
     if download and not (best and wanted in ((), best) and _controller_manager(best, servers)):
-        online.ask(wanted[:2], servers, wanted)
+        # One that is at hand and lacks its controller manager needs its very patch.
+        online.ask(best if best and best == wanted else wanted[:2], wanted)
         best = _nearest([*servers, *online.offers], wanted)
         online.require(bool(online.offers or _fitting(servers, wanted[:2])))
     if best is None:
@@ -76,9 +77,9 @@ def exact(text: str, *, download: bool = False, progress: Progress = lambda _: N
     servers, online = _at_hand(), _Online(SERVERS, progress)
     is_complete = wanted in servers and _controller_manager(wanted, servers)
     if download and not is_complete and wanted[1] >= _OLDEST_MINOR:
-        online.ask(wanted, servers, wanted)
+        online.ask(wanted, wanted)
     if choices := _fitting([*servers, *online.offers], wanted):
-        online.require(True)
+        online.require(can_go_on=True)
         return _complete(max(choices), servers, online, download)
     elsewhere = [f"{_listed(online.offers, wanted)} can be fetched", *map(str, online.failures)]
     if wanted[1] < _OLDEST_MINOR:
@@ -102,10 +103,10 @@ class _Online:
         self._package = package
         self._oldest = (1, _OLDEST_MINOR) if package == SERVERS else ()
 
-    def ask(self, start: Version, known: Iterable[Version], wanted: Version = ()) -> None:
-        """The registry is asked only if no version that begins with `start` turns up before."""
+    def ask(self, start: Version, wanted: Version) -> None:
+        """The registry is asked only if conda-forge has no version that begins with `start`."""
         self.ask_conda()
-        if not _fitting(self.offers, start) and not (self.offers and _fitting(known, start)):
+        if not _fitting(self.offers, start):
             self.ask_registry(wanted)
 
     def ask_conda(self) -> None:

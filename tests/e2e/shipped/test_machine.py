@@ -121,7 +121,7 @@ def mac(tmp_path, monkeypatch):
     for folder in "programs", "empty", "path", "container-disk":
         (tmp_path / folder).mkdir()
     plugin = Path(sysconfig.get_path("scripts"), "kubectl-rollsafe")
-    others = tools.path("bwrap"), Path(shutil.which("unshare")), plugin
+    others = tools.path("bwrap"), *(Path(shutil.which(n)) for n in ("unshare", "stat")), plugin
     for program in servers.etcd, servers.apiserver, servers.controller_manager, *others:
         (programs / program.name).symlink_to(program.resolve())
     monkeypatch.setattr(engine, "sys", SimpleNamespace(platform="darwin"))
@@ -149,7 +149,7 @@ def test_on_macos_the_sandbox_is_in_a_container(flags, mac, own_cache, tmp_path)
     assert ["pull", "images.invalid/rollsafe:1"] in calls
     assert calls[-1][-2:] == ["rehearse", "--worker"]
     for words in (words for words in calls if words[0] == "run"):
-        assert {"--network=none", "--log-driver=none", "--rm"} <= set(words)
+        assert {"--network=none", "--log-driver=none", "--cap-drop=ALL"} <= set(words)
         shared = [word for word in words if word.startswith(("--volume", "--env", "--priv"))]
         assert shared == [f"--volume={own_cache}:{own_cache}:ro"]
     # The image stays packed outside, where two names may differ only by case.
