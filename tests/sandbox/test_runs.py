@@ -17,6 +17,7 @@ OWNER = made("Thing", "owner")
 STATUS = {"name": "app", "image": "docker.io/library/app:1", "imageID": "", "restartCount": 0}
 EDITED = pod("edited", "10.244.1.77")
 EDITED["status"]["containerStatuses"] = [STATUS | {"ready": True}]
+KEPT = made("ConfigMap", "kept", {"resourceVersion": "77"}, data={"a": "b"})
 GENERATED = {"generateName": "worker-", **sandboxes.owned_by(OWNER)}
 
 
@@ -34,6 +35,7 @@ def sandbox(tmp_path_factory):
         unserved,
         OWNER,
         made("ConfigMap", "settings"),
+        KEPT,
         EDITED,
         workload("StatefulSet", "applied", replicas=1),
         workload("Deployment", "scaled", replicas=1),
@@ -50,7 +52,7 @@ def sandbox(tmp_path_factory):
     ]
     with sandboxes.loaded(live) as (sandbox, _):
         new_schema = definition("example.com", "Thing")
-        yield sandboxes.Scripted(sandbox, tmp_path_factory.mktemp("operator"), [new_schema])
+        yield sandboxes.Scripted(sandbox, tmp_path_factory.mktemp("operator"), [new_schema, KEPT])
 
 
 def test_an_operator_can_wait_for_everything_that_it_makes(sandbox):
@@ -238,6 +240,11 @@ def test_an_exec_is_told_by_its_command_and_its_input(sandbox):
 def test_a_search_list_does_not_make_up_a_cluster_domain(sandbox):
     code = "print(socket.getaddrinfo('primary.db.svc', 0, flags=socket.AI_CANONNAME)[0][3])"
     assert finish(sandbox, python(code)).log == ["primary.db.svc.cluster.local"]
+
+
+def test_config_that_a_release_leaves_as_it_is_keeps_its_resource_version(sandbox):
+    script = "kubectl get configmap/kept -o jsonpath={.metadata.resourceVersion}"
+    assert finish(sandbox, script).log == ["77"]
 
 
 def test_a_copied_pod_follows_an_edit_of_its_image(sandbox):

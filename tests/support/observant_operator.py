@@ -17,6 +17,7 @@ CORE = "/api/v1/namespaces/db"
 CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 ROUTES = "/apis/route.openshift.io/v1/namespaces/db/routes"
 MERGE, APPLY = "application/merge-patch+json", "application/apply-patch+yaml"
+STRATEGIC = "application/strategic-merge-patch+json"
 
 
 def render(thing, answer):
@@ -27,6 +28,7 @@ def render(thing, answer):
         "metadata": {"labels": {"app": name}, "annotations": {"found": str(answer)}},
         "spec": {"containers": [{"name": "app", "image": "app:1"}]},
     }
+    template["spec"] |= {"hostPID": True} if answer == "host" else {}
     spec = {"replicas": 1, "selector": {"matchLabels": {"app": name}}, "template": template}
     return {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata, "spec": spec}
 
@@ -71,9 +73,11 @@ def canonical_name():
 
 QUESTIONS = {
     "nothing": lambda: "",
+    "privileges": lambda: "host",
     "version": lambda: [get("/version")[field] for field in ("minor", "gitVersion")],
     "groups": lambda: sorted(g["name"] for g in get("/apis")["groups"] if "shift" in g["name"]),
     "routes": lambda: names(get(ROUTES)),
+    "route-patch": lambda: bool(send("PATCH", f"{ROUTES}/web", {"spec": {}}, STRATEGIC)),
     "route-crd": lambda: get(f"{CRDS}/routes.route.openshift.io").get("code"),
     "crds": lambda: [name for name in names(get(CRDS)) if name.startswith(("route", "thing"))],
     "api-service": lambda: get("/apis/apiregistration.k8s.io/v1/apiservices/v1.apps")["kind"],

@@ -153,8 +153,10 @@ def test_what_a_release_does_only_on_the_users_platform_is_seen(tmp_path):
         search="given.example",
         gizmos=[{"size": 1}],
         restless="ConfigMap",
+        privileges="none",
+        route_patch=True,
     )
-    thing, workload, *_ = live = [*truth, api_server("172.30.0.1"), *gizmos()]
+    thing, workload, *_ = live = [*truth, api_server("172.30.0.1"), *gizmos(), ROUTE]
     template = objects.with_value(
         workload["spec"]["template"], ("metadata", "labels", "pod-template-hash"), "a"
     )
@@ -172,15 +174,18 @@ def test_what_a_release_does_only_on_the_users_platform_is_seen(tmp_path):
     home = make("v1", "Namespace", "db", None)
     home["metadata"]["labels"] = {podsecurity.ENFORCE: "restricted"}
     live += [home, replicas, pod("groups-a-1", "10.128.0.5", marks, containers=containers)]
-    about = {"server_version": f"v1.{tools.MINOR}.1-gke.100", "kinds": ["Route.route.openshift.io"]}
+    about = {"server_version": f"v1.{tools.MINOR}.1-gke.100", "kinds": ["Build.build.openshift.io"]}
     source = saved(tmp_path, live, **about)
 
     answer = rehearse(*source, "-f", release(tmp_path), "--cluster-domain", "given.example")
 
-    assert wrong_answers(answer) == {"groups": "['route.openshift.io']"}
+    groups = "['build.openshift.io', 'route.openshift.io']"
+    assert wrong_answers(answer) == {"groups": groups, "privileges": "host"}
     rolled = answer.item(f"deployment/{objects.name(thing)}")
     assert (answer.code, rolled["outcome"], rolled["pods"]["replaced"]) == (1, "restart", 1)
     assert "pods-refused" not in cli.findings(rolled)
+    assert "hostPID" in cli.message(answer.item("deployment/privileges"), "pods-refused")
+    assert answer.item("route/web")["outcome"] == "unknown"
     assert "unstable-render" in cli.findings(answer.item("configmap/restless"))
     (gap,) = answer.report["unseen"]
     assert "it uses v2, the copy has v1" in gap["reason"]

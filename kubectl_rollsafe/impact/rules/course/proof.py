@@ -87,7 +87,7 @@ def _may_come_from_secrets(found: Verdict, timeline: Timeline) -> bool:
     if found.outcome in (Outcome.NONE, Outcome.CREATE, Outcome.LOOP) or not found.causes:
         return False
     if kinds.of(timeline.before or {}):
-        return all(map(_may_be_derived, found.causes))
+        return not found.is_harmless and all(map(_may_be_derived, found.causes))
     return bool(under(found.causes, [("data",), ("binaryData",)]))
 
 
