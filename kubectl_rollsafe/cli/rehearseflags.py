@@ -97,9 +97,7 @@ class RehearsalFlags:
             help="Its DNS domain, where the copy does not show it.",
         ),
     ] = None
-    download: Annotated[
-        bool, typer.Option("--download", help="Fetch missing programs from conda-forge.")
-    ] = False
+    download: Annotated[bool, typer.Option("--download", help="Fetch missing programs.")] = False
     allow_new: Annotated[
         bool, typer.Option("--allow-new", help="Trust that objects which were not copied are new.")
     ] = False

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from kubectl_rollsafe.commands.rehearse import coverage
 from kubectl_rollsafe.commands.rehearse.control.comparison import Control
 from kubectl_rollsafe.commands.rehearse.gaps import Gaps
 from kubectl_rollsafe.commands.rehearse.recording import Recording
@@ -64,3 +65,19 @@ def test_a_field_that_an_old_crd_drops_is_not_seen(in_control, count):
     assert [gap.reason for gap in found] == [
         "it writes spec.new, which the installed CRD drops"
     ] * count
+
+
+@pytest.mark.parametrize(
+    ("cluster", "fields", "advice"),
+    [
+        ("v1.34.1-gke.1", {}, None),
+        (None, {}, None),
+        ("v1.36.2-eks-1", {"upgrade_to": "1.34.3"}, None),
+        ("v1.36.2-eks-1", {}, "Pass --download"),
+        ("v1.31.0", {"tried_download": True}, "Set ROLLSAFE_KUBERNETES_REGISTRY"),
+    ],
+)
+def test_a_sandbox_of_another_minor_is_a_gap(cluster, fields, advice):
+    recording = Recording(Header(cluster), copying.prepare([]), None, **fields)
+    found = coverage.other_minor(recording, "1.34.3")
+    assert [gap.next.startswith(advice) for gap in found] == ([True] if advice else [])

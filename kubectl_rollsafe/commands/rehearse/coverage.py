@@ -54,7 +54,7 @@ def notes(
     if not recording.loaded.has_controllers:
         yield (
             f"There is no kube-controller-manager {version} here, so no pod was replaced in the "
-            "sandbox. --download fetches it."
+            f"sandbox. {recording.way_to_programs}."
         )
     if release:
         yield from _of_domain(recording.copy.traits, items)
@@ -90,7 +90,7 @@ def other_minor(recording: Recording, version: str) -> list[Gap]:
         return []
     subject = Key("", "Kubernetes", "", f"{theirs}-on-{ours}")
     reason = f"the cluster runs {theirs} and the sandbox {ours}, whose defaults and APIs differ"
-    step = f"Get {theirs} with --download, or approve {subject} as unknown, with --accept."
+    step = f"{recording.way_to_programs}. Or approve {subject} as unknown, with --accept."
     return [Gap(f"what Kubernetes {theirs} does", reason, step, subject)]
 
 

@@ -39,7 +39,6 @@ _ENDINGS = {
         "Check that it uses its in-cluster config; if it is slow to start, raise --settle.",
     ),
 }
-_NO_CONTROLLERS = "Pass --download, or put kube-controller-manager beside kube-apiserver."
 
 
 def of_ending(run: Run) -> Gap | None:
@@ -65,6 +64,7 @@ class Gaps:
         self._recording = recording
         self._unasked = unasked
         self._control = control
+        self._way_to_programs = f"{recording.way_to_programs}."
 
     def of_subject(self, key: Key) -> list[Gap]:
         """For a workload that is asked about."""
@@ -77,7 +77,9 @@ class Gaps:
         if recording.loaded.has_controllers or key not in recording.workloads:
             return []
         reason = "{}, and no kube-controller-manager ran to show what follows"
-        return [Gap(str(key), reason.format(e), _NO_CONTROLLERS) for e in self._edits(key)][:1]
+        return [Gap(str(key), reason.format(e), self._way_to_programs) for e in self._edits(key)][
+            :1
+        ]
 
     def of_resource(self, key: Key) -> list[Gap]:
         """For a custom resource that changes, while workloads under it are not asked about."""
@@ -170,7 +172,7 @@ class Gaps:
         found = differences.between(given, {**given, "spec": served["spec"]}, gotypes.of(given))
         if lost := next((c for c in found if c.reason == Reason.REMOVED and c.before), None):
             reason = f"the sandbox's Kubernetes does not know {paths.render(lost.path)}"
-            step = "Rehearse on the cluster's own version: --download, or KUBEBUILDER_ASSETS."
+            step = f"Rehearse on the cluster's own version. {self._way_to_programs}"
             yield Gap(str(key), reason, step)
 
     def _of_upgrade(self, key: Key) -> Iterator[Gap]:
@@ -180,7 +182,7 @@ class Gaps:
         workload, row = recording.start.index[key], kinds.WORKLOADS[key.group_kind]
         is_whole = recording.workloads[key] and owners.revisions(recording.start, workload)
         if not recording.loaded.has_controllers:
-            yield Gap(str(key), f"no kube-controller-manager {version} ran", _NO_CONTROLLERS)
+            yield Gap(str(key), f"no kube-controller-manager {version} ran", self._way_to_programs)
         elif key.group_kind != podspecs.POD and key not in recording.loaded.reconciled:
             reason = f"the controller of Kubernetes {version} did not finish reconciling it"
             yield Gap(str(key), reason, f"Check that it is healthy in the cluster, or {APPROVE}.")

@@ -63,6 +63,18 @@ class Recording:
     next_pods: Mapping[Key, Saved] = field(default_factory=dict)
     # Values that the operator is given beside those in the copy, to keep out of its log.
     secret_values: Sequence[bytes] = field(default=(), repr=False)
+    # Whether missing programs were looked for online.
+    tried_download: bool = False
+
+    @property
+    def way_to_programs(self) -> str:
+        """How to get the control plane's programs that this run lacked, as part of a sentence."""
+        first = (
+            "Set ROLLSAFE_KUBERNETES_REGISTRY to a mirror"
+            if self.tried_download
+            else "Pass --download"
+        )
+        return f"{first}, or put that version's programs in KUBEBUILDER_ASSETS"
 
     @cached_property
     def given(self) -> dict[Key, Object]:

@@ -73,10 +73,8 @@ def _rehearse(
         with workers.opened(servers, say) as sandbox:
             version = servers.dotted if options.kubernetes else None
             values = list(release.secret_values) if release else ()
-            yield (
-                sandbox,
-                Recording(source.header, copy, sandbox.load(copy), version, secret_values=values),
-            )
+            loaded = Recording(source.header, copy, sandbox.load(copy), version)
+            yield sandbox, replace(loaded, secret_values=values, tried_download=options.download)
 
     hooks = injection.checks(release, source.objects) if release else []
     with opened(progress) as (sandbox, recording):
