@@ -45,7 +45,7 @@ def freeze(built_wheel: Path, work: Path) -> Path:
         # Stripping would void the signatures that macOS requires.
         *(["--strip"] if sys.platform == "linux" else []),
         *(f"--hidden-import={name}" for name in (*modules, *_HIDDEN)),
-        *(f"--exclude-module={name}" for name in _EXCLUDED),
+        *(f"--exclude-module={name}" for name in (*_EXCLUDED, *_typed_models())),
         *(f"--add-data={source / f}:{f.parent}" for f in files if f.suffix != ".py"),
     ]
     _run(["PyInstaller", *arguments, shutil.copy(Path(__file__).with_name("entry.py"), work)], work)
@@ -54,6 +54,13 @@ def freeze(built_wheel: Path, work: Path) -> Path:
     notices = _notices(work / "build" / PROGRAM / "PYZ-00.toc")
     (folder / "THIRD-PARTY-NOTICES").write_text("\n\n".join(notices), "utf-8")
     return folder
+
+
+def _typed_models() -> Iterator[str]:
+    """The modules of `kubernetes` that it imports only on request. They would take 5 MB."""
+    for file in metadata.files("kubernetes") or ():
+        if file.match("kubernetes/client/models/[!_]*.py"):
+            yield f"kubernetes.client.models.{file.stem}"
 
 
 def _notices(contents: Path) -> Iterator[str]:
