@@ -1,8 +1,10 @@
 """Programs from conda-forge, kept in the cache. Only `published` and `install` use the network."""
 
+import atexit
 import os
 import re
 import shutil
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -85,6 +87,9 @@ def dotted(version: Version) -> str:
 
 @contextmanager
 def _fetching(package: str) -> Iterator[None]:
+    # A thread of rattler's outlasts its answer by a moment, and aborts a Python that is exiting.
+    atexit.unregister(time.sleep)
+    atexit.register(time.sleep, 0.2)
     with cache.writing(package):
         (cache.folder() / ".index").mkdir(parents=True, exist_ok=True)
         try:
