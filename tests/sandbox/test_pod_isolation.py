@@ -42,6 +42,7 @@ def test_a_local_build_sees_of_the_users_files_only_what_the_command_names(
         (tmp_path / name).write_text(f"{name}\n")
     home = tmp_path / "home"
     (home / "link").symlink_to("linked")
+    (home / "project/planted").symlink_to("../.ssh")
     (program := home / "tool/bin/manager").parent.mkdir()
     program.write_text(f"#!/bin/sh\n{READ}\n")
     program.chmod(0o755)
@@ -54,7 +55,13 @@ def test_a_local_build_sees_of_the_users_files_only_what_the_command_names(
 
     seen = output(
         tmp_path / "container",
-        [str(program), f"--config={home}/in-a-flag", f"{home}/link", str(tmp_path / "elsewhere")],
+        [
+            str(program),
+            f"--config={home}/in-a-flag",
+            f"{home}/link",
+            "planted",
+            str(tmp_path / "elsewhere"),
+        ],
         {"FILES": files},
         # The release may be a stranger's too.
         container={"args": [f"{home}/.ssh/key"]},

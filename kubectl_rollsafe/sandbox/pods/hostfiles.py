@@ -18,6 +18,8 @@ _ROOT, _TEMPORARY = Path("/"), Path("/tmp")
 # Each entry takes a mount, and bubblewrap takes 9,000 words. Only /tmp gets this crowded.
 _MOST_ENTRIES = 600
 _LOGIN_SETTINGS = ("KUBECONFIG", "DOCKER_CONFIG", "REGISTRY_AUTH_FILE", "XDG_CONFIG_HOME")
+# Each may be a link to somewhere else.
+_OF_A_HOME = ("", ".kube", ".kube/config", ".docker", ".docker/config.json")
 # What an interpreter reads beside its `bin` folder.
 _INSTALLATION = ("bin", "lib", "lib64", "libexec", "conf", "pyvenv.cfg")
 # A path may stand in a flag, a list or a shell script.
@@ -30,7 +32,7 @@ def private(logins: Iterable[Path] = ()) -> list[Path]:
     names = [os.fsdecode(row[7]) for row in rows if row[7:] and row[7][:1] == b"/"]
     for setting in _LOGIN_SETTINGS:
         names += filter(None, os.environ.get(setting, "").split(os.pathsep))
-    names += [str(home / each) for home in _homes() for each in ("", ".kube", ".docker")]
+    names += [str(home / each) for home in _homes() for each in _OF_A_HOME]
     return sorted({Path(os.path.realpath(name)) for name in (*names, *map(str, logins))} - {_ROOT})
 
 
@@ -45,10 +47,18 @@ def named(command: Sequence[str], env: Mapping[str, str], path: str) -> set[Path
             )
     words += filter(None, (shutil.which(word, path=path) for word in list(words)))
     words += env.get("PATH", "").split(os.pathsep)
-    found = {step for word in (".", *filter(None, words)) for step in _followed(Path(word))}
     whole_homes = {folder for home in _homes() for folder in (home, *home.parents)}
+    project = {Path.cwd()} - whole_homes
+
+    def reached(start: Path) -> list[Path]:
+        """A pull request can put a link in the working folder. That may lead only to a program."""
+        steps = list(_followed(start))
+        is_planted = any(project.intersection(link.parents) for link in steps[:-1])
+        return [] if is_planted and not shutil.which(steps[-1]) else steps
+
+    found = {step for word in (".", *filter(None, words)) for step in reached(Path(word))}
     prefixes = {each.parent.parent for each in found if each.parent.name == "bin"} - whole_homes
-    found |= {s for prefix in prefixes for name in _INSTALLATION for s in _followed(prefix / name)}
+    found |= {s for prefix in prefixes for name in _INSTALLATION for s in reached(prefix / name)}
     return found - whole_homes
 
 
@@ -93,9 +103,9 @@ def _exceptions(
     """Below `top`, a path is seen or not by the nearest of these that it lies in."""
     shown = {top: is_shown}
     for path in sorted(path for path in {*wanted, *hidden} if top in path.parents):
-        shown[path] = path in wanted
+        shown[path] = path not in hidden
         above = next(shown[parent] for parent in path.parents if parent in shown)
-        if shown[path] and (not above or path in hidden):
+        if shown[path] and not above:
             is_link = path.is_symlink()
             yield from ("--symlink", str(path.readlink())) if is_link else ("--ro-bind", str(path))
             yield str(path)
