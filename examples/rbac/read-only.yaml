@@ -60,6 +60,9 @@ rules:
   - apiGroups: [cert-manager.io, operators.coreos.com]  # A release's certificates and Subscription.
     resources: ["*"]
     verbs: [get, list]
+  - apiGroups: [config.openshift.io, olm.operatorframework.io]  # What OLM gives an operator.
+    resources: [clusterextensions, proxies]
+    verbs: [get, list]
   - apiGroups: [operator.example.com]  # Replace with the API groups that your operator reads.
     resources: ["*"]
     verbs: [get, list]

@@ -1,6 +1,7 @@
 """`kubectl rollsafe rehearse`."""
 
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -40,11 +41,20 @@ def command(
     # Only here, so that no other command pays for importing the sandbox.
     from kubectl_rollsafe.cli import rehearsing
 
-    report, renders = rehearsing.rehearsed(release, flags, source, words or [])
-    exit_code = output.show(gated(report), shown, rehearsals.page)
+    done = rehearsing.rehearsed(release, flags, source, words or [])
+    exit_code = output.show(gated(done.report), shown, rehearsals.page)
     if flags.save_desired:
-        atomic.write_private(flags.save_desired, manifests.dump(renders))
-        output.say(f"saved {wording.counted(len(renders), 'object')} to {flags.save_desired}")
+        atomic.write_private(flags.save_desired, manifests.dump(done.renders))
+        output.say(f"saved {wording.counted(len(done.renders), 'object')} to {flags.save_desired}")
+    if flags.avoid and done.avoiding:
+        atomic.write_private(flags.avoid, manifests.dump(done.avoiding))
+        output.say(f"saved the release with those settings to {flags.avoid}")
+    if flags.save_plan and done.plan:
+        from kubectl_rollsafe.report import plans
+
+        atomic.write_private(flags.save_plan, plans.script(done.plan, done.report))
+        flags.save_plan.chmod(0o700)
+        output.say(f"saved the plan to {flags.save_plan}")
     return exit_code
 
 
@@ -61,11 +71,18 @@ def _check(release: ReleaseFlags, flags: RehearsalFlags, words: list[str]) -> No
         raise InputError(
             "--env-from is for a bare command: a release's operator runs as its pod would"
         )
-    if not shipped and (release.image or release.run):
-        raise InputError(f"{'--image' if release.image else '--run'} needs -f or --bundle")
-    for flag, file in ("--save-desired", flags.save_desired), ("--save-log", flags.save_log):
+    remedies = {"--avoid": flags.avoid, "--save-plan": flags.save_plan}
+    for flag, given in {"--image": release.image, "--run": release.run, **remedies}.items():
+        if given and not shipped:
+            raise InputError(f"{flag} needs -f or --bundle")
+    if flags.wave_size and not flags.save_plan:
+        raise InputError("--wave-size needs --save-plan")
+    files = {"--save-desired": flags.save_desired, "--save-log": flags.save_log, **remedies}
+    for flag, file in files.items():
         if file and flags.contexts:
             raise InputError(f"{flag} takes one cluster: use --context in place of --contexts")
+        if file and file.resolve() in (Path(each).resolve() for each in release.filenames or ()):
+            raise InputError(f"{flag} {file} would write over the release; name another file")
         atomic.require_writable(file)
     if flags.save_log and not (shipped or words):
         raise InputError("--save-log needs an operator: pass its release with -f")

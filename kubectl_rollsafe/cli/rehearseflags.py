@@ -109,6 +109,20 @@ class RehearsalFlags:
         Path | None,
         typer.Option("--save-log", metavar="FILE", help="Save the operator's whole log."),
     ] = None
+    avoid: Annotated[
+        Path | None,
+        typer.Option("--avoid", metavar="FILE", help="Save it with settings that avoid restarts."),
+    ] = None
+    save_plan: Annotated[
+        Path | None,
+        typer.Option("--save-plan", metavar="FILE", help="Save a script that upgrades in waves."),
+    ] = None
+    wave_size: Annotated[
+        int | None,
+        typer.Option(
+            "--wave-size", metavar="N", min=1, help="Resources in a wave. The default is 1."
+        ),
+    ] = None
     with_secrets: Annotated[
         bool, typer.Option("--with-secrets", help="Save the Secrets that it renders too.")
     ] = False

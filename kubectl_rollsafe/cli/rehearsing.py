@@ -15,6 +15,7 @@ from kubectl_rollsafe.cluster import capture, kubeconfig
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.cluster.scope import Scope
 from kubectl_rollsafe.commands.rehearse import run
+from kubectl_rollsafe.commands.rehearse.conclusion import Rehearsal
 from kubectl_rollsafe.commands.rehearse.release import bare, plan, reading
 from kubectl_rollsafe.commands.rehearse.release.plan import Release, Shipped
 from kubectl_rollsafe.commands.rehearse.release.reading import ImageSources
@@ -26,7 +27,6 @@ from kubectl_rollsafe.files.snapshots import Snapshot
 from kubectl_rollsafe.impact import wording
 from kubectl_rollsafe.impact.results import Report
 from kubectl_rollsafe.kube import objects, podspecs, secrets
-from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.resources import CRD
 from kubectl_rollsafe.sandbox import engine, sharing, worker
 from kubectl_rollsafe.sandbox.network import isolation
@@ -40,24 +40,25 @@ _AT_ONCE = min(max((os.cpu_count() or 1) // 2, 2), 4)
 
 def rehearsed(
     release: ReleaseFlags, flags: RehearsalFlags, source: SourceFlags, words: list[str]
-) -> tuple[Report, list[Object]]:
-    """The report, and the renders for --save-desired. `words` are those after `--`."""
+) -> Rehearsal:
+    """The report on every cluster, and the files of the only one. `words` are those after `--`."""
     request = _Request.of(release, flags, source, words)
-    renders: list[Object] = []
+    results: list[Rehearsal] = []
 
     def of_cluster(each: SourceFlags) -> Report:
         def say(line: str) -> None:
             output.say(f"{each.context}: {line}" if flags.contexts else line)
 
         done = run.rehearse(*request.prepared(each, say), workers, say)
-        renders.extend(done.renders)
+        results.append(done)
         if done.withheld:
             names = wording.listed(done.withheld)
             say(f"these hold a Secret's value, and are saved only with --with-secrets: {names}")
         return done.report
 
     with worker.supervised() as workers:
-        return contexts.across(source, flags.contexts, of_cluster, at_once=_AT_ONCE), renders
+        report = contexts.across(source, flags.contexts, of_cluster, at_once=_AT_ONCE)
+    return Rehearsal(report) if flags.contexts else replace(results[0], report=report)
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,8 @@ class _Request:
             saves_renders=bool(flags.save_desired),
             with_secrets=flags.with_secrets,
             log_file=flags.save_log,
+            avoids=bool(flags.avoid),
+            wave_size=(flags.wave_size or 1) if flags.save_plan else None,
         )
         files = reading.folders_to_read(release.filenames or ())
         documents = source.read(files) if files else []

@@ -1,4 +1,4 @@
-"""The file of `--accept`. What an approval covers is decided in `impact.approvals`."""
+"""The file of `--accept`. What an approval covers is decided in `impact.gate`."""
 
 import re
 from dataclasses import dataclass
@@ -33,6 +33,12 @@ class Approval:
     reason: str
     # A pattern too. With none, it holds in every cluster.
     context: str | None = None
+
+    @classmethod
+    def whole(cls, key: Key, approved: tuple[str, ...], reason: str) -> "Approval":
+        """For every path of one object. `approved` has outcomes and findings alike."""
+        place = key.kind.lower(), key.group, key.namespace, key.name
+        return cls(*place, ((),), approved, approved, reason)
 
     def is_for(self, key: Key, context: str | None = None) -> bool:
         return (

@@ -31,6 +31,7 @@ class SavedItem:
     disruptive: bool
     is_operator: bool
     context: str | None = None
+    findings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -64,4 +65,5 @@ def _item(item: Field) -> SavedItem:
         disruptive=item["disruptive"].otherwise(False).flag(),
         is_operator=item["operator"].otherwise(False).flag(),
         context=item["context"].optional(Field.text),
+        findings=item["findings"].otherwise([]).each(lambda finding: finding["code"].text()),
     )

@@ -49,6 +49,10 @@ class Prediction:
     operators: frozenset[Key]
     # The workloads that it would not have asked about, such as any operator.
     left_aside: frozenset[Key] = frozenset()
+    # The codes of each object's findings.
+    findings: Mapping[Key, tuple[str, ...]] = field(default_factory=dict)
+    # Only its objects are checked, and what it foresaw of them is accepted.
+    is_plan: bool = False
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """The JSON keys that a command adds to its items and to its report.
 
-They are printed as they are, so they hold no Secret value. report/schema.json describes each.
+Most are printed as they are, and so hold no Secret value. report/schema.json describes each.
 """
 
 from enum import StrEnum
@@ -71,6 +71,40 @@ class OperatorDetails(TypedDict):
     log: list[str]
 
 
+class HeldSetting(TypedDict):
+    object: str
+    container: str | None
+    # argument, variable or key
+    type: str
+    name: str
+    # Each is None where the setting is left out.
+    value: str | None
+    shipped: str | None
+    chartValue: str | None
+    # The pods of each workload.
+    saves: dict[str, int]
+    # The images, or else the paths, that stay as they are.
+    putsOff: list[str]
+
+
+class Avoidance(TypedDict):
+    candidates: int
+    rehearsals: int
+    # False if the search stopped at its limit.
+    complete: bool
+    restarts: int
+    restartsLeft: int
+    settings: list[HeldSetting]
+    # Of the saved workloads, those that still restart later.
+    deferred: list[str]
+    unproven: list[str]
+
+
+class PlanDetails(TypedDict):
+    waves: list[list[str]]
+    warnings: list[str]
+
+
 class ReportDetails(TypedDict, total=False):
     # With --contexts: each cluster's own details.
     contexts: dict[str, Object]
@@ -84,6 +118,9 @@ class ReportDetails(TypedDict, total=False):
     operator: OperatorDetails | None
     sandbox: Object
     suggestedProfile: str
+    avoid: Avoidance
+    # None where none could be made.
+    plan: PlanDetails | None
     # snapshot
     file: str
     objects: int

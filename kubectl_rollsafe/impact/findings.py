@@ -52,6 +52,7 @@ class Code(StrEnum):
     HELM_API_VERSION = "helm-api-version", Severity.WARNING
     HELM_CRD_SKIPPED = "helm-crd-skipped", Severity.WARNING
     HELM_LOOKUP = "helm-lookup", Severity.INFO
+    HOLD_FAILS = "hold-fails", Severity.ERROR
     MAY_BE_PRUNED = "may-be-pruned", Severity.WARNING
     NOT_JUDGED = "not-judged", Severity.WARNING
     NOT_SEEN = "not-seen", Severity.WARNING

@@ -155,14 +155,10 @@ class _Hearing:
 
 def _implied(item: Item) -> list[Approval]:
     """An upgrade is meant to restart the operator. Anything worse still needs approving."""
-    if not (item.is_operator and item.outcome == Outcome.RESTART):
-        return []
-    key, reason = item.key, "the upgrade restarts the operator itself"
-    return [
-        Approval(
-            key.kind.lower(), key.group, key.namespace, key.name, ((),), ("restart",), (), reason
-        )
-    ]
+    if item.is_operator and item.outcome == Outcome.RESTART:
+        meant, reason = (str(Outcome.RESTART),), "the upgrade restarts the operator itself"
+        return [Approval.whole(item.key, meant, reason)]
+    return [Approval.whole(item.key, item.planned, "the plan foresaw it")] if item.planned else []
 
 
 def _reasons(approvals: Iterable[Approval]) -> str:

@@ -96,6 +96,8 @@ class Item:
     context: str | None = None
     # Approved with --accept, or let through by --fail-on.
     accepted: bool = False
+    # The outcome and the error findings that the plan which it follows foresaw.
+    planned: tuple[str, ...] = ()
     details: ItemDetails = field(default_factory=ItemDetails)
 
     @classmethod
@@ -150,6 +152,15 @@ class Item:
     @property
     def pods(self) -> Pods | None:
         return self.verdict.pods
+
+    @property
+    def restarts(self) -> int:
+        """How many of its pods restart now, whole or in place. An operator's own do not count."""
+        if self.is_operator or not self.pods:
+            return 0
+        if self.outcome in ROLLED:
+            return self.pods.replaced
+        return self.pods.total if self.has(Code.CONTAINER_RESTART) else 0
 
     @property
     def causes(self) -> tuple[Cause, ...]:

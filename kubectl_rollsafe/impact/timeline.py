@@ -175,6 +175,13 @@ class Broken:
 
 
 @dataclass(frozen=True)
+class HoldFailed:
+    """A profile's hold on this resource was tried, and a plan cannot rely on it."""
+
+    how: str
+
+
+@dataclass(frozen=True)
 class Injected:
     """The release's webhooks make the workload's next pod differently from the installed ones."""
 
@@ -201,6 +208,7 @@ Event = (
     | HashPruned
     | Forbidden
     | Broken
+    | HoldFailed
     | Injected
 )
 E = TypeVar("E", bound=Event)

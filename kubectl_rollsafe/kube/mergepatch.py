@@ -45,6 +45,17 @@ def apply(obj: Object, patch: Object) -> Object:
     return result
 
 
+def undoing(patch: Object, obj: Any) -> Object:
+    """The patch that gives those same fields the values that `obj` has, and touches no other."""
+    held = obj if isinstance(obj, dict) else {}
+    return {
+        name: undoing(value, held.get(name))
+        if isinstance(value, dict) and value
+        else held.get(name)
+        for name, value in patch.items()
+    }
+
+
 def _identical(left: Any, right: Any) -> bool:
     if type(left) is not type(right) or left != right:
         return False

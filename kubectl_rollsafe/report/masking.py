@@ -46,6 +46,8 @@ def masked(report: Report) -> Report:
     names = {name for item in report.items for name in (item.key.name, item.key.namespace)}
     known = _RecordFilter(report.secret_values, names)
     report = replace(report, items=tuple(map(_item, report.items)), secret_values=frozenset())
+    if avoided := report.details.get("avoid"):
+        report = replace(report, details=report.details | {"avoid": known.value(avoided)})
     return replace(
         report,
         items=tuple(_filtered(item, known) for item in report.items),

@@ -8,7 +8,7 @@ from kubectl_rollsafe.impact.findings import Severity
 from kubectl_rollsafe.impact.results import Report
 from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.impact.wording import counted
-from kubectl_rollsafe.report import outcomes
+from kubectl_rollsafe.report import outcomes, remedies
 from kubectl_rollsafe.report.page import Line, Page, Section, Style
 
 
@@ -18,7 +18,7 @@ def page(report: Report, wide: bool) -> Page:
     endings = (
         s for name, details in each.items() for s in _ending(details, name and f" in {name}")
     )
-    return replace(usual, sections=[*usual.sections, *endings])
+    return replace(usual, sections=[*usual.sections, *endings, *remedies.sections(report.details)])
 
 
 def _ending(details: Mapping[str, Any], where: str) -> Iterator[Section]:

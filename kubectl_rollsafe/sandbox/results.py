@@ -159,7 +159,7 @@ class Forbidden:
 
 @dataclass(frozen=True)
 class Saved:
-    """An object that was only sent so that it goes through the webhooks."""
+    """An object that the rehearsal itself sent through the webhooks."""
 
     before: Object
     # None for a refusal.
@@ -232,7 +232,7 @@ class Run:
     unreached: frozenset[Key] = frozenset()
     # Each kind that it read or wrote, with each API version that it used for that.
     versions: frozenset[tuple[GroupKind, str]] = frozenset()
-    # Only from `resave`.
+    # Only from `save`.
     saved: Mapping[Key, Saved] = field(default_factory=dict)
 
     @property

@@ -136,8 +136,8 @@ class Sandbox:
             self._operators.start()
             return self._watch(record, watch)
 
-    def resave(self, keys: Sequence[Key], watch: Watch) -> Run:
-        """What follows when each object is saved with no edit, while the operators run on."""
+    def save(self, patches: Mapping[Key, Object], watch: Watch) -> Run:
+        """What follows when each object gets its merge patch, while the operators run on."""
         with self._step():
             operators, record = self._operators, self._recorder()
             record.activity.note_contact()
@@ -148,7 +148,10 @@ class Sandbox:
                 operators.gate.close()
                 return self._result(record, ending, time.monotonic())
             api = self._plane.client(STAND_IN)
-            answers = {k: edits.save(api, self._store.resource(k.group_kind), k) for k in keys}
+            answers = {
+                k: edits.save(api, self._store.resource(k.group_kind), k, p)
+                for k, p in patches.items()
+            }
             saved = {key: answer for key, answer in answers.items() if answer}
             record.activity.note_readiness()
             if not any(map(edits.has_changed, saved.values())):

@@ -65,8 +65,8 @@ class Worker:
     def run(self, watch: Watch) -> Run:
         return cast(Run, self._ask("run", watch=watch))
 
-    def resave(self, keys: Sequence[Key], watch: Watch) -> Run:
-        return cast(Run, self._ask("resave", keys=list(keys), watch=watch))
+    def save(self, patches: Mapping[Key, Object], watch: Watch) -> Run:
+        return cast(Run, self._ask("save", patches=dict(patches), watch=watch))
 
     def admit(self, pods: Mapping[Key, Object]) -> dict[Key, Saved]:
         return cast(dict[Key, Saved], self._ask("admit", pods=dict(pods)))

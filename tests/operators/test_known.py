@@ -8,8 +8,9 @@ from tests.support import cli
 
 PACKAGE = cli.ROOT / "kubectl_rollsafe"
 VENDORS = re.compile(
-    r"argo|flux|kruise|banzai|cloudnative|cnpg|\beck\b|elastic|instanceset|kafka|koperator|kubeblocks|kustomize"
-    r"|openstack|prometheus|rabbitmq|reloader|stakater|strimzi|vector|\bwave\b|ydb|zalando",
+    r"argo|flux|kruise|banzai|cloudnative|cnpg|\beck\b|elastic|instanceset|kafka|koperator|kubeblocks"
+    r"|kustomize|openstack|prometheus|rabbitmq|reloader|stakater|strimzi|vector|wave\.pusher"
+    r"|(?-i:\w Wave\b)|ydb|zalando",
     re.IGNORECASE,
 )
 

@@ -57,7 +57,7 @@ def test_a_resource_that_its_user_applies_keeps_that_writer(tmp_path):
 
 def test_a_node_set_can_be_paused_by_itself():
     node_set = builders.custom({}, "StorageNodeSet", group="ydb.tech")
-    assert "storagenodesets.ydb.tech main" in catalog.builtin()["ydb"].pause_command(node_set, "a")
+    assert "storagenodeset.ydb.tech main" in catalog.builtin()["ydb"].pause_command(node_set, "a")
 
 
 @pytest.mark.parametrize(
@@ -76,11 +76,11 @@ def test_lookalikes_are_not(obj):
 @pytest.mark.parametrize("name", NAMES)
 def test_a_pause_command_names_the_resource_and_keeps_its_name_as_text(name):
     profile = catalog.builtin()[name]
-    assert profile.pause
-    for qualified in profile.pause:
+    assert profile.holds
+    for qualified in *profile.holds, *profile.pause:
         kind, _, group = qualified.partition(".")
         resource = {"apiVersion": f"{group}/v1", "kind": kind, "metadata": {"name": "a; b"}}
         assert catalog.detect(resource) is profile
         command = profile.pause_command(resource, "prod")
         assert shlex.split(command)[:3] == ["kubectl", "-n", "prod"]
-        assert f"s.{group} 'a; b' " in command
+        assert f".{group} 'a; b' " in command

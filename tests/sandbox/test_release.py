@@ -161,7 +161,7 @@ def test_rights_and_webhooks_of_a_local_build(monkeypatch):
     with installed(live, stored, OperatorWorkload(OPERATOR, {}, "main", local, env)) as opened:
         sandbox, result = opened
         run = sandbox.run(Watch(settle=1, timeout=60))
-        resaved = sandbox.resave([thing], Watch(settle=0.5, timeout=60))
+        resaved = sandbox.save({thing: {}}, Watch(settle=0.5, timeout=60))
         sandbox.remove([thing])
         sandbox.remove([key("Thing", "b")])
 

@@ -26,5 +26,7 @@ writes       how the operator wrote an object
 logs         the operator's errors, and its whole log
 conclusion   from the items to the report
 coverage     what the report says about the rehearsal itself
+avoid        the settings under which fewer pods restart
+waves        the holds, their proof, and a plan
 saving       the operator's renders, for `--save-desired`
 """

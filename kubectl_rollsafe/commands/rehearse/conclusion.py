@@ -13,6 +13,7 @@ from kubectl_rollsafe.commands.rehearse.release import findings
 from kubectl_rollsafe.commands.rehearse.steps import RehearsalOptions
 from kubectl_rollsafe.commands.rehearse.subjects import Subjects
 from kubectl_rollsafe.commands.rehearse.uncopied import Uncopied
+from kubectl_rollsafe.commands.rehearse.waves.plan import Plan
 from kubectl_rollsafe.errors import Gap
 from kubectl_rollsafe.files.snapshots import Snapshot
 from kubectl_rollsafe.impact import judge, wording
@@ -38,6 +39,9 @@ class Rehearsal:
     renders: Sequence[Object] = ()
     # The renders that hold a Secret's value, and are left out.
     withheld: Sequence[Key] = ()
+    # The release with the settings that avoid restarts, if any do.
+    avoiding: Sequence[Object] = ()
+    plan: Plan | None = None
 
 
 def of(

@@ -70,7 +70,7 @@ class Items:
         self._broken: Mapping[Key, Event] = {}
         if installed := control.recording:
             self._drop_usual_refusals(installed)
-            rolling = {recording.resource_of(key) for key in self._disturbed()}
+            rolling = {recording.resource_of(key) for key in self.disturbed}
             self._broken = breakage.of_each(recording, installed, rolling)
             for key, event in (
                 *self._broken.items(),
@@ -92,7 +92,7 @@ class Items:
         return bool(
             recording.next_pods
             or any(self.waits.calls.unanswered(k, self._behaviour(k)) for k in self.subjects.asked)
-            or any(self._disturbed())
+            or self.disturbed
             or readiness.declines(recording)
             or any(each.is_write for run in recording.evidence for each in run.forbidden)
             or pruning.by_definition(recording)
@@ -174,7 +174,8 @@ class Items:
         if behaviour.restarts_by:
             # One that was disturbed is so, whatever the database would have said.
             is_built_in = catalog.is_built_in(self.profiles.pick(timeline.before or {}))
-            left = waits.by_profile(key, behaviour, is_built_in=is_built_in) if is_probed else ()
+            is_quiet = is_probed and key not in self.disturbed
+            left = waits.by_profile(key, behaviour, is_built_in=is_built_in) if is_quiet else ()
             return [*found, *left]
         doubts = list(waits.without_profile(key, behaviour))
         if not (is_probed and timeline.has_unanswered_calls):
@@ -204,11 +205,11 @@ class Items:
             return None
         return Items(recording, self.subjects, self.profiles, self._release, Control())
 
-    def _disturbed(self) -> Iterator[Key]:
+    @cached_property
+    def disturbed(self) -> frozenset[Key]:
         """The subjects that the events alone show harm to."""
-        return (
-            k for k in self.subjects.asked if course.verdict(self._start(k).timeline).disruptive
-        )
+        asked = self.subjects.asked
+        return frozenset(k for k in asked if course.verdict(self._start(k).timeline).disruptive)
 
     def _behaviour(self, key: Key) -> Behaviour:
         """Its profile's. An operator that may delete an outdated pod is expected to."""

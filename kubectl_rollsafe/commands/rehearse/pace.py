@@ -6,16 +6,17 @@ hold in a second sandbox, whose pods take longer than the operator's longest pau
 """
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate, pairwise
 
 from kubectl_rollsafe.commands.rehearse import events
 from kubectl_rollsafe.commands.rehearse.recording import Recording
+from kubectl_rollsafe.impact import wording
 from kubectl_rollsafe.impact.results import Item
 from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.kube import objects, owners, podspecs
-from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.sandbox.results import Actor, Run
 from kubectl_rollsafe.sandbox.standins.slowpods import Group, group_of
 
@@ -59,7 +60,7 @@ class Paces:
         self._sizes: defaultdict[Group, int] = defaultdict(int)
         for key, group in self._groups.items():
             self._sizes[group] += len(recording.workloads[key])
-        own = [item for item in items if item.key in self._groups]
+        own = self._items = [item for item in items if item.key in self._groups]
         # With an answer from its pods, the operator might have gone about it differently.
         unclear = {
             self._groups[item.key]
@@ -81,7 +82,15 @@ class Paces:
         pause = max((rolls[group].longest_pause for group in self._open), default=0)
         self.slow_seconds = 2 * pause + _MARGIN_SECONDS
         # Each pod is slow to end, and as slow to get ready.
-        self.duration = 2 * self.slow_seconds * sum(self._sizes[group] for group in self._open)
+        self._duration = 2 * self.slow_seconds * sum(self._sizes[group] for group in self._open)
+
+    def outlook(self, asked: Collection[Key], timeout: float) -> str:
+        """The verdict so far, and what the second sandbox is for, as a line of progress."""
+        pods = wording.counted(sum(i.restarts for i in self._items if i.key in asked), "pod")
+        return (
+            f"so far: it replaces {pods}. All that is left is to see if it waits for each, with "
+            f"slow pods, which may take {min(self._duration, timeout):.0f}s"
+        )
 
     def learn(self, slow: Run) -> None:
         """From the run in which the `unproved` pods were slow."""

@@ -15,18 +15,26 @@ from kubectl_rollsafe.commands.rehearse import (
     steps,
     unseensecrets,
 )
+from kubectl_rollsafe.commands.rehearse.avoid import leads
+from kubectl_rollsafe.commands.rehearse.avoid.search import Search
 from kubectl_rollsafe.commands.rehearse.conclusion import Rehearsal
 from kubectl_rollsafe.commands.rehearse.control.comparison import Control
 from kubectl_rollsafe.commands.rehearse.controlrun import ControlRun
 from kubectl_rollsafe.commands.rehearse.pace import Paces
 from kubectl_rollsafe.commands.rehearse.recording import Recording
+from kubectl_rollsafe.commands.rehearse.release import plan
 from kubectl_rollsafe.commands.rehearse.release.plan import Release
 from kubectl_rollsafe.commands.rehearse.steps import RehearsalOptions, Steps
 from kubectl_rollsafe.commands.rehearse.uncopied import Uncopied
+from kubectl_rollsafe.commands.rehearse.waves import holds
+from kubectl_rollsafe.commands.rehearse.waves import plan as waves
+from kubectl_rollsafe.commands.rehearse.waves.proof import Proof
 from kubectl_rollsafe.errors import SandboxError
 from kubectl_rollsafe.files import atomic
+from kubectl_rollsafe.files.manifests import Document
 from kubectl_rollsafe.files.snapshots import Snapshot
 from kubectl_rollsafe.impact import wording
+from kubectl_rollsafe.impact.results import Report
 from kubectl_rollsafe.kube import objects
 from kubectl_rollsafe.sandbox.copy import copying
 from kubectl_rollsafe.sandbox.copy.copying import Copy
@@ -43,6 +51,33 @@ def rehearse(
     live: Live, source: Snapshot, options: RehearsalOptions, workers: Workers, progress: Progress
 ) -> Rehearsal:
     """The report on a copy of `source`. `live` shows what that copy lacks."""
+    release = options.release
+    if options.wave_size and release:
+        holds.check_kinds(options.profile, (*source.objects, *release.crds))
+    done = _settled(live, source, options, workers, progress)
+    if not (release and release.shipped):
+        return done
+    report, cluster = done.report, {objects.key(obj): obj for obj in source.objects}
+    likely = leads.of(release, cluster, report.items, options.profile)
+    if not options.avoids:
+        return replace(done, report=replace(report, notes=(*report.notes, *leads.hint(likely))))
+    plain = replace(
+        options, saves_renders=False, log_file=None, wave_size=None, measures_pace=False
+    )
+
+    def trial(documents: Sequence[Document]) -> Report:
+        edited = replace(plain, release=plan.again(release, live, source, documents))
+        return _settled(live, source, edited, workers, lambda _: None).report
+
+    found, documents = Search(report, release.shipped.documents, likely, trial, progress).run()
+    report = replace(report, details=report.details | {"avoid": found})
+    return replace(done, report=report, avoiding=[document.obj for document in documents])
+
+
+def _settled(
+    live: Live, source: Snapshot, options: RehearsalOptions, workers: Workers, progress: Progress
+) -> Rehearsal:
+    """One rehearsal, which starts over once if the copy has the wrong API versions."""
     try:
         check = partial(conversions.fetch_again, live, source)
         return _rehearse(live, source, options, workers, progress, check)
@@ -69,11 +104,14 @@ def _rehearse(
     copy = _copy(source, options, servers.dotted)
 
     @contextmanager
-    def opened(say: Progress = lambda _: None) -> Iterator[tuple[Worker, Recording]]:
+    def opened(
+        say: Progress = lambda _: None, *, other: Snapshot | None = None
+    ) -> Iterator[tuple[Worker, Recording]]:
         with workers.opened(servers, say) as sandbox:
+            own = _copy(other, options, servers.dotted) if other else copy
             version = servers.dotted if options.kubernetes else None
             values = list(release.secret_values) if release else ()
-            loaded = Recording(source.header, copy, sandbox.load(copy), version)
+            loaded = Recording(source.header, own, sandbox.load(own), version)
             yield sandbox, replace(loaded, secret_values=values, tried_download=options.download)
 
     hooks = injection.checks(release, source.objects) if release else []
@@ -87,22 +125,30 @@ def _rehearse(
             recording = taken.recording
     uncopied = Uncopied(live, source, release, recording)
     found = steps.items_of(recording, options, control if release else None)
-    judged = found.all({} if options.allow_new else uncopied.unchecked)
+    unchecked = {} if options.allow_new else uncopied.unchecked
+    judged = found.all(unchecked)
     paces = Paces(recording, judged)
-    if release and paces.unproved:
-        own = (item for item in judged if item.key in found.subjects.asked)
-        pods = wording.counted(sum(item.pods.replaced for item in own if item.pods), "pod")
-        progress(
-            f"so far: it replaces {pods}. All that is left is to see if it waits for each, with "
-            f"slow pods, which may take {min(paces.duration, options.timeout):.0f}s"
-        )
+    if release and paces.unproved and options.measures_pace:
+        progress(paces.outlook(found.subjects.asked, options.timeout))
         with opened(progress) as (sandbox, _):
             sandbox.install(release.installation)
             sandbox.slow_down(paces.unproved, paces.slow_seconds)
             paces.learn(sandbox.run(Watch(options.settle + paces.slow_seconds, options.timeout)))
-    judged = list(map(paces.applied, judged))
+    needed = holds.needed(found, judged) if options.wave_size else []
+    proof = Proof(needed, found, live, source, options, lambda s: opened(other=s), progress)
+    failures, untried = proof.result()
+    for key, failure in failures.items():
+        found.events.setdefault(key, []).append(failure)
+    judged = list(map(paces.applied, found.all(unchecked) if failures else judged))
     injectors = frozenset(hook.keys[0] for hook in hooks)
-    return conclusion.of(live, source, found, judged, uncopied, options, servers.dotted, injectors)
+    done = conclusion.of(live, source, found, judged, uncopied, options, servers.dotted, injectors)
+    if not (release and options.wave_size):
+        return done
+    made = waves.of(done.report, live, recording, release, needed, options.wave_size)
+    kept = None if failures or untried else made
+    details = done.report.details | {"plan": kept.details if kept else None}
+    report = replace(done.report, unseen=(*done.report.unseen, *untried), details=details)
+    return replace(done, report=report, plan=kept)
 
 
 def _copy(source: Snapshot, options: RehearsalOptions, version: str) -> Copy:

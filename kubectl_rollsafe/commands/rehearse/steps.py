@@ -20,7 +20,7 @@ from kubectl_rollsafe.kube import gotypes, objects, owners
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
 from kubectl_rollsafe.operators.profiles.model import Profile
-from kubectl_rollsafe.sandbox.results import Actor, Ending, Run, Watch
+from kubectl_rollsafe.sandbox.results import Actor, Ending, Run, Saved, Watch
 from kubectl_rollsafe.sandbox.worker import Worker
 
 # A judgment: a second start only has to show whether the operator does the same again.
@@ -52,6 +52,10 @@ class RehearsalOptions:
     saves_renders: bool = False
     with_secrets: bool = False
     log_file: Path | None = None
+    avoids: bool = False
+    # With it, the holds are proved, and there is a plan.
+    wave_size: int | None = None
+    measures_pace: bool = True
 
 
 @dataclass
@@ -64,13 +68,14 @@ class Steps:
     options: RehearsalOptions
     progress: Callable[[str], None]
 
-    def upgrade(self, next_pods: Mapping[Key, Object]) -> None:
+    def upgrade(self, next_pods: Mapping[Key, Object], settle: float | None = None) -> None:
         """Applies the release, runs its operators, and puts these pods through its webhooks."""
         self.progress("applying the release to the copy")
         self._add(installed=self.sandbox.install(self.release.installation))
         _require_certificates(self.recording, self.release)
         self.progress(f"running {self.release.title} on the copy")
-        self._add(runs=[run := self._run(replace(self._watch, resources=self._resources))])
+        watch = Watch(settle or self.options.settle, self.options.timeout)
+        self._add(runs=[run := self._run(replace(watch, resources=self._resources))])
         if next_pods and run.complete:
             self._add(next_pods=self.sandbox.admit(next_pods))
 
@@ -95,7 +100,15 @@ class Steps:
             keys = sorted(k for k in self.recording.end.index if k.group_kind in self.release.kinds)
             count = wording.counted(len(keys), "resource")
             self.progress(f"saving {count} again, through its webhooks")
-            self._add(resave=self._as_installed(self.sandbox.resave(keys, self._watch)))
+            self._add(
+                resave=self._as_installed(self.sandbox.save({key: {} for key in keys}, self._watch))
+            )
+
+    def edit(self, patches: Mapping[Key, Object]) -> Mapping[Key, Saved]:
+        """What became of each merge patch. The operators' answer to them is one more run."""
+        run = self.sandbox.save(patches, replace(self._watch, resources=frozenset(patches)))
+        self._add(runs=[*self.recording.runs, self._as_installed(run)])
+        return run.saved
 
     def quiet(self) -> frozenset[Key]:
         """The workloads that are asked about, and that nothing has disturbed so far."""

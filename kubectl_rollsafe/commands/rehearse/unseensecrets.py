@@ -32,7 +32,8 @@ def are_unreadable(header: Header) -> bool:
 
 def gaps(recording: Recording, release: Release | None) -> list[Gap]:
     """A gap for each kind and namespace. Its subject is the object, or `KIND/*` for several."""
-    uses = [*_given(recording, release), *_read(recording)]
+    # "was given", "read", "listed": of several for one object, the most telling comes first.
+    uses = sorted([*_given(recording, release), *_read(recording)], reverse=True)
     # A list of all namespaces covers the rest, so that one approval will do.
     everywhere = {use.key.group_kind for use in uses if not use.scope}
     found: dict[Key, dict[Key, str]] = {}

@@ -9,7 +9,7 @@ from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.kube import objects
 
 
-def read(path: str, before: Snapshot) -> Prediction:
+def read(path: str, before: Snapshot, *, is_plan: bool) -> Prediction:
     """The prediction in a saved report, for the cluster that the snapshot is of."""
     saved, source = reports.read(path), before.header.source
     items = [i for i in saved.items if i.context is None or source == f"context {i.context}"]
@@ -23,4 +23,6 @@ def read(path: str, before: Snapshot) -> Prediction:
         frozenset(item.key for item in items if item.disruptive),
         frozenset(item.key for item in items if item.is_operator),
         frozenset((*left_out, *map(objects.key, operators.among(before.objects)))),
+        {item.key: item.findings for item in items},
+        is_plan,
     )

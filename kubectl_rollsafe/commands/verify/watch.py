@@ -12,7 +12,7 @@ class Watch:
     """Gathers the templates and pods that each look at the cluster finds to be new."""
 
     def __init__(self, past: LocalLive) -> None:
-        self._past = past
+        self.past = past
         self._workloads = podowners.workloads(past)
         self._bare: dict[tuple[str, ...], list[Object]] = defaultdict(list)
         for key in self._workloads:
@@ -30,7 +30,7 @@ class Watch:
                     self._seen.add(objects.uid(pod))
                     self.new_pods[origin].append(pod)
             if key in self._workloads and key.group_kind != podspecs.POD:
-                last = (self.states[key] or [self._past.index[key]])[-1]
+                last = (self.states[key] or [self.past.index[key]])[-1]
                 if not objects.same(podspecs.template(last), podspecs.template(now.index[key])):
                     self.states[key].append(now.index[key])
 

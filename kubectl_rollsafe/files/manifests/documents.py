@@ -26,6 +26,8 @@ class HelmRelease:
     """None where the output does not show the apply method."""
     crds: tuple["Document", ...] = dataclasses.field(default=(), compare=False, repr=False)
     """Those in the chart's own `crds/`, which only `-o json` and `-o yaml` show."""
+    values: Object = dataclasses.field(default_factory=dict, compare=False, repr=False)
+    """The chart's, with the user's laid over them. Only those two formats show them too."""
 
     @property
     def is_install(self) -> bool:

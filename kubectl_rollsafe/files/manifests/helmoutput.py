@@ -15,7 +15,7 @@ from kubectl_rollsafe.errors import InputError
 from kubectl_rollsafe.fields import Field
 from kubectl_rollsafe.files.manifests import documents, streams
 from kubectl_rollsafe.files.manifests.documents import Document, HelmRelease
-from kubectl_rollsafe.kube import objects
+from kubectl_rollsafe.kube import mergepatch, objects
 from kubectl_rollsafe.kube.resources import CRD
 
 # What comes before the result: a registry's answer, and with `2>&1` Helm's log.
@@ -65,7 +65,10 @@ def from_release(parsed: streams.Parsed, name: str) -> Iterator[Document]:
         _status(given["info"]["status"].otherwise("").text(), name),
         # Helm 3 has no such field, and no other method.
         server_side=given["apply_method"].value == "ssa",
-        crds=tuple(_crds(given["chart"].otherwise({}), name)),
+        crds=tuple(_crds(chart := given["chart"].otherwise({}), name)),
+        values=mergepatch.apply(
+            *(v.otherwise({}).mapping() for v in (chart["values"], given["config"]))
+        ),
     )
     yield from _part(given["manifest"].otherwise("").text(), f"{name} manifest", release)
     hooks = given["hooks"].otherwise([]).each(lambda hook: hook["manifest"].text())

@@ -28,6 +28,8 @@ def held(item: Item, prediction: Prediction) -> Item:
     """The item, with a finding if it did not fare as predicted."""
     expected = prediction.outcomes.get(item.key)
     item = item.detailed(expected=expected)
+    if prediction.is_plan and expected and item.key in prediction.disruptive:
+        item = item.changed(planned=(expected, *prediction.findings.get(item.key, ())))
     # A runbook may pause the operator, and so restart it anyway.
     if item.is_operator or item.outcome == Outcome.UNKNOWN:
         return item

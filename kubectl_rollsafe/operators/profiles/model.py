@@ -1,5 +1,7 @@
 """What a profile says about an operator."""
 
+import json
+import re
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -221,7 +223,12 @@ class Profile:
     family: str
     description: str = ""
     match: tuple[Matcher, ...] = ()
+    # For each `Kind.group`, the merge patch that keeps the operator off one resource.
+    holds: Mapping[str, Object] = field(default_factory=dict)
+    # A command for that, where no patch of the resource itself will do.
     pause: Mapping[str, str] = field(default_factory=dict)
+    # For each argument or variable, the images that it holds. A group is the part that it takes.
+    pins: Mapping[str, re.Pattern[str]] = field(default_factory=dict)
     default: Behaviour = PLAIN
     kinds: Mapping[str, Behaviour] = field(default_factory=dict)
     # What can restart its pods and shows in no object.
@@ -240,9 +247,13 @@ class Profile:
 
     def pause_command(self, resource: Object, namespace: str) -> str | None:
         """The command that stops the operator from acting on a resource or owner reference."""
-        for kind, command in self.pause.items():
-            if kind in _kind_names(resource):
-                name = shlex.quote(resource.get("name") or objects.name(resource))
-                placed = command.replace("{namespace}", shlex.quote(namespace))
-                return placed.replace("{name}", name)
-        return None
+        kinds, name = _kind_names(resource), resource.get("name") or objects.name(resource)
+        if command := next((self.pause[kind] for kind in kinds if kind in self.pause), None):
+            placed = command.replace("{namespace}", shlex.quote(namespace))
+            return placed.replace("{name}", shlex.quote(name))
+        if not (patch := self.holds.get(kinds[1])):
+            return None
+        words = "patch", kinds[1].lower(), name, "--type=merge", "-p"
+        return shlex.join(
+            ["kubectl", "-n", namespace, *words, json.dumps(patch, separators=(",", ":"))]
+        )

@@ -37,7 +37,8 @@ def parse(document: Field, bases: Mapping[str, Object]) -> Profile:
         raise document["inert"].error("belongs under kinds, since a path means one kind's field")
     for kind, field in values.get("kinds", {}).items():
         field["inert"].otherwise([]).each(partial(_check_inert, kind))
-    head = {k: values[k] for k in ("description", "match", "pause", "cannot_see") if k in values}
+    of_operator = "description", "match", "holds", "pause", "pins", "cannot_see"
+    head = {name: values[name] for name in of_operator if name in values}
     default = _behaviour(replace(document, value=shared))
     return Profile(name, family, default=default, kinds=kinds, **head)
 
@@ -109,6 +110,23 @@ def _compare_option(field: Field) -> str:
     return field.text()
 
 
+def _holds(field: Field) -> dict[str, Object]:
+    for kind, patch in field.members().items():
+        if "." not in kind:
+            raise patch.error("needs its API group, as in Cluster.example.com")
+        if not patch.members(("metadata", "spec")):
+            raise patch.error("is empty; write the merge patch, such as {spec: {paused: true}}")
+        patch["metadata"].otherwise({}).members(("annotations", "labels"))
+    return field.mapping()
+
+
+def _pattern(field: Field) -> re.Pattern[str]:
+    try:
+        return re.compile(field.word())
+    except re.error as error:
+        raise field.error(f"is no regular expression: {error}") from error
+
+
 def _positive(field: Field) -> int:
     if field.number() < 1:
         raise field.error("must be at least 1")
@@ -177,7 +195,9 @@ _HEAD: dict[str, _Read] = {
     "match": _list(
         _record(model.Matcher, labels=_map(Field.word), owner=Field.word, kind=Field.word)
     ),
+    "holds": _holds,
     "pause": _map(Field.word),
+    "pins": _map(_pattern),
     "cannotSee": _list(Field.word),
     "kinds": Field.members,
 }

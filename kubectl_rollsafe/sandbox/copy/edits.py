@@ -34,14 +34,14 @@ def remove(store: Etcd, doomed: Sequence[Object], everything: Collection[Object]
     return orphans
 
 
-def save(api: Client, resource: Resource, key: Key) -> Saved | None:
-    """What a save with no edit makes of the object. None if it does not exist."""
+def save(api: Client, resource: Resource, key: Key, edit: Object) -> Saved | None:
+    """What a merge patch, which may be empty, makes of the object. None if it does not exist."""
     for remaining in reversed(range(_ATTEMPTS)):
         if (before := api.get(resource, key.namespace, key.name)) is None:
             break
         # So that an operator's edit in between does not pass for a webhook's.
         guard = {"metadata": {"resourceVersion": before["metadata"]["resourceVersion"]}}
-        patch = guard if remaining else {}
+        patch = edit or (guard if remaining else {})
         try:
             place = key.namespace, key.name
             return Saved(

@@ -72,6 +72,11 @@ class Release:
     # The ConfigMaps and Secrets that its operators' pods get, each with the keys (None: all).
     given: Sequence[tuple[Key, frozenset[str] | None]] = ()
 
+    # None for one that no flag gave: the installed one, or that of a bare command.
+    shipped: Shipped | None = field(default=None, repr=False)
+    # Those of its operators that may write workloads.
+    reconcilers: frozenset[Key] = frozenset()
+
     @property
     def replaces(self) -> list[Key]:
         """Where the installed operators are: under the same names, or among what it deletes."""
@@ -149,6 +154,10 @@ def prepare(live: Live, source: Snapshot, shipped: Shipped, runtime: PodRuntime)
         (*pipeline.notes, *_unused_images(shipped.images, workloads)),
         frozenset(each.secret for each in wanted if each.trusting or each.secret in mounted),
         pipeline.secret_values,
+        shipped=shipped,
+        reconcilers=frozenset(
+            k for k in running if operators.writes_workloads(release[k], everything)
+        ),
         helpers=frozenset(operators.helpers(release, running)),
         may_delete_pods=any(operators.deletes_pods(release[key], everything) for key in running),
         records=frozenset(records),
@@ -168,6 +177,18 @@ def _unmasked(obj: Object, live: Object) -> Object:
         return obj
     data = {name: base64.b64encode(value).decode() for name, value in secrets.values(obj).items()}
     return {**live, "data": data | (live.get("data") or {})}
+
+
+def again(
+    release: Release, live: Live, source: Snapshot, documents: Sequence[Document] = ()
+) -> Release:
+    """The same release for another state of the cluster, or with other documents."""
+    assert release.shipped
+    images = replace(release.shipped.images, progress=lambda _: None)
+    shipped = replace(
+        release.shipped, documents=documents or release.shipped.documents, images=images
+    )
+    return prepare(live, source, shipped, release.installation.runtime)
 
 
 def _namespace(live: Live, shipped: Shipped) -> str | None:

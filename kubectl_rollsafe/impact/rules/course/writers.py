@@ -4,7 +4,14 @@ from collections.abc import Iterator
 
 from kubectl_rollsafe.impact import hazards, wording
 from kubectl_rollsafe.impact.findings import Code, Finding, Severity
-from kubectl_rollsafe.impact.timeline import BadRecord, Broken, Forbidden, HashPruned, Timeline
+from kubectl_rollsafe.impact.timeline import (
+    BadRecord,
+    Broken,
+    Forbidden,
+    HashPruned,
+    HoldFailed,
+    Timeline,
+)
 from kubectl_rollsafe.impact.verdicts import Verdict
 from kubectl_rollsafe.kube import lastapplied, paths
 from kubectl_rollsafe.kube.causes import Reason
@@ -25,6 +32,11 @@ def _of_events(timeline: Timeline) -> Iterator[Finding]:
         yield Code.RESOURCE_BROKEN(
             f"The new release {broken.how.removesuffix('.')}. The installed one does not.",
             "Mend the resource first, or stay on the installed release.",
+        )
+    for failed in timeline.each(HoldFailed):
+        yield Code.HOLD_FAILS(
+            f"The profile's hold fails: {failed.how.removesuffix('.')}.",
+            "Do not use that hold. Correct it in a --profile, or upgrade without a plan.",
         )
     for refused in timeline.each(Forbidden):
         yield Code.OPERATOR_FORBIDDEN(

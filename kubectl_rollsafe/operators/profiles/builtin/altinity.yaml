@@ -8,10 +8,8 @@ match:
   - owner: ClickHouseInstallation.clickhouse.altinity.com
   - kind: ClickHouseKeeperInstallation.clickhouse-keeper.altinity.com
   - owner: ClickHouseKeeperInstallation.clickhouse-keeper.altinity.com
-pause:
-  ClickHouseInstallation.clickhouse.altinity.com: >-
-    kubectl -n {namespace} patch clickhouseinstallations.clickhouse.altinity.com {name}
-    --type=merge -p '{"spec":{"suspend":"yes"}}'
+holds:
+  ClickHouseInstallation.clickhouse.altinity.com: {spec: {suspend: "yes"}}
 cannotSee:
   - a restart that it decides on from a host's state, such as a crashed server
 

@@ -9,10 +9,9 @@ match:
   - kind: Pooler.postgresql.cnpg.io
   - owner: Pooler.postgresql.cnpg.io
 # This stops failover too. A Pooler cannot be paused: spec.pgbouncer.paused holds its clients.
-pause:
-  Cluster.postgresql.cnpg.io: >-
-    kubectl -n {namespace} annotate clusters.postgresql.cnpg.io {name}
-    cnpg.io/reconciliationLoop=disabled --overwrite
+holds:
+  Cluster.postgresql.cnpg.io:
+    metadata: {annotations: {cnpg.io/reconciliationLoop: disabled}}
 
 cannotSee:
   - Postgres' own pending restart, after a new instance manager has rewritten its settings

@@ -8,10 +8,8 @@ match:
   - owner: PostgresCluster.postgres-operator.crunchydata.com
   - kind: PGAdmin.postgres-operator.crunchydata.com
   - owner: PGAdmin.postgres-operator.crunchydata.com
-pause:
-  PostgresCluster.postgres-operator.crunchydata.com: >-
-    kubectl -n {namespace} patch postgresclusters.postgres-operator.crunchydata.com {name}
-    --type=merge -p '{"spec":{"paused":true}}'
+holds:
+  PostgresCluster.postgres-operator.crunchydata.com: {spec: {paused: true}}
 cannotSee:
   - a restart that Postgres already has pending
 

@@ -15,37 +15,18 @@ match:
   - kind: PackageRegistry.packageregistry.k8s.elastic.co
   - kind: AutoOpsAgentPolicy.autoops.k8s.elastic.co
 # This is deprecated, but the gentler pause-orchestration annotation needs 3.5.0.
-pause:
-  Elasticsearch.elasticsearch.k8s.elastic.co: >-
-    kubectl -n {namespace} annotate elasticsearches.elasticsearch.k8s.elastic.co {name}
-    eck.k8s.elastic.co/managed=false --overwrite
-  Kibana.kibana.k8s.elastic.co: >-
-    kubectl -n {namespace} annotate kibanas.kibana.k8s.elastic.co {name}
-    eck.k8s.elastic.co/managed=false --overwrite
-  ApmServer.apm.k8s.elastic.co: >-
-    kubectl -n {namespace} annotate apmservers.apm.k8s.elastic.co {name}
-    eck.k8s.elastic.co/managed=false --overwrite
-  EnterpriseSearch.enterprisesearch.k8s.elastic.co: >-
-    kubectl -n {namespace} annotate enterprisesearches.enterprisesearch.k8s.elastic.co {name}
-    eck.k8s.elastic.co/managed=false --overwrite
-  Beat.beat.k8s.elastic.co: >-
-    kubectl -n {namespace} annotate beats.beat.k8s.elastic.co {name}
-    eck.k8s.elastic.co/managed=false --overwrite
-  Agent.agent.k8s.elastic.co: >-
-    kubectl -n {namespace} annotate agents.agent.k8s.elastic.co {name}
-    eck.k8s.elastic.co/managed=false --overwrite
-  Logstash.logstash.k8s.elastic.co: >-
-    kubectl -n {namespace} annotate logstashes.logstash.k8s.elastic.co {name}
-    eck.k8s.elastic.co/managed=false --overwrite
-  ElasticMapsServer.maps.k8s.elastic.co: >-
-    kubectl -n {namespace} annotate elasticmapsservers.maps.k8s.elastic.co {name}
-    eck.k8s.elastic.co/managed=false --overwrite
-  PackageRegistry.packageregistry.k8s.elastic.co: >-
-    kubectl -n {namespace} annotate packageregistries.packageregistry.k8s.elastic.co {name}
-    eck.k8s.elastic.co/managed=false --overwrite
-  AutoOpsAgentPolicy.autoops.k8s.elastic.co: >-
-    kubectl -n {namespace} annotate autoopsagentpolicies.autoops.k8s.elastic.co {name}
-    eck.k8s.elastic.co/managed=false --overwrite
+holds:
+  Elasticsearch.elasticsearch.k8s.elastic.co: &hold
+    metadata: {annotations: {eck.k8s.elastic.co/managed: "false"}}
+  Kibana.kibana.k8s.elastic.co: *hold
+  ApmServer.apm.k8s.elastic.co: *hold
+  EnterpriseSearch.enterprisesearch.k8s.elastic.co: *hold
+  Beat.beat.k8s.elastic.co: *hold
+  Agent.agent.k8s.elastic.co: *hold
+  Logstash.logstash.k8s.elastic.co: *hold
+  ElasticMapsServer.maps.k8s.elastic.co: *hold
+  PackageRegistry.packageregistry.k8s.elastic.co: *hold
+  AutoOpsAgentPolicy.autoops.k8s.elastic.co: *hold
 
 cannotSee:
   - how long cluster health holds a restart back

@@ -6,10 +6,8 @@ match:
   - labels: {app.kubernetes.io/managed-by: grafana-operator}
   - kind: Grafana.grafana.integreatly.org
   - owner: Grafana.grafana.integreatly.org
-pause:
-  Grafana.grafana.integreatly.org: >-
-    kubectl -n {namespace} patch grafanas.grafana.integreatly.org {name}
-    --type=merge -p '{"spec":{"suspend":true}}'
+holds:
+  Grafana.grafana.integreatly.org: {spec: {suspend: true}}
 
 # It hashes grafana.ini into a variable, and leaves the roll to Kubernetes. It asks Grafana only
 # after its writes.

@@ -7,10 +7,9 @@ match:
   - owner: MariaDB.k8s.mariadb.com
   - kind: MaxScale.k8s.mariadb.com
   - owner: MaxScale.k8s.mariadb.com
-pause:
-  MariaDB.k8s.mariadb.com: >-
-    kubectl -n {namespace} patch mariadbs.k8s.mariadb.com {name}
-    --type=merge -p '{"spec":{"suspend":true}}'
+holds:
+  MariaDB.k8s.mariadb.com: {spec: {suspend: true}}
+  MaxScale.k8s.mariadb.com: {spec: {suspend: true}}
 
 # It hashes config and certificates into the template. By default the StatefulSet is OnDelete, and
 # it deletes the replicas in turn, and the primary last.

@@ -9,10 +9,12 @@ match:
   - owner: TargetAllocator.opentelemetry.io
   - kind: OpAMPBridge.opentelemetry.io
   - owner: OpAMPBridge.opentelemetry.io
-pause:
-  OpenTelemetryCollector.opentelemetry.io: >-
-    kubectl -n {namespace} patch opentelemetrycollectors.opentelemetry.io {name}
-    --type=merge -p '{"spec":{"managementState":"unmanaged"}}'
+holds:
+  OpenTelemetryCollector.opentelemetry.io: {spec: {managementState: unmanaged}}
+pins:
+  --collector-image: .*/opentelemetry-collector[-a-z0-9]*[:@].*
+  --target-allocator-image: .*/target-allocator[:@].*
+  --operator-opamp-bridge-image: .*/operator-opamp-bridge[:@].*
 
 # It hashes config into the template, and leaves the roll to Kubernetes.
 restartsBy: template

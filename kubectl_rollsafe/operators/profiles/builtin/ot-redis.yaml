@@ -11,19 +11,15 @@ match:
   - owner: RedisSentinel.redis.redis.opstreelabs.in
   - kind: RedisCluster.redis.redis.opstreelabs.in
   - owner: RedisCluster.redis.redis.opstreelabs.in
-pause:
-  Redis.redis.redis.opstreelabs.in: >-
-    kubectl -n {namespace} annotate redis.redis.redis.opstreelabs.in {name}
-    redis.opstreelabs.in/skip-reconcile=true --overwrite
-  RedisReplication.redis.redis.opstreelabs.in: >-
-    kubectl -n {namespace} annotate redisreplications.redis.redis.opstreelabs.in {name}
-    redisreplication.opstreelabs.in/skip-reconcile=true --overwrite
-  RedisSentinel.redis.redis.opstreelabs.in: >-
-    kubectl -n {namespace} annotate redissentinels.redis.redis.opstreelabs.in {name}
-    redissentinel.opstreelabs.in/skip-reconcile=true --overwrite
-  RedisCluster.redis.redis.opstreelabs.in: >-
-    kubectl -n {namespace} annotate redisclusters.redis.redis.opstreelabs.in {name}
-    rediscluster.opstreelabs.in/skip-reconcile=true --overwrite
+holds:
+  Redis.redis.redis.opstreelabs.in:
+    metadata: {annotations: {redis.opstreelabs.in/skip-reconcile: "true"}}
+  RedisReplication.redis.redis.opstreelabs.in:
+    metadata: {annotations: {redisreplication.opstreelabs.in/skip-reconcile: "true"}}
+  RedisSentinel.redis.redis.opstreelabs.in:
+    metadata: {annotations: {redissentinel.opstreelabs.in/skip-reconcile: "true"}}
+  RedisCluster.redis.redis.opstreelabs.in:
+    metadata: {annotations: {rediscluster.opstreelabs.in/skip-reconcile: "true"}}
 
 # It leaves the roll to Kubernetes. Its calls set up replication, and label the pods by role.
 restartsBy: template

@@ -5,7 +5,7 @@ description: percona/percona-server-mongodb-operator, v1.22.0
 match:
   - kind: PerconaServerMongoDB.psmdb.percona.com
   - owner: PerconaServerMongoDB.psmdb.percona.com
-# It has no pause: `spec.pause` shuts the database down.
+# It has no hold: `spec.pause` shuts the database down.
 cannotSee:
   - a new version that `upgradeOptions` takes from the version service
 

@@ -6,7 +6,7 @@ match:
   - labels: {app.kubernetes.io/managed-by: percona-xtradb-cluster-operator}
   - kind: PerconaXtraDBCluster.pxc.percona.com
   - owner: PerconaXtraDBCluster.pxc.percona.com
-# It has no pause: `spec.pause` shuts the database down.
+# It has no hold: `spec.pause` shuts the database down.
 cannotSee:
   - a new version that `upgradeOptions` takes from the version service
 

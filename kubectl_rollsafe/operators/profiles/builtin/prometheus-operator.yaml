@@ -12,19 +12,13 @@ match:
   - owner: Alertmanager.monitoring.coreos.com
   - kind: ThanosRuler.monitoring.coreos.com
   - owner: ThanosRuler.monitoring.coreos.com
-pause:
-  Prometheus.monitoring.coreos.com: >-
-    kubectl -n {namespace} patch prometheuses.monitoring.coreos.com {name}
-    --type=merge -p '{"spec":{"paused":true}}'
-  PrometheusAgent.monitoring.coreos.com: >-
-    kubectl -n {namespace} patch prometheusagents.monitoring.coreos.com {name}
-    --type=merge -p '{"spec":{"paused":true}}'
-  Alertmanager.monitoring.coreos.com: >-
-    kubectl -n {namespace} patch alertmanagers.monitoring.coreos.com {name}
-    --type=merge -p '{"spec":{"paused":true}}'
-  ThanosRuler.monitoring.coreos.com: >-
-    kubectl -n {namespace} patch thanosrulers.monitoring.coreos.com {name}
-    --type=merge -p '{"spec":{"paused":true}}'
+holds:
+  Prometheus.monitoring.coreos.com: {spec: {paused: true}}
+  PrometheusAgent.monitoring.coreos.com: {spec: {paused: true}}
+  Alertmanager.monitoring.coreos.com: {spec: {paused: true}}
+  ThanosRuler.monitoring.coreos.com: {spec: {paused: true}}
+pins:
+  --prometheus-config-reloader: .*/prometheus-config-reloader[:@].*
 
 # It writes a StatefulSet only when the hash below, of its own inputs and settings, moves. We
 # cannot compute that, so a preview takes the write for certain.

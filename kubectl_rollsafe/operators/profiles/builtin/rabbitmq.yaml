@@ -7,10 +7,9 @@ match:
   - owner: RabbitmqCluster.rabbitmq.com
   - labels: {app.kubernetes.io/component: rabbitmq, app.kubernetes.io/part-of: rabbitmq}
 # A label, not an annotation.
-pause:
-  RabbitmqCluster.rabbitmq.com: >-
-    kubectl -n {namespace} label rabbitmqclusters.rabbitmq.com {name}
-    rabbitmq.com/pauseReconciliation=true --overwrite
+holds:
+  RabbitmqCluster.rabbitmq.com:
+    metadata: {labels: {rabbitmq.com/pauseReconciliation: "true"}}
 
 cannotSee:
   - a node that stops because the new release enables a plugin or a feature flag

@@ -16,19 +16,13 @@ match:
   - owner: KafkaNodePool.kafka.strimzi.io
   - kind: StrimziPodSet.core.strimzi.io
   - owner: StrimziPodSet.core.strimzi.io
+holds:
+  Kafka.kafka.strimzi.io: &hold
+    metadata: {annotations: {strimzi.io/pause-reconciliation: "true"}}
+  KafkaConnect.kafka.strimzi.io: *hold
+  KafkaMirrorMaker2.kafka.strimzi.io: *hold
+  KafkaBridge.kafka.strimzi.io: *hold
 pause:
-  Kafka.kafka.strimzi.io: >-
-    kubectl -n {namespace} annotate kafkas.kafka.strimzi.io {name}
-    strimzi.io/pause-reconciliation=true --overwrite
-  KafkaConnect.kafka.strimzi.io: >-
-    kubectl -n {namespace} annotate kafkaconnects.kafka.strimzi.io {name}
-    strimzi.io/pause-reconciliation=true --overwrite
-  KafkaMirrorMaker2.kafka.strimzi.io: >-
-    kubectl -n {namespace} annotate kafkamirrormaker2s.kafka.strimzi.io {name}
-    strimzi.io/pause-reconciliation=true --overwrite
-  KafkaBridge.kafka.strimzi.io: >-
-    kubectl -n {namespace} annotate kafkabridges.kafka.strimzi.io {name}
-    strimzi.io/pause-reconciliation=true --overwrite
   # A node pool has no loop of its own: the Kafka that its label names reconciles it.
   KafkaNodePool.kafka.strimzi.io: >-
     kubectl -n {namespace} annotate kafkas.kafka.strimzi.io

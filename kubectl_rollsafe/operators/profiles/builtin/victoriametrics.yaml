@@ -16,25 +16,17 @@ match:
   - owner: VMAlertmanager.operator.victoriametrics.com
   - kind: VMAuth.operator.victoriametrics.com
   - owner: VMAuth.operator.victoriametrics.com
-pause:
-  VMCluster.operator.victoriametrics.com: >-
-    kubectl -n {namespace} patch vmclusters.operator.victoriametrics.com {name}
-    --type=merge -p '{"spec":{"paused":true}}'
-  VMSingle.operator.victoriametrics.com: >-
-    kubectl -n {namespace} patch vmsingles.operator.victoriametrics.com {name}
-    --type=merge -p '{"spec":{"paused":true}}'
-  VMAgent.operator.victoriametrics.com: >-
-    kubectl -n {namespace} patch vmagents.operator.victoriametrics.com {name}
-    --type=merge -p '{"spec":{"paused":true}}'
-  VMAlert.operator.victoriametrics.com: >-
-    kubectl -n {namespace} patch vmalerts.operator.victoriametrics.com {name}
-    --type=merge -p '{"spec":{"paused":true}}'
-  VMAlertmanager.operator.victoriametrics.com: >-
-    kubectl -n {namespace} patch vmalertmanagers.operator.victoriametrics.com {name}
-    --type=merge -p '{"spec":{"paused":true}}'
-  VMAuth.operator.victoriametrics.com: >-
-    kubectl -n {namespace} patch vmauths.operator.victoriametrics.com {name}
-    --type=merge -p '{"spec":{"paused":true}}'
+holds:
+  VMCluster.operator.victoriametrics.com: {spec: {paused: true}}
+  VMSingle.operator.victoriametrics.com: {spec: {paused: true}}
+  VMAgent.operator.victoriametrics.com: {spec: {paused: true}}
+  VMAlert.operator.victoriametrics.com: {spec: {paused: true}}
+  VMAlertmanager.operator.victoriametrics.com: {spec: {paused: true}}
+  VMAuth.operator.victoriametrics.com: {spec: {paused: true}}
+pins:
+  VM_METRICS_VERSION: .*\bvictoriametrics/(?:vm[a-z]+|victoria-metrics):(v1\.[0-9.]+)(?:-.*)?
+  VM_LOGS_VERSION: .*\bvictoriametrics/(?:vlagent|victoria-logs):(v[0-9.]+)(?:-.*)?
+  VM_CONFIG_RELOADER_IMAGE: .*\bvictoriametrics/operator:config-reloader-.*
 
 # Its StatefulSets are OnDelete, and it removes their outdated pods as each becomes ready.
 restartsBy: template

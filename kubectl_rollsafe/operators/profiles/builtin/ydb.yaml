@@ -9,20 +9,12 @@ match:
   - owner: StorageNodeSet.ydb.tech
   - owner: DatabaseNodeSet.ydb.tech
 # Not spec.pause, which scales the pods to zero.
-pause:
-  Storage.ydb.tech: >-
-    kubectl -n {namespace} patch storages.ydb.tech {name} --type=merge
-    -p '{"spec":{"operatorSync":false}}'
-  Database.ydb.tech: >-
-    kubectl -n {namespace} patch databases.ydb.tech {name} --type=merge
-    -p '{"spec":{"operatorSync":false}}'
+holds:
+  Storage.ydb.tech: {spec: {operatorSync: false}}
+  Database.ydb.tech: {spec: {operatorSync: false}}
   # A paused Storage or Database does not pass the flag on to its node sets.
-  StorageNodeSet.ydb.tech: >-
-    kubectl -n {namespace} patch storagenodesets.ydb.tech {name} --type=merge
-    -p '{"spec":{"operatorSync":false}}'
-  DatabaseNodeSet.ydb.tech: >-
-    kubectl -n {namespace} patch databasenodesets.ydb.tech {name} --type=merge
-    -p '{"spec":{"operatorSync":false}}'
+  StorageNodeSet.ydb.tech: {spec: {operatorSync: false}}
+  DatabaseNodeSet.ydb.tech: {spec: {operatorSync: false}}
 
 compare: three-way
 annotation: ydb.tech/last-applied

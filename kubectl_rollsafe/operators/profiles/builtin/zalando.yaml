@@ -10,10 +10,9 @@ match:
   - labels: {application: spilo-logical-backup, cluster-name: "*"}
   - labels: {application: db-connection-pooler, cluster-name: "*"}
 # It passes over a cluster that names another controller.
-pause:
-  postgresql.acid.zalan.do: >-
-    kubectl -n {namespace} annotate postgresqls.acid.zalan.do {name}
-    acid.zalan.do/controller=paused --overwrite
+holds:
+  postgresql.acid.zalan.do:
+    metadata: {annotations: {acid.zalan.do/controller: paused}}
 
 cannotSee:
   - a restart of Postgres inside its pod, which it asks Patroni for when a parameter changes
