@@ -1,13 +1,11 @@
 """A verification from a snapshot to a report."""
 
-from kubectl_rollsafe.cluster import podowners
-from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from kubectl_rollsafe.cluster import capture
+from kubectl_rollsafe.cluster import capture, podowners
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.cluster.live.local import LocalLive
 from kubectl_rollsafe.commands.verify import awaiting, configs, others, workloads
@@ -23,6 +21,7 @@ from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.kube import kinds, objects, rbac, resources
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.kube.selectors import Selector
+from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
 from kubectl_rollsafe.operators.profiles.model import Profile
 
 _MOVING = frozenset(map(str, kinds.WORKLOADS))
