@@ -10,6 +10,7 @@ match:
   - owner: ClickHouseKeeperInstallation.clickhouse-keeper.altinity.com
 holds:
   ClickHouseInstallation.clickhouse.altinity.com: {spec: {suspend: "yes"}}
+  ClickHouseKeeperInstallation.clickhouse-keeper.altinity.com: {spec: {suspend: "yes"}}
 cannotSee:
   - a restart that it decides on from a host's state, such as a crashed server
 
