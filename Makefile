@@ -30,7 +30,7 @@ docs: $(DEV)
 	$(BIN)/python -m tests.docs.transcripts
 
 bench: $(DEV)
-	$(BIN)/python -m tools.bench
+	$(BIN)/python -m tests.bench
 
 dist: $(DIST)
 	$(BIN)/python -m tools.release --url '$(RELEASE_URL)'
@@ -43,7 +43,7 @@ conformance: $(DEV)
 	VECTORS='$(abspath $(VECTORS))' $(BIN)/pytest tests/conformance
 
 differential: $(DEV)
-	$(BIN)/python -m tools.differential --cases 2000 --seed 11 --minors 31,34
+	$(BIN)/python -m tests.differential --cases 2000 --seed 11 --minors 31,34
 
 # These two need Go.
 patchcheck: $(DEV)

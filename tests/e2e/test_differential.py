@@ -1,7 +1,7 @@
 """A slice of `make differential`, and proof that its judge can fail."""
 
-from tools.differential import cases, runner
-from tools.differential.judge import Result, Verdict
+from tests.differential import cases, runner
+from tests.differential.judge import Result, Verdict
 
 
 def test_previews_from_files_match_what_the_controllers_do(plane):

@@ -1,8 +1,8 @@
 """The corners of each rollout rule, acted out before the real controllers."""
 
-from tools.differential import runner
-from tools.differential.cases import Case, Writer
-from tools.differential.judge import Verdict
+from tests.differential import runner
+from tests.differential.cases import Case, Writer
+from tests.differential.judge import Verdict
 
 ON_DELETE = {"updateStrategy": {"type": "OnDelete"}}
 PAUSED = {"paused": True}

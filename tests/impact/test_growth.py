@@ -6,8 +6,8 @@ import re
 import pytest
 
 from kubectl_rollsafe.impact.rules import catalog
+from tests.bench import growth
 from tests.support import changes, cli, clusters
-from tools.bench import growth
 
 JUDGING = re.compile(r"rollsafe/(impact/(?!results|wording)|predict/|kube/selectors)")
 CHECKS = (*catalog.CONSEQUENCES, *(rule.check for rules in catalog.ROUNDS for rule in rules))

@@ -8,10 +8,10 @@ import pytest
 from kubectl_rollsafe.files import manifests
 from kubectl_rollsafe.kube import differences, gotypes, objects, podspecs, secrets
 from kubectl_rollsafe.kube.server import storage
+from tests.differential import workloads
 from tests.support import builders, cli
 from tests.support.builders import config_map, workload
 from tests.support.incidents import KOPERATOR, KUBEBLOCKS, VECTOR, YDB, read
-from tools.differential import workloads
 
 A, B, C = ({"key": key, "operator": "Exists"} for key in "abc")
 

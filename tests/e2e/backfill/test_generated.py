@@ -3,8 +3,8 @@
 import random
 
 from kubectl_rollsafe.kube import lastapplied, objects, podspecs
+from tests.differential import cluster, workloads
 from tests.support import cli
-from tools.differential import cluster, workloads
 
 DOOMED = {"name": "DOOMED", "value": "1"}
 

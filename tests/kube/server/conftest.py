@@ -9,7 +9,7 @@ import pytest
 from kubectl_rollsafe.kube import differences, fieldsets, objects, paths, podspecs
 from kubectl_rollsafe.kube.causes import RefusedError
 from kubectl_rollsafe.kube.server import apply, storage
-from tools.differential import fields
+from tests.differential import fields
 
 APPLY = "application/apply-patch+yaml"
 

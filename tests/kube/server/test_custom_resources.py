@@ -8,8 +8,8 @@ from kubectl_rollsafe.errors import UndecidedError
 from kubectl_rollsafe.kube import objects
 from kubectl_rollsafe.kube.causes import Reason, RefusedError
 from kubectl_rollsafe.kube.server import apply, storage
+from tests.differential.fields import either, some, struct
 from tests.support import plane
-from tools.differential.fields import either, some, struct
 
 TEXT = {"type": "string"}
 TEXTS = {"type": "object", "additionalProperties": TEXT}

@@ -9,8 +9,8 @@ import pytest
 from kubectl_rollsafe.kube import differences, objects, paths
 from kubectl_rollsafe.kube.causes import RefusedError
 from kubectl_rollsafe.kube.server import apply, migration, storage
+from tests.differential import edits, workloads
 from tests.support import plane
-from tools.differential import edits, workloads
 
 SEEDS = range(int(os.environ.get("ORACLE_SEEDS", 48)))
 STRATEGIC = "application/strategic-merge-patch+json"

@@ -10,7 +10,7 @@ from kubectl_rollsafe.files import manifests
 from kubectl_rollsafe.kube import objects
 from kubectl_rollsafe.kube.causes import RefusedError
 from kubectl_rollsafe.kube.server import apply, storage
-from tools.differential import workloads
+from tests.differential import workloads
 
 (CASES,) = manifests.load_yaml(Path(__file__).with_name("kinds.yaml").read_bytes(), "kinds.yaml")
 ROUNDS = 120

@@ -8,8 +8,8 @@ import pytest
 
 from kubectl_rollsafe.kube import gotypes, objects, paths, strategic
 from kubectl_rollsafe.kube.server import noop
+from tests.differential import edits, workloads
 from tests.support.builders import config_map, workload
-from tools.differential import edits, workloads
 
 APPLY = "application/apply-patch+yaml"
 STRATEGIC = "application/strategic-merge-patch+json"

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from kubectl_rollsafe.kube import objects
-from tools.differential import judge
-from tools.differential.cases import Case
-from tools.differential.cluster import Sandbox
-from tools.differential.judge import Result
+from tests.differential import judge
+from tests.differential.cases import Case
+from tests.differential.cluster import Sandbox
+from tests.differential.judge import Result
 
 _LEAST_EXACT = 0.995
 _LEAST_PACED = 0.99

@@ -4,8 +4,8 @@ from random import Random
 
 from kubectl_rollsafe.kube import objects, podspecs
 from kubectl_rollsafe.kube.objects import Object
-from tools.differential import fields
-from tools.differential.fields import Draw, either, struct
+from tests.differential import fields
+from tests.differential.fields import Draw, either, struct
 
 KINDS = ("Deployment", "StatefulSet", "DaemonSet", "Pod")
 

@@ -9,9 +9,9 @@ from typing import Any
 
 from kubectl_rollsafe.kube import objects, podspecs
 from kubectl_rollsafe.kube.objects import Object
+from tests.differential import fields, workloads
+from tests.differential.cases import Case, Writer
 from tests.support import settling
-from tools.differential import fields, workloads
-from tools.differential.cases import Case, Writer
 
 _STRATEGIC = "application/strategic-merge-patch+json"
 # A workload that is not done and has not moved for this long is stuck, as on a pod that is refused.

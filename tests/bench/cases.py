@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 
 from kubectl_rollsafe.impact.wording import counted
-from tools.bench.fleet import REPLICAS, Fleet, changed
-from tools.bench.timing import Command
+from tests.bench.fleet import REPLICAS, Fleet, changed
+from tests.bench.timing import Command
 
 
 def preview(fleet: Fleet, size: int, *flags: str | Path) -> Command:

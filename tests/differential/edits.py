@@ -6,8 +6,8 @@ from typing import Any
 
 from kubectl_rollsafe.kube import objects, podspecs
 from kubectl_rollsafe.kube.objects import Object
-from tools.differential import fields, workloads
-from tools.differential.fields import Draw
+from tests.differential import fields, workloads
+from tests.differential.fields import Draw
 
 Edit = Callable[[Random, Object], None]
 

@@ -16,11 +16,11 @@ from typing import Any
 
 from kubectl_rollsafe.kube import objects, secrets
 from kubectl_rollsafe.kube.objects import Object
+from tests.bench.timing import Command
 from tests.support import builders, changes, cli, clusters
 from tests.support.changes import admission, schemas, traffic
 from tests.support.changes.change import Change
 from tests.support.plane import definition
-from tools.bench.timing import Command
 
 Work = Callable[[Path, int], Command]
 

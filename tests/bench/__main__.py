@@ -12,11 +12,11 @@ from pathlib import Path
 
 from tabulate import tabulate
 
+from tests.bench import cases, growth, rehearsal
+from tests.bench.fleet import REPLICAS, Fleet, Original, originals
+from tests.bench.timing import Command, Cost, Timer
 from tests.support import tools
 from tests.support.plane import Plane
-from tools.bench import cases, growth, rehearsal
-from tools.bench.fleet import REPLICAS, Fleet, Original, originals
-from tools.bench.timing import Command, Cost, Timer
 
 # A short command varies more from run to run, and is cheap to repeat.
 _MORE_WHEN_SHORT = 5
@@ -45,7 +45,7 @@ class Row:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="python -m tools.bench", description=__doc__)
+    parser = argparse.ArgumentParser(prog="python -m tests.bench", description=__doc__)
     parser.add_argument("--size", type=int, default=1000, help="Deployments; a multiple of 10")
     parser.add_argument("--runs", type=int, default=3, help="of each command, for its median")
     parser.add_argument("--only", choices=_PARTS, action="append", help="one part of the rows")

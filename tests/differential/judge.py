@@ -7,7 +7,7 @@ from typing import NamedTuple
 from kubectl_rollsafe.kube import gotypes, objects
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.server import semantic
-from tools.differential.cases import Case
+from tests.differential.cases import Case
 
 _BOOKKEEPING = (
     "kubectl.kubernetes.io/last-applied-configuration",

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from kubectl_rollsafe.kube import objects
 from kubectl_rollsafe.kube.objects import Object
-from tools.differential import edits, workloads
+from tests.differential import edits, workloads
 
 
 class Writer(NamedTuple):

@@ -1,4 +1,4 @@
-"""`python -m tools.differential --cases 2000 --seed 1 --minors 31,34`."""
+"""`python -m tests.differential --cases 2000 --seed 1 --minors 31,34`."""
 
 import argparse
 import sys
@@ -8,15 +8,15 @@ from pathlib import Path
 
 from tabulate import tabulate
 
+from tests.differential import cases, runner
+from tests.differential.judge import Result
 from tests.support.plane import Plane
-from tools.differential import cases, runner
-from tools.differential.judge import Result
 
 _BATCH = 250
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="python -m tools.differential")
+    parser = argparse.ArgumentParser(prog="python -m tests.differential")
     parser.add_argument("--cases", type=int, default=2000, help="in all, shared among the minors")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--minors", type=_numbers, default=[31, 34], help="such as 31,34")
