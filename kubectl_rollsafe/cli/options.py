@@ -3,10 +3,12 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from kubectl_rollsafe.cli import output
 from kubectl_rollsafe.cluster import api, kubeconfig
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.cluster.live.local import LocalLive
@@ -14,8 +16,8 @@ from kubectl_rollsafe.cluster.live.remote import RemoteLive
 from kubectl_rollsafe.cluster.scope import Scope
 from kubectl_rollsafe.errors import InputError
 from kubectl_rollsafe.files import approvals as approval_files
-from kubectl_rollsafe.files import manifests, stored
-from kubectl_rollsafe.impact import gate
+from kubectl_rollsafe.files import atomic, manifests, stored
+from kubectl_rollsafe.impact import gate, wording
 from kubectl_rollsafe.impact.results import Report
 from kubectl_rollsafe.kube import paths, selectors
 from kubectl_rollsafe.kube.selectors import Selector
@@ -23,6 +25,7 @@ from kubectl_rollsafe.operators.profiles import catalog
 from kubectl_rollsafe.operators.profiles.model import Compare, Profile, WriteMode
 from kubectl_rollsafe.operators.writers import Overrides
 from kubectl_rollsafe.predict.settings import DryRun, Settings
+from kubectl_rollsafe.report import masking
 
 Targets = Annotated[list[str] | None, typer.Argument(metavar="TYPE[/NAME]", hidden=True)]
 Filenames = Annotated[
@@ -127,12 +130,37 @@ class GateFlags:
         str,
         typer.Option("--fail-on", metavar="LIST", help="restart (any), avoidable, downtime."),
     ] = "restart"
+    save_accept: Annotated[
+        Path | None,
+        typer.Option("--save-accept", metavar="FILE", help="Save the approvals that would pass."),
+    ] = None
 
     def load(self) -> Callable[[Report], Report]:
-        """Reads the approvals now, so that a mistake in them costs no run."""
+        """The gate, as a function of a report. A mistake in the flags is refused before any run."""
         approved = () if self.accept is None else approval_files.read(self.accept)
-        fail_on = gate.parse(self.fail_on)
-        return lambda report: gate.applied(report, approved, fail_on)
+        fail_on, target = gate.parse(self.fail_on), self.save_accept
+        if target and self.accept and target.resolve() == Path(self.accept).resolve():
+            raise InputError(f"--save-accept {target} would write over --accept; name another file")
+        atomic.require_writable(target)
+
+        def gated(report: Report) -> Report:
+            report = gate.applied(report, approved, fail_on)
+            if target:
+                _save_approvals(report, target)
+            return report
+
+        return gated
+
+
+def _save_approvals(report: Report, file: Path) -> None:
+    # Masked even with --show-secrets, since the file is meant to be committed.
+    entries = (*report.approved, *masking.masked(report).unapproved)
+    atomic.write_private(file, approval_files.dump(entries))
+    said = f"saved {wording.counted(len(entries), 'approval')} to {file}"
+    reasons = sum(each.lacks_reason for each in entries)
+    output.say(f"{said}; write the reason for {reasons} of them" if reasons else said)
+    if left := [gap.what for gap in report.unseen if not gap.subject]:
+        output.say(f"no approval can stand in for what was not seen: {wording.listed(left, 3)}")
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,9 @@
-"""How two states of an object differ, the books that servers and writers keep aside."""
+"""How two states of an object differ, apart from what servers and writers record in it."""
 
 from collections.abc import Iterable
 
 from kubectl_rollsafe.kube import bookkeeping, differences, gotypes, objects, paths, podspecs
-from kubectl_rollsafe.kube.causes import Cause
+from kubectl_rollsafe.kube.causes import Cause, Reason
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.operators.profiles.model import Behaviour, Holder
 
@@ -33,3 +33,21 @@ def distinct(causes: Iterable[Cause]) -> tuple[Cause, ...]:
     for cause in causes:
         found.setdefault(cause.path, cause)
     return tuple(found.values())
+
+
+def comes_with_any_release(cause: Cause) -> bool:
+    """Whether it is a version label or a CRD's description, which nobody needs to review."""
+    match cause.path:
+        case (*_, "metadata", "labels" | "annotations", str(name)):
+            is_plain = cause.reason in (Reason.CHANGED, Reason.ADDED, Reason.REMOVED)
+            return is_plain and podspecs.is_version_label(name)
+    return is_description(cause)
+
+
+def is_description(cause: Cause) -> bool:
+    """Whether it is the text for people in a CRD's schema."""
+    match cause.path:
+        case ("spec", "versions", _, "schema", "openAPIV3Schema", *inner, "description"):
+            is_text = all(isinstance(each, str | None) for each in (cause.before, cause.after))
+            return is_text and "default" not in inner and "enum" not in inner
+    return False

@@ -5,6 +5,7 @@ from enum import IntEnum, StrEnum
 from typing import Any, Self, Unpack
 
 from kubectl_rollsafe.errors import Gap, UndecidedError
+from kubectl_rollsafe.files.approvals import Approval
 from kubectl_rollsafe.impact.details import ItemDetails, ReportDetails
 from kubectl_rollsafe.impact.findings import Code, Finding, Severity
 from kubectl_rollsafe.impact.rules import course
@@ -230,6 +231,9 @@ class Report:
     unseen: tuple[Gap, ...] = ()
     notes: tuple[str, ...] = ()
     details: ReportDetails = field(default_factory=ReportDetails)
+    # The entries of --accept that match something, and the further ones that a pass would take.
+    approved: tuple[Approval, ...] = ()
+    unapproved: tuple[Approval, ...] = ()
     # Those that the run has read. They are kept out of everything that is shown.
     secret_values: frozenset[bytes] = field(default=frozenset(), repr=False)
 

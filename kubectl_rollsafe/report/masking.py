@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from kubectl_rollsafe.files.approvals import Approval
 from kubectl_rollsafe.impact import changes
 from kubectl_rollsafe.impact.findings import Finding
 from kubectl_rollsafe.impact.results import Item, Report
@@ -52,6 +53,7 @@ def masked(report: Report) -> Report:
         report,
         items=tuple(_filtered(item, known) for item in report.items),
         notes=tuple(map(known.text, report.notes)),
+        unapproved=tuple(_approval(each, known) for each in report.unapproved),
         unseen=tuple(
             gap._replace(reason=known.text(gap.reason), next=known.text(gap.next))
             for gap in report.unseen
@@ -85,16 +87,10 @@ def _filtered(item: Item, known: SecretFilter) -> Item:
         old, new = known.value(before), known.value(after)
         return {"before": old, "after": new if new == after else _marked(before, after, old, new)}
 
-    def step(own: paths.Step, parent: paths.Step) -> paths.Step:
-        """The steps into a config file or a list are made of its content."""
-        if isinstance(own, paths.Match) and parent not in podspecs.CONTAINER_LISTS:
-            return own._replace(value=known.text(own.value))
-        return known.text(own) if isinstance(own, str) and not is_ordinary(own) else own
-
     def cause(one: Cause) -> Cause:
         return replace(
             one,
-            path=tuple(map(step, one.path, ("", *one.path))),
+            path=_path(one.path, known),
             note=one.note and known.text(one.note),
             **both(one.before, one.after),
         )
@@ -131,6 +127,27 @@ def _filtered(item: Item, known: SecretFilter) -> Item:
         own_findings=findings(item.own_findings),
         own_notes=tuple(map(known.text, item.own_notes)),
     )
+
+
+def _path(path: paths.Path, known: SecretFilter) -> paths.Path:
+    """The steps into a config file or a list are made of its content, and so are filtered too."""
+
+    def step(own: paths.Step, parent: paths.Step) -> paths.Step:
+        if isinstance(own, paths.Match) and parent not in podspecs.CONTAINER_LISTS:
+            return own._replace(value=known.text(own.value))
+        return known.text(own) if isinstance(own, str) and not is_ordinary(own) else own
+
+    return tuple(map(step, path, ("", *path)))
+
+
+def _approval(approval: Approval, known: SecretFilter) -> Approval:
+    """The approval with `[*]` for each step of a path that holds a Secret's value."""
+
+    def public(path: paths.Path) -> paths.Path:
+        steps = zip(path, _path(path, known), strict=True)
+        return tuple(own if own == shown else paths.ANY for own, shown in steps)
+
+    return replace(approval, paths=tuple(dict.fromkeys(map(public, approval.paths))))
 
 
 def _marked(before: Any, after: Any, old: Any, new: Any) -> Any:

@@ -14,7 +14,7 @@ from kubectl_rollsafe.kube.rollouts.pace import Availability
 
 # A rule claims these as it claims a path.
 CREATION, DELETION = "(creation)", "(deletion)"
-APPROVE = "approve it with `outcomes: [unknown]` and a reason"
+APPROVE = "approve its outcome unknown in the file of --accept"
 
 
 class Lost(NamedTuple):

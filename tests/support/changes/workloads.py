@@ -176,7 +176,7 @@ CHANGES = {
         1,
         {"deployment/web": ["downtime"]},
         approvals=[approval("deployment/web", paths=[IMAGE])],
-        says="no approval has `findings: [downtime]`",
+        says="the finding downtime is not approved",
     ),
     "downtime is approved by name": Change(
         [workload()],

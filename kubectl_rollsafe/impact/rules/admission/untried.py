@@ -46,7 +46,7 @@ def _gap(check: Check, doing: str, right: str) -> Gap:
     key = check.keys[0]
     step = (
         f"Preview on the cluster, as a user who may {right}. Or, if it never does, approve "
-        f"{key} with `outcomes: [unknown]` and a reason, which settles all its objects."
+        f"{key} as unknown in the file of --accept, which settles all its objects."
     )
     return Gap("", f"{key} {doing}, and no dry-run has tried that", step, key)
 

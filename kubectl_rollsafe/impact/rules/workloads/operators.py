@@ -9,6 +9,7 @@ from kubectl_rollsafe.impact import changes, hazards, wording
 from kubectl_rollsafe.impact.changeset import ChangeSet
 from kubectl_rollsafe.impact.results import Item
 from kubectl_rollsafe.impact.rules.config import files
+from kubectl_rollsafe.impact.rules.rule import APPROVE
 from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.kube import fieldsets, kinds, objects, podspecs, rbac, resources, sight
 from kubectl_rollsafe.kube.causes import under
@@ -39,8 +40,8 @@ def uncovered(change: ChangeSet) -> Iterator[Gap]:
             continue
         key = objects.key(operator)
         reason = f"it looks like an operator, {why}, and the workloads that it writes are not in -f"
-        approve = f"Or approve {key} in an --accept file, with `outcomes: [unknown]` and a reason."
-        yield Gap(f"what {key} manages", reason, f"{hazards.REHEARSE} {approve}", key)
+        step = f"{hazards.REHEARSE} Or, for the operator, {APPROVE}."
+        yield Gap(f"what {key} manages", reason, step, key)
 
 
 def among(found: Sequence[Object]) -> list[Object]:
