@@ -103,4 +103,5 @@ def _merged(reports: Mapping[str, Report], failures: list[Gap], names: list[str]
         (*failures, *unseen),
         tuple(notes),
         {"contexts": {name: dict(report.details) for name, report in reports.items()}},
+        tuple(release for report in reports.values() for release in report.releases),
     ).knowing(*(report.secret_values for report in reports.values()))

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from kubectl_rollsafe import __version__, gcpause
+from kubectl_rollsafe import __version__, gcpause, progress
 from kubectl_rollsafe.cli import (
     backfill,
     binding,
@@ -21,6 +21,7 @@ from kubectl_rollsafe.cli import (
     stabilize,
     verify,
 )
+from kubectl_rollsafe.cli.help import GroupedCommand
 from kubectl_rollsafe.errors import RollsafeError, UndecidedError
 from kubectl_rollsafe.impact.results import ExitCode
 
@@ -65,11 +66,13 @@ def run(arguments: Sequence[str]) -> int:
         # Only the type: an unexpected message could quote a Secret.
         hint = "This is a bug; ROLLSAFE_TRACEBACK=1 shows where."
         output.say(f"error: stopped by an unexpected {type(error).__name__}. {hint}")
+    finally:
+        progress.end()
     return ExitCode.FAILED
 
 
 def application(wanted: str = "") -> typer.core.TyperGroup:
-    """With only the `wanted` command, if that is one: each takes time to build."""
+    """The command line. If `wanted` is a command it has only that, since each is slow to build."""
     app = typer.Typer(
         add_completion=False,
         rich_markup_mode=None,
@@ -78,7 +81,7 @@ def application(wanted: str = "") -> typer.core.TyperGroup:
     app.callback()(_root)
     for name, command in COMMANDS.items():
         if name == wanted or wanted not in COMMANDS:
-            app.command(name)(command)
+            app.command(name, cls=GroupedCommand)(command)
     return typer.main.get_group(app)
 
 
@@ -93,7 +96,7 @@ def _misuse(problem: str, first: str) -> str:
 
 
 def _as_kubectl_reads(arguments: Sequence[str]) -> list[str]:
-    """kubectl takes `-o=json` for `-o json`. What follows `--` is not ours."""
+    """The arguments with `-o=json` split, as kubectl reads it. Those after `--` stay."""
     end = arguments.index("--") if "--" in arguments else len(arguments)
     own = (
         word.split("=", 1) if re.match("-[flnov]=", word) else [word] for word in arguments[:end]

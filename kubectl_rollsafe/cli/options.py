@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from kubectl_rollsafe import progress
 from kubectl_rollsafe.cli import output
 from kubectl_rollsafe.cluster import api, kubeconfig
 from kubectl_rollsafe.cluster.live import Live
@@ -17,7 +18,7 @@ from kubectl_rollsafe.cluster.scope import Scope
 from kubectl_rollsafe.errors import InputError
 from kubectl_rollsafe.files import approvals as approval_files
 from kubectl_rollsafe.files import atomic, manifests, stored
-from kubectl_rollsafe.impact import gate, wording
+from kubectl_rollsafe.impact import gate, versions, wording
 from kubectl_rollsafe.impact.results import Report
 from kubectl_rollsafe.kube import paths, selectors
 from kubectl_rollsafe.kube.selectors import Selector
@@ -88,6 +89,9 @@ class SourceFlags:
 
     def open(self, *, writable: bool = False) -> Live:
         """The live objects: from the --live files if there are any, or else from the cluster."""
+        progress.step("reading the live objects")
+        if self.verbosity:
+            progress.end()  # the log of requests shows it better
         if self.live:
             return LocalLive(self.live, recursive=self.recursive)
         options = kubeconfig.Options(
@@ -144,7 +148,7 @@ class GateFlags:
         atomic.require_writable(target)
 
         def gated(report: Report) -> Report:
-            report = gate.applied(report, approved, fail_on)
+            report = versions.named(gate.applied(report, approved, fail_on))
             if target:
                 _save_approvals(report, target)
             return report

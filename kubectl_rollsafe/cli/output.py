@@ -9,6 +9,7 @@ from typing import Annotated, Literal, TextIO
 
 import typer
 
+from kubectl_rollsafe import progress
 from kubectl_rollsafe.errors import RollsafeError
 from kubectl_rollsafe.files import atomic
 from kubectl_rollsafe.impact.results import Report
@@ -28,20 +29,6 @@ class OutputFlags:
         ),
     ] = "table"
     show_secrets: ShowSecrets = False
-
-
-@dataclass(frozen=True)
-class PreviewOutputFlags:
-    output: Annotated[
-        Format,
-        typer.Option(
-            "--output",
-            "-o",
-            metavar="FORMAT",
-            help="table, wide, json, yaml, markdown, diff or patch.",
-        ),
-    ] = Format.TABLE
-    show_secrets: ShowSecrets = False
     save_report: Annotated[
         Path | None,
         typer.Option("--save-report", metavar="FILE", help="Also save the report as JSON."),
@@ -51,21 +38,35 @@ class PreviewOutputFlags:
         atomic.require_writable(self.save_report)
 
 
-def show(report: Report, flags: OutputFlags | PreviewOutputFlags, layout: Layout) -> int:
-    """Print a report, and return its exit code."""
+@dataclass(frozen=True)
+class PreviewOutputFlags(OutputFlags):
+    output: Annotated[
+        Format,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="FORMAT",
+            help="table, wide, json, yaml, markdown, diff or patch.",
+        ),
+    ] = Format.TABLE  # type: ignore[assignment]
+
+
+def show(report: Report, flags: OutputFlags, layout: Layout) -> int:
+    """Prints a report, and returns its exit code. Call it last, so that the two always agree."""
     form = Format(flags.output)
     shown = report if flags.show_secrets else masking.masked(report)
+    if flags.save_report:
+        atomic.write_private(flags.save_report, formats.render(shown, Format.JSON, layout))
     write(formats.render(shown, form, layout))
     if form in (Format.DIFF, Format.PATCH):
         for line in changes.labels(shown, of_patches=form == Format.PATCH):
             say(line)
-    if isinstance(flags, PreviewOutputFlags) and flags.save_report:
-        atomic.write_private(flags.save_report, formats.render(shown, Format.JSON, layout))
     return report.exit_code
 
 
 def write(text: str) -> None:
-    """A reader that has left, like `head`, changes nothing about the verdict."""
+    """Writes to stdout. A reader that has left, like `head`, changes no verdict."""
+    progress.end()
     try:
         _send(sys.stdout, text)
     except BrokenPipeError:
@@ -76,18 +77,25 @@ def write(text: str) -> None:
 
 
 def write_data(text: str) -> None:
-    """For manifests, which are UTF-8 whatever the locale: an escape would change a value."""
+    """Writes manifests, in UTF-8 whatever the locale: an escape would change a value."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="\n")
     write(text)
 
 
 def say(line: str) -> None:
-    """One line of progress or explanation."""
+    """Writes one line to stderr."""
     try:
-        _send(sys.stderr, f"{printable(line)}\n")
+        with progress.paused():
+            _send(sys.stderr, f"{printable(line)}\n")
     except OSError:
         _discard(sys.stderr)
+
+
+def announce(step: str) -> None:
+    """Says a step of long work, even into a log. A terminal has the time so far below it."""
+    say(step)
+    progress.step("")
 
 
 def _send(stream: TextIO | None, text: str) -> None:
@@ -98,5 +106,5 @@ def _send(stream: TextIO | None, text: str) -> None:
 
 
 def _discard(stream: TextIO) -> None:
-    """Or Python would fail once more, in flushing it at exit."""
+    """Points a broken stream at the null device, or Python would fail to flush it at exit."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -42,7 +42,6 @@ def command(
     from kubectl_rollsafe.cli import rehearsing
 
     done = rehearsing.rehearsed(release, flags, source, words or [])
-    exit_code = output.show(gated(done.report), shown, rehearsals.page)
     if flags.save_desired:
         atomic.write_private(flags.save_desired, manifests.dump(done.renders))
         output.say(f"saved {wording.counted(len(done.renders), 'object')} to {flags.save_desired}")
@@ -55,7 +54,7 @@ def command(
         atomic.write_private(flags.save_plan, plans.script(done.plan, done.report))
         flags.save_plan.chmod(0o700)
         output.say(f"saved the plan to {flags.save_plan}")
-    return exit_code
+    return output.show(gated(done.report), shown, rehearsals.page)
 
 
 def _check(release: ReleaseFlags, flags: RehearsalFlags, words: list[str]) -> None:

@@ -47,7 +47,7 @@ def rehearsed(
 
     def of_cluster(each: SourceFlags) -> Report:
         def say(line: str) -> None:
-            output.say(f"{each.context}: {line}" if flags.contexts else line)
+            output.announce(f"{each.context}: {line}" if flags.contexts else line)
 
         done = run.rehearse(*request.prepared(each, say), workers, say)
         results.append(done)
@@ -153,7 +153,7 @@ def _require_sandbox(words: list[str], env: dict[str, str], *, download: bool) -
                 "a command after -- cannot run in the container that holds the rehearsal; build "
                 "an image of it, and name that with --image"
             )
-        engine.prepare(download=download, progress=output.say)
+        engine.prepare(download=download, progress=output.announce)
     isolation.wrapper()
     if words:
         reading.require_program(words[0], env.get("PATH"))

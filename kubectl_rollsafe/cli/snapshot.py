@@ -38,7 +38,7 @@ def command(
     atomic.require_writable(to)
     live = source.open()
     scope = source.scope(live, targets)
-    output.say(f"reading {live.source}")
+    output.announce(f"reading {live.source}")
     whole = capture.of(live, scope.namespace)
     taken = snapshot.within(whole, scope)
     taken = taken if with_secrets else snapshot.withheld(taken, whole)

@@ -61,5 +61,5 @@ def command(
         else None,
     )
     gated = gate.load()
-    report = run.verify(snapshot, source.open(), settings, output.say)
+    report = run.verify(snapshot, source.open(), settings, output.announce)
     return output.show(gated(report), shown, rehearsals.verification_page)

@@ -10,6 +10,7 @@ import sys
 from datetime import datetime
 from pathlib import Path
 
+from kubectl_rollsafe import progress
 from kubectl_rollsafe.cluster import credentials
 from kubectl_rollsafe.cluster.credentials import Credential
 from kubectl_rollsafe.cluster.kubeconfig import Entry
@@ -42,13 +43,14 @@ def run(plugin: Entry, cluster: Entry) -> Credential:
     who = f"credential plugin {command}"
     try:
         # stderr is the user's own, for login prompts.
-        done = subprocess.run(
-            [program, *plugin.texts("args")],
-            env=environment,
-            stdin=None if spec["interactive"] else subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            check=False,
-        )
+        with progress.paused():
+            done = subprocess.run(
+                [program, *plugin.texts("args")],
+                env=environment,
+                stdin=None if spec["interactive"] else subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                check=False,
+            )
     except FileNotFoundError:
         hint = " ".join(plugin.text("installHint").split())
         raise ClusterError(f"{who} is not installed{': ' if hint else ''}{hint}") from None

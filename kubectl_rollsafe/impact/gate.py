@@ -43,7 +43,7 @@ def applied(report: Report, approvals: Sequence[Approval], fail_on: frozenset[Fa
     today = datetime.now(UTC).date()
     expired = [each for each in approvals if each.until and each.until < today]
     gate = _Gate(report, [each for each in approvals if each not in expired], fail_on)
-    items = tuple(gate.hearing(item).decided() if _fails(item) else item for item in report.items)
+    items = tuple(gate.hearing(item).decided() if item.fails else item for item in report.items)
     closed = {gap: by for gap in report.unseen if (by := gate.closer(gap, gap.context))}
     unseen = tuple(gate.explained(gap) for gap in report.unseen if gap not in closed)
     idle = (each for each in gate.approvals if each not in gate.used)
@@ -59,7 +59,7 @@ def applied(report: Report, approvals: Sequence[Approval], fail_on: frozenset[Fa
         unseen=unseen,
         notes=(*report.notes, *notes),
         approved=tuple(each for each in gate.approvals if each in gate.used),
-        unapproved=gate.missing([i for i in items if i.blocking or i.undetermined], unseen),
+        unapproved=gate.missing([item for item in items if item.fails], unseen),
     )
 
 
@@ -234,10 +234,6 @@ class _Hearing:
                 return
         if others := _uncovered(item, approvals):
             yield _no_approval_covers(item, others)
-
-
-def _fails(item: Item) -> bool:
-    return item.disruptive or item.outcome == Outcome.UNKNOWN
 
 
 def _needs_its_outcome(item: Item) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from kubectl_rollsafe.impact import wording
 from kubectl_rollsafe.impact.findings import Code, Finding, Severity
-from kubectl_rollsafe.kube import kinds, paths
+from kubectl_rollsafe.kube import kinds, objects, paths
 from kubectl_rollsafe.kube.causes import Cause
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.operators import podrecords
@@ -104,3 +104,14 @@ def sections_gone(sections: Iterable[str], files: Iterable[str]) -> Finding:
         f"No {', '.join(sections)} is left in {', '.join(files)}, which pods read at start.",
         "Have the operator restore it before any pod restarts.",
     )
+
+
+def downtime_ahead(workload: Object, pods: int) -> Finding:
+    if objects.dig(workload, "spec", "strategy", "type") == "Recreate":
+        why, remedy = "its strategy is Recreate", "drop that strategy"
+    elif pods == 1:
+        why, remedy = "its only pod stops before the next one starts", "run more pods"
+    else:
+        why, remedy = "its maxUnavailable lets all its pods stop together", "lower that"
+    step = f"Plan a window for each upgrade, or {remedy}."
+    return Code.DOWNTIME(f"It is down at its next roll, since {why}.", step)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from enum import IntEnum, StrEnum
-from typing import Any, Self, Unpack
+from typing import Any, NamedTuple, Self, Unpack
 
 from kubectl_rollsafe.errors import Gap, UndecidedError
 from kubectl_rollsafe.files.approvals import Approval
@@ -63,6 +63,14 @@ class Alternative:
     binding: bool = False
 
 
+class Upgraded(NamedTuple):
+    """A release that a change upgrades. A version is None where it is not known."""
+
+    name: str
+    installed: str | None
+    new: str | None
+
+
 @dataclass(frozen=True)
 class Item:
     """One object in a report: what was assumed about it, and the judge's verdict.
@@ -93,6 +101,7 @@ class Item:
     availability: Availability | None = None
     # It is the operator that is being upgraded, and no user waits for its pod.
     is_operator: bool = False
+    is_hook: bool = False
     # Only in a report on several clusters.
     context: str | None = None
     # Approved with --accept, or let through by --fail-on.
@@ -199,6 +208,10 @@ class Item:
         return self.outcome == Outcome.UNKNOWN and not self.accepted
 
     @property
+    def fails(self) -> bool:
+        return self.blocking or self.undetermined
+
+    @property
     def is_write(self) -> bool:
         """Whether the object comes, goes or changes."""
         timeline = self.timeline
@@ -231,6 +244,7 @@ class Report:
     unseen: tuple[Gap, ...] = ()
     notes: tuple[str, ...] = ()
     details: ReportDetails = field(default_factory=ReportDetails)
+    releases: tuple[Upgraded, ...] = ()
     # The entries of --accept that match something, and the further ones that a pass would take.
     approved: tuple[Approval, ...] = ()
     unapproved: tuple[Approval, ...] = ()

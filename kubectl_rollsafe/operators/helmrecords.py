@@ -33,6 +33,7 @@ class Release:
     # The record of an operation that has not ended.
     pending: Object | None = None
     chart: str = ""
+    version: str | None = None
     is_first: bool = False
     # What its templates use, and its values, which `tpl` may render. Subcharts are not recorded.
     upgrade_inputs: tuple[str, ...] = ()
@@ -69,6 +70,7 @@ def current(records: Iterable[Object], name: ReleaseName) -> Release | None:
         was_server_side=base.get("apply_method") == "ssa",
         pending=ordered[-1] if _status(ordered[-1]).startswith("pending-") else None,
         chart=str(objects.dig(base, "chart", "metadata", "name")),
+        version=str(objects.dig(base, "chart", "metadata", "version") or "") or None,
         is_first=base.get("version") == 1,
         upgrade_inputs=upgrade_inputs,
         cluster_inputs=cluster_inputs,
@@ -92,9 +94,8 @@ def extract(record: Object) -> tuple[str, Callable[[str], str]] | None:
     if release is None or not isinstance(manifest := release.get("manifest", ""), str):
         return None
     kept = {k: v for k, v in release.items() if k in ("namespace", "version", "apply_method")}
-    about = {
-        key: objects.dig(release, "chart", "metadata", key) for key in ("name", "dependencies")
-    }
+    names = "name", "version", "dependencies"
+    about = {key: objects.dig(release, "chart", "metadata", key) for key in names}
     kept["chart"] = {"metadata": about | {"dependencies": bool(about["dependencies"])}}
     kept["config"] = [f"{{{{ {used} }}}}" for inputs in _inputs(release) for used in inputs]
 

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+from kubectl_rollsafe import progress
 from kubectl_rollsafe.cluster import concurrency
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.errors import Gap, InputError, Lack, UndecidedError
 from kubectl_rollsafe.files.manifests import Document
-from kubectl_rollsafe.impact import evidence, judge
+from kubectl_rollsafe.impact import evidence, judge, wording
 from kubectl_rollsafe.impact.case import Case
 from kubectl_rollsafe.impact.results import Alternative, Evidence, Item, Report
 from kubectl_rollsafe.impact.verdicts import Outcome
@@ -65,6 +66,7 @@ class Pipeline:
         live = self.store.live
         asks = live.client and self.store.mode != DryRun.CLIENT
         trials = newpods.Trials(live) if asks else None
+        progress.step(f"comparing {wording.counted(len(self.pairs), 'object')}")
         items, unseen = self.gathered(trials)
         refused = {item.key for item in items if item.outcome == Outcome.REJECTED}
         # What the server refuses may be too malformed to read.
@@ -72,9 +74,11 @@ class Pipeline:
         sound = [pair.desired for pair in pairs if objects.key(pair.desired) not in refused]
         case = replace(self._case(items), manifests=sound)
         case = replace(case, try_pods=trials.of) if trials else case
+        progress.step("checking what the changes do to pods")
         found = judge.decide(case)
         notes = (*self.notes, *self.profiles.limits(i.profile for i in found.items if i.pods))
         report = Report("Preview", live.source, found.items, (*found.unseen, *unseen), notes)
+        report = replace(report, releases=self.releases.versions)
         return report.knowing(live.secret_values(report.quoted), self.secret_values)
 
     def gathered(self, trials: newpods.Trials | None = None) -> tuple[list[Item], list[Gap]]:
@@ -159,6 +163,7 @@ class Pipeline:
             return item.judged(evidence.start(live, pair.live).then(refused))
         if pair.hook:
             item = hooks.item_for(live, pair, pair.hook, self._created, self._updated)
+            item = item.changed(is_hook=True)
         else:
             item = self._updated(pair) if pair.live else self._created(pair)
         return helmrules.qualified(upgrade, pair, item) if upgrade else item

@@ -3,11 +3,11 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from itertools import zip_longest
+from difflib import SequenceMatcher
 from typing import Any
 
 from kubectl_rollsafe.errors import Gap
-from kubectl_rollsafe.impact import wording
+from kubectl_rollsafe.impact import changes, wording
 from kubectl_rollsafe.impact.findings import Finding, Severity
 from kubectl_rollsafe.impact.results import Item
 from kubectl_rollsafe.kube import paths, podspecs
@@ -17,7 +17,9 @@ from kubectl_rollsafe.report.page import Line, Style
 # What fits a line of 80 columns, with its indent and an ellipsis at each end.
 _LONGEST_VALUE = 68
 _DIGEST = re.compile(r"(?<![0-9a-f])([0-9a-f]{12})[0-9a-f]{20,}")
-_SHOWN = 12
+SHOWN = 12
+# Beyond this, finding the entries that differ may take long.
+_LONGEST_LIST = 200
 _STYLES = {Severity.ERROR: Style.ERROR, Severity.WARNING: Style.WARNING}
 # Of a container, what says most about a change. None is the whole container.
 _TELLING = ("image", None, "command", "args", "resources", "startupProbe", "readinessProbe")
@@ -32,7 +34,8 @@ def brief(causes: Sequence[Cause]) -> str:
     """For a table cell: `volumes reordered (avoidable)`."""
     if not causes:
         return ""
-    first = min(causes, key=_importance)
+    causes = ranked(causes) or causes
+    first = causes[0]
     more = f", +{len(causes) - 1} more" if len(causes) > 1 else ""
     avoidable = " (avoidable)" if first.avoidable else ""
     subject, verb, where = _subject(first.path), _WORDS.get(first.reason, first.reason), ""
@@ -52,8 +55,13 @@ def _container(path: paths.Path) -> tuple[str, str | None] | None:
     return None
 
 
+def ranked(causes: Sequence[Cause]) -> list[Cause]:
+    """The causes that are worth showing, the one that matters most first."""
+    return sorted((c for c in causes if not changes.is_description(c)), key=_importance)
+
+
 def _importance(cause: Cause) -> tuple[bool, bool, int, bool]:
-    """A release stamps its version on every object, which would hide what else it changes."""
+    # Metadata is last, since a release stamps its version on every object.
     container = _container(cause.path)
     field = container[1] if container else ""
     rank = _TELLING.index(field) if field in _TELLING else len(_TELLING)
@@ -81,18 +89,52 @@ def _subject(path: paths.Path) -> str:
 
 def lines(causes: Sequence[Cause], *, wide: bool) -> Iterator[Line]:
     """Each cause with its values, the one that matters most first."""
-    shown = sorted(causes, key=_importance)[: None if wide else _SHOWN]
-    for cause, following in zip_longest(shown, shown[1:]):
-        yield Line(f"{paths.render(cause.path)}{_remark(cause)}", Style.LITERAL)
-        before, after = _spelled(cause.before, cause.after, wide=wide)
-        if cause.before is not None:
-            yield Line(f"- {before}", Style.REMOVED, depth=1)
-        if cause.after is not None:
-            yield Line(f"+ {after}", Style.ADDED, depth=1)
-        if cause.note and cause.note != (following and following.note):
-            yield Line(wording.sentence(cause.note), depth=1)
-    if len(shown) < len(causes):
-        yield Line(f"... and {len(causes) - len(shown)} more; -o wide shows all.")
+    worthy = ranked(causes)
+    shown = worthy[: None if wide else SHOWN]
+    for cause in shown:
+        yield from values(cause, wide=wide)
+        yield from [Line(wording.sentence(cause.note), depth=1)] if cause.note else ()
+    if len(shown) < len(worthy):
+        yield Line(f"... and {len(worthy) - len(shown)} more; -o wide shows all.")
+
+
+def values(cause: Cause, *, wide: bool, remark: str = "") -> Iterator[Line]:
+    """The path of a cause, and what it loses and gains."""
+    yield Line(f"{paths.render(cause.path)}{remark or _remark(cause)}", Style.LITERAL)
+    before, after = cause.before, cause.after
+    if cause.path[:2] == ("spec", "versions") and _undescribed(before) != _undescribed(after):
+        before, after = _undescribed(before), _undescribed(after)
+    for old, new in [(before, after)] if wide else _edits(before, after, cause.reason):
+        spelled = _spelled(old, new, wide=wide)
+        yield from [Line(f"- {spelled[0]}", Style.REMOVED, depth=1)] if old is not None else ()
+        yield from [Line(f"+ {spelled[1]}", Style.ADDED, depth=1)] if new is not None else ()
+
+
+def _undescribed(schema: Any) -> Any:
+    """A part of a CRD without its descriptions, which are most of its bytes."""
+    if isinstance(schema, list):
+        return list(map(_undescribed, schema))
+    if not isinstance(schema, dict):
+        return schema
+    kept = (k for k, v in schema.items() if k != "description" or not isinstance(v, str))
+    return {key: _undescribed(schema[key]) for key in kept}
+
+
+def _edits(before: Any, after: Any, reason: Reason) -> list[tuple[Any, Any]]:
+    """For a list of words, such as `args`, only the runs that differ. Else the two values."""
+    sides = [side for side in (before, after) if isinstance(side, list)]
+    words = [word for side in sides for word in side]
+    is_short = len(sides) == 2 and len(words) <= _LONGEST_LIST
+    if not is_short or reason == Reason.REORDERED or not all(isinstance(w, str) for w in words):
+        return [(before, after)]
+    found = []
+    for edit, a, b, c, d in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
+        # A flag's value is shown with its flag.
+        is_value = edit == "replace" and a and before[a - 1][:1] == "-" != before[a][:1]
+        runs = before[a - bool(is_value) : b], after[c - bool(is_value) : d]
+        old, new = (" ".join(map(text, run)) or None for run in runs)
+        found += [(old, new)] if edit != "equal" else []
+    return found or [(before, after)]
 
 
 def _remark(cause: Cause) -> str:
@@ -140,17 +182,28 @@ def text(value: Any) -> str:
 
 def finding_lines(findings: Sequence[Finding]) -> Iterator[Line]:
     for finding in findings:
-        style = _STYLES.get(finding.severity, Style.PROSE)
-        yield Line(f"{finding.severity} {finding.code}: {finding.message}", style)
-        if finding.next:
-            yield Line(f"Next: {finding.next}", Style.ADVICE, depth=1)
+        yield finding_line(finding)
+        yield from next_lines(finding.next)
+
+
+def finding_line(finding: Finding) -> Line:
+    style = _STYLES.get(finding.severity, Style.PROSE)
+    return Line(f"{finding.severity} {finding.code}: {finding.message}", style)
+
+
+def next_lines(step: str) -> list[Line]:
+    return [Line(f"Next: {step}", Style.ADVICE, depth=1)] if step else []
 
 
 def unseen_lines(gaps: Sequence[Gap]) -> Iterator[Line]:
+    """The gaps, with each reason and each next step once."""
+    steps: dict[str, dict[str, list[str]]] = {}
     for gap in gaps:
-        yield Line(f"{gap.what}: {gap.reason.removesuffix('.')}.", Style.WARNING)
-        if gap.next:
-            yield Line(f"Next: {gap.next}", Style.ADVICE, depth=1)
+        steps.setdefault(gap.next, {}).setdefault(gap.reason, []).append(gap.what)
+    for step, reasons in steps.items():
+        for reason, names in reasons.items():
+            yield Line(f"{', '.join(names)}: {reason.removesuffix('.')}.", Style.WARNING)
+        yield from next_lines(step)
 
 
 def owner(item: Item) -> str:

@@ -46,7 +46,7 @@ def labels(report: Report, *, of_patches: bool) -> list[str]:
         if item.patch
     ]
     said += [
-        f"{item.key}: {outcomes.verdict(item)}, {outcomes.why(item)}"
+        f"{item.key}: {outcomes.verdict(item)}, {_why(item)}"
         for item in report.worst_first
         if item.disruptive or item.outcome == Outcome.UNKNOWN
     ]
@@ -56,3 +56,8 @@ def labels(report: Report, *, of_patches: bool) -> list[str]:
 
 def _patched(report: Report) -> list[Item]:
     return [item for item in report.worst_first if item.patch and item.patch.body]
+
+
+def _why(item: Item) -> str:
+    gaps = item.verdict.gaps if item.outcome == Outcome.UNKNOWN else ()
+    return item.findings[0].message.removesuffix(".") if gaps else outcomes.why(item)

@@ -1,9 +1,10 @@
 """A report as JSON data. Its keys are a contract."""
 
 from collections import Counter
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from kubectl_rollsafe.impact.results import Item, Report
+from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.kube import paths
 from kubectl_rollsafe.kube.causes import Cause
 from kubectl_rollsafe.kube.objects import Object
@@ -19,6 +20,7 @@ def of(report: Report) -> Object:
         "source": report.source,
         "summary": dict(Counter(str(item.outcome) for item in items if item.outcome)),
         "exitCode": int(report.exit_code),
+        **({"releases": [each._asdict() for each in report.releases]} if report.releases else {}),
         **report.details,
         "notes": list(report.notes),
         "unseen": [{"what": g.what, "reason": g.reason, "next": g.next} for g in report.unseen],
@@ -28,6 +30,8 @@ def of(report: Report) -> Object:
 
 def _item(item: Item) -> Object:
     patch = item.patch
+    if patch and patch.type == "apply" and item.outcome == Outcome.NONE:
+        patch = replace(patch, body=None)  # it is the whole manifest, which for a CRD is large
     return {
         **({"context": item.context} if item.context else {}),
         "apiVersion": item.api_version,

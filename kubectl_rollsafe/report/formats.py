@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from kubectl_rollsafe.files import manifests
 from kubectl_rollsafe.impact.results import Report
-from kubectl_rollsafe.report import changes, document, markdown, terminal
+from kubectl_rollsafe.report import changes, comment, document, markdown, terminal
 from kubectl_rollsafe.report.page import Page
 
 # A command's page for a report; the flag asks for the wide one.
@@ -32,7 +32,9 @@ def render(report: Report, form: Format, layout: Layout) -> str:
             # By way of JSON, so that both formats hold the same plain values.
             return manifests.dump([json.loads(json.dumps(document.of(report)))], ascii_only=True)
         case Format.MARKDOWN:
-            return markdown.render(layout(report, False), report.source)
+            page = layout(report, False)
+            page = comment.page(report, page) if report.kind in comment.KINDS else page
+            return markdown.render(page, report.source)
         case Format.DIFF:
             return changes.diff(report)
         case Format.PATCH:

@@ -7,12 +7,12 @@ from kubectl_rollsafe.impact.findings import Severity
 from kubectl_rollsafe.impact.results import Item, Report
 from kubectl_rollsafe.impact.wording import counted
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.report import causes, outcomes
+from kubectl_rollsafe.report import causes, explanations, outcomes
 from kubectl_rollsafe.report.page import Line, Page, Section, Style
 
 # Enough to tell two apart. Details and the wide table give them whole.
 _SHORT_HASH = 12
-_SHOWN_MOVES = 8
+_SHOWN_MOVES, _MOST_MATCHES = 8, 10
 _DECIDES = {True: "yes", False: "no", None: ""}
 
 
@@ -23,21 +23,22 @@ def page(report: Report, wide: bool) -> Page:
     headers = ["NAMESPACE", "OBJECT", "RECIPE", "STATE", "STORED"]
     headers += ["DESIRED", "OUTCOME"] if ahead else []
     headers += ["RESTARTS-BY-IT", "LOCATION"] if wide else []
-    rows = [
-        [cells[header] for header in headers]
-        for item in items
-        for cells in (_cells(item, entry, wide) for entry in item.details["hashes"] or [{}])
-    ]
+    every = [(item, entry) for item in items for entry in item.details["hashes"] or [{}]]
+    notable = [(item, entry) for item, entry in every if not _is_quiet(item, entry)]
+    listed = every if wide or len(every) - len(notable) <= _MOST_MATCHES else notable
+    cells = (_cells(item, entry, wide) for item, entry in listed)
+    rows = [[each[header] for header in headers] for each in cells]
+    left = len(every) - len(listed)
+    unlisted = f"Not listed: {left} that match. -o wide lists them." if left else ""
     several = len({item.place for item in items} - {""}) > 1
     details = (
-        Section(outcomes.title(item, qualified=several), list(_details(item, wide)))
-        for item in items
+        Section(_title(item, qualified=several), list(_details(item, wide))) for item in items
     )
     sections = [
         *(section for section in details if section.lines),
         *outcomes.general_sections(report),
     ]
-    return Page(headers, rows, sections, _closing(report, ahead=ahead))
+    return Page(headers, rows, sections, _closing(report, ahead=ahead), unlisted)
 
 
 def manifests_page(report: Report, wide: bool) -> Page:
@@ -58,8 +59,19 @@ def manifests_page(report: Report, wide: bool) -> Page:
     return Page(("OBJECT", "RECIPE", "HASH"), rows, sections, closing)
 
 
+def _title(item: Item, *, qualified: bool) -> str:
+    name = explanations.subject(item) if qualified else str(item.key)
+    return ": ".join(filter(None, (name, explanations.how(item))))
+
+
 def _entries(report: Report) -> list[Object]:
     return [entry for item in report.items for entry in item.details["hashes"]]
+
+
+def _is_quiet(item: Item, entry: Object) -> bool:
+    return entry.get("state") == "match" and not (
+        entry["kubernetes"] or _moves(entry) or item.fails
+    )
 
 
 def _moves(entry: Object) -> bool:

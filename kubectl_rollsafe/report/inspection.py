@@ -4,15 +4,15 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from kubectl_rollsafe.impact import wording
-from kubectl_rollsafe.impact.findings import Finding, Severity
+from kubectl_rollsafe.impact.findings import Code, Finding, Severity
 from kubectl_rollsafe.impact.results import Item, Report
 from kubectl_rollsafe.impact.wording import counted
-from kubectl_rollsafe.report import causes, outcomes
+from kubectl_rollsafe.report import causes, explanations, outcomes
 from kubectl_rollsafe.report.page import Line, Page, Section, Style
 
 _HEADERS = ("NAMESPACE", "OBJECT", "MANAGER", "DECIDES BY", "RECORD", "PODS")
 _WIDE_HEADERS = ("WRITE",)
-_NAMED = 3
+_NAMED, _MESSAGES = 3, 3
 
 
 def page(report: Report, wide: bool) -> Page:
@@ -30,7 +30,7 @@ def page(report: Report, wide: bool) -> Page:
 def _groups(report: Report) -> list[list[Item]]:
     groups: dict[tuple[str, str], list[Item]] = {}
     shared = {_name(item) for item in report.items if not item.key.namespace}
-    for item in report.worst_first:
+    for item in sorted(report.worst_first, key=lambda item: not item.has(Code.DOWNTIME)):
         top = item.owner or _name(item)
         groups.setdefault(((item.context or "") if top in shared else item.place, top), []).append(
             item
@@ -73,31 +73,37 @@ def _decides_by(item: Item) -> str:
 
 
 def _by_finding(items: Sequence[Item]) -> list[Section]:
-    """A fleet has the same hazard many times over, so each is explained once."""
+    """A section for each kind of finding, downtime first. A fleet has one many times over."""
     shared: dict[tuple[str, Severity, str], list[tuple[Item, Finding]]] = {}
     for item in items:
         for finding in item.findings:
             shared.setdefault((finding.code, finding.severity, finding.next), []).append(
                 (item, finding)
             )
-    ordered = sorted(shared.items(), key=lambda entry: list(Severity).index(entry[0][1]))
-    return [
-        Section(f"{severity} {code}", [*_instances(found), Line(f"Next: {step}")])
-        for (code, severity, step), found in ordered
-    ]
+    order = sorted(shared, key=lambda key: (key[0] != Code.DOWNTIME, list(Severity).index(key[1])))
+    lines: dict[str, list[Line]] = {}
+    for code, severity, step in order:
+        own = [*_instances(shared[code, severity, step]), Line(f"Next: {step}", Style.ADVICE)]
+        lines.setdefault(f"{severity} {code}", []).extend(own)
+    return [Section(*each) for each in lines.items()]
 
 
 def _instances(found: Sequence[tuple[Item, Finding]]) -> Iterator[Line]:
+    """The first few messages with their objects. Only downtime and errors name them all."""
     names: dict[str, list[str]] = {}
     for item, finding in found:
         names.setdefault(finding.message, []).append(str(item.key))
-    for message, objects in names.items():
-        yield Line(wording.listed(objects, _NAMED), Style.PROSE)
+    is_grave = found[0][1].code == Code.DOWNTIME or found[0][1].severity == Severity.ERROR
+    shown = list(names.items())[: None if is_grave else _MESSAGES]
+    for message, objects in shown:
+        yield Line(wording.listed(objects, len(objects) if is_grave else _NAMED))
         yield Line(message, depth=1)
+    if more := len(found) - sum(len(objects) for _, objects in shown):
+        yield Line(f"... and {counted(more, 'more object')}; -o wide shows all.")
 
 
 def _each(items: Sequence[Item]) -> list[Section]:
-    sections = (Section(outcomes.subject(item), list(_details(item))) for item in items)
+    sections = (Section(explanations.subject(item), list(_details(item))) for item in items)
     return [section for section in sections if section.lines]
 
 
@@ -116,10 +122,12 @@ def _details(item: Item) -> Iterator[Line]:
 def _closing(report: Report) -> str:
     running = [item for item in report.items if item.pods]
     pods = sum(item.pods.total for item in running if item.pods)
-    tally = Counter(finding.severity for item in report.items for finding in item.findings)
-    found = [
-        counted(tally[level], level) for level in (Severity.ERROR, Severity.WARNING) if tally[level]
-    ]
-    verdict = " and ".join(found) or "No hazard found"
+    tally = Counter(f.severity for i in report.items for f in i.findings if f.code != Code.DOWNTIME)
+    levels = (level for level in (Severity.ERROR, Severity.WARNING) if tally[level])
+    found = " and ".join(counted(tally[level], level) for level in levels)
+    total = f"{counted(len(running), 'workload')} with {counted(pods, 'pod')}"
     partial = ", but not everything was seen" if report.unseen else ""
-    return f"{verdict} in {counted(len(running), 'workload')} with {counted(pods, 'pod')}{partial}."
+    if down := [item.key for item in report.worst_first if item.has(Code.DOWNTIME)]:
+        lead = f"Down at the next roll: {wording.listed(down, _NAMED)}."
+        return f"{lead} Beside that, {found or 'no hazard'} in {total}{partial}."
+    return f"{found or 'No hazard found'} in {total}{partial}."

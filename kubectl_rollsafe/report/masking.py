@@ -9,7 +9,7 @@ from typing import Any
 from kubectl_rollsafe.files.approvals import Approval
 from kubectl_rollsafe.impact import changes
 from kubectl_rollsafe.impact.findings import Finding
-from kubectl_rollsafe.impact.results import Item, Report
+from kubectl_rollsafe.impact.results import Item, Report, Upgraded
 from kubectl_rollsafe.impact.timeline import Timeline
 from kubectl_rollsafe.kube import objects, paths, podspecs, secrets
 from kubectl_rollsafe.kube.causes import Cause, Reason
@@ -53,6 +53,10 @@ def masked(report: Report) -> Report:
         report,
         items=tuple(_filtered(item, known) for item in report.items),
         notes=tuple(map(known.text, report.notes)),
+        releases=tuple(
+            Upgraded(name, old and known.text(old), new and known.text(new))
+            for name, old, new in report.releases
+        ),
         unapproved=tuple(_approval(each, known) for each in report.unapproved),
         unseen=tuple(
             gap._replace(reason=known.text(gap.reason), next=known.text(gap.next))

@@ -5,12 +5,22 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 
+class View(Enum):
+    """How much a page tells."""
+
+    TABLE = auto()
+    WIDE = auto()
+    # For a reader who cannot run the command again.
+    COMMENT = auto()
+
+
 class Style(Enum):
     PROSE = auto()
     # Prose that says what to do. Only here can a `command` be our own.
     ADVICE = auto()
     # Never wrapped: a path, or a command to copy.
     LITERAL = auto()
+    YAML = auto()
     REMOVED = auto()
     ADDED = auto()
     # A finding's first line, by severity.
@@ -42,10 +52,15 @@ class Page:
     verdict: str
     # A sentence on what the rows leave out.
     unlisted: str = ""
+    # Further sections that are about no object.
+    appendix: Sequence[Section] = ()
+    # Only Markdown has these: a line above the verdict, and a page that is folded under its own.
+    heading: str = ""
+    fold: "Page | None" = None
 
 
 def printable(text: str) -> str:
-    """Text from objects stays text: no line break, escape sequence or change of direction."""
+    """The text with its line breaks, escape sequences and changes of direction spelled out."""
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)

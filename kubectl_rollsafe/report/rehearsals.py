@@ -18,7 +18,7 @@ def page(report: Report, wide: bool) -> Page:
     endings = (
         s for name, details in each.items() for s in _ending(details, name and f" in {name}")
     )
-    return replace(usual, sections=[*usual.sections, *endings, *remedies.sections(report.details)])
+    return replace(usual, appendix=[*endings, *remedies.sections(report.details)])
 
 
 def _ending(details: Mapping[str, Any], where: str) -> Iterator[Section]:

@@ -35,7 +35,7 @@ def render(page: Page, source: str, *, wide: bool = False) -> str:
     blocks = [[*verdict, *_prose(f"Live objects: {source}", width)]]
     table = _table(page, fit, wide=wide) if page.rows else []
     blocks.append([*table, *_prose(page.unlisted, width)])
-    for section in page.sections:
+    for section in (*page.sections, *page.appendix):
         title = [_painted(part, _BOLD) for part in _prose(section.title, width, "", "    ")]
         blocks.append([*title, *(p for line in section.lines for p in _line(line, width, fit))])
     return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"

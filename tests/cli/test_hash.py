@@ -10,7 +10,7 @@ from kubectl_rollsafe.files import manifests
 from kubectl_rollsafe.kube import objects, paths, secrets
 from kubectl_rollsafe.operators.hashes import recipes
 from kubectl_rollsafe.operators.known.reloader import hashes as reloader
-from tests.support import cli, vectors
+from tests.support import builders, cli, vectors
 from tests.support.cli import EXAMPLES
 
 KUBEBLOCKS, OPENSTACK = EXAMPLES / "kubeblocks-legacy-sidecar", EXAMPLES / "openstack-spec-hash"
@@ -327,3 +327,9 @@ def test_bad_input_is_one_line(run, arguments, problem):
     done = run(*arguments)
     assert (done.returncode, done.stdout, len(done.stderr.splitlines())) == (2, "", 1)
     assert problem in done.stderr
+
+
+def test_many_hashes_that_match_are_only_counted(run):
+    live = [builders.placed(obj, f"team-{n}") for n in range(12) for obj in load(KUBEBLOCKS)]
+    assert "Not listed: 12 that match." in run("--live", live).stdout
+    assert run("--live", live, "-o", "wide").stdout.count(" match ") == 12

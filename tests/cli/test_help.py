@@ -42,3 +42,13 @@ def test_no_summary_is_cut_short(monkeypatch, capsys):
 def test_version():
     done = cli.run("--version")
     assert (done.returncode, done.stdout) == (0, f"kubectl rollsafe {__version__}\n")
+
+
+@pytest.mark.parametrize("name", main.COMMANDS)
+def test_each_flag_is_in_one_short_group(name):
+    text = cli.run(name, "-h").stdout
+    groups = [re.findall(r"(?m)^  (?:-\w, )?(--[\w-]+)", part) for part in text.split("\n\n")]
+    shown = (each for each in main.application().commands[name].params if not each.hidden)
+    listed = [flag for group in groups for flag in group]
+    assert sorted(listed) == sorted(["--help", *(each.opts[0] for each in shown)])
+    assert max(map(len, groups)) <= 11

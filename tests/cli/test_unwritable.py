@@ -9,7 +9,7 @@ from tests.support import builders, cli
 
 # What else each command needs to get as far as its first contact with a cluster.
 NEEDS = {"rehearse": ("-f", "{}"), "preview": ("-f", "{}"), "backfill": ("-f", "{}", "--apply")}
-NEEDS["verify"] = ("{}",)
+NEEDS |= {"verify": ("{}",), "snapshot": ("--to", "{}")}
 FLAGS = [
     (name, flag)
     for name, command in main.application().commands.items()

@@ -187,7 +187,7 @@ def test_a_cause_that_unlike_workloads_share_is_shown_once(files):
     new = [web(name=name, chart="web-2", image=f"{name}:2") for name in "abc"]
     text = cli.run("preview", *files(old, new)).stdout
     assert [text.count(f"+ {value}") for value in ("web-2", "a:2", "b:2", "c:2")] == [1] * 4
-    assert "in common\n  These are deployment/a, deployment/b, deployment/c.\n" in text
+    assert "\ndeployment/a, deployment/b, deployment/c\n" in text
 
 
 @pytest.mark.parametrize("columns", [60, 80])

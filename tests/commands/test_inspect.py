@@ -1,11 +1,12 @@
 import pytest
 
 from kubectl_rollsafe.kube import objects
-from tests.support import cli, incidents
+from tests.support import cli, clusters, incidents
 from tests.support.builders import annotated, applied, custom, owned, placed, workload
 from tests.support.incidents import KOPERATOR, KUBEBLOCKS, OPENSTACK, VECTOR, YDB
 
 TEMPLATE = ("spec", "template")
+LONE = {"downtime": "warning"}
 
 
 def hazards(answer):
@@ -37,8 +38,8 @@ def inspect(tmp_path):
             },
             1,
         ),
-        (OPENSTACK / "live-no-hash.yaml", {"openstackclient": {"hash-missing": "error"}}, 1),
-        (OPENSTACK / "live.yaml", {}, 0),
+        (OPENSTACK / "live-no-hash.yaml", {"openstackclient": LONE | {"hash-missing": "error"}}, 1),
+        (OPENSTACK / "live.yaml", {"openstackclient": LONE}, 0),
         (KUBEBLOCKS / "live.yaml", {"orders-mysql": {"legacy-container": "warning"}}, 0),
         (YDB / "live.yaml", {}, 0),
         (VECTOR / "live.yaml", {}, 0),
@@ -141,3 +142,51 @@ def test_an_owner_cycle_does_not_stop_the_run(inspect):
     one, other = custom({}, name="one"), custom({}, name="other")
     live = [owned(one, other), owned(other, one), owned(workload(), one)]
     assert inspect(map(placed, live)).item("deployment/web")["owner"] == "Widget/other"
+
+
+def rolled(kind, replicas, strategy=None, name="web", image="app:1"):
+    field = "strategy" if kind == "Deployment" else "updateStrategy"
+    found = workload(kind, name, replicas=replicas, image=image)
+    return objects.with_value(found, ("spec", field), strategy) if strategy else found
+
+
+@pytest.mark.parametrize(
+    ("shape", "is_down"),
+    [
+        (("Deployment", 1), False),
+        (("Deployment", 3, {"type": "Recreate"}), True),
+        (("Deployment", 0, {"type": "Recreate"}), False),
+        (("Deployment", 1, {"rollingUpdate": {"maxSurge": 0, "maxUnavailable": 1}}), True),
+        (("Deployment", 3, {"rollingUpdate": {"maxUnavailable": "100%"}}), True),
+        (("StatefulSet", 1), True),
+        (("StatefulSet", 2), False),
+    ],
+)
+def test_who_is_down_at_the_next_roll_is_who_a_preview_says(inspect, on_cluster, shape, is_down):
+    live = clusters.running(rolled(*shape))
+    previewed = on_cluster(live, [placed(rolled(*shape, image="app:2"))])
+    found = ["downtime" in cli.findings(answer.item()) for answer in (inspect(live), previewed)]
+    assert found == [is_down, is_down]
+
+
+def test_statefulsets_of_one_pod_each_stay_up_together(inspect):
+    def shard(name):
+        return clusters.running(owned(rolled("StatefulSet", 1, name=name), custom({})))
+
+    assert hazards(inspect(shard("a"))) == {"a": {"downtime": "warning"}}
+    assert hazards(inspect([*shard("a"), *shard("b")])) == {}
+    assert hazards(inspect([*shard("a"), *shard("b")], "sts/a")) == {}
+
+
+def test_it_leads_with_downtime_and_folds_a_repeated_warning(tmp_path):
+    def stamped(number):
+        return annotated(workload(name=f"app-{number}"), {"chart": f"app-{number}.0"}, *TEMPLATE)
+
+    every = [*map(stamped, range(20)), rolled("StatefulSet", 1, name="zoo")]
+    live = cli.save(tmp_path / "live.json", *(o for w in every for o in clusters.running(w)))
+
+    verdict, table, first, second = cli.run("inspect", "--live", live).stdout.split("\n\n")
+
+    assert verdict.startswith("Down at the next roll: statefulset/zoo.")
+    assert "statefulset/zoo" in table.splitlines()[1] and first.startswith("warning downtime")
+    assert "17 more objects" in second and len(second.splitlines()) <= 10

@@ -76,7 +76,7 @@ def test_one_gap_is_explained_once(files):
     desired = [WEB, config_map({"a": "1"}), config_map({"a": "1"}, "other")]
     text = cli.run("preview", *files(map(installed, desired), desired)).stdout
     assert text.count("warning not-seen") == 1
-    assert "These are configmap/config, configmap/other, deployment/web." in text
+    assert "\nconfigmap/config, configmap/other, deployment/web" in text
 
 
 def test_a_changed_password_suggests_a_render_with_lookup(upgrade):

@@ -25,6 +25,8 @@ def test_removals_roll_pods_and_delete_objects(plane, namespace, chart):
     chart.install()
     unchanged = chart.preview(rendered)
     assert (unchanged.code, unchanged.report["summary"]) == (0, {"none": 4})
+    if chart.helm == "helm4":
+        assert unchanged.item("deployment/web")["patch"]["body"] is None
 
     rendered, before = chart.render(NEW), plane.pod_uids(namespace)
     for where in "server", "client":
@@ -72,3 +74,16 @@ def test_without_the_release_record_it_takes_previous(plane, namespace, chart, t
     assert chart.preview(rendered, *reader, "--previous", previous).code == 0
     answer = chart.preview(chart.render(NEW), *reader, "--previous", previous)
     assert answer.item()["outcome"] == "restart"
+
+
+def test_the_comment_names_both_versions_of_a_chart_without_labels(plane, chart, tmp_path):
+    chart.write(OLD)
+    chart.install()
+    (chart.folder / "Chart.yaml").write_text("apiVersion: v2\nname: web\nversion: 1.1.0\n")
+    chart.write(NEW)
+    cluster, saved = ("--kubeconfig", plane.kubeconfig), tmp_path / "before.json.gz"
+    cli.run("snapshot", *cluster, "-n", chart.namespace, "--to", saved)
+    for source in cluster, ("--live", saved):
+        flags = (*source, "-f", "-", "-o", "markdown")
+        text = cli.run("preview", *flags, stdin=chart.dry_run("-o", "json")).stdout
+        assert text.startswith("**BLOCKED: web 1.0.0 to 1.1.0**\n")

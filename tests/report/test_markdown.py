@@ -43,7 +43,7 @@ def blocks(text):
     tokens = PARSER.parse(text)
     found = []
     for opening, token in zip([None, *tokens], tokens, strict=False):
-        assert token.tag in ("", "p", "code", "table", "thead", "tbody", "tr", "th", "td")
+        assert token.tag in ("", "p", "h4", "code", "table", "thead", "tbody", "tr", "th", "td")
         assert token.type != "code_block"
         if token.type == "html_block":
             summary = re.fullmatch("<details><summary>([^<>]*)</summary>\n", token.content)
@@ -74,12 +74,13 @@ def assert_stays_text(text):
     shown = printable(text)
     assert blocks(markdown.render(page, text)) == [
         ("p", f"<b>In {shown}.</b>"),
-        ("p", f"Live objects: {shown}".strip()),
         *[("th", "A"), ("th", "B"), ("td", shown.strip()), ("td", "end")],
-        ("summary", shown),
+        ("summary", "Details"),
+        ("h4", shown.strip()),
         ("p", shown.strip()),
         ("fence", f"  {shown}\n{shown}\n"),
         ("p", shown.strip()),
+        ("p", f"Live objects: {shown}".strip()),
     ]
 
 
@@ -104,7 +105,7 @@ def test_only_our_own_commands_are_code():
         Line("`kubectl delete ns x`, `kubectl get a; rm b`", Style.ADVICE),
         Line("It is called `kubectl rollsafe backfill --apply`"),
     ]
-    assert blocks(markdown.render(Page([], [], [Section("a", lines)], "b"), "c"))[-3:] == [
+    assert blocks(markdown.render(Page([], [], [Section("a", lines)], "b"), "c"))[-4:-1] == [
         ("p", "Use <code>kubectl rollsafe stabilize -f a_b_.yaml</code>."),
         ("p", lines[1].text),
         ("p", lines[2].text),
@@ -119,8 +120,8 @@ def test_a_preview_leads_with_its_verdict_and_quotes_values(tmp_path):
 
     found = blocks(cli.run("preview", *files, "-o", "markdown").stdout)
 
-    assert found[0] == ("p", "<b>2 pods restart in 1 of 1 object.</b>")
+    assert found[:2] == [("p", "<b>BLOCKED</b>"), ("p", "2 pods restart in 1 of 1 object.")]
     cells = [text for tag, text in found if tag == "td"]
     assert cells[1:5] == ["deployment/main-aggregator", "vectoraggregator/main", "restart", "2/2"]
-    (quoted,) = (text for tag, text in found if tag == "fence")
+    quoted, _ = (text for tag, text in found if tag == "fence")
     assert printable(value) in quoted

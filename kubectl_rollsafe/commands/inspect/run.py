@@ -7,7 +7,7 @@ from kubectl_rollsafe.cluster import concurrency
 from kubectl_rollsafe.cluster.listing import Listing
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.cluster.scope import Scope
-from kubectl_rollsafe.commands.inspect import records, resave, restarts, templates
+from kubectl_rollsafe.commands.inspect import downtime, records, resave, restarts, templates
 from kubectl_rollsafe.commands.inspect.census import Census
 from kubectl_rollsafe.commands.inspect.history import Revisions
 from kubectl_rollsafe.errors import Gap
@@ -54,7 +54,9 @@ def inspect(live: Live, scope: Scope, chosen: Profile | None, *, fields: bool) -
     }
     revisions = Revisions(live, scope.namespace)
     inspector = _Inspector(live, profiles, inherited, revisions, census, fields)
-    items = concurrency.each(live, inspector.item, [*subjects.values(), *above.values()])
+    every = [*subjects.values(), *above.values()]
+    items = concurrency.each(live, inspector.item, every)
+    items = downtime.marked(items, every, found if scope.selector else named)
     unseen += _unseen_owners(live, links, items) + inspector.revisions.unseen
     if not items and not unseen and live.client is None:
         unseen = [Gap("workloads", "--live holds none that fit", "Add them to --live.")]

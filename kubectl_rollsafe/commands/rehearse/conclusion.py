@@ -92,6 +92,7 @@ def of(
         tuple(unseen),
         tuple(notes),
         details,
+        release.versions if release else (),
     ).knowing(recording.known_values, live.secret_values())
     if not options.saves_renders:
         return Rehearsal(report)

@@ -28,6 +28,8 @@ class HelmRelease:
     """Those in the chart's own `crds/`, which only `-o json` and `-o yaml` show."""
     values: Object = dataclasses.field(default_factory=dict, compare=False, repr=False)
     """The chart's, with the user's laid over them. Only those two formats show them too."""
+    version: str | None = None
+    """That of the chart, in the same two formats."""
 
     @property
     def is_install(self) -> bool:

@@ -69,6 +69,7 @@ def from_release(parsed: streams.Parsed, name: str) -> Iterator[Document]:
         values=mergepatch.apply(
             *(v.otherwise({}).mapping() for v in (chart["values"], given["config"]))
         ),
+        version=chart["metadata"].otherwise({})["version"].optional(Field.text),
     )
     yield from _part(given["manifest"].otherwise("").text(), f"{name} manifest", release)
     hooks = given["hooks"].otherwise([]).each(lambda hook: hook["manifest"].text())

@@ -10,6 +10,7 @@ from kubectl_rollsafe.cluster import concurrency
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.errors import InputError, UndecidedError
 from kubectl_rollsafe.files import manifests
+from kubectl_rollsafe.impact.results import Upgraded
 from kubectl_rollsafe.kube import objects
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.operators import helm, helmrecords
@@ -75,6 +76,18 @@ class Releases:
             homes = {upgrade.name.namespace for upgrade in self.upgrades}
             home = settings.namespace or (homes.pop() if len(homes) == 1 else None)
             self.previous = self._members(settings.previous, home)
+
+    @property
+    def versions(self) -> tuple[Upgraded, ...]:
+        """The chart versions of each release, as far as its record and Helm's output have them."""
+        return tuple(
+            Upgraded(
+                each.name.name,
+                each.record.version if each.record else None,
+                each.output.version if each.output else None,
+            )
+            for each in self.upgrades
+        )
 
     def of(self, pair: Pair) -> Upgrade | None:
         """The release that a pair is written as part of, if any."""

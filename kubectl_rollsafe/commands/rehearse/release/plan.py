@@ -13,7 +13,7 @@ from kubectl_rollsafe.errors import Gap, InputError
 from kubectl_rollsafe.files.manifests import Document
 from kubectl_rollsafe.files.snapshots import Snapshot
 from kubectl_rollsafe.impact import wording
-from kubectl_rollsafe.impact.results import Item
+from kubectl_rollsafe.impact.results import Item, Upgraded
 from kubectl_rollsafe.impact.timeline import Deleted, Refused
 from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.kube import objects, podspecs, resources, secrets, webhooks
@@ -76,6 +76,7 @@ class Release:
     shipped: Shipped | None = field(default=None, repr=False)
     # Those of its operators that may write workloads.
     reconcilers: frozenset[Key] = frozenset()
+    versions: tuple[Upgraded, ...] = ()
 
     @property
     def replaces(self) -> list[Key]:
@@ -155,6 +156,7 @@ def prepare(live: Live, source: Snapshot, shipped: Shipped, runtime: PodRuntime)
         frozenset(each.secret for each in wanted if each.trusting or each.secret in mounted),
         pipeline.secret_values,
         shipped=shipped,
+        versions=pipeline.releases.versions,
         reconcilers=frozenset(
             k for k in running if operators.writes_workloads(release[k], everything)
         ),
