@@ -9,7 +9,9 @@ WORK=upgrade-operator
 PROFILE=
 # Approved restarts; see docs/approvals.md. Empty: none.
 ACCEPT=
-# How long verify keeps looking for a restart loop.
+# How many resources roll at a time.
+WAVE_SIZE=1
+# How long each wave, and the last verify, keep looking for a restart loop.
 WATCH=2m
 
 # Kubeconfig contexts whose users have the roles in examples/rbac.
@@ -18,31 +20,23 @@ READ_CONTEXT=example-read
 DRY_RUN_CONTEXT=
 # Empty: never backfill.
 BACKFILL_CONTEXT=
+# Your own rights: to hold and release the resources, and to install.
+ADMIN_CONTEXT=example-admin
 
 # Flags for `kubectl rollsafe rehearse`: each release as it ships.
 REHEARSE_NEW=(--download -f new/operator.yaml)
 REHEARSE_OLD=(--download -f old/operator.yaml)
 
-# The rest changes the cluster, with your own rights and tools.
-admin() {
-  kubectl --context example-admin --namespace "$NAMESPACE" "$@"
-}
-
-pause_operator() {
-  admin scale deployment/operator --replicas=0
-  admin wait pod --selector app=operator --for=delete --timeout=2m
-}
-
-# Install just what was rehearsed.
+# Each installs just what was rehearsed, with your own tools, and waits until it runs.
 install_new_version() {
-  admin apply -f new/operator.yaml
+  apply_release new/operator.yaml
 }
 
 install_old_version() {
-  admin apply -f old/operator.yaml
+  apply_release old/operator.yaml
 }
 
-resume_operator() {
-  admin scale deployment/operator --replicas=1
-  admin rollout status deployment/operator --timeout=5m
+apply_release() {
+  kubectl --context "$ADMIN_CONTEXT" --namespace "$NAMESPACE" apply -f "$1"
+  kubectl --context "$ADMIN_CONTEXT" --namespace "$NAMESPACE" rollout status deployment/operator
 }

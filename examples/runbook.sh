@@ -8,7 +8,7 @@
 set -euo pipefail
 
 STEPS=(snapshot inspect rehearse gate backfill pause upgrade verify)
-STEPS+=(rehearse_rollback rollback undo_backfill)
+STEPS+=(waves rehearse_rollback rollback undo_backfill)
 
 stop() {
   echo "runbook: $2" >&2
@@ -39,6 +39,11 @@ answered() {
   case $answer in 0 | 1 | 3) ;; *) exit "$answer" ;; esac
 }
 
+plan() {
+  [ -e "$WORK/plan.sh" ] || stop 2 "the rehearsal wrote no plan; its report says why"
+  PLAN_CONTEXT=$ADMIN_CONTEXT PLAN_WATCH=$WATCH "$WORK/plan.sh" "$1"
+}
+
 step_snapshot() {
   [ ! -e "$WORK/upgraded" ] || stop 2 "$WORK holds the record of an upgrade; choose another WORK"
   rm -f "$WORK/gate-passed"
@@ -50,9 +55,11 @@ step_inspect() {
 }
 
 step_rehearse() {
-  rm -f "$WORK"/{gate-passed,rehearsal.code,rehearsal.json,renders.yaml}
+  [ ! -e "$WORK/plan.sh.state/held" ] || stop 2 "resources are held; go on, or take the step rollback"
+  rm -f "$WORK"/{gate-passed,rehearsal.code,rehearsal.json,renders.yaml,plan.sh}
   answered profiled "$READ_CONTEXT" rehearse ${ACCEPT:+--accept "$ACCEPT"} \
-    --save-report "$WORK/rehearsal.json" --save-desired "$WORK/renders.yaml" "${REHEARSE_NEW[@]}"
+    --save-report "$WORK/rehearsal.json" --save-desired "$WORK/renders.yaml" \
+    --save-plan "$WORK/plan.sh" --wave-size "${WAVE_SIZE:-1}" "${REHEARSE_NEW[@]}"
   echo "$answer" >"$WORK/rehearsal.code"
 }
 
@@ -80,14 +87,19 @@ step_backfill() {
 
 step_pause() {
   [ -e "$WORK/gate-passed" ] || stop 2 "the gate has not been passed"
-  pause_operator
+  plan hold
 }
 
 step_upgrade() {
-  [ -e "$WORK/gate-passed" ] || stop 2 "the gate has not been passed"
+  [ -e "$WORK/plan.sh.state/held" ] || stop 2 "nothing is held; run the step pause"
   touch "$WORK/upgraded"
   install_new_version
-  resume_operator
+  step_waves
+}
+
+# By itself, this goes on after an interruption or a surprise.
+step_waves() {
+  plan waves
 }
 
 step_verify() {
@@ -104,9 +116,9 @@ step_rollback() {
   # Only the closing report needs it, and a failing cluster must not hold up its own rollback.
   rm -f "$WORK/before-rollback.json"
   rollsafe "$READ_CONTEXT" snapshot --to "$WORK/before-rollback.json" || true
-  pause_operator
   install_old_version
-  resume_operator
+  # Only now, so that the new version never gets to a resource that is still held.
+  [ ! -e "$WORK/plan.sh" ] || plan release-all
   answered profiled "$READ_CONTEXT" verify "$WORK/before-rollback.json" --watch "$WATCH"
 }
 
@@ -126,7 +138,7 @@ run() {
 # shellcheck source=runbook-settings.sh
 source "$(dirname "$1")/$(basename "$1")"
 shift
-: "${NAMESPACE:?}" "${READ_CONTEXT:?}" "${WORK:?}" "${WATCH:?}"
+: "${NAMESPACE:?}" "${READ_CONTEXT:?}" "${ADMIN_CONTEXT:?}" "${WORK:?}" "${WATCH:?}"
 for step in "$@"; do
   [ "$(type -t "step_$step")" ] || stop 2 "$step is not one of: ${STEPS[*]}"
 done

@@ -2,6 +2,7 @@
 
 import compileall
 import os
+import signal
 import socket
 import tempfile
 from pathlib import Path
@@ -17,6 +18,8 @@ def pytest_configure(config):
     # Under PYTHONDONTWRITEBYTECODE, each of the tests' many processes would compile all this anew.
     for folder in "kubectl_rollsafe", "tests/support":
         compileall.compile_dir(config.rootpath / folder, quiet=1)
+    # A shell starts its background jobs with Ctrl-C ignored, and our children would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     # Before collection, so that imports and fixtures of any scope are covered too.
     home = tempfile.TemporaryDirectory(prefix="home-")
     patch = pytest.MonkeyPatch()

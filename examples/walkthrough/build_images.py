@@ -17,7 +17,7 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 REPOSITORY = "registry.example/db-operator"
-VERSIONS = ("1.0.0", "1.1.0", "1.1.1")
+VERSIONS = ("1.0.0", "1.1.0", "1.1.1", "1.2.0")
 
 # Packages count whole, since some of their modules are imported only when they are needed.
 _LIST_IMPORTS = """

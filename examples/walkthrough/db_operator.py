@@ -1,6 +1,6 @@
 """An example operator. For each Database it keeps a StatefulSet of Postgres pods.
 
-This one file stands for three releases. Each image says in VERSION which of them it is.
+This one file stands for four releases. Each image says in VERSION which of them it is.
 """
 
 import json
@@ -15,16 +15,16 @@ ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 
 def variables(database, version):
     settings = {
-        "POSTGRES_USER": database["spec"]["user"],
-        "POSTGRES_DB": database["metadata"]["name"],
         "PGDATA": "/data/postgres",
+        "POSTGRES_USER": database["spec"].get("user"),
+        "POSTGRES_DB": database["metadata"]["name"],
     }
     # The mistake: 1.1.0 sorts the variables, to be tidy. 1.1.1 takes that back.
     names = sorted(settings) if version == "1.1.0" else list(settings)
-    return [{"name": name, "value": settings[name]} for name in names]
+    return [{"name": name, "value": settings[name]} for name in names if settings[name]]
 
 
-def render(database, version):
+def render(database, version, exporter):
     """Yields the objects that a Database should have, each with the plural of its kind."""
     name, spec = database["metadata"]["name"], database["spec"]
     owner = {"apiVersion": "example.com/v1", "kind": "Database", "name": name, "controller": True}
@@ -36,18 +36,21 @@ def render(database, version):
         fields["selector"] = {"matchLabels": labels}
         return {"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": fields}
 
-    pod = {"metadata": {"labels": labels}, "spec": {"containers": [container]}}
+    containers = [container, {"name": "exporter", "image": exporter}]
+    pod = {"metadata": {"labels": labels}, "spec": {"containers": containers}}
     yield "statefulsets", owned("apps/v1", "StatefulSet", replicas=spec["replicas"], template=pod)
     # The feature that 1.1 was released for.
     if version != "1.0.0":
         yield "poddisruptionbudgets", owned("policy/v1", "PodDisruptionBudget", maxUnavailable=1)
 
 
-def reconcile(send, version):
+def reconcile(send, version, exporter):
     """`send(method, path, body)` makes a request to the API server, and returns its answer."""
     for database in send("GET", "/apis/example.com/v1/databases", None)["items"]:
+        if database["spec"].get("paused"):
+            continue
         namespace, name = database["metadata"]["namespace"], database["metadata"]["name"]
-        for plural, obj in render(database, version):
+        for plural, obj in render(database, version, exporter):
             path = f"/apis/{obj['apiVersion']}/namespaces/{namespace}/{plural}/{name}"
             send("PATCH", f"{path}?fieldManager=db-operator&force=true", obj)
 
@@ -67,5 +70,5 @@ def send_from_pod(method, path, body):
 
 if __name__ == "__main__":
     while True:
-        reconcile(send_from_pod, os.environ["VERSION"])
+        reconcile(send_from_pod, os.environ["VERSION"], os.environ["EXPORTER_IMAGE"])
         time.sleep(1)

@@ -17,9 +17,10 @@ spec:
           properties:
             spec:
               type: object
-              required: [image, replicas, user]
+              required: [image, replicas]
               properties:
                 image: {type: string}
+                paused: {type: boolean}
                 replicas: {type: integer}
                 user: {type: string}
 ---
@@ -57,3 +58,5 @@ spec:
       containers:
         - name: operator
           image: registry.example/db-operator:1.1.0
+          env:
+            - {name: EXPORTER_IMAGE, value: registry.example/exporter:0.15}

@@ -9,7 +9,7 @@
 #   SCRIPT release-all  release every hold at once, whatever follows
 #
 # A held resource may get no failover, so do not leave one held for long.
-# It exits with 1 for a surprise, 2 for a wrong step, and 3 for a wave that did not finish.
+# It exits with 1 for a surprise, 2 if it could not run, and 3 for a wave that did not finish.
 set -euo pipefail
 
 # The rehearsal's findings go here.
@@ -33,7 +33,17 @@ rollsafe() { kubectl rollsafe "$@" --context="$CONTEXT"; }
 warn() { printf 'Warning: %s\n' "$1" >&2; }
 
 # Under a manager of its own, since some GitOps tools undo whatever kubectl's have written.
-patch() { kube patch "$2" --namespace="$1" --type=merge --field-manager=rollsafe-plan --patch="$3"; }
+patch() {
+  # A resource that was deleted since the rehearsal needs neither a hold nor a release.
+  local found
+  found=$(kube get "$2" --namespace="$1" --ignore-not-found --output=name) || return 2
+  if [[ $found ]]; then
+    kube patch "$2" --namespace="$1" --type=merge --field-manager=rollsafe-plan --patch="$3" ||
+      return 2
+  else
+    warn "$2 in $1 is gone"
+  fi
+}
 
 hold_resource() { patch "$2" "$3" "$4"; }
 
@@ -48,14 +58,33 @@ require_cluster() {
   [[ $CONTEXT ]] || stop 2 "the rehearsal read a file that names no context; set PLAN_CONTEXT"
   [[ $CLUSTER_UID ]] || return 0
   local uid
-  uid=$(kube get namespace kube-system --output='jsonpath={.metadata.uid}')
+  uid=$(kube get namespace kube-system --output='jsonpath={.metadata.uid}') || exit 2
   [[ $uid == "$CLUSTER_UID" ]] || stop 2 "context $CONTEXT is not the cluster that was rehearsed"
+}
+
+# The marks of another plan must never pass for this one's.
+require_own_state() {
+  [[ -e $STATE/plan.sh ]] && ! grep -qx "ID=$ID" "$STATE/plan.sh" || return 0
+  [[ -e $STATE/finished ]] || stop 2 "$STATE is of another plan, which may still hold resources.
+Finish or release that one first: PLAN_STATE=$STATE $STATE/plan.sh"
+  forget
+}
+
+forget() { rm -f "$STATE"/{plan.sh,held,begun,finished} "$STATE"/{done,before,expected}-*; }
+
+require_rehearsed() {
+  local names name
+  names=$(kube get "$1" --all-namespaces \
+    --output='jsonpath={range .items[*]}{.metadata.namespace}/{.metadata.name} {end}') || exit 2
+  for name in $names; do
+    [[ " $2 " == *" $name "* ]] || stop 2 "$1 $name is newer than this plan; rehearse again"
+  done
 }
 
 require_upgrade() {
   local images
   images=$(kube get "$2" --namespace="$1" --ignore-not-found \
-    --output='jsonpath={.spec.template.spec.containers[*].image}')
+    --output='jsonpath={.spec.template.spec.containers[*].image}') || exit 2
   [[ $images == "$3" ]] || stop 2 "$2 does not run $3 yet; upgrade it, and run this again"
 }
 
@@ -92,8 +121,11 @@ next_wave() {
 }
 
 step_hold() {
-  [[ ! -e $STATE/begun ]] || stop 2 "the waves have begun; to start over, remove $STATE"
+  [[ ! -e $STATE/finished ]] || stop 2 "this plan has run to its end; to start over, remove $STATE"
+  [[ ! -e $STATE/begun ]] || stop 2 "the waves have begun; go on with them, or release-all"
+  each_kind require_rehearsed
   each_warning warn
+  [[ -e $STATE/plan.sh ]] || cp "$0" "$STATE/plan.sh"
   snapshot 0
   each_resource hold_resource
   touch "$STATE/held"
@@ -112,13 +144,15 @@ step_waves() {
     verify "$wave"
     touch "$STATE/done-$wave"
   done
+  touch "$STATE/finished"
+  rm "$STATE/held"
   echo "Every wave is done, and nothing is held."
 }
 
 step_skip() {
   local wave
   wave=$(next_wave)
-  [[ -e $STATE/begun && -e $STATE/before-$wave.json ]] || stop 2 "no wave is under way"
+  [[ -e $STATE/held && -e $STATE/begun && -e $STATE/before-$wave.json ]] || stop 2 "no wave is under way"
   each_resource release_resource "$wave"
   touch "$STATE/done-$wave"
   echo "Wave $wave counts as done. Run this again to go on."
@@ -137,12 +171,14 @@ step_status() {
 
 step_release_all() {
   local failed=''
-  rm -f "$STATE"/{held,begun} "$STATE"/{done,before}-*
+  rm -f "$STATE/held"
   each_resource release_or_go_on
   [[ ! $failed ]] || stop 2 "some resources may still be held; see the errors above"
+  forget
   echo "Nothing is held."
 }
 
+require_own_state
 step=${1:-hold}
 [[ $# != 0 || ! -e $STATE/held ]] || step=waves
 case $step in

@@ -1,5 +1,6 @@
 """A plan as a bash script. Text from the cluster is only ever a quoted word in it."""
 
+import hashlib
 import json
 import shlex
 from collections.abc import Iterable, Iterator
@@ -24,16 +25,22 @@ def script(plan: Plan, report: Report) -> str:
         for hold in wave
     )
     operators = ((k.namespace, _typed(k), " ".join(each)) for k, each in plan.operators.items())
+    rehearsed: dict[str, list[str]] = {}
+    for key in plan.rehearsed:
+        rehearsed.setdefault(_kind(key), []).append(f"{key.namespace}/{key.name}")
     predictions = (row for item in report.items for row in _prediction(item, plan))
     parts = (
         f"CONTEXT={_word(plan.context or '')}\nCLUSTER_UID={_word(plan.cluster)}\n"
         f"WAVES={len(plan.waves)}\n",
         _table("resource", "WAVE NAMESPACE RESOURCE HOLD RELEASE", resources),
         _table("operator", "NAMESPACE WORKLOAD IMAGES", operators),
+        _table("kind", "KIND REHEARSED", ((k, " ".join(v)) for k, v in rehearsed.items())),
         _table("warning", "TEXT", ((warning,) for warning in plan.warnings)),
         _table("prediction", "WAVE OBJECT OUTCOME", sorted(predictions, key=lambda row: row[0])),
     )
-    return Path(__file__).with_name("plan.sh").read_text().replace(_PLACE, "\n".join(parts))
+    data = "\n".join(parts)
+    data = f"ID={hashlib.sha256(data.encode()).hexdigest()[:12]}\n{data}"
+    return Path(__file__).with_name("plan.sh").read_text().replace(_PLACE, data)
 
 
 def _prediction(item: Item, plan: Plan) -> Iterator[tuple[str, str, str]]:
@@ -63,8 +70,12 @@ def _table(name: str, columns: str, rows: Iterable[tuple[object, ...]]) -> str:
     return f"# {columns}\neach_{name}() {{\n{lines}}}\n"
 
 
+def _kind(key: Key) -> str:
+    return f"{key.kind.lower()}.{key.group}"
+
+
 def _typed(key: Key) -> str:
-    return f"{key.kind.lower()}.{key.group}/{key.name}"
+    return f"{_kind(key)}/{key.name}"
 
 
 def _json(value: Object) -> str:

@@ -10,14 +10,15 @@ FOLDER = cli.EXAMPLES / "walkthrough"
 
 
 def create(plane):
-    """Release 1.0.0, with its database running."""
+    """Release 1.0.0, with its databases running."""
     for namespace in "operators", "shop":
         plane.namespace(namespace)
     install(plane, "1.0.0")
-    spec = {"image": "postgres:17.2", "replicas": 3, "user": "shop"}
-    types = {"apiVersion": "example.com/v1", "kind": "Database"}
-    database = {**types, "metadata": {"name": "orders", "namespace": "shop"}, "spec": spec}
-    plane.kubectl("apply", "-f", "-", stdin=database)
+    for name, spec in {"orders": {"replicas": 3, "user": "shop"}, "carts": {"replicas": 2}}.items():
+        database = {"apiVersion": "example.com/v1", "kind": "Database"}
+        database["metadata"] = {"name": name, "namespace": "shop"}
+        database["spec"] = {"image": "postgres:17.2", **spec}
+        plane.kubectl("apply", "-f", "-", stdin=database)
     reconcile(plane, "1.0.0")
 
 
@@ -29,9 +30,13 @@ def install(plane, version):
 
 def reconcile(plane, version):
     """No container starts on this plane, so the operator's code runs here."""
-    db_operator.reconcile(
-        lambda *request: plane.must(*request, "application/apply-patch+yaml"), version
-    )
+    (operator,) = plane.list("Deployment", "operators")
+    (exporter,) = operator["spec"]["template"]["spec"]["containers"][0]["env"]
+
+    def send(*request):
+        return plane.must(*request, "application/apply-patch+yaml")
+
+    db_operator.reconcile(send, version, exporter["value"])
     plane.settle("shop")
 
 

@@ -20,6 +20,8 @@ apiVersion: rollsafe/v1
 kind: Profile
 name: widgets
 match: [{{owner: Widget.{widget_operator.GROUP}}}]
+holds:
+  Widget.{widget_operator.GROUP}: {{spec: {{held: true}}}}
 write: replace
 kinds:
   Pod:
@@ -28,21 +30,23 @@ kinds:
     write: recreate
 """
 # The shipped settings, with what a user would replace. No kubelet runs the operator's pod, so
-# resuming also runs its source, with the Deployment's arguments, until it has reconciled.
+# installing also starts its source, with the Deployment's arguments, until the script ends.
 SETTINGS = """
 source {examples}/runbook-settings.sh
 PROFILE=profile.yaml ACCEPT=accept.yaml WORK=work WATCH=1s
-READ_CONTEXT=read DRY_RUN_CONTEXT=dry-run BACKFILL_CONTEXT=backfill
-REHEARSE_NEW+=(--settle 1s --image {new_image}={layout})
+READ_CONTEXT=read DRY_RUN_CONTEXT=dry-run BACKFILL_CONTEXT=backfill ADMIN_CONTEXT={context}
+KUBECONFIG+=:{admin}
+REHEARSE_NEW+=(--settle 1s --image {new_image}={layout} --image {old_image}={layout})
 REHEARSE_OLD+=(--settle 1s --image {old_image}={layout})
 admin() {{ kubectl --kubeconfig {admin} --namespace "$NAMESPACE" "$@"; }}
-pause_operator() {{ admin scale deployment/{manager} --replicas=0; echo pause >> done; }}
-resume_operator() {{
-  admin scale deployment/{manager} --replicas=1
+apply_release() {{
+  admin apply -f "$1"
   admin rollout status deployment/{manager}
+  admin -n {apps} get widgets -o jsonpath='{{.items[?(@.spec.held)].metadata.name}}' >> held
   words=$(admin get deployment/{manager} -o jsonpath='{{.spec..args[*]}}')
-  echo "${{words% *}}" >> done
-  grep -q 'round 3 done' <(KUBECONFIG={admin} {operator} $words 2> log)
+  KUBECONFIG={admin} {operator} $words &> log &
+  trap "kill $!; admin delete leases --all" EXIT
+  until grep -q 'round 3 done' log; do kill -0 $!; sleep 0.1; done
   admin --namespace {apps} rollout status deployment/web
 }}
 """
@@ -65,6 +69,7 @@ class Runbook:
             old_image=OLD_IMAGE,
             layout=image.layout,
             admin=plane.kubeconfig,
+            context=plane.kubectl("config", "current-context").stdout.strip(),
             manager=MANAGER,
             operator=shlex.join(widget_operator.COMMAND),
             apps=APPS,
@@ -83,7 +88,7 @@ class Runbook:
             text=True,
         )
         print(done.stdout)
-        return done.returncode, re.findall("^=== (.*)", done.stdout, re.MULTILINE), done.stdout
+        return done.returncode, re.findall(r"^=== (\w+)$", done.stdout, re.MULTILINE), done.stdout
 
     @property
     def operators_image(self):
@@ -124,7 +129,7 @@ def test_a_harmless_upgrade_passes_and_an_unapproved_restart_stops_it(own_plane,
     assert (code, steps) == (1, ["snapshot", "inspect", "rehearse", "gate"])
     assert "no approval covers spec.template.spec.volumes" in said
     assert [book.run(step)[0] for step in ("pause", "upgrade", "upgrad")] == [2, 2, 2]
-    assert (book.operators_image, (tmp_path / "done").exists()) == (OLD_IMAGE, False)
+    assert (book.operators_image, (tmp_path / "held").exists()) == (OLD_IMAGE, False)
 
     book.installed.edit("Widget", "web", {"spec": {"next": "v1"}})
     code, steps, _ = book.run()
@@ -149,6 +154,7 @@ def test_from_snapshot_to_rollback(own_plane, tmp_path, runbook):
     assert code == 0
     own_plane.settle(APPS)
     assert book.installed.replaced_since(before) == {"web": 2, "shell": 0}
+    assert (tmp_path / "held").read_text() == "web", "while the new version was installed"
     assert real_writes(own_plane) == [("backfill", "patch", "shell")]
     rehearsal = json.loads((tmp_path / "work" / "rehearsal.json").read_text())
     assert not schema.problems(rehearsal)
@@ -163,7 +169,6 @@ def test_from_snapshot_to_rollback(own_plane, tmp_path, runbook):
     own_plane.settle(APPS)
     assert book.installed.replaced_since(upgraded) == {"web": 2, "shell": 0}
     assert not own_plane.get("pod", "shell", APPS)["metadata"].get("annotations")
-    assert (tmp_path / "done").read_text().split() == ["pause", "assorted", "pause", "legacy"]
 
 
 def test_the_roles_allow_no_more_than_they_say(plane, namespace, tmp_path, kubeconfig):

@@ -29,7 +29,7 @@ def database(**labels):
     """The saved StatefulSet's manifest, with a declared port."""
     manifest = bookkeeping.without_server_fields(BY_NAME["statefulset/orders"])
     manifest = patched(manifest, metadata={"ownerReferences": None})
-    (container,) = manifest["spec"]["template"]["spec"]["containers"]
+    container, _ = manifest["spec"]["template"]["spec"]["containers"]
     spec = {"containers": [container | {"ports": [{"containerPort": 5432}]}]}
     return labelled(
         patched(manifest, spec={"template": {"spec": spec}}), labels, "spec", "template"

@@ -12,6 +12,9 @@ VERSION is one of those in versions.py, or:
     crash      fails at once
     die        fails after its first round
 
+It leaves a Widget with `spec.held` alone, but in the version `heedless`. It scales one with
+`spec.stopped` to zero.
+
 Its variables:
 
     EVERYWHERE        if set, it lists its Widgets in all namespaces

@@ -27,12 +27,18 @@ def run(release, namespace):
             for resource in resources if release != "idle" else ():
                 field = {"assorted": "next", "former": "now"}.get(release)
                 version = resource["spec"].get(field, "v1") if field else release
+                if _is_held(resource, version):
+                    continue
                 act, changes = VERSIONS["v1" if version == "die" else version]
                 act(Widget(api, resource, changes, memories[resource["metadata"]["uid"]]))
             if release == "die":
                 sys.exit("panic: out of widgets")
             print(f"round {number} done", flush=True)
             time.sleep(0.1)
+
+
+def _is_held(resource, version):
+    return resource["spec"].get("held") and version != "heedless"
 
 
 def _list(api, kind, namespace):

@@ -62,6 +62,7 @@ def workload(widget, changes):
         return _pod_set(widget, changes)
     pods = template(widget, changes)
     replicas = widget["spec"].get("replicas", changes.replicas)
+    replicas = 0 if widget["spec"].get("stopped") else replicas
     spec = {"replicas": replicas, "selector": {"matchLabels": pods["metadata"]["labels"]}}
     if widget["spec"].get("onDelete"):
         spec["updateStrategy"] = {"type": "OnDelete"}

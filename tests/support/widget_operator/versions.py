@@ -370,6 +370,7 @@ VERSIONS = {
     "v1": (keep, SAME),
     "legacy": (legacy, SAME),
     "image": (keep, NEW_IMAGE),
+    "heedless": (keep, NEW_IMAGE),
     "reorder": (keep, Changes(reordered=True)),
     "label": (keep, Changes(labels=GOLD)),
     "shrink": (keep, Changes(replicas=1)),

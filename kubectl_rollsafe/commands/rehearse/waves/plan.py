@@ -31,6 +31,8 @@ class Plan:
     waves: Sequence[Sequence[Hold]]
     # The wave in which each object changes, unless that is the upgrade itself.
     wave_of: Mapping[Key, int]
+    # Every resource of the kinds that are held. One that is made later would roll unheld.
+    rehearsed: Sequence[Key]
     warnings: Sequence[str]
 
     @property
@@ -61,6 +63,7 @@ def of(
     wave_of = {key: number for hold, number in numbered for key in (hold.key, *hold.workloads)}
     wave_of = {k: wave_of.get(k) or wave_of.get(recording.resource_of(k), 0) for k in items}
     unheld = sorted(key for key, item in items.items() if item.restarts and not wave_of[key])
+    held_kinds = {hold.key.group_kind for hold in holds}
     shipped = {objects.key(obj): obj for obj in release.installation.stored}
     pods = {key: podspecs.template(shipped[key])["spec"] for key in release.operators}
     # A snapshot says where it was taken.
@@ -72,6 +75,7 @@ def of(
         {key: [each["image"] for each in spec["containers"]] for key, spec in pods.items()},
         waves,
         wave_of,
+        sorted(key for key in recording.start.index if key.group_kind in held_kinds),
         [*_of_unheld(unheld, bool(holds)), *_of_gitops(ordered)],
     )
 
