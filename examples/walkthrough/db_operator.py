@@ -36,6 +36,7 @@ def render(database, version, exporter):
         fields["selector"] = {"matchLabels": labels}
         return {"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": fields}
 
+    container["readinessProbe"] = {"tcpSocket": {"port": 5432}}
     containers = [container, {"name": "exporter", "image": exporter}]
     pod = {"metadata": {"labels": labels}, "spec": {"containers": containers}}
     yield "statefulsets", owned("apps/v1", "StatefulSet", replicas=spec["replicas"], template=pod)

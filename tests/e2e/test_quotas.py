@@ -160,14 +160,16 @@ def test_old_pods_that_wait_for_a_new_one_only_stall(stage):
 
 def test_growing_pods_are_not_accepted_unless_the_quotas_can_be_read(stage):
     stage.install(database())
-    kinds = ["pods", "statefulsets", "controllerrevisions"]
+    kinds = ["pods", "services", "statefulsets", "controllerrevisions"]
     rule = {"apiGroups": ["", "apps"], "resources": kinds, "verbs": ["get", "list", "create"]}
+    admission = {"apiGroups": ["admissionregistration.k8s.io"], "resources": ["*"]}
+    stage.plane.user(stage.namespace, [admission | {"verbs": ["list"]}])
     flags = ["--kubeconfig", stage.plane.user(stage.namespace, [rule], stage.namespace), *LENIENT]
 
     assert stage.preview(database("50m"), flags=flags).code == 0
     answer = stage.preview(database("200m"), flags=flags)
     assert answer.code == 1
-    assert "not allowed to list resourcequotas" in " ".join(answer.item()["notes"])
+    assert "not allowed to list resourcequotas" in str(answer.item()["findings"])
 
 
 def test_a_rule_needs_a_look_at_the_pods_only_if_it_could_refuse_them(stage):
