@@ -2,10 +2,12 @@
 
 import dataclasses
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import partial
-from typing import Any
+from enum import Enum
+from functools import cache, partial
+from types import UnionType
+from typing import Any, get_args, get_origin
 
 from kubectl_rollsafe.fields import Field
 from kubectl_rollsafe.kube import gotypes, mergepatch, objects, paths, resources
@@ -79,30 +81,39 @@ def _members(field: Field, readers: Mapping[str, _Read]) -> dict[str, Any]:
     }
 
 
-def _choice(choices: Collection[Any]) -> _Read:
-    return lambda field: field.choice(choices)
+@cache
+def _readers(kind: Any) -> dict[str, _Read]:
+    """A reader for each key of a dataclass in `model`. Its fields' types say how to read them."""
+    return {
+        re.sub("_(.)", lambda letter: letter[1].upper(), each.name): _NARROWED.get(each.name)
+        or partial(_read, each.type)
+        for each in dataclasses.fields(kind)
+        if each.name not in _DERIVED
+    }
 
 
-def _list(read: _Read) -> _Read:
-    return lambda field: field.each(read)
+def _read(kind: Any, field: Field) -> Any:
+    """The field's value, as the type `kind`."""
+    origin, arguments = get_origin(kind), get_args(kind)
+    if kind in _PLAIN:
+        return _PLAIN[kind](field)
+    if origin is UnionType:  # with None, which only a key that is left out gives
+        return _read(arguments[0], field)
+    if origin is tuple:
+        return field.each(partial(_read, arguments[0]))
+    if origin is Mapping:
+        return {key: _read(arguments[1], member) for key, member in field.members().items()}
+    return field.choice(list(kind)) if issubclass(kind, Enum) else _record(kind, field)
 
 
-def _map(read: _Read) -> _Read:
-    return lambda field: {key: read(member) for key, member in field.members().items()}
-
-
-def _record(kind: Any, /, **readers: _Read) -> _Read:
-    def read(field: Field) -> Any:
-        members = _members(field, readers)
-        if not members:
-            raise field.error(f"is empty; valid keys: {', '.join(readers)}")
-        for declared in dataclasses.fields(kind):
-            required = declared.default is declared.default_factory  # both are MISSING
-            if required and declared.name not in members:
-                raise field[declared.name].error("is missing")
-        return kind(**members)
-
-    return read
+def _record(kind: Any, field: Field) -> Any:
+    if not (members := _members(field, _readers(kind))):
+        raise field.error(f"is empty; valid keys: {', '.join(_readers(kind))}")
+    for declared in dataclasses.fields(kind):
+        required = declared.default is declared.default_factory  # both are MISSING
+        if required and declared.name not in members:
+            raise field[declared.name].error("is missing")
+    return kind(**members)
 
 
 def _compare_option(field: Field) -> str:
@@ -147,7 +158,7 @@ def _restart_rule(field: Field) -> restarts.RestartRule:
         if field.value != "template":
             raise field.error("must be template, or a map with record, ownerState or podState")
         return restarts.RestartRule()
-    rule: restarts.RestartRule = _RESTART_RULE(field)
+    rule: restarts.RestartRule = _record(restarts.RestartRule, field)
     if len(field.value) > 1:
         raise field.error(f"has {' and '.join(field.value)}; keep the one that decides")
     has_fields = {"fields", "unordered", "exceptions"} & set(field.value.get("record", ()))
@@ -163,105 +174,27 @@ def _path_values(field: Field) -> tuple[tuple[paths.Path, Any], ...]:
     )
 
 
-_RESTART_STATE = _record(restarts.RestartState, path=Field.field_path, values=_list(Field.word))
-_RESTART_RULE = _record(
-    restarts.RestartRule,
-    record=_record(
-        restarts.PodRecord,
-        path=Field.field_path,
-        holds=_choice(list(restarts.Content)),
-        fields=_list(Field.field_path),
-        unordered=_list(Field.field_path),
-        exceptions=_list(
-            _record(
-                restarts.RecordException,
-                ignore=_list(Field.field_path),
-                butFor=_list(Field.field_path),
-                whenOwner=_path_values,
-            )
-        ),
-        also=_list(Field.field_path),
-        withoutRecord=Field.word,
-    ),
-    ownerState=_RESTART_STATE,
-    podState=_RESTART_STATE,
-)
-_HEAD: dict[str, _Read] = {
-    "apiVersion": Field.word,
-    "kind": Field.word,
-    "name": Field.word,
-    "extends": Field.word,
-    "description": Field.word,
-    "match": _list(
-        _record(model.Matcher, labels=_map(Field.word), owner=Field.word, kind=Field.word)
-    ),
-    "holds": _holds,
-    "pause": _map(Field.word),
-    "pins": _map(_pattern),
-    "cannotSee": _list(Field.word),
+_PLAIN: dict[object, _Read] = {
+    str: Field.word,
+    bool: Field.flag,
+    int: Field.number,
+    paths.Path: Field.field_path,
+    re.Pattern[str]: _pattern,
+    restarts.Condition: _path_values,
+    restarts.RestartRule: _restart_rule,
+    Mapping[str, Object]: _holds,
+}
+# The fields that take less than their type allows.
+_NARROWED: dict[str, _Read] = {
+    "at_a_time": _positive,
+    "compare_options": lambda field: field.each(_compare_option),
+    "compares": lambda field: field.choice(["meaning", "bytes"]),
+    "harmless_calls": lambda field: field.each(_call),
     "kinds": Field.members,
+    "recipe": lambda field: field.choice(recipes.NAMES),
+    "rollout": lambda f: f.choice([model.KUBERNETES, *known.ROLLOUT_RULES, model.UNMODELLED]),
 }
-_BEHAVIOUR: dict[str, _Read] = {
-    "pairBy": _list(Field.word),
-    "compare": _choice(list(Compare)),
-    "annotation": Field.word,
-    "compareOptions": _list(_compare_option),
-    "ignore": _list(Field.field_path),
-    "mergeTolerations": Field.flag,
-    "hashes": _list(
-        _record(
-            model.StoredHash,
-            path=Field.field_path,
-            holder=_choice(list(model.Holder)),
-            recipe=_choice(recipes.NAMES),
-            apiMinor=Field.number,
-        )
-    ),
-    "write": _choice(list(model.WriteMode)),
-    "fieldManager": Field.word,
-    "forceConflicts": Field.flag,
-    "sets": _list(Field.field_path),
-    "merges": _list(Field.field_path),
-    "keep": _list(Field.field_path),
-    "keepIfUnset": _list(Field.field_path),
-    "recreateOnRefusal": Field.flag,
-    "recreateWhen": _record(
-        model.Triggers,
-        terminated=Field.flag,
-        ownerSelector=Field.field_path,
-        ownerState=Field.field_path,
-        settledState=Field.word,
-    ),
-    "rollout": _choice([model.KUBERNETES, *known.ROLLOUT_RULES, model.UNMODELLED]),
-    "workload": _record(
-        model.Workload,
-        compares=_choice(["meaning", "bytes"]),
-        templateFrom=Field.field_path,
-        restartAt=Field.field_path,
-        **dict.fromkeys(
-            ("paused", "partition", "policy", "pace", "unmodelled"), _list(Field.field_path)
-        ),
-    ),
-    "runsPods": Field.flag,
-    "inert": _list(Field.field_path),
-    "defaults": _path_values,
-    "legacyContainers": _list(Field.word),
-    "sections": _list(Field.word),
-    "restartsBy": _restart_rule,
-    "deletesOutdated": Field.flag,
-    "atATime": _positive,
-    "holdsPods": Field.field_path,
-    "everyRelease": _record(
-        restarts.EveryRelease, because=Field.word, avoid=Field.word, unless=_path_values
-    ),
-    "unreadyInProbe": Field.flag,
-    "restartStamps": _list(Field.word),
-    "harmlessCalls": _list(_call),
-    "config": _record(
-        model.ConfigRule,
-        effect=_choice(list(model.ConfigEffect)),
-        files=_list(Field.word),
-        dynamicSettings=_list(Field.word),
-        objects=_list(Field.word),
-    ),
-}
+# No document sets these.
+_DERIVED = ("family", "default", "is_stated")
+_HEAD = dict.fromkeys(("apiVersion", "kind", "extends"), Field.word) | _readers(Profile)
+_BEHAVIOUR = _readers(Behaviour)
