@@ -49,7 +49,7 @@ class Validation:
 
 
 def connect(options: kubeconfig.Options, *, writable: bool = False) -> "Client":
-    """Reads the kubeconfig. Nothing is sent, and no plugin runs, until the first request."""
+    """A client for the kubeconfig's context. Nothing is sent or run until its first request."""
     # A run from files never pays for importing TLS and HTTP.
     from kubectl_rollsafe.cluster import session
 
@@ -58,7 +58,10 @@ def connect(options: kubeconfig.Options, *, writable: bool = False) -> "Client":
 
 
 class Client:
-    """Threads may share it. An empty namespace means the context's, except in `list`."""
+    """A connection to one cluster, which threads may share.
+
+    An empty namespace means the context's, except in `list`.
+    """
 
     def __init__(self, session: "Session", context: str, namespace: str, writable: bool) -> None:
         self.context = context
@@ -98,11 +101,11 @@ class Client:
         return self._discovered().preferred
 
     def served(self) -> builtins.list[Resource]:
-        """The same, in every version."""
+        """Every resource that the server serves, in every version."""
         return self._discovered().served
 
     def resource(self, api_version: str, kind: str) -> Resource | None:
-        """None means not served, unless `api_version` is among the `undiscovered`."""
+        """The resource, or None if it is not served or `api_version` is `undiscovered`."""
         served = self._discovered().served
         return next((r for r in served if r.kind == kind and r.api_version == api_version), None)
 
@@ -229,7 +232,7 @@ class Client:
         *,
         dry_run: bool,
     ) -> Object:
-        """`options` are DeleteOptions. Only a writable client sends it, even as a dry run."""
+        """Deletes with these DeleteOptions. Only a writable client may, even as a dry run."""
         body = {**options, "dryRun": ["All"]} if dry_run else options
         return self.request("DELETE", self._path(resource, namespace, name), body=body)
 
@@ -324,7 +327,10 @@ def _write(dry_run: bool, field_manager: str | None) -> dict[str, object]:
 
 
 def json_that_is_yaml(body: Any) -> bytes:
-    """YAML has no escapes for surrogate pairs, and forbids or folds some characters left raw."""
+    """The body as JSON that a YAML parser reads the same way.
+
+    YAML has no escapes for surrogate pairs, and forbids or folds some characters left raw.
+    """
     text = json.dumps(body, ensure_ascii=False)
     risky = "[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]"
     return re.sub(risky, lambda match: f"\\u{ord(match[0]):04x}", text).encode()

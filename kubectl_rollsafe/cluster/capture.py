@@ -94,7 +94,7 @@ def _of_files(live: LocalLive, namespace: str | None) -> Snapshot:
 
 
 def _require_namespaces(snapshot: Snapshot) -> None:
-    """A mistyped namespace must not pass for an empty one."""
+    """Raises for a namespace that shows nothing, since it may be mistyped."""
     held = {objects.namespace(obj) for obj in snapshot.objects}
     held |= {objects.name(o) for o in snapshot.objects if objects.group_kind(o) == NAMESPACE}
     for namespace in snapshot.header.namespaces or ():
@@ -106,7 +106,7 @@ def _require_namespaces(snapshot: Snapshot) -> None:
 
 
 def _stored(client: api.Client) -> Iterator[Resource]:
-    """What cannot be created and watched is computed on request, as metrics are."""
+    """The resources worth copying. What cannot be created and watched is computed on request."""
     builtin_groups = {resource.group for resource in resources.builtin()}
     for resource in client.resources():
         passing = resource.group in builtin_groups and resource.kind in _PASSING

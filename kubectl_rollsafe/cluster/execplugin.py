@@ -23,7 +23,10 @@ _GROUP = "client.authentication.k8s.io"
 
 
 def run(plugin: Entry, cluster: Entry) -> Credential:
-    """A failure ends the run: going on without credentials would ask as somebody else."""
+    """The credential that the plugin prints.
+
+    A failure ends the run: going on without credentials would ask as somebody else.
+    """
     version, command = plugin.text("apiVersion"), plugin.text("command")
     if version not in (f"{_GROUP}/v1", f"{_GROUP}/v1beta1"):
         raise plugin.error(f"exec.apiVersion must be {_GROUP}/v1 or v1beta1")
@@ -65,7 +68,7 @@ def run(plugin: Entry, cluster: Entry) -> Credential:
 
 
 def _require_allowed(program: str) -> None:
-    """By the policy in the user's kuberc, which kubectl heeds from 1.35 on."""
+    """Raises if the user's kuberc forbids this plugin, as kubectl does from 1.35 on."""
     path = os.environ.get("KUBERC") or os.path.expanduser("~/.kube/kuberc")  # noqa: PTH111
     if path == "off" or os.environ.get("KUBECTL_KUBERC") == "false" or not os.path.lexists(path):
         return

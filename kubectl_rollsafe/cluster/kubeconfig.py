@@ -173,7 +173,7 @@ def _paths(options: Options) -> list[Path]:
 
 
 def _is_missing(path: Path) -> bool:
-    """An unreadable file is not missing: skipping it could lead to another cluster."""
+    """Whether no file is there. Skipping an unreadable one could lead to another cluster."""
     try:
         path.stat()
     except OSError as error:
@@ -193,7 +193,7 @@ def _read(path: Path) -> list[Entry]:
 
 
 def _merged(files: list[Entry], noun: str) -> dict[str, Entry]:
-    """The first file to define a name defines all of it."""
+    """The clusters, users or contexts by name. The first file to define a name wins."""
     merged: dict[str, Entry] = {}
     for file in files:
         own: dict[str, Entry] = {}

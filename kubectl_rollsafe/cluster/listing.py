@@ -28,7 +28,7 @@ class Listing:
     shrink: Shrink
 
     def in_scope(self, scope: Scope) -> Found:
-        """Naming a custom resource covers all that it owns."""
+        """The objects in the scope, and the gaps. A named custom resource brings all it owns."""
         if not scope.targets:
             return self.everything(scope)
         named, unseen = scope.named(self.live)
@@ -81,7 +81,7 @@ class Listing:
         return [objects.name(namespace) for namespace in listed], True
 
     def _emptiness(self, scope: Scope) -> list[Gap]:
-        """A list of a misspelled namespace is empty too."""
+        """A gap if an empty result may come from a misspelled namespace."""
         if scope.namespace is None:
             return []
         if self.live.client:

@@ -82,7 +82,7 @@ class Provider:
 
 
 def _expiry(token: str) -> float:
-    """The server checks the signature. An unreadable token counts as expired."""
+    """When to renew the token: 0 if it is unreadable. The server checks its signature."""
     try:
         claims = json.loads(base64.urlsafe_b64decode(token.split(".")[1] + "=="))
         return float(claims["exp"]) - _CLOCK_SKEW_SECONDS

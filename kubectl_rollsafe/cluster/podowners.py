@@ -22,7 +22,7 @@ def workloads(live: LocalLive) -> dict[Key, list[Object]]:
 
 
 def serving(live: Live, obj: Object) -> Key | None:
-    """The last of the object and its built-in owners. None for a node's own pods and for tasks."""
+    """The topmost built-in workload above the object, or itself. None for static pods and Jobs."""
     top = owners.runner(live, obj, builtin=True)
     owner = objects.owner_reference(top) or {}
     is_task = any(row and row.is_task for row in map(kinds.of, (top, owner)))
@@ -30,7 +30,7 @@ def serving(live: Live, obj: Object) -> Key | None:
 
 
 def is_selected(live: Live, obj: Object, selector: Selector | None) -> bool:
-    """By its own labels, its pods' or its owners'."""
+    """Whether the selector matches the object, its pod template or one of its owners."""
     if selector is None:
         return True
     above = (link.obj for link in owners.lineage(live, obj) if link.obj)

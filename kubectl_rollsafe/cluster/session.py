@@ -149,7 +149,10 @@ def _route(cluster: kubeconfig.Entry) -> transport.Route:
 
 
 def _login(target: kubeconfig.Context, route: transport.Route) -> Callable[[], Credential]:
-    """kubectl's order: what is written in the user entry beats a plugin or a provider."""
+    """The function that gets the user's credential.
+
+    As in kubectl, what the user entry itself holds beats a plugin or a provider.
+    """
     user = target.user
     plugin, provider = user.child("exec"), user.child("auth-provider")
     if not route.url.startswith("https:"):

@@ -64,7 +64,7 @@ _BY_CODE = {403: ForbiddenError, 404: NotFoundError, 409: ConflictError, 422: In
 
 
 def error(method: str, path: str, code: int, answer: Object | None) -> ApiError:
-    """An answer that is no Status comes from a proxy on the way, and is not repeated."""
+    """The exception for a failed request. A body that is no Status is a proxy's, and left out."""
     status = answer if answer and answer.get("kind") == "Status" else {}
     phrase = next((known.phrase for known in HTTPStatus if known == code), "")
     reason = str(status.get("reason") or phrase.replace(" ", ""))
@@ -80,7 +80,7 @@ def error(method: str, path: str, code: int, answer: Object | None) -> ApiError:
 
 
 def _without_values(status: Object, summary: str, causes: list[Object]) -> tuple[str, list[Object]]:
-    """Validation errors and webhooks quote what they refuse, up to the whole object."""
+    """The message and causes of a refused Secret, less anything that may quote it."""
 
     def kept(text: str) -> str | None:
         return text if re.fullmatch(_WITHOUT_VALUES, text, re.DOTALL) else None

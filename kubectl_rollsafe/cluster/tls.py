@@ -26,7 +26,7 @@ _BUNDLES = (
 _FOLDERS = ("/etc/ssl/certs", "/etc/pki/tls/certs")
 
 
-def context(authority: bytes, insecure: bool, certificate: bytes) -> ssl.SSLContext:
+def context(authority: bytes, insecure: bool = False, certificate: bytes = b"") -> ssl.SSLContext:
     settings = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if insecure or authority else _systems()
     # Like Go: only alternative names count, and an intermediate authority may be the trusted one.
     settings.hostname_checks_common_name = False
@@ -69,7 +69,10 @@ def _systems() -> ssl.SSLContext:
 
 @contextlib.contextmanager
 def _briefly_a_file(data: bytes) -> Iterator[Path]:
-    """Python reads keys from files only. On Linux this one never reaches a disk."""
+    """A path that holds the data, since `ssl` reads keys only from files.
+
+    On Linux it never reaches a disk.
+    """
     if sys.platform == "linux" and hasattr(os, "memfd_create"):
         with os.fdopen(os.memfd_create("key"), "wb", buffering=0) as file:
             file.write(data)

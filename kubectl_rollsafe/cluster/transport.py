@@ -35,7 +35,10 @@ Fault = Literal["unreachable", "dropped", "timeout", "refused"]
 
 
 class TransportError(ClusterError):
-    """`unreachable` and `refused` (by TLS or a proxy) mean that the request never arrived."""
+    """A request that got no answer.
+
+    `unreachable` and `refused` (by TLS or a proxy) mean that the request never arrived.
+    """
 
     def __init__(self, fault: Fault, problem: str) -> None:
         super().__init__(problem)
@@ -132,7 +135,7 @@ class Pool:
 
 
 def _warnings(header: str) -> list[str]:
-    """The server sends each as `299 - "text"`, in UTF-8."""
+    """The texts in a Warning header, which has each as `299 - "text"`, in UTF-8."""
     texts = re.findall(r'299 \S+ "((?:[^"\\]|\\.)*)"', header)
     return [re.sub(r"\\(.)", r"\1", t).encode("latin-1").decode(errors="replace") for t in texts]
 
@@ -143,7 +146,7 @@ def _payload(request: HttpRequest) -> dict[str, Any]:
 
 
 def _headers(pairs: Sequence[tuple[str, str]]) -> urllib3.HTTPHeaderDict:
-    """Names may repeat, and values go out as UTF-8 where Python would write Latin-1."""
+    """The headers for urllib3. Names may repeat, and values go out as UTF-8, not Latin-1."""
     return urllib3.HTTPHeaderDict([(k, v.encode().decode("latin-1")) for k, v in pairs])
 
 

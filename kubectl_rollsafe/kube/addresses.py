@@ -10,7 +10,7 @@ SERVICE = GroupKind("", "Service")
 
 
 def of(obj: Object) -> list[str]:
-    """In their usual spelling, the main one first. Empty for any other kind."""
+    """The object's addresses, the main one first. Empty unless it is a Pod or a Service."""
     kind = objects.group_kind(obj)
     if kind not in (podspecs.POD, SERVICE):
         return []

@@ -78,7 +78,7 @@ def of_webhooks(configuration: Object | None) -> Iterator[Check]:
 
 
 def of_policies(policies: Iterable[Object], bindings: Iterable[Object]) -> Iterator[Check]:
-    """Those that can change or refuse a request."""
+    """A check for each bound policy that can change or refuse a request."""
     specs = {objects.name(each): (objects.key(each), each.get("spec") or {}) for each in policies}
     for binding in bindings:
         bound = binding.get("spec") or {}
@@ -98,7 +98,7 @@ def _scope(holder: Object) -> Object:
 
 
 def _selects(selector: Object, obj: Object | None) -> bool:
-    """What was not seen, or cannot be read, may match."""
+    """Whether the selector may match. It may, if either was not seen or cannot be read."""
     with suppress(InputError):
         return not (selector and obj) or selectors.from_spec(selector).matches(objects.labels(obj))
     return True

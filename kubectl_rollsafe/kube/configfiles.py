@@ -86,7 +86,11 @@ def _properties(text: str) -> Object:
 
 
 def _ini(text: str) -> Object:
-    """Lenient, unlike configparser: databases allow bare flags, repeats and no first section."""
+    """An INI file's sections.
+
+    Unlike configparser, this takes the bare flags, repeats and missing first section that databases
+    allow.
+    """
     root: Object = {}
     section = root
     for line in _lines(text, "#;"):
@@ -103,5 +107,5 @@ def _ini(text: str) -> Object:
 
 
 def _joined(section: Object) -> Object:
-    """A key that is repeated has a line for each of its values."""
+    """The section with the values of each repeated key as the lines of one text."""
     return {k: _joined(v) if isinstance(v, dict) else "\n".join(v) for k, v in section.items()}

@@ -47,14 +47,14 @@ def _walk(
         yield from _maps(before, after, gotype, path)
     elif isinstance(before, list) and isinstance(after, list):
         yield from _lists(before, after, gotype, path, merge_key)
-    elif gotype and gotype.kind == "quantity" and _same_quantity(before, after):
+    elif gotype and gotype.kind == "quantity" and quantity.is_respelled(before, after):
         yield Cause(path, Reason.RESPELLED, before, after, avoidable=True)
     else:
         yield Cause(path, Reason.CHANGED, before, after, avoidable=_is_inert_metadata(path))
 
 
 def _is_emptied(before: Any, after: Any, path: Path) -> bool:
-    """`resources` is never absent: Go writes it as `{}`."""
+    """Whether `resources` goes from or to `{}`, which is how Go writes its absence."""
     sides = (before, after)
     return path[-1:] == ("resources",) and {} in sides and all(isinstance(s, dict) for s in sides)
 
@@ -75,13 +75,6 @@ def _is_inert_metadata(path: Path, *, gone: bool = False) -> bool:
             # A new stamp is somebody's wish for a restart; a lost one is an accident.
             return gone and podspecs.is_restart_stamp(annotation)
     return False
-
-
-def _same_quantity(before: Any, after: Any) -> bool:
-    try:
-        return quantity.equal(before, after)
-    except ValueError:
-        return False
 
 
 def _maps(before: Object, after: Object, gotype: GoType | None, path: Path) -> Iterator[Cause]:
@@ -119,7 +112,7 @@ def _lists(
 
 
 def _by_key(entries: list[Any], key: str | None) -> dict[Match, Any] | None:
-    """None unless every entry has a key of its own."""
+    """The entries by their merge key. None unless each has a key of its own."""
     if not key or not all(isinstance(entry, dict) and key in entry for entry in entries):
         return None
     keyed = {Match(key, str(entry[key])): entry for entry in entries}

@@ -57,7 +57,7 @@ def _collect(tree: Any, prefix: Field, found: FieldSet) -> None:
 
 @lru_cache(maxsize=4096)
 def _normalised(element: str) -> str:
-    """Go escapes characters that we do not, so embedded JSON is written anew."""
+    """The element with its JSON written anew, since Go escapes more characters."""
     return element if element.startswith("f:") else element[:2] + _compact(payload(element))
 
 

@@ -84,7 +84,10 @@ class GoType:
 
 
 class GoField:
-    """`merge_key` and `strategies` steer strategic merge; the `list_*` pair, server-side apply."""
+    """One field of a struct.
+
+    `merge_key` and `strategies` steer strategic merge; the `list_*` pair, server-side apply.
+    """
 
     def __init__(
         self, minor: int, go_name: str, tag: str, reference: str, rules: Object | None = None

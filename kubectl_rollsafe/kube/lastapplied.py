@@ -52,7 +52,7 @@ def parse(record: str) -> Object | None:
 
 
 def _integer(literal: str) -> float:
-    """Go reads what is too long for an int64 as a float."""
+    """The number as Go reads it: a float, if it is too long for an int64."""
     return int(literal) if len(literal) <= 20 else _finite(literal)
 
 

@@ -10,7 +10,7 @@ from kubectl_rollsafe.kube.objects import Object
 
 
 def two_way(original: Object | None, modified: Object) -> Object:
-    """As controller-runtime makes it. Numbers are compared as written: 2 is not 2.0."""
+    """The patch between the two, as controller-runtime makes it. To it, 2 is not 2.0."""
     original = original or {}
     patch: Object = {name: None for name in original if name not in modified}
     for name, value in modified.items():
@@ -24,7 +24,7 @@ def two_way(original: Object | None, modified: Object) -> Object:
 
 
 def three_way(original: Object | None, modified: Object, current: Object) -> Object:
-    """As `kubectl apply` makes it for a custom resource. Numbers are compared as float64."""
+    """The patch that `kubectl apply` makes for a custom resource. Numbers are float64."""
     original, modified, current = gojson.through_float64([original, modified, current])
     deletions = _only(two_way(original, modified), nulls=True)
     changes = _only(two_way(current, modified), nulls=False)
@@ -77,7 +77,7 @@ def _only(patch: Object, *, nulls: bool) -> Object:
 
 
 def _without_nulls(value: Any) -> Any:
-    """Beyond the RFC, Go also drops the null members of maps inside lists."""
+    """The value less its null members. Beyond the RFC, Go also drops those in lists."""
     if isinstance(value, dict):
         return {name: _without_nulls(v) for name, v in value.items() if v is not None}
     return [_without_nulls(entry) for entry in value] if isinstance(value, list) else value

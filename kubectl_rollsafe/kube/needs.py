@@ -47,7 +47,7 @@ def entries(config: Object) -> set[str]:
 
 
 def _mounted_alone(spec: Object, namespace: str) -> Iterator[Need]:
-    """For a subPath that is no key, the container gets an empty folder in place of its file."""
+    """The keys that are mounted by subPath. A missing one becomes an empty folder."""
     volumes = {volume.get("name"): volume for volume in spec.get("volumes") or ()}
     mounts = (
         m for container in podspecs.containers(spec) for m in container.get("volumeMounts") or ()

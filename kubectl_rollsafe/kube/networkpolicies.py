@@ -76,7 +76,7 @@ def covers_peer(wide: Object, narrow: Object, namespace: str) -> bool:
 
 
 def peers(policy: Object) -> Iterator[Object]:
-    """Those of both directions that pick pods."""
+    """The policy's peers that pick pods, in both directions."""
     for direction in INGRESS, EGRESS:
         yield from (
             peer for peer, _ in allowed([policy], direction) if peer and "ipBlock" not in peer

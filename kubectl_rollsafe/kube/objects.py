@@ -35,13 +35,18 @@ class Key(NamedTuple):
 
 
 def group_kind(obj: Object) -> GroupKind:
-    """Works on owner references too."""
+    """The group and kind of an object, or of an owner reference."""
     return _group_kind(obj.get("apiVersion", ""), obj.get("kind", ""))
 
 
 @lru_cache(maxsize=1024)
 def _group_kind(api_version: str, kind: str) -> GroupKind:
     return GroupKind(api_version.rpartition("/")[0], kind)
+
+
+def version(obj: Object) -> str:
+    """Its `apiVersion` without the group."""
+    return str(obj["apiVersion"]).rpartition("/")[2]
 
 
 def key(obj: Object) -> Key:
@@ -70,7 +75,7 @@ def uid(obj: Object) -> str:
 
 
 def labels(obj: Object) -> dict[str, str]:
-    """A pod template's are read before their type is checked."""
+    """Its labels, or none where they are no map, as in a template that is not yet checked."""
     found = dig(obj, "metadata", "labels")
     return found if isinstance(found, dict) else {}
 

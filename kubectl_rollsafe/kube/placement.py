@@ -28,7 +28,7 @@ def required_terms(spec: Object) -> list[Object]:
 
 
 def pod_affinity_terms(spec: Object) -> Iterator[Object]:
-    """Those that draw a pod to others or keep it from them, whether required or preferred."""
+    """The pod's affinity and anti-affinity terms, whether required or preferred."""
     for side in "podAffinity", "podAntiAffinity":
         rules = objects.dig(spec, "affinity", side) or {}
         yield from rules.get(_REQUIRED) or ()
@@ -110,7 +110,10 @@ def _host_ports(spec: Object) -> set[tuple[int, str]]:
 
 
 def _shuns(pod: Object, other: Object) -> bool:
-    """With matchLabelKeys, a term is commonly kept to the pods of one revision."""
+    """Whether the pod's anti-affinity keeps it off the other's node.
+
+    A term with matchLabelKeys does not count: it is commonly kept to the pods of one revision.
+    """
     terms = objects.dig(pod, "spec", "affinity", "podAntiAffinity", _REQUIRED) or ()
     return any(
         term.get("topologyKey") == "kubernetes.io/hostname"

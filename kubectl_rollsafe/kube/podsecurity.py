@@ -57,7 +57,7 @@ def violations(namespace: Object, pod: Object, minor: int | None) -> list[str]:
 def mended(
     namespace: Object, workload: Object, pods: Sequence[Object], minor: int | None
 ) -> set[str]:
-    """What is forbidden in a workload's template and in none of its pods, as admission mends it."""
+    """What the level forbids in a workload's template, and admission has fixed in its pods."""
     if not (pods and podspecs.runs_pods(workload)) or kinds.outdated_pods(workload):
         return set()  # pods of an older template say nothing about this one
     in_pods = (violations(namespace, pod, minor) for pod in pods)

@@ -145,7 +145,7 @@ def config_keys(workload: Object) -> Iterator[Key]:
         yield Key("", use.kind, objects.namespace(workload), use.name)
 
 
-def follows(spec: Object, config: Key, files: Set[str]) -> bool:
+def refreshes_file(spec: Object, config: Key, files: Set[str]) -> bool:
     """Whether one of these files changes in a running pod. With a subPath it does not."""
     mounts = (m for c in lasting_containers(spec) for m in c.get("volumeMounts") or ())
     whole = {m.get("name") for m in mounts if not (m.get("subPath") or m.get("subPathExpr"))}
@@ -157,7 +157,7 @@ def follows(spec: Object, config: Key, files: Set[str]) -> bool:
     )
 
 
-def told(workload: Object) -> list[str]:
+def arguments_and_values(workload: Object) -> list[str]:
     """The words of its containers' commands, and the values of their variables."""
     found = []
     for container in containers(template(workload).get("spec") or {}):
@@ -172,7 +172,7 @@ def mentioned(workload: Object) -> set[Key]:
     references = [*(spec.get("imagePullSecrets") or ())]
     for source in (s for volume in spec.get("volumes") or () for s in volume.values()):
         references += [objects.dig(source, field) for field in _VOLUME_SECRETS]
-    words = told(workload)
+    words = arguments_and_values(workload)
     secret_names = [r.get("name") if isinstance(r, dict) else r for r in references]
     return set(config_keys(workload)) | {
         Key("", kind, objects.namespace(workload), word)

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
+from typing import Any
 
 from kubectl_rollsafe.kube import gojson
 
@@ -30,7 +31,7 @@ _SYNTAX = r"([-+]?)([0-9]*)(?:\.([0-9]*))?([numkMGTPE]?|[KMGTPE]i|[eE][-+]?[0-9]
 
 @dataclass(frozen=True)
 class Quantity:
-    """`value` is the amount. The rest is Go's representation, which spelling and hashes depend on.
+    """An amount, `value`, in Go's representation, on which its spelling and hashes depend.
 
     Go holds `unscaled * 10**scale`, in an int64 when `fits_int64` and else in an inf.Dec, whose
     own scale has the opposite sign. `remembered` is the input, if Go takes it for canonical.
@@ -51,7 +52,7 @@ class Quantity:
 
 
 def parse(amount: str | float) -> Quantity:
-    """Raises ValueError for anything that is not a quantity."""
+    """The quantity. Raises ValueError for anything that is none."""
     return _parse(_text(amount))
 
 
@@ -66,6 +67,14 @@ def amounts(resources: Mapping[str, str | float] | None) -> dict[str, Fraction]:
 
 def equal(left: str | float, right: str | float) -> bool:
     return parse(left).value == parse(right).value
+
+
+def is_respelled(left: Any, right: Any) -> bool:
+    """As `equal`, but False if either is no quantity."""
+    try:
+        return equal(left, right)
+    except ValueError:
+        return False
 
 
 def spell(value: Fraction, family: str) -> str:
@@ -146,7 +155,7 @@ def _decimal(text: str, number: int, digits: str, places: int, suffix: str) -> Q
 
 
 def _rounded(number: int, scale: int, family: str) -> Quantity:
-    """Away from zero to whole nanos, so that asking for a little never gives nothing."""
+    """The amount in whole nanos, away from zero, so that a little never becomes nothing."""
     if not number:
         return Quantity(0, scale, family, fits_int64=False)
     nanos = math.ceil(abs(number) * Fraction(10) ** (scale - _NANO))

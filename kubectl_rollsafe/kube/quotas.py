@@ -19,7 +19,7 @@ _COMPULSORY = ("cpu", "memory")
 
 
 def hard(quota: Object) -> Amounts:
-    """Those of its limits that pods count against."""
+    """The quota's limits that pods count against."""
     limits = objects.dig(quota, "spec", "hard") or {}
     return quantity.amounts({name: limits[name] for name in filter(_OF_PODS.fullmatch, limits)})
 

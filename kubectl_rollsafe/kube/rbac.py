@@ -59,12 +59,12 @@ class Roles:
         self._aggregates = [key for key, role in self._roles.items() if "aggregationRule" in role]
 
     def bindings_of(self, account: Key, *, shared: bool = True) -> list[Object]:
-        """Those that name it, or a group that it is in. `shared` ones name every account."""
+        """The bindings that name the account or its groups. `shared` ones name everyone."""
         names = (*names_of(account), *(EVERYONE if shared else ()))
         return [binding for name in names for binding in self._by_subject.get(name, ())]
 
     def bindings_to(self, role: Key) -> list[Object]:
-        """Those of the role, and of each ClusterRole that it is a part of."""
+        """The bindings of the role, and of each ClusterRole that it is a part of."""
         wholes = [key for key in self._aggregates if role in self._parts(key)]
         return [binding for key in (role, *wholes) for binding in self._by_role.get(key, ())]
 

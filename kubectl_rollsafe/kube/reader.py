@@ -78,7 +78,7 @@ class Reader(ABC):
         return self.get(resource, namespace, reference.get("name", ""))
 
     def crd(self, resource: Resource) -> Object | None:
-        """None also where it cannot be read."""
+        """The resource's CRD. None if it has none, or that cannot be read."""
         with suppress(UndecidedError):
             return self.get(self.builtin(CRD.kind), "", str(resource))
         return None

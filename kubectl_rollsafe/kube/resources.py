@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from kubectl_rollsafe.errors import InputError
@@ -73,8 +73,13 @@ _BUILTIN = {
 
 
 def builtin() -> list[Resource]:
-    """For use without a cluster. A cluster's own discovery is always preferred."""
+    """Kubernetes' own resources, for use without a cluster's discovery."""
     return list(_builtin())
+
+
+@functools.cache
+def builtin_by_kind() -> Mapping[GroupKind, Resource]:
+    return {resource.group_kind: resource for resource in _builtin()}
 
 
 @functools.cache
@@ -165,7 +170,7 @@ def _row(api_version: str, kind: str, *marks: str) -> Resource:
 
 
 def _maturity(version: str) -> tuple[int, int, int]:
-    """Kubernetes ranks v1 over v2beta1 over v1beta2 over v3alpha1 over any other name."""
+    """A sort key: v1 ranks over v2beta1 over v1beta2 over v3alpha1 over any other name."""
     match = re.fullmatch(r"v([0-9]+)(?:(alpha|beta)([0-9]+))?", version)
     if not match:
         return (0, 0, 0)

@@ -3,8 +3,6 @@
 Templates are hashed as given, so they must be as the API server stores them: with its defaults.
 """
 
-from typing import Any
-
 from kubectl_rollsafe.kube import gojson, gotypes, objects, roundtrip, spew, wellknown
 from kubectl_rollsafe.kube.objects import Object
 
@@ -12,7 +10,6 @@ _SAFE_ALPHABET = "bcdfghjklmnpqrstvwxz2456789"
 _FNV_OFFSET = 2166136261
 _FNV_PRIME = 16777619
 _MAX_REVISION_PREFIX = 223
-_MAX_EXACT_FLOAT = 2**53
 
 
 def safe_encode(text: str) -> str:
@@ -43,7 +40,8 @@ def collisions(workload: Object) -> int | None:
 def patch_hash(pod_template: Object, collision_count: int, minor: int | None = None) -> str:
     """FNV-1 of the patch that would restore the template, which is a revision's `data`."""
     encoded = roundtrip.through(pod_template, gotypes.named("PodTemplateSpec", minor))
-    patch = {"spec": {"template": {**_untyped(encoded), "$patch": "replace"}}}
+    # The controller builds its patch in an untyped map, where every number is a float.
+    patch = {"spec": {"template": {**gojson.through_float64(encoded), "$patch": "replace"}}}
     digest = _FNV_OFFSET
     for byte in f"{gojson.dumps(patch)}{collision_count}".encode():
         digest = (digest * _FNV_PRIME & 0xFFFFFFFF) ^ byte
@@ -59,15 +57,6 @@ def dump_hash(pod_template: Object, collision_count: int | None, minor: int | No
     for byte in data:
         digest = (digest ^ byte) * _FNV_PRIME & 0xFFFFFFFF
     return safe_encode(str(digest))
-
-
-def _untyped(value: Any) -> Any:
-    """The controller builds its patch in an untyped map, where every number is a float."""
-    if isinstance(value, dict):
-        return {key: _untyped(member) for key, member in value.items()}
-    if isinstance(value, list):
-        return [_untyped(entry) for entry in value]
-    return float(value) if isinstance(value, int) and abs(value) > _MAX_EXACT_FLOAT else value
 
 
 def number(revision: Object) -> int:

@@ -43,7 +43,7 @@ def through(value: Any, gotype: GoType, *, jsoniter: bool = False) -> Any:
 
 @cache
 def _converter(gotype: GoType, jsoniter: bool) -> _Convert:
-    """A function made once per type, since thousands of objects pass through the same few."""
+    """The function that takes a value through this type. It is made once for each."""
     match gotype.kind:
         case "struct":
             return _struct(gotype, jsoniter)
@@ -172,7 +172,7 @@ def _int_or_string(value: Any) -> Any:
 
 
 def _int_or_string_by_jsoniter(value: Any) -> Any:
-    """k8s-objectmatcher takes zero for unset, and writes other numerals as numbers."""
+    """The value as k8s-objectmatcher writes it: zero as unset, and numerals as numbers."""
     value = _int_or_string(value)
     if value in (0, "0", ""):
         return None
@@ -190,7 +190,7 @@ def _bytes(value: Any) -> Any:
 
 
 def decode_base64(text: str) -> bytes:
-    """As Go reads it: line breaks may be anywhere, and the padding must be exact."""
+    """The bytes, as Go reads them: line breaks may be anywhere, and padding is exact."""
     joined = text.replace("\n", "").replace("\r", "")
     if len(joined) % 4 or joined.endswith("==="):
         raise ValueError("wrong padding")

@@ -82,7 +82,7 @@ class RouteKind:
 
 
 def _of_ingress(ingress: Object) -> Iterator[tuple[str, str]]:
-    """Each of its rules has paths of its own."""
+    """The host and path of each way in. Each rule has paths of its own."""
     if objects.dig(ingress, "spec", "defaultBackend"):
         yield "", ""
     for rule in objects.dig(ingress, "spec", "rules") or ():
@@ -91,7 +91,7 @@ def _of_ingress(ingress: Object) -> Iterator[tuple[str, str]]:
 
 
 def _word(value: Any) -> str:
-    """The path `/` takes every request."""
+    """The value as a word of an entrance: empty for `/`, which takes every request."""
     return "" if value in (None, "/") else str(value)
 
 

@@ -92,7 +92,7 @@ def _children(
 
 
 def _matches(value: Any, old: Object, new: Object) -> bool | None:
-    """None for a pattern in a syntax that only Go has."""
+    """Whether the value fits a changed pattern. None for a syntax that only Go has."""
     pattern = new.get("pattern")
     if not (pattern and isinstance(value, str)) or pattern == old.get("pattern"):
         return True

@@ -78,7 +78,7 @@ class SecretFilter:
         return "".join(pieces) + text[done:] if pieces else text
 
     def value(self, value: Any, by: Callable[[str], str] = lambda _: HIDDEN) -> Any:
-        """The same for JSON data, whatever its fields are called."""
+        """The JSON data with each Secret value replaced, whatever its fields are called."""
         if isinstance(value, dict):
             return {
                 self.text(key, by) if len(str(key)) >= LONG else key: self.value(each, by)
@@ -109,7 +109,7 @@ class SecretFilter:
         return met
 
     def log(self, lines: Iterable[str]) -> list[str]:
-        """A line with a short value is left out whole."""
+        """The lines with each value replaced. A line with a short value is left out whole."""
         given = list(lines)
         kept = [self.text(line) for line in given if not (self._short and self._has_short(line))]
         if dropped := len(given) - len(kept):

@@ -61,7 +61,7 @@ def credentials(text: str) -> set[str]:
 
 
 def notable(text: str) -> set[str]:
-    """The same, and every other part that is too long to turn up elsewhere by chance."""
+    """The parts that look like credentials, or are too long to turn up elsewhere by chance."""
     return {part for key, part in _parts(text) if len(part) >= LONG or is_credential(key, part)}
 
 

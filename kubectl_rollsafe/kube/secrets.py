@@ -82,7 +82,7 @@ def stands_for(candidate: str, value: bytes) -> bool:
 
 
 def _scrypt(value: bytes, salt: str, pepper: int) -> str:
-    """It ends in a letter that is no hex digit, so that its end shows inside other text."""
+    """The hash. It ends in a letter that is no hex digit, so its end shows inside other text."""
     seasoned = bytes([pepper]) + value
     return hashlib.scrypt(seasoned, salt=salt.encode(), n=128, r=8, p=1, dklen=12).hex() + "z"
 
@@ -140,7 +140,10 @@ def withhold(secret: Object, salt: str, plain: Prefixes = ()) -> Object:
 
 
 def _only(holder: Object, fields: Collection[str], salt: str) -> Object:
-    """A misplaced field, such as `stringdata`, lives on in a last-applied record."""
+    """The map with digests for all but these fields.
+
+    A misplaced field, such as `stringdata`, lives on in a last-applied record.
+    """
     return {
         name: value
         if name in fields or not value or is_digest(value)

@@ -54,7 +54,7 @@ class Requirement:
 
 @dataclass(frozen=True)
 class Selector:
-    """With no requirements it matches everything."""
+    """A label selector. With no requirements it matches everything."""
 
     requirements: tuple[Requirement, ...] = ()
 
@@ -110,7 +110,7 @@ def parse(text: str) -> Selector:
 
 
 def from_spec(label_selector: Object | None) -> Selector:
-    """As in Kubernetes, an empty selector matches everything and a missing one nothing."""
+    """A spec's selector. As in Kubernetes, an empty one matches all, and a missing one none."""
     if label_selector is None:
         return Selector((Requirement("none", "Exists"), Requirement("none", "DoesNotExist")))
     try:

@@ -42,7 +42,7 @@ def recording() -> Iterator[dict[Gap, None]]:
 
 @contextmanager
 def glancing() -> Iterator[None]:
-    """For reads that only word a report, or whose failure makes the answer worse by itself."""
+    """Drops the block's gaps: for reads that only word a report, or worsen it by failing."""
     with recording():
         yield
 

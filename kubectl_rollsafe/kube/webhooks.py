@@ -29,7 +29,7 @@ def services(obj: Object) -> Iterator[Key]:
 
 
 def covers(rule: Object, resource: Resource, operations: tuple[str, ...] = ("UPDATE",)) -> bool:
-    """Versions, selectors and conditions only ever narrow a rule, so they are left aside."""
+    """Whether the rule may cover the resource. Versions and selectors only narrow it."""
     return (
         not {"*", *operations}.isdisjoint(rule.get("operations") or ())
         and not {"*", resource.group}.isdisjoint(rule.get("apiGroups") or ())

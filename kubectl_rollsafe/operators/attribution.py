@@ -28,7 +28,7 @@ class Intent:
     minor: int | None = None
 
     def decoded(self, live: Object) -> tuple[Object | None, Object]:
-        """The two with defaults and canonical spellings, so that they compare by meaning."""
+        """The recorded and the wanted manifest with defaults, so that they compare by meaning."""
         return self._decoded(self.recorded, live), self._decoded(self.wanted, live) or self.wanted
 
     def _decoded(self, manifest: Object | None, live: Object) -> Object | None:

@@ -51,7 +51,10 @@ def is_deployed(obj: Object) -> bool:
 
 
 def owns(live: Object, managers: set[str], path: paths.Path) -> bool:
-    """Owning a bare `resources: {}` is not owning what admission then put into it."""
+    """Whether one of the managers owns the field.
+
+    Owning a bare `resources: {}` is not owning what admission then put into it.
+    """
     structs = {
         path[:depth]
         for depth in range(1, len(path) + 1)
@@ -72,7 +75,10 @@ def editors(live: Object, path: paths.Path) -> list[str]:
 
 
 def is_injected(live: Object, path: paths.Path) -> bool:
-    """Admission's additions have no manager. Nor do defaults, except after an update."""
+    """Whether admission added the field.
+
+    Its additions have no manager. Nor do defaults, except after an update.
+    """
     updated = any(entry.get("operation") == "Update" for entry in principals(live))
     return updated and not fieldsets.managers(live, path)
 

@@ -17,7 +17,7 @@ from kubectl_rollsafe.kube import (
 )
 from kubectl_rollsafe.kube.causes import Cause, Reason
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.operators import edits, objectmatcher, records
+from kubectl_rollsafe.operators import objectmatcher, overlay, records
 from kubectl_rollsafe.operators.hashes import recipes
 from kubectl_rollsafe.operators.profiles.model import Behaviour, Compare, Holder, StoredHash
 from kubectl_rollsafe.operators.renders import Render
@@ -49,8 +49,8 @@ def decide(behaviour: Behaviour, live: Object, render: Render, stored_hash: Any 
     """
     if behaviour.keeps_record:
         return _by_record(behaviour, live, render)
-    update = edits.over(live, render.obj, behaviour)
-    decision = Decision(True, update, edits.with_defaults(render.obj, behaviour))
+    update = overlay.over(live, render.obj, behaviour)
+    decision = Decision(True, update, overlay.with_defaults(render.obj, behaviour))
     if place := behaviour.deciding_hash:
         return _by_hash(decision, place, desired_hash(behaviour, place, render), stored_hash)
     return decision
@@ -120,10 +120,10 @@ def _by_record(behaviour: Behaviour, live: Object, render: Render) -> Decision:
         # Defaults in the render only make this comparison stricter.
         render = Render(render.obj)
     built = as_built(annotation, render, record)
-    modified = edits.over(live, built, behaviour)
+    modified = overlay.over(live, built, behaviour)
     update, fresh = (
         _recorded(obj, annotation, live)
-        for obj in (modified, edits.with_defaults(built, behaviour))
+        for obj in (modified, overlay.with_defaults(built, behaviour))
     )
     decision = Decision(True, update, fresh, record=record, record_missing=not text)
     if secrets.is_digest(text):

@@ -77,7 +77,11 @@ def is_applied(live: Object | None, options: Options) -> bool:
 
 
 def method(
-    release: ReleaseName | None, options: Options, *, server_side: bool, was_server_side: bool
+    release: ReleaseName | None,
+    options: Options,
+    *,
+    server_side: bool,
+    was_server_side: bool,
 ) -> Method:
     """How Helm writes an object of `release`. A hook gets None, since Helm does not mark those."""
     patches = WriteMode.REPLACE if options.replaces else WriteMode.CLIENT_APPLY

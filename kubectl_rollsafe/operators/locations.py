@@ -6,7 +6,7 @@ from enum import StrEnum
 from kubectl_rollsafe.errors import UndecidedError
 from kubectl_rollsafe.kube import gotypes, lastapplied, objects
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.operators import comparisons, edits, helm, records, writers
+from kubectl_rollsafe.operators import comparisons, helm, overlay, records, writers
 from kubectl_rollsafe.operators.profiles.model import Behaviour, Compare, Holder, Profile, WriteMode
 from kubectl_rollsafe.operators.renders import Render
 from kubectl_rollsafe.operators.writers import History, Overrides
@@ -69,7 +69,7 @@ def value(location: RecordLocation, live: Object, render: Render) -> str:
         return objects.annotations(render.obj)[annotation]
     if location.form == Form.KUBECTL:
         return lastapplied.text(render.obj)
-    built = edits.with_defaults(comparisons.as_built(annotation, render), behaviour)
+    built = overlay.with_defaults(comparisons.as_built(annotation, render), behaviour)
     return records.encode(records.text(built, annotation, gotypes.of(live)))
 
 
@@ -99,7 +99,7 @@ def _names_library_record(live: Object, overrides: Overrides) -> bool:
 
 
 def _may_be_applied(live: Object, profile: Profile | None, behaviour: Behaviour) -> bool:
-    """Helm has its release for a record, and server-side apply has managedFields."""
+    """Whether `kubectl apply` may write it, and so keep a record on it."""
     if behaviour.write or profile:
         return behaviour.write == WriteMode.CLIENT_APPLY
     if lastapplied.ANNOTATION in objects.annotations(live):

@@ -62,7 +62,7 @@ class Method:
 
 
 def _typed(manifest: Object) -> Object:
-    """Unknown fields are left for the caller to drop, who knows the server's version."""
+    """The manifest after its Go type. The caller, who knows the version, drops unknown fields."""
     gotype = gotypes.of(manifest)
     if gotype is None or objects.group_kind(manifest) == CRD:
         return manifest

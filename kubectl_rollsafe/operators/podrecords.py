@@ -18,7 +18,7 @@ _OWN_RENDER = "Pass the operator's own render, or use `kubectl rollsafe rehearse
 
 
 def read(record: PodRecord, pod: Object) -> str | Object | None:
-    """A value, or a pod as far as it is recorded. None if it is missing or corrupt."""
+    """The pod's record: a value, or a pod. None if it is missing or corrupt."""
     text = paths.get(pod, record.path)
     if not (text and isinstance(text, str)):
         return None

@@ -59,7 +59,7 @@ def serialized(obj: Object, gotype: GoType | None) -> Object:
 
 
 def cleaned(obj: Object) -> Object:
-    """Without members that are null or "", nor the maps that held nothing else."""
+    """The object less its null and "" members, and the maps that held nothing else."""
     result = {}
     for name, value in obj.items():
         if isinstance(value, dict) and value:

@@ -40,7 +40,7 @@ class Request:
 
     @property
     def is_empty(self) -> bool:
-        """Clients do not send an empty patch."""
+        """Whether the body is empty. Clients send no such patch."""
         return not self.body
 
 

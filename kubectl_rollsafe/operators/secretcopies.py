@@ -66,7 +66,7 @@ def withholder(among: Sequence[Object], salt: str) -> Callable[[Object], Object]
 
 
 def _worth_withholding(among: Sequence[Object]) -> set[str]:
-    """A Secret also holds ports, hosts and user names, which other objects have by right."""
+    """The values to hide: not the ports, hosts and names that others have by right."""
     values: set[str] = set()
     shown: set[str] = set()
     for obj in among:
@@ -120,7 +120,7 @@ def _edited(value: Any, edit: Edit, field: str = "") -> Any:
 
 
 def _in_annotation(text: str, edit: Edit) -> str:
-    """A writer's record repeats the object, with its text escaped and perhaps zipped."""
+    """The annotation edited. A record in it repeats the object, escaped or zipped."""
 
     def in_string(found: re.Match[str]) -> str:
         old = json.loads(found[0].removesuffix(found[1] or ""))

@@ -3,10 +3,10 @@
 from kubectl_rollsafe.kube import objects, paths, selectors
 from kubectl_rollsafe.kube.causes import Cause, Reason
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.operators.profiles.model import Triggers
+from kubectl_rollsafe.operators.profiles.model import RecreateWhen
 
 
-def fired(triggers: Triggers, pod: Object, owner: Object | None) -> tuple[Cause, ...]:
+def fired(triggers: RecreateWhen, pod: Object, owner: Object | None) -> tuple[Cause, ...]:
     """A cause for each of the triggers that the pod, or its owner, meets now."""
     found = []
     if triggers.terminated and _has_stopped(pod):

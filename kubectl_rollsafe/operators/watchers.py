@@ -58,7 +58,7 @@ class Cluster(Protocol):
     """The live objects that a watcher may consult."""
 
     def get(self, key: Key) -> Object | None:
-        """Raises UndecidedError for what cannot be seen."""
+        """The object or None. Raises UndecidedError for what cannot be seen."""
 
     def everywhere(self, kind: str, labels: str | None = None) -> Sequence[Object]:
         """The objects of a built-in kind, in all namespaces that can be seen."""
@@ -80,7 +80,7 @@ class Watcher(Protocol):
         """Workloads that may watch an edit from another namespace."""
 
     def triggers(self, before: Object, after: Object) -> Iterable[Trigger]:
-        """For one workload, as it is and as the writes leave it."""
+        """Why it restarts one workload, given that as it is and as the writes leave it."""
 
 
 Watch = Callable[[Cluster, Mapping[Key, ConfigEdit]], Watcher]

@@ -47,7 +47,7 @@ def roll(kind: Workload, change: Change) -> Rollout:
 
 
 def _touching(change: Change, places: Iterable[Path]) -> tuple[Cause, ...]:
-    """A field may also come or go with the map that it is in."""
+    """The causes that change these fields, or the maps that they are in."""
     moved = [p for p in places if paths.get(change.live, p) != paths.get(change.stored, p)]
     return tuple(c for c in change.causes if _overlaps(c, moved))
 
@@ -57,7 +57,7 @@ def _overlaps(cause: Cause, places: Iterable[Path]) -> bool:
 
 
 def _edits(kind: Workload, change: Change) -> tuple[Cause, ...]:
-    """The controller, or its webhook, fills in a template's defaults before it compares."""
+    """The changes to the template that count, once both sides have their defaults."""
     if not change.causes_under(TEMPLATE):
         return ()
     old, new = (
@@ -109,7 +109,7 @@ def _in_place(
 
 
 def _restarts(container: Object, edits: tuple[Cause, ...]) -> bool:
-    """For a new image, or for a label or annotation that one of its variables reads."""
+    """Whether it gets a new image, or one of its variables reads changed metadata."""
     own: list[Path] = [(*TEMPLATE, "spec", "containers", paths.Match("name", container["name"]))]
     for variable in container.get("env") or ():
         source = objects.dig(variable, "valueFrom", "fieldRef", "fieldPath") or ""
@@ -119,7 +119,7 @@ def _restarts(container: Object, edits: tuple[Cause, ...]) -> bool:
 
 
 def _with_restart(kind: Workload, change: Change, rollout: Rollout) -> Rollout:
-    """Pods from before that time are evicted, once it has come."""
+    """The rollout, with the pods that a new `restart_at` time evicts."""
     asked = change.causes_under(kind.restart_at) if kind.restart_at else ()
     if not (asked and kind.restart_at and (time := paths.get(change.stored, kind.restart_at))):
         return rollout

@@ -57,7 +57,7 @@ class History:
 
     @classmethod
     def on(cls, live: Object) -> "History":
-        """As far as the object's own marks show."""
+        """The history that the object's own marks show."""
         for kind in known.APPS:
             if (name := kind.named_on(live)) and isinstance(app := kind(name, {}), SyncedApp):
                 return cls(methods=tuple(app.methods(live, live)), is_certain=True)
@@ -82,7 +82,7 @@ class Writer:
         return self.method.write
 
     def could_have_written(self, live: Object) -> bool:
-        """False for `kubectl apply` where the object is too large for its annotation."""
+        """Whether it could: not so for `kubectl apply` and too large an object."""
         if self.write != WriteMode.CLIENT_APPLY or self.method.by_helm or _has_own_record(live):
             return True
         manifest = bookkeeping.without_server_fields(live)
@@ -120,7 +120,7 @@ def behaviour(profile: Profile | None, overrides: Overrides, obj: Object) -> Beh
 
 
 def applicable(profile: Profile | None, overrides: Overrides, obj: Object) -> Overrides:
-    """For an object that was listed and not named: `--compare hash` only if it has a hash."""
+    """The overrides, less `--compare hash` for an object that has no hash."""
     unlocated = overrides.compare == Compare.HASH and not _located_hashes(profile, obj)
     return replace(overrides, compare=None) if unlocated else overrides
 
@@ -207,7 +207,7 @@ def _traces(live: Object, history: History) -> Iterator[Method]:
 
 
 def _was_replaced(live: Object) -> bool:
-    """A replace owns only what it has changed, but it also drops the record of an apply."""
+    """Whether `kubectl replace` wrote it last, which drops the record of an apply."""
     managers = {entry.get("manager") for entry in fieldsets.entries(live)}
     recorded = lastapplied.ANNOTATION in objects.annotations(live)
     return not recorded and not managers.isdisjoint({_KUBECTL_REPLACE, _KUBECTL_CLIENT_SIDE})

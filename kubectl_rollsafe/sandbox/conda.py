@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from rattler import RepoDataRecord
 
 Version = tuple[int, ...]
+# Takes a line that tells the user what is going on.
+Progress = Callable[[str], None]
 
 # How rattler words a disk that is full, read-only or another user's.
 _DISK_FAULT = re.compile(r"os error (13|28|30|69|122)\b")
@@ -31,7 +33,7 @@ def installed(package: str) -> dict[Version, Path]:
     }
 
 
-def program(name: str, package: str, download: bool, progress: Callable[[str], None]) -> Path:
+def program(name: str, package: str, download: bool, progress: Progress) -> Path:
     """From PATH, else the cache, else conda-forge."""
     if found := shutil.which(name):
         return Path(found).absolute()

@@ -31,7 +31,7 @@ def is_used() -> bool:
 
 
 def image() -> str:
-    """The release workflow writes the repository in which it publishes the image into that file."""
+    """The name of our image. The release workflow writes its repository into engine-image.txt."""
     repository = resources.files(__package__).joinpath("engine-image.txt").read_text().strip()
     return os.environ.get("ROLLSAFE_IMAGE") or f"{repository}:v{__version__}"
 

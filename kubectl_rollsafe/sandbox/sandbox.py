@@ -51,7 +51,7 @@ _AFTER_RUN_SECONDS = 15
 
 
 class Sandbox:
-    """Takes `load` and `install` once each, and then the other steps in any order.
+    """One cluster. Call `load` and `install` once each, and then the other steps in any order.
 
     Between steps the operators stay up, for their webhooks, but their writes are held back.
     It needs a process of its own, in namespaces from `isolation`: `worker` provides that.
@@ -334,7 +334,7 @@ class Sandbox:
         return is_quiet
 
     def _check_controllers(self) -> None:
-        """Returns once they have collected an object whose owner does not exist."""
+        """Returns once the controllers prove alive, by collecting an ownerless object."""
         # An older garbage collector stands still while it cannot list some kind.
         if self._has_controllers and (self._operators.are_ready or not self._converted()):
             self._store.put([garbage.canary()])

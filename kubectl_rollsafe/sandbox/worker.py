@@ -130,7 +130,7 @@ class Workers:
 
 @contextmanager
 def supervised() -> Iterator[Workers]:
-    """For the main thread. However the block ends, also by a signal, no sandbox outlasts it."""
+    """Workers that cannot outlast the block, even on a signal. Only for the main thread."""
     with processes.exiting_on_signals(), closing(Workers()) as workers:
         yield workers
 
@@ -155,7 +155,7 @@ def _start(binaries: Binaries, folder: Path, errors: IO[bytes]) -> "subprocess.P
 
 
 def serve() -> NoReturn:
-    """The worker's whole life."""
+    """Runs the worker: takes steps from stdin, answers on stdout, and exits."""
     gcpause.relax()
     binaries, folder = pickle.load(sys.stdin.buffer)
     # One pickler for all answers, so that an object goes over once, however many states hold it.
@@ -204,14 +204,14 @@ def _take_steps(binaries: Binaries, folder: Path, answer: Callable[[object], Non
 
 
 def _next(steps: "queue.SimpleQueue[tuple[str, dict[str, Any]]]") -> tuple[str, dict[str, Any]]:
-    """A signal that comes just before a wait without end would never be handled."""
+    """The next step. It polls, since a signal just before an endless wait would be lost."""
     while True:
         with suppress(queue.Empty):
             return steps.get(timeout=1)
 
 
 def _listen_to_parent(take: Callable[[Any], None]) -> None:
-    """The end of the pipe stops the worker, also in the middle of a step."""
+    """Hands on each step. The end of the pipe stops the worker, even within a step."""
     try:
         with suppress(EOFError, pickle.UnpicklingError):
             while True:
@@ -238,7 +238,7 @@ def _send(pipe: IO[bytes], message: Any) -> None:
 
 
 def _remove(folder: Path) -> None:
-    """It is only a mount point, and so empty."""
+    """Removes the worker's folder, which is only a mount point, and so empty."""
     with suppress(OSError):
         folder.rmdir()
 

@@ -12,7 +12,7 @@ from kubectl_rollsafe.files.approvals import Approval
 from kubectl_rollsafe.files.reports import SavedItem
 from kubectl_rollsafe.kube import lastapplied, objects
 from kubectl_rollsafe.kube.objects import Key
-from kubectl_rollsafe.operators.profiles.model import ConfigRule, StoredHash, Triggers
+from kubectl_rollsafe.operators.profiles.model import ConfigRule, RecreateWhen, StoredHash
 from tests.support import cli
 
 FOLDER = cli.ROOT / "tests" / "data" / "released" / "20f35f1"
@@ -88,7 +88,7 @@ def test_every_key_of_the_profile_keeps_its_meaning():
             ignore=(("spec", "nodeSelector"),),
             merge_tolerations=True,
             write="recreate",
-            recreate_when=Triggers(
+            recreate_when=RecreateWhen(
                 True, ("spec", "restartSelector"), ("status", "pods", "{widget}"), "Ready"
             ),
             rollout="unmodelled",

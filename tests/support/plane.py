@@ -15,7 +15,7 @@ from pathlib import Path
 
 from kubectl_rollsafe.kube import podspecs
 from kubectl_rollsafe.sandbox.plane import controlplane
-from kubectl_rollsafe.sandbox.standins import kubelet, reactions
+from kubectl_rollsafe.sandbox.standins import kubelet, statuses
 from tests.support import certificates, schema, settling, tools
 from tests.support.rawclient import RawClient
 
@@ -43,6 +43,8 @@ def wait_for(condition, what, seconds=90):
 
 
 class Plane:
+    servers_class = controlplane.ControlPlane
+
     def __init__(self, minor=tools.MINOR, controllers=True, version=None):
         """`version` is an exact one, such as (1, 33, 4), in place of `minor`."""
         self.minor = version[1] if version else minor
@@ -56,8 +58,6 @@ class Plane:
     def __enter__(self):
         with ExitStack() as stack:
             self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="plane-")))
-            self.servers = controlplane.ControlPlane(tools.servers(self._version), self.folder)
-            stack.callback(self.servers.stop)
             self._start(stack)
             self._stack = stack.pop_all()
         return self
@@ -65,23 +65,28 @@ class Plane:
     def __exit__(self, *_):
         self._stack.close()
 
-    def _start(self, stack):
+    def _start_servers(self, stack, *flags):
+        self.servers = self.servers_class(tools.servers(self._version), self.folder)
+        stack.callback(self.servers.stop)
         clients = self.folder / "clients.crt"
         clients.write_bytes(self.authority.pem)
         self.servers.start_etcd()
-        self.servers.start_apiserver(_AUDIT_RULES, [f"--client-ca-file={clients}"])
+        self.servers.start_apiserver(_AUDIT_RULES, [f"--client-ca-file={clients}", *flags])
         self.url = self.servers.url
         self.kubeconfig = self.servers.kubeconfig(controlplane.ADMIN)
         token = self.servers.tokens[controlplane.ADMIN]
-        admin = RawClient(self.servers.port, self.servers.authority, token)
+        admin = RawClient(self.servers.port, self.servers.authority, token, self.servers.host)
         stack.callback(admin.close)
         self.request = admin.request
+
+    def _start(self, stack):
+        self._start_servers(stack)
         for name in NODES:
             self._add_node(name)
         api = self.servers.client(controlplane.STAND_IN)
         addresses = map(str, _LOOPBACK_PODS.hosts())
         tend = kubelet.Kubelet(api, NODES, addresses).tend
-        reactions.follow(
+        statuses.follow(
             api,
             podspecs.POD,
             lambda pod: tend(pod, ready=pod["metadata"]["namespace"] not in self.slow),

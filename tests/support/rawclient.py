@@ -14,8 +14,8 @@ MERGE_PATCH = "application/merge-patch+json"
 class RawClient:
     """Safe to share between threads."""
 
-    def __init__(self, port: int, authority: Path, token: str) -> None:
-        self._port = port
+    def __init__(self, port: int, authority: Path, token: str, host: str = "127.0.0.1") -> None:
+        self._host, self._port = host, port
         self._tls = ssl.create_default_context(cafile=authority)
         self._headers = {"Authorization": f"Bearer {token}", "User-Agent": "rollsafe-tests"}
         self._idle: list[http.client.HTTPSConnection] = []
@@ -55,7 +55,7 @@ class RawClient:
                 self._idle.pop().close()
 
     def _connect(self) -> http.client.HTTPSConnection:
-        return http.client.HTTPSConnection("127.0.0.1", self._port, context=self._tls, timeout=600)
+        return http.client.HTTPSConnection(self._host, self._port, context=self._tls, timeout=600)
 
     def _take(self) -> http.client.HTTPSConnection:
         with self._lock:

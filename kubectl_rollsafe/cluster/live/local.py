@@ -26,7 +26,7 @@ _TAKE_A_SNAPSHOT = "Use a snapshot, which has every kind: `kubectl rollsafe snap
 
 
 class LocalLive(Live):
-    """A file proves that an object is absent only if it holds that kind and that namespace."""
+    """Objects from files, which show that one is absent only if they hold its kind there."""
 
     is_cluster = False
 
@@ -40,7 +40,7 @@ class LocalLive(Live):
 
     @classmethod
     def of(cls, snapshot: snapshots.Snapshot) -> "LocalLive":
-        """Over objects that are in memory and already checked."""
+        """A view of objects that are in memory and already checked."""
         live = cls.__new__(cls)
         held = {objects.key(obj): obj for obj in snapshot.objects}
         live._hold(held, snapshot.header.source, [snapshot.header])
@@ -178,7 +178,7 @@ class LocalLive(Live):
         return Gap(str(kind), f"--live holds no {what}", _TAKE_A_SNAPSHOT)
 
     def _refusal(self, kind: GroupKind) -> Gap | None:
-        """A snapshot names a kind that it could not list, or an API that did not answer."""
+        """The snapshot's gap for this kind, if it could not list it or its API did not answer."""
         for gap in self.gaps:
             group, slash, _ = gap.what.rpartition("/")
             if gap.what == str(kind) or (slash and group == kind.group):
@@ -186,7 +186,7 @@ class LocalLive(Live):
         return None
 
     def _is_served(self, resource: Resource) -> bool:
-        """False for a built-in kind that is newer than the cluster."""
+        """Whether the cluster would serve it: not so for a built-in kind that is newer."""
         gotype = gotypes.of({"apiVersion": resource.api_version, "kind": resource.kind}, self.minor)
         return gotype is None or (
             self.minor is not None and gotype.minor <= max(self.minor, gotypes.MINORS[0])
@@ -196,7 +196,7 @@ class LocalLive(Live):
         defined = [resources.from_crd(crd) for crd in self._kinds.get(CRD, ())]
         known = {resource.group_kind: resource for resource in resources.builtin() + defined}
         for kind, (example, *_) in self._kinds.items():
-            version = example["apiVersion"].rpartition("/")[2]
+            version = objects.version(example)
             plural, namespaced = resources.guess_plural(kind.kind), bool(objects.namespace(example))
             known.setdefault(kind, Resource(kind.group, version, kind.kind, plural, namespaced))
         return known

@@ -89,7 +89,7 @@ class RemoteLive(Live):
     def list_pods(
         self, namespace: str | None, selector: Selector | None, shrink: Shrink
     ) -> Sequence[Object]:
-        """A Deployment's pods are most of a cluster, and their metadata is half their size."""
+        """As in `Live`. A Deployment's pods, most of a cluster, come as metadata alone."""
         pods, asked = self.builtin("Pod"), selector.requirements if selector else ()
         labelled, others = (
             Selector((*asked, Requirement(wellknown.TEMPLATE_HASH, test)))
@@ -97,7 +97,7 @@ class RemoteLive(Live):
         )
 
         def if_stray(pod: Object) -> Object | None:
-            """Another pod may have the label too, and is read whole."""
+            """The pod if no ReplicaSet owns it, despite its label. It must then be read whole."""
             if objects.group_kind(objects.owner_reference(pod) or {}) != ("apps", "ReplicaSet"):
                 return pod
             shrink(pod)
@@ -175,7 +175,7 @@ class RemoteLive(Live):
         return secrets.values_in([*answers, *listed])
 
     def _read_secrets(self, beside: Sequence[Key]) -> None:
-        """All of a namespace but Helm's records, or failing that, those that pods refer to."""
+        """Reads a namespace's Secrets but Helm's records, or else those that pods refer to."""
         resource, home = self.builtin("Secret"), beside[0].namespace
         # They are read only to be hidden, so a failure must not cost a report that is ready.
         with sight.glancing(), suppress(ClusterError):
@@ -200,7 +200,7 @@ class RemoteLive(Live):
             return self._reads[subject] > _NARROW_READS
 
     def _once(self, question: Hashable, fetch: Callable[[], T]) -> T:
-        """Ask once, however many threads want to know, and remember a refusal too."""
+        """The answer of `fetch`, which runs once for all threads. A refusal is remembered too."""
         with self._guard:
             lock = self._locks[question]
         with lock:
@@ -217,7 +217,7 @@ class RemoteLive(Live):
 
 @contextmanager
 def _as_evidence(verb: str, resource: Resource, namespace: str | None) -> Iterator[None]:
-    """One kind that cannot be read leaves a gap in the answer; it does not end the run."""
+    """Turns a failed read into an `UndecidedError`, so that it leaves a gap and ends no run."""
     what = f"{resource} in namespace {namespace}" if namespace else str(resource)
     try:
         yield

@@ -17,7 +17,7 @@ OwnerIndex = dict[tuple[str, str], list[Object]]
 
 
 class Live(Reader):
-    """A `Reader` with all that commands ask beside. No read passes off the unseen as absent."""
+    """A `Reader`, with the further reads that commands need. A failed read records its gap."""
 
     # None with files.
     client: Client | None
@@ -55,7 +55,7 @@ class Live(Reader):
 
     @abstractmethod
     def secret_values(self, beside: Sequence[Key] = ()) -> frozenset[bytes]:
-        """Of the Secrets that have been read, and those that these objects could have copied."""
+        """The values of the Secrets read so far, and of those that `beside` could have copied."""
 
     def reveal(self, known: Iterable[Object]) -> None:
         """Puts back the copies of Secret values that a snapshot withheld, and `known` has too."""

@@ -5,7 +5,7 @@ from kubectl_rollsafe.kube import bookkeeping, fieldsets, objects, paths, podspe
 from kubectl_rollsafe.kube.causes import Cause, Reason, RefusedError, under
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.server import storage
-from kubectl_rollsafe.operators import authorship, edits
+from kubectl_rollsafe.operators import authorship, overlay
 from kubectl_rollsafe.operators.locations import RecordLocation
 
 _SERVER_SET = ("uid", "resourceVersion", "managedFields")
@@ -23,7 +23,7 @@ def causes(
 
     Raises `RefusedError` for a manifest that the server would not take.
     """
-    manifest = edits.with_defaults(manifest, location.behaviour)
+    manifest = overlay.with_defaults(manifest, location.behaviour)
     asked = _as_stored(live, bookkeeping.without_server_fields(manifest), minor, crd)
     for path in location.behaviour.keep:
         asked = paths.graft(asked, live, path)

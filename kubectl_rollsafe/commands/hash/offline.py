@@ -10,7 +10,7 @@ from kubectl_rollsafe.kube import gotypes, objects
 from kubectl_rollsafe.kube.causes import RefusedError
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.server import storage
-from kubectl_rollsafe.operators import comparisons, edits, renders
+from kubectl_rollsafe.operators import comparisons, overlay, renders
 from kubectl_rollsafe.operators.hashes import recipes
 from kubectl_rollsafe.operators.hashes.checks import Reading, State
 from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
@@ -50,7 +50,7 @@ def reading(recipe: str, manifest: Object, behaviour: Behaviour, minor: int | No
     """The hash of one manifest. Its state is `missing`, since nothing stored is looked at."""
     blank = Reading(recipe, None, decides=None)
     render = renders.read(manifest)
-    obj = edits.with_defaults(render.obj, behaviour)
+    obj = overlay.with_defaults(render.obj, behaviour)
     place = next((p for p in behaviour.hashes if p.recipe == recipe), None)
     try:
         if recipe in recipes.OF_REVISIONS:

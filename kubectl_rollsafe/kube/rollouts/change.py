@@ -72,7 +72,7 @@ class PodState(NamedTuple):
 
 
 def meaningful(causes: Iterable[Cause]) -> tuple[Cause, ...]:
-    """Less the quantities spelled another way, which Go's semantic equality does not see."""
+    """The causes, less the quantities spelled another way, which Go takes for equal."""
     return tuple(c for c in causes if c.reason != Reason.RESPELLED or _is_struct(c))
 
 

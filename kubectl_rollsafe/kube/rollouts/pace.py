@@ -43,7 +43,7 @@ class Roll:
 
 
 def of(workload: Object, roll: Roll) -> Availability | None:
-    """`workload` is as it is stored after the write. None if its controller deletes no pod."""
+    """The availability under the stored `workload`. None if its controller deletes no pod."""
     row = kinds.of(workload)
     if row is None or row.rule not in _RULES or kinds.is_on_delete(workload):
         return None
@@ -72,7 +72,7 @@ def _bounds(deployment: Object) -> tuple[int, int]:
 
 
 def _statefulset(statefulset: Object, roll: Roll) -> Availability:
-    """It makes the pods of a larger size first, and waits for them."""
+    """Its availability. If it grows, it first makes the added pods and waits for them."""
     replicas = kinds.replicas(statefulset)
     allowed = objects.dig(statefulset, "spec", "updateStrategy", "rollingUpdate", "maxUnavailable")
     size = min(max(math.floor(_scaled(allowed or 1, replicas)), 1), roll.replaced)

@@ -1,6 +1,6 @@
 """A bare pod is edited where it runs, and the kubelet restarts the containers that need it."""
 
-from kubectl_rollsafe.kube import differences, gotypes, objects
+from kubectl_rollsafe.kube import differences, gotypes, objects, podspecs
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.rollouts import change as rules
 from kubectl_rollsafe.kube.rollouts.change import Change, Rollout
@@ -9,21 +9,16 @@ _BOUNDS = ("requests", "limits")
 
 
 def roll(change: Change) -> Rollout:
-    before, after = _running(change.live), _running(change.stored)
+    before, after = (
+        {each["name"]: each for each in podspecs.lasting_containers(pod.get("spec") or {})}
+        for pod in (change.live, change.stored)
+    )
     restarted = tuple(name for name, new in after.items() if _restarts(before.get(name, {}), new))
     return Rollout(1, restarted=restarted, expires=rules.sets_deadline(change))
 
 
-def _running(pod: Object) -> dict[str, Object]:
-    """An init container has finished, unless it is a sidecar."""
-    initial = objects.dig(pod, "spec", "initContainers") or ()
-    sidecars = [container for container in initial if container.get("restartPolicy") == "Always"]
-    running = [*sidecars, *(objects.dig(pod, "spec", "containers") or ())]
-    return {container["name"]: container for container in running}
-
-
 def _restarts(old: Object, new: Object) -> bool:
-    """For a new image, or for a resize of a resource whose policy asks for that."""
+    """Whether the container gets a new image, or a resize whose policy is to restart."""
     return old.get("image") != new.get("image") or any(
         policy.get("restartPolicy") == "RestartContainer"
         and _is_resized(old, new, policy.get("resourceName"))

@@ -44,7 +44,7 @@ def roll(change: Change) -> Rollout:
 
 
 def _refusal_of_new_pods(change: Change) -> str | None:
-    """Before Kubernetes 1.34, a StatefulSet is stored without a look at its pod spec."""
+    """Why its new pods are invalid, if they are. Before 1.34, nothing checks that earlier."""
 
     def problems(statefulset: Object) -> list[Problem]:
         return list(validation.pod_problems(storage.defaulted(statefulset), gotypes.MINORS[-1]))

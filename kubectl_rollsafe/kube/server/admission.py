@@ -71,7 +71,7 @@ def _token_projection() -> Object:
 
 
 def _resolve_label_keys(pod: Object, minor: int) -> None:
-    """`matchLabelKeys` become selector expressions, with the values of the pod's own labels."""
+    """Turns `matchLabelKeys` into selector expressions, with the pod's own labels."""
     terms = list(pod["spec"].get("topologySpreadConstraints", ())) if minor >= 34 else []
     terms += placement.pod_affinity_terms(pod["spec"])
     labels = objects.labels(pod)

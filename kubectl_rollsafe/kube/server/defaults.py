@@ -50,7 +50,7 @@ def _fill_struct(value: Object, gotype: GoType) -> None:
 
 
 def _fill_subschemas(schema: Object, gotype: GoType) -> None:
-    """These hold a schema or something else, so the round trip has left them as raw JSON."""
+    """Sets the defaults in nested schemas, which the round trip has left as raw JSON."""
     for name in ("items", "additionalProperties"):
         if isinstance(schema.get(name), dict):
             schema[name] = roundtrip.through(schema[name], gotype)

@@ -60,7 +60,7 @@ _DROPS_RESTART_POLICY = 34
 
 
 def enforced(new: Object, old: Object | None, minor: int | None) -> Object:
-    """`new` is a copy that `storage` has just made, and may be edited."""
+    """The object less the fields whose feature gate is off. It may edit `new`, a fresh copy."""
     if minor is None:
         return new
     template = podspecs.template_path(new)
@@ -82,7 +82,7 @@ def enforced(new: Object, old: Object | None, minor: int | None) -> Object:
 
 
 def _drop_image_volumes(spec: Object) -> None:
-    """The whole volume goes, and its mounts with it."""
+    """Removes each image volume, and its mounts with it."""
     gone = {volume["name"] for volume in spec.get("volumes", ()) if "image" in volume}
     holders = [(spec, "volumes"), *((c, "volumeMounts") for c in podspecs.containers(spec))]
     for holder, field in holders if gone else ():

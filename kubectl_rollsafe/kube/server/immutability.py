@@ -113,7 +113,7 @@ def _volume_source(old: Object, new: Object) -> Iterable[str]:
 
 
 def _job_template(old: Object, new: Object, gotype: GoType) -> list[Cause]:
-    """A suspended Job that has not started may still be told where to run."""
+    """The refused changes. A suspended Job that has not started may still be moved."""
     before, after = old["spec"]["template"], new["spec"]["template"]
     if old["spec"]["suspend"] and not objects.dig(old, "status", "startTime"):
         free = list(_SCHEDULING)

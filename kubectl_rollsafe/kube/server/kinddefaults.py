@@ -115,7 +115,7 @@ def _replication_controller(controller: Object) -> None:
 
 
 def _job(job: Object) -> None:
-    """A CronJob's template gets none of these."""
+    """Sets a Job's defaults. A CronJob's template gets none of these."""
     _inherit_labels(job)
     spec = job["spec"]
     if "parallelism" not in spec:

@@ -80,7 +80,7 @@ def _is_stored(value: Any, stored: Any, field: GoField) -> bool:
 
 
 def _equals(value: Any, stored: Any, gotype: GoType) -> bool:
-    """For what an apply replaces whole, and the server then respells and gives its defaults."""
+    """Whether a value that an apply replaces whole is as stored, once it has its defaults."""
     if value is None or stored is None:
         return False
     if objects.same(value, stored):

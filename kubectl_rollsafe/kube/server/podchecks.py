@@ -24,7 +24,7 @@ _MOUNT_OPTION_SINCE = 36
 
 
 def problems(spec: Object, at: Path, minor: int, claims: list[str]) -> Iterator[Problem]:
-    """`claims` are the volumes that a StatefulSet's claim templates will add."""
+    """What the server refuses in a pod spec. `claims` are a StatefulSet's added volumes."""
     volumes = spec.get("volumes", [])
     yield from _volumes([v for v in volumes if v["name"] not in claims], (*at, "volumes"))
     mountable = {volume["name"] for volume in volumes}.union(claims)
@@ -106,7 +106,7 @@ def _settings(spec: Object, at: Path) -> Iterator[Problem]:
 
 
 def _too_new(spec: Object, at: Path, minor: int) -> Iterator[Problem]:
-    """Values that a later server takes, in fields that this one has."""
+    """The values that only a later server takes, in fields that this one has."""
     found: list[tuple[int, Path]] = []
     for group in podspecs.CONTAINER_LISTS:
         for container in spec.get(group) or ():
@@ -159,7 +159,10 @@ def _spreading(spec: Object, at: Path) -> Iterator[Problem]:
 
 
 def forbidden_changes(old: Object, new: Object, gotype: GoType) -> list[Cause]:
-    """A running Pod takes new images, more tolerations, an earlier deadline, and little else."""
+    """The refused edits of a running Pod.
+
+    It takes new images, more tolerations, an earlier deadline, and little else.
+    """
     was, spec = old["spec"], new["spec"]
     free: list[Path] = [("activeDeadlineSeconds",), ("tolerations",), ("schedulingGates",)]
     free += [(group, ANY, "image") for group in ("containers", "initContainers")]

@@ -64,7 +64,7 @@ _LATEST = rf"(?![a-f0-9]{{64}}$){_REPOSITORY}(?::latest(?:{_DIGEST})?)?"
 
 
 def _pull_policy(image: str) -> str:
-    """A reference that does not parse, such as a placeholder in capitals, is not `latest`."""
+    """The default pull policy. A reference that does not parse is not `latest`."""
     return "Always" if re.fullmatch(_LATEST, image) else "IfNotPresent"
 
 

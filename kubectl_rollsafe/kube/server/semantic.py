@@ -7,7 +7,7 @@ from kubectl_rollsafe.kube.gotypes import GoType
 
 
 def equal(left: Any, right: Any, gotype: GoType | None) -> bool:
-    """Both values have been through the typed round trip. Without a type this is JSON equality."""
+    """Whether two values from the typed round trip mean the same. With no type, as JSON."""
     if objects.same(left, right):
         return True
     if gotype is None:

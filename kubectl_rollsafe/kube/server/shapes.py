@@ -107,7 +107,10 @@ class _Described(Shape):
 
 
 class _Observed(Shape):
-    """A map that is owned only as a whole counts as atomic, which errs towards seeing a change."""
+    """A shape read from managedFields.
+
+    A map that is owned only as a whole counts as atomic, which errs towards seeing a change.
+    """
 
     def __init__(self, tree: Object, metadata: Shape | None = None) -> None:
         self._tree = tree

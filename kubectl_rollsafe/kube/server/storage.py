@@ -113,7 +113,7 @@ def _content(obj: Object) -> Object:
 
 
 def _keep_server_fields(new: Object, old: Object) -> None:
-    """A stale resourceVersion or uid in a manifest is ignored: whoever writes reads them afresh."""
+    """Copies the server's own fields from `old`. A manifest's stale ones are ignored."""
     was = old["metadata"]
     inherited = {k: was[k] for k in ("name", "namespace", "managedFields") if k in was}
     declared = {k: v for k, v in new["metadata"].items() if k not in _SERVER_SET}
@@ -146,7 +146,7 @@ def _count_template(new: Object, old: Object, gotype: GoType) -> None:
 
 
 def _default_max_unavailable(new: Object, old: Object) -> None:
-    """The default exists only behind a feature gate, and the live object shows whether it is on."""
+    """Sets that default if the live object shows that its feature gate is on."""
     at = ("spec", "updateStrategy", "rollingUpdate")
     if objects.dig(old, *at, "maxUnavailable") is not None and objects.dig(new, *at):
         objects.dig(new, *at).setdefault("maxUnavailable", 1)

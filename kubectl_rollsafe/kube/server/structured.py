@@ -103,7 +103,7 @@ def fitted(field: Field, shape: Shape) -> Field:
 
 
 def merge(live: Any, config: Any, shape: Shape) -> Any:
-    """Nothing is taken away here: null or empty leaves a divided map or list as it is."""
+    """The live value with the applied one merged in. Nothing is taken away here."""
     if _is_struct(live, shape) and live and (config is None or isinstance(config, dict)):
         applied = (config or {}).items()
         return live | {k: merge(live.get(k), v, shape.child(k)) for k, v in applied}
@@ -113,7 +113,7 @@ def merge(live: Any, config: Any, shape: Shape) -> Any:
 
 
 def _merged_list(live: list[Any], config: list[Any], shape: Shape) -> list[Any]:
-    """Applied entries take the applied order; the others stay as near their place as they can."""
+    """The merged list. Applied entries take the applied order; the others keep their place."""
     stored = [(_element(entry, shape), entry) for entry in live]
     counts = Counter(element for element, _ in stored)
     bases = {element: entry for element, entry in stored if counts[element] == 1}

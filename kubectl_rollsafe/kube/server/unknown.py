@@ -14,7 +14,7 @@ _NOTE = "is not a field that the server knows"
 
 
 def fields(obj: Object, live: Object | None, minor: int | None, crd: Object | None) -> list[Path]:
-    """Only those that are certain: the type table must cover the server's version."""
+    """The fields that the server is sure not to know. It needs a modelled version or a CRD."""
     gotype = gotypes.of(obj, minor)
     if gotype is None:
         schema = schemas.of(obj, crd)

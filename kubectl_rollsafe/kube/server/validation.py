@@ -49,7 +49,7 @@ def pod_problems(obj: Object, minor: int) -> Iterator[Problem]:
 
 
 def name_problems(obj: Object) -> Iterator[Problem]:
-    """Only for the kinds whose names are known to be DNS names."""
+    """What is wrong with the name, for the kinds whose names are known to be DNS names."""
     name, kind = objects.name(obj), obj["kind"]
     if kind in ("Service", "Namespace", "StatefulSet"):
         if name and not metadata.is_dns_label(name):

@@ -14,7 +14,7 @@ from kubectl_rollsafe.kube.strategic.rules import PatchError, Rule
 
 @dataclass(frozen=True)
 class Differ:
-    """A three-way patch takes its changes from one pair of objects, its deletions from another."""
+    """Makes a patch. A three-way one takes its changes and its deletions from different pairs."""
 
     changes: bool
     deletions: bool
@@ -98,7 +98,7 @@ class Differ:
 def _paired(
     old: list[Object], new: list[Object], old_keys: list[str], new_keys: list[str]
 ) -> list[tuple[Object | None, Object | None]]:
-    """Entries pair up by their key's text, so the port 80 meets "80", and 100 sorts before 80."""
+    """The entries, paired by their key's text: the port 80 meets "80", and 100 sorts before 80."""
     if old_keys == new_keys:
         return [(old[position], new[position]) for position in ties.sorted_positions(new_keys)]
     olds, news = _by_key(old, old_keys), _by_key(new, new_keys)

@@ -15,7 +15,7 @@ _LIST_DIRECTIVES = (rules.ORDER_OF, rules.DELETE_FROM)
 
 @dataclass(frozen=True)
 class Merger:
-    """Merging into a patch carries nulls and directives over; into an object, it obeys them."""
+    """Merges a patch: into an object it obeys nulls and directives, into a patch it keeps them."""
 
     into_patch: bool
 
@@ -32,7 +32,7 @@ class Merger:
         return result
 
     def _member(self, result: Object, patch: Object, member: str, name: str, rule: Rule) -> None:
-        """`member` is the field `name` itself, or a directive about it."""
+        """Merges one member of the patch: the field `name` itself, or a directive about it."""
         value = patch[member]
         if member == name != rules.RETAIN_KEYS:
             if rules.ORDER_OF + name not in patch:
@@ -102,7 +102,7 @@ class Merger:
         return ordering.woven(merged, plain, survivors, rule), merged[: len(old)]
 
     def _entries(self, old: list[Object], patch: list[Object], rule: Rule) -> list[Object]:
-        """Each patch entry merges into the first one with its key, or else is appended."""
+        """The merged entries. A patch's entry goes into the first with its key, or last."""
         merged = list(old)
         slots = ordering.ranks(old, rule)
         for entry in patch:

@@ -32,7 +32,7 @@ def woven(
 
 
 def require_agreement(entries: list[Any], order: list[Any], rule: Rule) -> None:
-    """A patch's entries must come in the order that the same patch asks for."""
+    """Raises unless a patch's entries come in the order that it asks for itself."""
     remaining = iter(rule.keys(order))
     plain = [entry for entry in entries if not rules.directive(entry)]
     if order and not all(key in remaining for key in rule.keys(plain)):
@@ -43,7 +43,7 @@ def require_agreement(entries: list[Any], order: list[Any], rule: Rule) -> None:
 
 
 def distinct(values: list[Any]) -> list[Any]:
-    """Without repeats. Go fills the place of a repeat with the last value, which shows."""
+    """The values without repeats. As in Go, the last value fills the place of a repeat."""
     result = list(values)
     if len(set(result)) == len(result):
         return result

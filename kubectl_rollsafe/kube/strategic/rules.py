@@ -18,7 +18,10 @@ class PatchError(paths.FieldError):
 
 
 class Rule(NamedTuple):
-    """`inner` is the type of a map, or of a list's entries; None where the table does not know."""
+    """How one field merges.
+
+    `inner` is the type of a map, or of a list's entries; None where the table does not know.
+    """
 
     inner: GoType | None = None
     merges: bool = False

@@ -70,7 +70,7 @@ def _is_touched(path: Path, changes: Sequence[Cause]) -> bool:
 
 
 def _has_its_place(template: Object, path: Path) -> bool:
-    """Nothing is kept of a container or volume that is gone, nor of a kind of probe or source."""
+    """Whether the template still has the container, volume or probe that holds the path."""
     named = [depth for depth, step in enumerate(path, start=1) if isinstance(step, Match)]
     return not named or (
         paths.get(template, path[: named[-1]]) is not None

@@ -1,7 +1,6 @@
 """The live spelling of quantities and of empty structs."""
 
 from collections.abc import Iterable
-from typing import Any
 
 from kubectl_rollsafe.kube import objects, paths, podspecs, quantity
 from kubectl_rollsafe.kube.causes import Cause, Reason
@@ -22,7 +21,7 @@ def restore(template: Object, changes: Iterable[Cause]) -> Fixed:
         if all(value is None or podspecs.is_hollow(field, value) for value in (own, live)):
             what = "left out an empty struct" if live is None else "restored an empty struct"
             made.append(Fix(change.path, f"{what}, as it is live"))
-        elif _is_same_amount(own, live):
+        elif quantity.is_respelled(own, live):
             made.append(Fix(change.path, f"spelled {own} as {live}, the same amount"))
         else:
             continue
@@ -31,10 +30,3 @@ def restore(template: Object, changes: Iterable[Cause]) -> Fixed:
         else:
             parent[field] = live
     return result, made
-
-
-def _is_same_amount(own: Any, live: Any) -> bool:
-    try:
-        return own is not None and live is not None and quantity.equal(own, live)
-    except ValueError:
-        return False

@@ -58,7 +58,7 @@ class Reading:
         return replace(self, stored=None if stored in (None, "") else str(stored))
 
     def against(self, *candidates: str) -> "Reading":
-        """Any candidate may be the stored hash. The first is the one expected."""
+        """The reading, set against its recomputations. Any may match; the first is expected."""
         if self.stored in candidates:
             return replace(self, computed=self.stored, state=State.MATCH)
         state = State.MISSING if self.stored is None else State.STALE

@@ -155,7 +155,7 @@ class Application(SyncedApp):
         return [WriteMode.CLIENT_APPLY, *([] if recorded else [WriteMode.REPLACE])]
 
     def _ignored(self, desired: Object, live: Object) -> tuple[list[paths.Path], list[str]]:
-        """`ignoreDifferences` reaches a sync only with this option."""
+        """The paths that a sync leaves alone by `ignoreDifferences`, and notes on those."""
         found: list[paths.Path] = []
         notes = []
         respected = "RespectIgnoreDifferences=true" in self._options()
@@ -219,7 +219,7 @@ def _applies_to(rule: Object, obj: Object) -> bool:
 
 
 def _plain_path(expression: str) -> paths.Path | None:
-    """A jq expression that is only a path."""
+    """The path of a jq expression that is nothing more, or None."""
     with suppress(InputError):
         if re.fullmatch(r'(?:\.\w+|\["[^"\\]*"\]|\[\]\??)+', expression):
             return paths.parse(re.sub(r"\[\]\??", "[*]", expression))

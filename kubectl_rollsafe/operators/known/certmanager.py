@@ -15,7 +15,7 @@ _FROM_SECRET = "cert-manager.io/inject-ca-from-secret"
 def certificates(
     release: Mapping[Key, Object], live: Mapping[Key, Object]
 ) -> Iterator[ServingCertificate]:
-    """Those that a webhook of the release trusts, and those whose Secret does not exist yet.
+    """The certificates to issue: those that a webhook trusts, or whose Secret is missing.
 
     The others stay as they are, since a new one could be what makes an operator roll its pods.
     """

@@ -124,7 +124,7 @@ class HelmRelease(HelmApp):
 
 
 def _labelled(obj: Object, group: str, manager: str) -> AppName | None:
-    """Operators copy labels to what they make, so the managers must agree where they are known."""
+    """The app that its labels name, if its managers agree: operators copy labels too."""
     labels, entries = objects.labels(obj), fieldsets.entries(obj)
     name = AppName(labels.get(f"{group}/namespace") or "", labels.get(f"{group}/name") or "")
     if entries:
@@ -151,7 +151,7 @@ def _input(app: App, source: Object) -> Key:
 
 
 def _is_set(option: str, value: str, *forms: Object | None) -> bool:
-    """As a label or an annotation, in any case."""
+    """Whether a label or an annotation gives the option this value, in any case."""
     marks = (read(obj) for obj in forms if obj for read in (objects.labels, objects.annotations))
     return any(str(m.get(f"{_KUSTOMIZE}/{option}")).lower() == value.lower() for m in marks)
 
@@ -167,8 +167,8 @@ def _is_taken_over(entry: Object) -> bool:
 
 
 def _is_target(target: Object, obj: Object) -> bool:
-    """A target that cannot be read selects nothing, so its fields are judged as written."""
-    names = objects.key(obj)._asdict() | {"version": obj["apiVersion"].rpartition("/")[2]}
+    """Whether the target selects the object. One that cannot be read selects nothing."""
+    names = objects.key(obj)._asdict() | {"version": objects.version(obj)}
     marks = {"labelSelector": objects.labels(obj), "annotationSelector": objects.annotations(obj)}
     with suppress(re.error, InputError):
         return all(re.fullmatch(target.get(f) or ".*", name) for f, name in names.items()) and all(

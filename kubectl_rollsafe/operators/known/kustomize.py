@@ -31,7 +31,7 @@ def suffix(obj: Object) -> str:
 
 
 def _folded(text: str) -> str:
-    """Long base64 is hashed with the line breaks that kustomize writes and the cluster drops."""
+    """Long base64 with the line breaks that kustomize hashes, and the cluster drops."""
     if len(text) < _FOLD_WIDTH:
         return text
     return "".join(f"{text[at : at + _FOLD_WIDTH]}\n" for at in range(0, len(text), _FOLD_WIDTH))

@@ -89,7 +89,7 @@ def _selections(workload: Object) -> dict[Key, frozenset[str] | None]:
 
 
 def _children(workload: Object) -> Iterator[_Child]:
-    """It reads no init container, and `items` only in a projected volume."""
+    """The config that Wave hashes: none of init containers, and `items` only if projected."""
     spec = podspecs.template(workload).get("spec") or {}
     volumes = spec.get("volumes") or ()
     plain = {"volumes": [volume for volume in volumes if "projected" not in volume]}

@@ -18,7 +18,7 @@ _CHECKSUM = ("spec", "template", "metadata", "annotations", "ydb.tech/configurat
 
 
 def checksum(resource: Object) -> str:
-    """Byte for byte. The operator's webhook rewrites the text, so a manifest's will differ."""
+    """The SHA-256 of its configuration. The webhook rewrites that, so a manifest's differs."""
     text = objects.dig(resource, "spec", "configuration") or ""
     if not isinstance(text, str):
         raise InputError(f"{objects.key(resource)}: spec.configuration must be a string")

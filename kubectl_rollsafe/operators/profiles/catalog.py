@@ -12,7 +12,13 @@ from kubectl_rollsafe.fields import Field
 from kubectl_rollsafe.kube import objects, paths, podspecs
 from kubectl_rollsafe.kube.objects import GroupKind, Object
 from kubectl_rollsafe.operators.profiles import parsing
-from kubectl_rollsafe.operators.profiles.model import PLAIN, Behaviour, Profile, Traits, Workload
+from kubectl_rollsafe.operators.profiles.model import (
+    PLAIN,
+    Behaviour,
+    MatchedFields,
+    Profile,
+    Workload,
+)
 
 
 @functools.cache
@@ -42,7 +48,7 @@ def from_document(document: Any, origin: str) -> Profile:
 
 def detect(obj: Object) -> Profile | None:
     """The built-in profile that recognises the object, if any does."""
-    kinds, owner_kinds, labels = Traits.of(obj)
+    kinds, owner_kinds, labels = MatchedFields.of(obj)
     matched = _matched_labels()
     return _detected(
         kinds, owner_kinds, frozenset((k, str(labels[k])) for k in labels.keys() & matched)
@@ -58,8 +64,8 @@ def _matched_labels() -> set[str]:
 def _detected(
     kinds: tuple[str, ...], owner_kinds: tuple[str, ...], labels: frozenset[tuple[str, str]]
 ) -> Profile | None:
-    traits = Traits(kinds, owner_kinds, dict(labels))
-    return next((p for p in builtin().values() if p.name == p.family and p.fits(traits)), None)
+    fields = MatchedFields(kinds, owner_kinds, dict(labels))
+    return next((p for p in builtin().values() if p.name == p.family and p.fits(fields)), None)
 
 
 def workload(obj: Object, behaviour: Behaviour | None = None) -> Workload | None:
@@ -117,7 +123,7 @@ class ProfileResolver:
 
     @classmethod
     def among(cls, subjects: Iterable[Object], chosen: Profile | None) -> "ProfileResolver":
-        """A chosen profile covers what it recognises, or everything if it recognises nothing."""
+        """A resolver in which `chosen` covers what it recognises, or all if that is nothing."""
         return cls(chosen, everywhere=chosen is not None and not any(map(chosen.matches, subjects)))
 
     def pick(self, *forms: Object) -> Profile | None:
@@ -131,7 +137,7 @@ class ProfileResolver:
         return profile.behaviour(obj) if profile else PLAIN
 
     def limits(self, names: Iterable[str | None]) -> list[str]:
-        """For a report: what can restart these operators' pods without our seeing it."""
+        """Sentences on what can restart these operators' pods without our seeing it."""
         known = builtin() | ({self.chosen.name: self.chosen} if self.chosen else {})
         return [
             f"With {name}, no rehearsal or preview sees {what}."

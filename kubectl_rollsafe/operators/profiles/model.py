@@ -82,7 +82,7 @@ class ConfigRule:
 
 
 @dataclass(frozen=True)
-class Triggers:
+class RecreateWhen:
     """States in which the operator deletes a pod whatever its comparison says."""
 
     terminated: bool = False
@@ -138,7 +138,7 @@ class Behaviour:
     keep: tuple[Path, ...] = ()
     keep_if_unset: tuple[Path, ...] = ()
     recreate_on_refusal: bool = False
-    recreate_when: Triggers = Triggers()
+    recreate_when: RecreateWhen = RecreateWhen()
     rollout: str = KUBERNETES
     # These three are facts about a kind, whoever writes it: ask `catalog` for them.
     workload: Workload | None = None
@@ -178,7 +178,7 @@ class Behaviour:
 PLAIN = Behaviour()
 
 
-class Traits(NamedTuple):
+class MatchedFields(NamedTuple):
     """What matchers look at. It is read once, since an object meets dozens of them."""
 
     kinds: tuple[str, ...]
@@ -186,7 +186,7 @@ class Traits(NamedTuple):
     labels: Mapping[str, str]
 
     @classmethod
-    def of(cls, obj: Object) -> "Traits":
+    def of(cls, obj: Object) -> "MatchedFields":
         # Some operators label only the pods of a workload.
         labels = objects.labels(podspecs.template(obj)) | objects.labels(obj)
         return cls(_kind_names(obj), _kind_names(objects.owner_reference(obj) or {}), labels)
@@ -194,18 +194,18 @@ class Traits(NamedTuple):
 
 @dataclass(frozen=True)
 class Matcher:
-    """Everything it names must hold. A label value of `*` takes any."""
+    """Recognises an object by all that it names. A label value of `*` takes any."""
 
     labels: Mapping[str, str] = field(default_factory=dict)
     owner: str | None = None
     kind: str | None = None
 
-    def fits(self, traits: Traits) -> bool:
-        if self.kind and self.kind not in traits.kinds:
+    def fits(self, fields: MatchedFields) -> bool:
+        if self.kind and self.kind not in fields.kinds:
             return False
-        if self.owner and self.owner not in traits.owner_kinds:
+        if self.owner and self.owner not in fields.owner_kinds:
             return False
-        found = traits.labels
+        found = fields.labels
         return all(k in found and v in ("*", found[k]) for k, v in self.labels.items())
 
 
@@ -235,10 +235,10 @@ class Profile:
     cannot_see: tuple[str, ...] = ()
 
     def matches(self, obj: Object) -> bool:
-        return self.fits(Traits.of(obj))
+        return self.fits(MatchedFields.of(obj))
 
-    def fits(self, traits: Traits) -> bool:
-        return any(matcher.fits(traits) for matcher in self.match)
+    def fits(self, fields: MatchedFields) -> bool:
+        return any(matcher.fits(fields) for matcher in self.match)
 
     def behaviour(self, obj: Object) -> Behaviour:
         """How it treats the kind of this object."""

@@ -23,7 +23,7 @@ _Read = Callable[[Field], Any]
 
 
 def parse(document: Field, bases: Mapping[str, Object]) -> Profile:
-    """`bases` are the documents that `extends` may name."""
+    """The profile in a document. `bases` are the documents that `extends` may name."""
     name = family = document["name"].word()
     while "extends" in document.mapping():
         family = document["extends"].choice(bases)
@@ -46,7 +46,7 @@ def parse(document: Field, bases: Mapping[str, Object]) -> Profile:
 
 
 def _check_inert(kind: str, field: Field) -> None:
-    """A path that no object has would claim nothing, and nobody would notice."""
+    """Raises for a path that no object has, which would claim nothing unnoticed."""
     path = field.field_path()
     name, _, group = kind.partition(".")
     known = (r for r in resources.builtin() if r.kind == name and group in ("", r.group))

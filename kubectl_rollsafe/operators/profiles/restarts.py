@@ -53,7 +53,7 @@ class PodRecord:
 
 @dataclass(frozen=True)
 class RestartState:
-    """The operator sets one of `values` before it replaces any pod."""
+    """A field that the operator sets to one of `values` before it replaces any pod."""
 
     path: Path
     values: tuple[str, ...]
@@ -65,7 +65,7 @@ class RestartState:
 
 @dataclass(frozen=True)
 class RestartRule:
-    """A changed pod template counts too, unless the object is a pod with a `record`."""
+    """What decides a restart. A changed template counts too, but for a pod with a `record`."""
 
     record: PodRecord | None = None
     owner_state: RestartState | None = None

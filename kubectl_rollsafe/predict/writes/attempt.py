@@ -21,7 +21,7 @@ from kubectl_rollsafe.operators.profiles.model import (
     Behaviour,
     Compare,
     Holder,
-    Triggers,
+    RecreateWhen,
     WriteMode,
 )
 from kubectl_rollsafe.operators.renders import Render
@@ -60,7 +60,7 @@ class Attempt:
     def decide(self, stored_hash: Any) -> Decision:
         """Whether the writer's comparison makes it write, and what it then sends."""
         decision = comparisons.decide(self.behaviour, self.current, self.render, stored_hash)
-        if decision.acts or self.behaviour.recreate_when == Triggers():
+        if decision.acts or self.behaviour.recreate_when == RecreateWhen():
             return decision
         when = self.behaviour.recreate_when
         owner = self.live.owner(self.current) if when.owner_selector or when.owner_state else None

@@ -45,7 +45,7 @@ def missing(live: Sequence[Object], header: Header, defined: Collection[Resource
 
 
 def _served(live: Sequence[Object], header: Header) -> Iterator[Resource]:
-    """By discovery. An older snapshot has only its kinds, and other files only their objects."""
+    """The resources that the cluster serves, by its discovery or else guessed from its objects."""
     # A kind may have a second resource that stores nothing, such as `processedtemplates`.
     stored = sorted(header.served, key=lambda r: r.plural != resources.guess_plural(r.kind))
     yield from stored
@@ -57,7 +57,7 @@ def _served(live: Sequence[Object], header: Header) -> Iterator[Resource]:
         plural = resources.guess_plural(kind)
         guess = Resource(group, versions.get(group, "v1"), kind, plural, namespaced=True)
         if example := examples.get(guess.group_kind):
-            version = example["apiVersion"].rpartition("/")[2]
+            version = objects.version(example)
             guess = replace(guess, version=version, namespaced=bool(objects.namespace(example)))
         yield guess
 

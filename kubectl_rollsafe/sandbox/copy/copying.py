@@ -45,7 +45,7 @@ class Copy:
 
 
 def can_hold(kind: GroupKind) -> bool:
-    """False for kinds that belong to a running cluster, or would rule the sandbox's own server.
+    """Whether a copy may have this kind: not so if it would rule the sandbox's own server.
 
     Webhooks are in force there, so only a release may bring any.
     """
@@ -62,10 +62,10 @@ def prepare(
     missing = apis.missing(live, header, list(map(resources.from_crd, defined.values())))
     made_up = {resources.from_crd(crd).group_kind: crd for crd in missing}
     defined |= made_up
-    known = {resource.group_kind for resource in resources.builtin()} | defined.keys()
+    known = resources.builtin_by_kind().keys() | defined.keys()
     wanted = (obj for obj in live if _belongs(objects.key(obj)) and not activity.is_lock(obj))
     kept = [obj for obj in wanted if objects.group_kind(obj) in known]
-    versions = {objects.group_kind(obj): obj["apiVersion"].rpartition("/")[2] for obj in kept}
+    versions = {objects.group_kind(obj): objects.version(obj) for obj in kept}
     pinned = {
         kind: versions[kind]
         for kind, crd in defined.items()

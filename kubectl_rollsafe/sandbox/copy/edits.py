@@ -3,13 +3,13 @@
 from collections.abc import Collection, Sequence
 
 from kubectl_rollsafe.cluster.api import ApiError, Client, ConflictError
-from kubectl_rollsafe.kube import bookkeeping, objects, podspecs
+from kubectl_rollsafe.kube import bookkeeping, objects, resources
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.kube.resources import Resource
 from kubectl_rollsafe.sandbox.copy import installing
 from kubectl_rollsafe.sandbox.plane.etcd import Etcd
 from kubectl_rollsafe.sandbox.results import Saved
-from kubectl_rollsafe.sandbox.standins import reactions
+from kubectl_rollsafe.sandbox.standins import statuses
 
 _ATTEMPTS = 10
 
@@ -24,7 +24,7 @@ def remove(store: Etcd, doomed: Sequence[Object], everything: Collection[Object]
     orphans = [
         _without_owners(obj, uids)
         for obj in everything
-        if objects.uid(obj) not in uids and any(r.get("uid") in uids for r in _owners(obj))
+        if objects.uid(obj) not in uids and uids & objects.owner_uids(obj)
     ]
     # In this order: a controller adopts nothing for an owner that is terminating, and the collector
     # deletes nothing that names no owner.
@@ -56,30 +56,26 @@ def save(api: Client, resource: Resource, key: Key, edit: Object) -> Saved | Non
 def try_pod(api: Client, pod: Object) -> Saved:
     """What admission makes of a new pod, which is not stored."""
     try:
-        return Saved(pod, api.create(reactions.BUILTIN[podspecs.POD], pod, dry_run=True))
+        return Saved(pod, api.create(resources.builtin_named("Pod"), pod, dry_run=True))
     except ApiError as error:
         return Saved(pod, None, installing.refusal(error))
 
 
 def has_changed(saved: Saved) -> bool:
-    """Its `resourceVersion` can move with no change of content."""
+    """Whether the save changed any content, and not only the `resourceVersion`."""
     before, after = map(
         bookkeeping.without_server_fields, (saved.before, saved.after or saved.before)
     )
     return not objects.same(before, after)
 
 
-def _owners(obj: Object) -> list[Object]:
-    return objects.dig(obj, "metadata", "ownerReferences") or []
-
-
 def _without_owners(obj: Object, uids: Collection[str]) -> Object:
-    if kept := [reference for reference in _owners(obj) if reference.get("uid") not in uids]:
+    if kept := [each for each in obj["metadata"]["ownerReferences"] if each.get("uid") not in uids]:
         return objects.with_value(obj, ("metadata", "ownerReferences"), kept)
     return objects.without(obj, "metadata", "ownerReferences")
 
 
 def _terminating(obj: Object) -> Object:
-    """Without a finalizer, the next write of its status would delete it too soon."""
-    marks = {"deletionTimestamp": reactions.timestamp(), "finalizers": ["sandbox.invalid/removal"]}
+    """The object marked as deleted, with a finalizer so that a status write cannot end it."""
+    marks = {"deletionTimestamp": statuses.timestamp(), "finalizers": ["sandbox.invalid/removal"]}
     return {**obj, "metadata": obj["metadata"] | marks}

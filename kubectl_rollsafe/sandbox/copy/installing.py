@@ -10,14 +10,13 @@ from kubectl_rollsafe.kube.resources import CRD, Resource
 from kubectl_rollsafe.sandbox.copy import copying
 from kubectl_rollsafe.sandbox.plane.etcd import Etcd
 from kubectl_rollsafe.sandbox.record.mirror import Mirror
-from kubectl_rollsafe.sandbox.standins import reactions
 
 _ATTEMPTS = 5
 _AUTHORITY = ("spec", "conversion", "webhook", "clientConfig", "caBundle")
 
 
 class Installer:
-    """`rest` returns once the controllers are quiet, and the mirror is up to date."""
+    """Writes one release. `rest` returns once the controllers and the mirror are up to date."""
 
     def __init__(
         self, api: Client, store: Etcd, mirror: Mirror, rest: Callable[[], object]
@@ -32,11 +31,11 @@ class Installer:
         self._pinned: dict[GroupKind, str] = {}
 
     def apply(self, stored: Sequence[Object], deleted: Sequence[Key]) -> None:
-        """All but the webhooks, which would refuse the rest while nothing serves them."""
+        """Writes all but the webhooks, which would refuse the rest while nothing serves them."""
         self._delete(deleted)
         held = [obj for obj in stored if copying.can_hold(objects.group_kind(obj))]
-        builtin = [obj for obj in held if objects.group_kind(obj) in reactions.BUILTIN]
-        custom = [obj for obj in held if objects.group_kind(obj) not in reactions.BUILTIN]
+        builtin = [obj for obj in held if objects.group_kind(obj) in resources.builtin_by_kind()]
+        custom = [obj for obj in held if objects.group_kind(obj) not in resources.builtin_by_kind()]
         self._write_all(obj for obj in builtin if obj["kind"] == "Namespace")
         for name in set(map(objects.namespace, held)) - {""}:
             if not self._mirror.get(Key("", "Namespace", "", name)):
@@ -52,7 +51,7 @@ class Installer:
             self._rest()
 
     def switch_on_webhooks(self, stored: Sequence[Object]) -> list[Object]:
-        """Gives the configurations and CRDs as they now are."""
+        """Writes the webhook configurations and converting CRDs, and returns them."""
         crds = (crd for crd in _definitions(stored) if objects.key(crd) not in self.refused)
         written = self._define(map(_without_placeholder, filter(copying.converts, crds)))
         return written + self._write_all(
@@ -78,7 +77,7 @@ class Installer:
             return crd
         kind = resources.from_crd(crd).group_kind
         versions = [self._store.versions.get(kind)]
-        versions += [_version(obj) for obj in custom if objects.group_kind(obj) == kind]
+        versions += [objects.version(obj) for obj in custom if objects.group_kind(obj) == kind]
         if version := next(filter(None, versions), None):
             self._pinned[kind] = version
         return copying.without_webhook(crd, version)
@@ -90,7 +89,7 @@ class Installer:
 
     def _write_custom(self, obj: Object) -> None:
         key = objects.key(obj)
-        if self._pinned.get(key.group_kind, _version(obj)) == _version(obj):
+        if self._pinned.get(key.group_kind, objects.version(obj)) == objects.version(obj):
             self._write_all([obj])
             return
         # Through the API it would be stored under another version's name, unconverted.
@@ -136,7 +135,7 @@ class Installer:
         return attempt()
 
     def _fresh(self, obj: Object, live: Object) -> Object:
-        """Without new references to owners that are not here, for which it would be collected."""
+        """The object to write, less new references to absent owners, which would doom it."""
         fresh = bookkeeping.without_server_fields(obj)
         if owners := fresh["metadata"].get("ownerReferences"):
             old = objects.dig(live, "metadata", "ownerReferences") or ()
@@ -146,7 +145,7 @@ class Installer:
 
 
 def refusal(error: ApiError) -> Object:
-    """The server's Status."""
+    """The error as the server's Status object."""
     return _status(error.code, error.reason, error.message) | {"details": {"causes": error.causes}}
 
 
@@ -160,10 +159,6 @@ def _definitions(contents: Iterable[Object]) -> list[Object]:
 
 
 def _without_placeholder(crd: Object) -> Object:
-    """A caBundle such as `Cg==` passes in a new CRD, but not in one that is already served."""
+    """The CRD less a caBundle such as `Cg==`, which only a new CRD may have."""
     is_real = b"CERTIFICATE" in secrets.decoded(objects.dig(crd, *_AUTHORITY))
     return crd if is_real else objects.without(crd, *_AUTHORITY)
-
-
-def _version(obj: Object) -> str:
-    return str(obj["apiVersion"].rpartition("/")[2])

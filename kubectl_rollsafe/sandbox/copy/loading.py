@@ -71,7 +71,7 @@ def serve(plane: ControlPlane, store: Etcd, copy: Copy) -> None:
 
 
 def as_copied(served: Object, original: Object | None) -> Object:
-    """Puts back what `serve` took out."""
+    """The served object with the `observedGeneration` that `serve` took out of it."""
     observed = objects.dig(original, *_OBSERVED)
     if observed and objects.group_kind(served) in waiting.CONTROLLED:
         return objects.with_value(served, _OBSERVED, observed)
@@ -79,7 +79,7 @@ def as_copied(served: Object, original: Object | None) -> Object:
 
 
 def _unobserved(obj: Object) -> Object:
-    """When the field is back, the controller has been through the workload."""
+    """The workload less its `observedGeneration`, whose return shows that it was reconciled."""
     if objects.group_kind(obj) not in waiting.CONTROLLED:
         return obj
     generation = obj["metadata"].get("generation") or 1
@@ -89,7 +89,7 @@ def _unobserved(obj: Object) -> Object:
 
 
 def _has_mended_pods(contents: Sequence[Object], minor: int) -> bool:
-    """Whether something that does not run here makes some pod meet its Pod Security level."""
+    """Whether some pod meets its Pod Security level only thanks to a webhook."""
     homes = {objects.name(o): o for o in contents if o["kind"] == "Namespace"}
     homes = {name: home for name, home in homes.items() if podsecurity.enforced(home)}
     near = {objects.uid(obj): obj for obj in contents if objects.namespace(obj) in homes}
@@ -116,7 +116,10 @@ def _sparing_controllers(plane: ControlPlane) -> str:
 
 
 def _way_to_pods(plane: ControlPlane) -> str:
-    """The flag for the tunnel. No node is behind it, so `exec` and proxies fail at once."""
+    """The flag that sends the API server's calls to pods through `TUNNEL`.
+
+    No node is behind it, so `exec` and proxies fail at once.
+    """
     transport = {"uds": {"udsName": TUNNEL}}
     connection = {"proxyProtocol": "HTTPConnect", "transport": transport}
     settings = {

@@ -14,7 +14,7 @@ _FIRST_ADDRESS = ipaddress.IPv4Address("198.19.0.1")
 
 
 def missing(contents: Sequence[Object]) -> Iterator[Object]:
-    """Each is labelled to suit its pods, or the DaemonSet controller would delete them."""
+    """The Nodes to add, labelled to suit their pods so that no DaemonSet deletes those."""
     present = {objects.name(obj) for obj in contents if objects.group_kind(obj) == NODE}
     daemon_sets = {objects.uid(o): o for o in contents if objects.group_kind(o) == _DAEMON_SET}
     residents: defaultdict[str, list[Object]] = defaultdict(list)
@@ -42,7 +42,7 @@ def missing(contents: Sequence[Object]) -> Iterator[Object]:
 
 
 def _suiting(specs: Sequence[Object], usual: dict[str, str]) -> dict[str, str]:
-    """Meets the specs' demands in turn, as far as each agrees with those before it."""
+    """Node labels that meet each spec's demands, as far as those agree with earlier ones."""
     demands = [
         [[Requirement(key, "In", (value,))]]
         for spec in specs

@@ -49,7 +49,7 @@ class Archive:
             self._tar.close()
 
     def _docker(self) -> tuple[str, list[str]]:
-        """This format keeps no manifest, so the digest is the config's: the image's id."""
+        """The image's id and its blobs, from `docker save`'s format, which keeps no manifest."""
         entry = self._named(self._json("manifest.json"), lambda e: e.get("RepoTags") or ())[0]
         return self._digest(entry["Config"]), [entry["Config"], *entry["Layers"]]
 
@@ -65,7 +65,10 @@ class Archive:
     def _named(
         self, entries: list[Object], names: Callable[[Object], Sequence[str]]
     ) -> list[Object]:
-        """One image, or one for each platform. To guess among others might run the old version."""
+        """The entries for the wanted image: one, or one for each platform.
+
+        It raises where several could be meant, since a guess might run the old version.
+        """
         repository, tag, digest = references.parse(self._wanted.reference)
         tag = tag or ("" if digest else "latest")
         held = [(references.parse(name), entry) for entry in entries for name in names(entry)]
@@ -136,7 +139,7 @@ class Archive:
 
 
 def _annotated_names(entry: Object) -> list[str]:
-    """Tools put a whole reference there, or only the tag."""
+    """An index entry's names. Tools put a whole reference there, or only the tag."""
     names = (objects.dig(entry, "annotations", name) or "" for name in _NAME_ANNOTATIONS)
     return [name if "/" in name or ":" in name else f":{name}" for name in names]
 

@@ -32,11 +32,11 @@ _LOGIN_ON_STDIN = {
 
 
 class RefusedError(SandboxError):
-    """Another login may do better. Some registries hide an image by saying that there is none."""
+    """The registry denies access or has no such image. Another login may do better."""
 
 
 class Crane:
-    """`elsewhere` tells the user how to name another source."""
+    """Runs crane. `elsewhere` ends each error, and tells the user how to name another source."""
 
     def __init__(self, program: Path, elsewhere: str) -> None:
         self._program = program
@@ -47,7 +47,7 @@ class Crane:
         return self._read("ls", repository).decode(errors="replace").split()
 
     def look_up(self, name: str, pull_secrets: Sequence[Object] = ()) -> str:
-        """Its digest. Later calls use the login that worked: the user's, or else a Secret's."""
+        """The image's digest. Later calls use the login that worked: the user's, or a Secret's."""
         try:
             digest = self._read("digest", name).decode(errors="replace").strip()
         except RefusedError:

@@ -8,7 +8,7 @@ import json
 import re
 import shutil
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,9 +17,8 @@ from typing import IO
 from kubectl_rollsafe.errors import InputError
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.sandbox import cache, conda, engine, processes
+from kubectl_rollsafe.sandbox.conda import Progress
 from kubectl_rollsafe.sandbox.images import archives, crane, imagefiles, platforms, references
-
-Progress = Callable[[str], None]
 
 _LIKE_A_PATH = re.compile(r"[./~].*|.*\.(tar|tgz|tar\.gz)|")
 _ROOT, _LAYERS = "root", "layers"
@@ -46,7 +45,11 @@ class Image:
         return imagefiles.locate(self.root, name)
 
     def unpacked(self) -> "Image":
-        """For the worker. A Mac's disk folds names by case, so there the cache has only layers."""
+        """The image with its files in `root`.
+
+        A Mac's disk folds names by case, so there the cache has only layers, which the worker
+        unpacks.
+        """
         return replace(self, root=_unpack(self.root)) if self.root.name == _LAYERS else self
 
 
@@ -77,7 +80,7 @@ def fetch(
     name = source or reference
 
     def entry(origin: str, digest: str) -> Path:
-        """An index's digest stands for other files on each architecture."""
+        """The image's folder in the cache. An index's digest is the same for all architectures."""
         return cache.folder() / "images" / f"{origin}-{form}-{wanted.architecture}-{digest[7:]}"
 
     with processes.exiting_on_signals(), cache.writing(reference):
@@ -147,7 +150,7 @@ def _keep(
 
 @functools.cache
 def _unpack(layers: Path) -> Path:
-    """Into a folder that goes with the container."""
+    """A new folder with the layers' files, which goes with the container."""
     root = Path(tempfile.mkdtemp())
     for layer in sorted(layers.iterdir()):
         with layer.open("rb") as file:

@@ -100,7 +100,7 @@ def resolve(root: Path, name: str) -> PurePosixPath:
 
 
 def locate(root: Path, name: str) -> Path:
-    """The same, as a path on this machine."""
+    """The path on this machine that `name` resolves to inside `root`."""
     return root.joinpath(*resolve(root, name).parts[1:])
 
 

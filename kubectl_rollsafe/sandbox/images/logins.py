@@ -15,7 +15,7 @@ _HUB = "index.docker.io"
 
 
 def matching(name: str, pull_secrets: Sequence[Object]) -> list[str]:
-    """Each as a Docker config with only that login, the most specific first."""
+    """The logins for this image, each as a Docker config of its own, most specific first."""
     image = references.parse(name)
     path = image.repository.removeprefix("docker.io/").removeprefix(f"{image.host}/")
     host, port, path = _parts(f"{image.host}/{path}")

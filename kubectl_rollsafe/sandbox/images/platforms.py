@@ -11,7 +11,7 @@ _ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 
 
 def architecture() -> str:
-    """This machine's, as images name it."""
+    """This machine's architecture, as images name it."""
     return _ARCHITECTURES.get(platform.machine(), platform.machine())
 
 
@@ -26,7 +26,7 @@ class Wanted:
     step: str = "rehearse on such a machine"
 
     def choose(self, entries: Sequence[Object]) -> Object:
-        """From an index. Its attestations have the platform `unknown`."""
+        """The entry of an index to run. Its attestations have the platform `unknown`."""
         images = [e for e in entries if (e.get("platform") or {}).get("os") != "unknown"]
         if not images:
             raise SandboxError(f"{self.reference} holds no image; check its name")
@@ -42,6 +42,6 @@ class Wanted:
             )
 
     def _fits(self, described: Object) -> bool:
-        """An image that names no platform is tried."""
+        """Whether the platform is the wanted one, or is not stated."""
         is_linux = described.get("os") in (None, "", "linux")
         return is_linux and described.get("architecture") in (None, "", self.architecture)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 
 class Reference(NamedTuple):
-    """A part that the name lacks is empty."""
+    """An image's name in parts. A part that it lacks is empty."""
 
     repository: str
     tag: str

@@ -39,7 +39,10 @@ _ONLY_SYN = (
 
 
 class Connections:
-    """Raises OSError where the system lets no one see packets."""
+    """Watches a network for connections that nothing accepts.
+
+    Raises OSError where the system lets no one see packets.
+    """
 
     def __init__(self, own: Collection[tuple[str, int]]) -> None:
         # When it last dialled in vain.
@@ -96,7 +99,10 @@ def _destination(packet: bytes) -> tuple[str, int]:
 
 
 def _listeners() -> set[tuple[str, int]]:
-    """A wildcard stays as it is, and so matches nothing: the operator's own port is no pod's."""
+    """The addresses and ports that are listened on.
+
+    A wildcard stays as it is, and so matches nothing: the operator's own port is no pod's.
+    """
     found = set()
     for table in Path("/proc/thread-self/net").glob("tcp*"):
         for row in map(str.split, table.read_text().splitlines()[1:]):

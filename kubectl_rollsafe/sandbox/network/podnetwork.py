@@ -33,7 +33,11 @@ _IP_FREEBIND = 15
 
 
 class Network:
-    """Its requests reach the API server's port `api_port`, and are logged as from `source`."""
+    """One pod's network.
+
+    It reaches the API server at the port `api_port`, and the log shows its requests as from
+    `source`.
+    """
 
     def __init__(
         self, plane: ControlPlane, namespace: str, api_port: int, source: str, gate: relay.Gate

@@ -14,8 +14,10 @@ import threading
 from asyncio import StreamReader, StreamWriter
 from collections.abc import Collection
 from contextlib import closing, suppress
-from typing import NoReturn
+from typing import NoReturn, cast
 from urllib.parse import parse_qsl, urlencode
+
+import h11
 
 from kubectl_rollsafe.cluster import api, tls
 from kubectl_rollsafe.errors import InputError
@@ -37,7 +39,7 @@ _STATUS_WRITE = re.compile(
 )
 _VERSION = re.compile(rb"GET /version/?[? ]")
 _CRD_READ = re.compile(rb"GET /apis/apiextensions\.k8s\.io/v1/customresourcedefinitions[/? ]")
-_BROKEN = (OSError, EOFError, ValueError, asyncio.LimitOverrunError)
+_BROKEN = (OSError, EOFError, ValueError, asyncio.LimitOverrunError, h11.ProtocolError)
 
 
 class Gate:
@@ -69,7 +71,7 @@ def start(
     """
     inward = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     inward.load_cert_chain(plane.authority, plane.serving_key)
-    outward = tls.context(plane.authority.read_bytes(), False, b"")
+    outward = tls.context(plane.authority.read_bytes())
     version, hidden = _version_answer(plane), plane.traits.hidden_crds
 
     async def connect(reader: StreamReader, writer: StreamWriter) -> None:
@@ -142,9 +144,10 @@ class _Connection:
 
     async def _carry_requests(self) -> None:
         while True:
-            start, *lines = (await self._from_client.readuntil(b"\r\n\r\n")).strip().split(b"\r\n")
-            headers = {_name(line): line.partition(b":")[2].strip() for line in lines}
-            body = await self._read_body(headers)
+            request, body = await self._next_request()
+            start = b"%s %s HTTP/%s" % (request.method, request.target, request.http_version)
+            headers = dict(request.headers)
+            lines = [b"%s: %s" % pair for pair in request.headers if pair[0] not in _FRAMING]
             if self._version and _VERSION.match(start):
                 self._to_client.write(self._version)
                 continue
@@ -157,7 +160,6 @@ class _Connection:
             elif b"upgrade" in headers and _EXEC_WITH_INPUT.match(start):
                 await self._take_exec(start, lines, headers)
                 return
-            lines = [line for line in lines if _name(line) not in _FRAMING]
             if body or headers.keys() & _FRAMING:
                 lines.append(b"Content-Length: %d" % len(body))
             if not _NEVER_HELD.match(start):
@@ -188,7 +190,7 @@ class _Connection:
     async def _take_exec(
         self, start: bytes, lines: list[bytes], headers: dict[bytes, bytes]
     ) -> None:
-        """The server still gets the request, to check the operator's rights and to log it."""
+        """Reads an exec's input, and fails it. The server still checks and logs the request."""
         await self._pass_gate()
         self._is_answered_here = True
         streams = Exec.of(headers, self._from_client, self._to_client)
@@ -205,17 +207,19 @@ class _Connection:
         if self._era != self._gate.era:
             raise EOFError
 
-    async def _read_body(self, headers: dict[bytes, bytes]) -> bytes:
-        if headers.get(b"expect", b"").lower() == b"100-continue":
+    async def _next_request(self) -> tuple[h11.Request, bytes]:
+        """A request and its whole body. What follows an upgrade stays unread."""
+        parser, body = h11.Connection(h11.SERVER), bytearray()
+        parser.receive_data(await self._from_client.readuntil(b"\r\n\r\n"))
+        request = cast(h11.Request, parser.next_event())
+        if parser.they_are_waiting_for_100_continue:
             self._to_client.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-        if headers.get(b"transfer-encoding", b"").lower() != b"chunked":
-            return await self._from_client.readexactly(int(headers.get(b"content-length", 0)))
-        chunks = []
-        while size := int((await self._from_client.readline()).partition(b";")[0], 16):
-            chunks.append((await self._from_client.readexactly(size + 2))[:size])
-        while (await self._from_client.readline()).strip():
-            pass  # trailers
-        return b"".join(chunks)
+        while not isinstance(event := parser.next_event(), h11.EndOfMessage):
+            if isinstance(event, h11.Data):
+                body += event.data
+            else:
+                parser.receive_data(await self._from_client.read(_BLOCK))
+        return request, bytes(body)
 
     async def _send(self, data: bytes) -> None:
         self._to_server.write(data)
@@ -235,7 +239,7 @@ def _version_answer(plane: ControlPlane) -> bytes:
 
 
 def _without_crds(start: bytes, hidden: Collection[str]) -> bytes:
-    """A read of CRDs that does not find these."""
+    """The request line of a read of CRDs, changed so that it finds none of `hidden`."""
     method, target, protocol = start.decode().split()
     path, _, query = target.partition("?")
     parameters = dict(parse_qsl(query))
@@ -245,10 +249,6 @@ def _without_crds(start: bytes, hidden: Collection[str]) -> bytes:
         terms = [parameters.get("fieldSelector"), *(f"metadata.name!={name}" for name in hidden)]
         parameters["fieldSelector"] = ",".join(filter(None, terms))
     return f"{method} {path}?{urlencode(parameters)} {protocol}".encode()
-
-
-def _name(header: bytes) -> bytes:
-    return header.partition(b":")[0].lower()
 
 
 def _loggable(start: bytes, content_type: bytes, body: bytes) -> tuple[bytes, bytes]:

@@ -11,10 +11,9 @@ from contextlib import suppress
 
 from kubectl_rollsafe.cluster.api import Client
 from kubectl_rollsafe.errors import RollsafeError
-from kubectl_rollsafe.kube import addresses, objects, podspecs
+from kubectl_rollsafe.kube import addresses, objects, podspecs, resources
 from kubectl_rollsafe.kube.objects import GroupKind, Object
 from kubectl_rollsafe.sandbox.results import Call
-from kubectl_rollsafe.sandbox.standins import reactions
 
 _ENDPOINTS = GroupKind("", "Endpoints")
 _RECORD_TYPES = {4: 1, 6: 28}  # A and AAAA, by IP version
@@ -74,7 +73,7 @@ class Resolver:
         return b"".join([query[:2], counts, question, *records])
 
     def _look_up(self, labels: list[str]) -> _Found:
-        """Any cluster domain will do, but not one that a search list has made up."""
+        """What a name stands for. Any cluster domain will do, but none from a search list."""
         if self._searched.search(".".join(labels[2:])):
             return None, []
         if labels[2:3] == ["pod"]:
@@ -111,15 +110,15 @@ class Resolver:
         return pod, addresses.of(pod or {})
 
     def _selected(self, service: Object | None) -> list[Object]:
-        """Ready or not: an attempt to reach either is worth seeing."""
+        """The Service's pods, ready or not: an attempt to reach either is worth seeing."""
         if not (service and (selector := service["spec"].get("selector"))):
             return []
         labels = ",".join(f"{key}={value}" for key, value in selector.items())
-        pods = reactions.BUILTIN[podspecs.POD]
+        pods = resources.builtin_named("Pod")
         return self._api.list(pods, objects.namespace(service), labels=labels)
 
     def _get(self, kind: GroupKind, namespace: str, name: str) -> Object | None:
-        return self._api.get(reactions.BUILTIN[kind], namespace, name)
+        return self._api.get(resources.builtin_by_kind()[kind], namespace, name)
 
 
 def _host_names(pod: Object) -> list[str]:

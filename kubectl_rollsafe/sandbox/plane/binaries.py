@@ -15,7 +15,7 @@ from pathlib import Path
 
 from kubectl_rollsafe.errors import InputError, SandboxError
 from kubectl_rollsafe.sandbox import cache, conda, engine
-from kubectl_rollsafe.sandbox.conda import Version, dotted
+from kubectl_rollsafe.sandbox.conda import Progress, Version, dotted
 from kubectl_rollsafe.sandbox.images import platforms
 from kubectl_rollsafe.sandbox.plane import releaseimages
 from kubectl_rollsafe.sandbox.plane.releaseimages import SERVERS
@@ -24,8 +24,6 @@ _OLDEST_MINOR = 29
 # conda-forge's etcd is 3.4.16, which is known to serve no later Kubernetes than this.
 _LAST_ON_OLD_ETCD = (1, 34)
 _NEW_ETCD = (3, 5)
-
-Progress = Callable[[str], None]
 
 
 @dataclass(frozen=True)
@@ -50,7 +48,7 @@ class Binaries:
 def find(
     server_version: str | None, *, download: bool = False, progress: Progress = lambda _: None
 ) -> Binaries:
-    """The nearest to a cluster's version, such as `v1.34.2-eks-1`; for None, the newest.
+    """The control plane nearest to a version such as `v1.34.2-eks-1`; for None, the newest.
 
     That is its own patch, else the newest of its minor, else the newest of the nearest minor.
     """
@@ -104,7 +102,7 @@ class _Online:
         self._oldest = (1, _OLDEST_MINOR) if package == SERVERS else ()
 
     def ask(self, start: Version, wanted: Version) -> None:
-        """The registry is asked only if conda-forge has no version that begins with `start`."""
+        """Fills `offers` from conda-forge, and from the registry if none begins with `start`."""
         self.ask_conda()
         if not _fitting(self.offers, start):
             self.ask_registry(wanted)
@@ -127,7 +125,7 @@ class _Online:
             self.offers = {v: partial(self._from_images, v, tags[v]) for v in usable} | self.offers
 
     def require(self, can_go_on: bool) -> None:
-        """Where something else will do, being offline is no failure."""
+        """Raises for a source that failed, or only reports it if the run `can_go_on`."""
         if self.failures and not can_go_on:
             raise SandboxError("; and ".join(dict.fromkeys(map(str, self.failures))))
         for failure in self.failures:
@@ -156,7 +154,7 @@ def _fitting(versions: Iterable[Version], start: Version) -> list[Version]:
 
 
 def _nearest(versions: Iterable[Version], wanted: Version) -> Version | None:
-    """Between two minors equally far the newer wins: it knows every field of the older."""
+    """The version nearest to `wanted`. On a tie the newer, which knows the other's fields."""
 
     def rank(version: Version) -> tuple[bool, int, Version]:
         return version == wanted, -abs(version[1] - wanted[1]) if wanted else 0, version

@@ -32,7 +32,10 @@ _WATCH_LIST = range(32, 37)
 
 
 class ControlPlane:
-    """Keeps all its state in `folder`, which the caller makes private and removes."""
+    """The servers. All their state is in `folder`, which the caller keeps private."""
+
+    # The API server's address.
+    host = "127.0.0.1"
 
     def __init__(self, binaries: Binaries, folder: Path) -> None:
         self.binaries = binaries
@@ -52,10 +55,10 @@ class ControlPlane:
 
     @property
     def url(self) -> str:
-        return f"https://127.0.0.1:{self.port}"
+        return f"https://{self.host}:{self.port}"
 
     def start_etcd(self, seed: Callable[[Path], None] = lambda _: None) -> None:
-        """`seed` fills its data directory first."""
+        """Returns when etcd is ready. `seed` fills its data directory first."""
 
         def command() -> list[str | Path]:
             self.etcd_port, peer_port = _free_ports(2)
@@ -91,8 +94,8 @@ class ControlPlane:
             return [
                 self.binaries.apiserver,
                 f"--etcd-servers=http://127.0.0.1:{self.etcd_port}",
-                "--bind-address=127.0.0.1",
-                "--advertise-address=127.0.0.1",
+                f"--bind-address={self.host}",
+                f"--advertise-address={self.host}",
                 "--endpoint-reconciler-type=none",
                 f"--secure-port={self.port}",
                 f"--cert-dir={self.authority.parent}",
@@ -115,7 +118,7 @@ class ControlPlane:
         self._start(command, self._apiserver_is_ready)
 
     def start_controllers(self, names: Sequence[str]) -> None:
-        """Returns before they are at work."""
+        """Starts the controller manager, and returns before it is at work."""
         assert self.binaries.controller_manager
         command: list[str | Path] = [
             self.binaries.controller_manager,
@@ -206,7 +209,7 @@ class ControlPlane:
             return b" 200 " in connection.recv(64)
 
     def _apiserver_is_ready(self) -> bool:
-        """A client would retry, and so notice late."""
+        """Whether it serves. This asks without a client, whose retries would be late."""
         if not self.serving_key.exists():  # it is written after the certificate
             return False
         headers = [("Authorization", f"Bearer {self.tokens[STAND_IN]}")]

@@ -51,9 +51,7 @@ class Etcd:
         return self._plane.client(ADMIN)
 
     def keep_versions(self, contents: Iterable[Object]) -> None:
-        self.versions = {
-            objects.group_kind(o): o["apiVersion"].rpartition("/")[2] for o in contents
-        }
+        self.versions = {objects.group_kind(o): objects.version(o) for o in contents}
 
     def learn(self, crd: Object) -> None:
         resource = resources.from_crd(crd)
@@ -69,7 +67,7 @@ class Etcd:
         return self._api.resource(api_version, kind)
 
     def await_served(self, crds: Sequence[Object]) -> None:
-        """For CRDs that were just written: returns when clients can discover each version."""
+        """Returns when clients can discover each version of these new CRDs."""
         self._api.rediscover()
         for crd in crds:
             self.learn(crd)
@@ -87,7 +85,7 @@ class Etcd:
         return next(filter(None, paths), ".spec.replicas").split(".")[1:]
 
     def put(self, contents: Iterable[Object]) -> None:
-        """A custom resource needs its CRD to have come before."""
+        """Stores the objects. A custom resource's CRD must have come before it."""
         batch: list[Object] = []
         size = 0
         for obj in contents:
@@ -104,7 +102,7 @@ class Etcd:
         self._commit(batch)
 
     def erase(self, keys: Sequence[Key]) -> None:
-        """Past finalizers and grace periods, which nothing here would see through."""
+        """Deletes the objects, past finalizers and grace periods."""
         ranges = [{"requestDeleteRange": {"key": _encoded(self.path(key))}} for key in keys]
         for start in range(0, len(ranges), _BATCH_OBJECTS):
             self._commit(ranges[start : start + _BATCH_OBJECTS])

@@ -61,11 +61,7 @@ def flags(minor: int) -> list[str]:
 
 def policy(contents: Sequence[Object], minor: int) -> list[Object]:
     """The objects to store with `contents`. There are none if every owner was copied."""
-    named = {
-        reference.get("uid") or ""
-        for obj in contents
-        for reference in objects.dig(obj, "metadata", "ownerReferences") or ()
-    }
+    named = {uid for obj in contents for uid in objects.owner_uids(obj)}
     if not (absent := sorted(named - set(map(objects.uid, contents)))):
         return []
     absent.append(SAMPLE["metadata"]["ownerReferences"][0]["uid"])

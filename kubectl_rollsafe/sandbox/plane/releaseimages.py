@@ -3,13 +3,12 @@
 import os
 import re
 import shutil
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 from kubectl_rollsafe.errors import SandboxError
 from kubectl_rollsafe.sandbox import cache, conda
-from kubectl_rollsafe.sandbox.conda import Version
+from kubectl_rollsafe.sandbox.conda import Progress, Version
 from kubectl_rollsafe.sandbox.images import crane, imagefiles, platforms
 
 SERVERS = "kubernetes-server"
@@ -18,8 +17,6 @@ _SETTING = "ROLLSAFE_KUBERNETES_REGISTRY"
 _PROGRAMS = {SERVERS: ("kube-apiserver", "kube-controller-manager"), "etcd": ("etcd",)}
 # The minors of etcd that take the sandbox's flags.
 _TAGS = {SERVERS: r"v(1)\.(\d+)\.(\d+)", "etcd": r"(3)\.([56])\.(\d+)-\d+"}
-
-Progress = Callable[[str], None]
 
 
 def registry() -> str:

@@ -76,7 +76,7 @@ def find(
 
 
 def start(runtime: PodRuntime, process: Process, folder: Path, private: Path) -> Child:
-    """`folder` is the container's own, within the sandbox's `private` one."""
+    """The container's process. `folder` is its own, within the sandbox's `private` one."""
     links = {name: value for name, value in process.env.items() if _SERVICE_LINK.fullmatch(name)}
     others = (pair for pair in process.env.items() if pair[0] not in links)
     options = [
@@ -129,7 +129,10 @@ def _files(runtime: PodRuntime, process: Process, folder: Path, private: Path) -
 
 
 def _placed(root: Path, mounts: Sequence[Mount]) -> list[Mount]:
-    """Outermost first, at paths free of links: bubblewrap would follow those outside the root."""
+    """The mounts, outermost first, at paths free of links.
+
+    bubblewrap would follow a link outside the root.
+    """
     resolved = [(imagefiles.resolve(root, mount.target), mount) for mount in mounts]
     placed: list[Mount] = []
     for target, mount in sorted(resolved, key=lambda each: len(each[0].parts)):

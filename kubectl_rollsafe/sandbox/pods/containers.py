@@ -29,7 +29,10 @@ def process(
     mounts: Sequence[Mount],
     given: Mapping[str, str],
 ) -> Process:
-    """A `local` command runs in the user's working folder, with their PATH or the `given` one."""
+    """What to start for a container.
+
+    A `local` command runs in the user's working folder, with their PATH or the `given` one.
+    """
     image, named = image and image.unpacked(), set()
     security = (pod["spec"].get("securityContext") or {}) | (container.get("securityContext") or {})
     uid, gid, home = _user(image, security)
@@ -88,7 +91,7 @@ def _quotes(text: str, value: bytes) -> bool:
 
 
 def mount(entry: Object, volume: Object, folder: Path, variables: Mapping[str, str]) -> Mount:
-    """For one of `volumeMounts`, whose volume is in `folder`."""
+    """The mount for one entry of `volumeMounts`, whose volume is in `folder`."""
     part = entry.get("subPath") or environment.expand(entry.get("subPathExpr") or "", variables)
     source = imagefiles.locate(folder, part)
     if not source.exists():

@@ -26,7 +26,7 @@ class MissingError(SandboxError):
 def variables(
     pod: Object, container: Object, lookup: Lookup, given: Mapping[str, str]
 ) -> dict[str, str]:
-    """Those that the pod spec sets. `given` come first, and may be referred to."""
+    """The container's variables. The `given` ones come first, and may be referred to."""
     found = dict(given)
     for source in container.get("envFrom") or ():
         for kind, field in _SOURCES:
@@ -70,7 +70,7 @@ def service_variables(services: Iterable[Object]) -> dict[str, str]:
         address, ports = service["spec"].get("clusterIP"), service["spec"].get("ports")
         if address in (None, "", "None") or not ports:
             continue
-        stem = _shouted(objects.name(service))
+        stem = _variable_name(objects.name(service))
         host = f"[{address}]" if ":" in address else address
         found[f"{stem}_SERVICE_HOST"] = address
         found[f"{stem}_SERVICE_PORT"] = str(ports[0]["port"])
@@ -81,7 +81,7 @@ def service_variables(services: Iterable[Object]) -> dict[str, str]:
             found |= {link: url, f"{link}_PROTO": protocol.lower()}
             found |= {f"{link}_PORT": number, f"{link}_ADDR": address}
             if port.get("name"):
-                found[f"{stem}_SERVICE_PORT_{_shouted(port['name'])}"] = number
+                found[f"{stem}_SERVICE_PORT_{_variable_name(port['name'])}"] = number
     return found
 
 
@@ -159,5 +159,5 @@ def _key(pod: Object, kind: str, reference: Object) -> Key:
     return Key("", kind, objects.namespace(pod), name)
 
 
-def _shouted(name: str) -> str:
+def _variable_name(name: str) -> str:
     return name.upper().replace("-", "_")

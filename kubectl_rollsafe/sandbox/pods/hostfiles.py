@@ -65,7 +65,7 @@ def named(command: Sequence[str], env: Mapping[str, str], path: str) -> set[Path
 def options(
     targets: Collection[Path], wanted: Collection[Path], hidden: Collection[Path]
 ) -> Iterator[str]:
-    """bubblewrap's, for a root in which each of `targets` can be made a mount point.
+    """bubblewrap's options for a root in which each of `targets` can be a mount point.
 
     A folder on the way to one is made anew, with its entries mounted one by one.
     """
@@ -100,7 +100,7 @@ def uncover(target: Path, wanted: Collection[Path], hidden: Collection[Path]) ->
 def _exceptions(
     top: Path, wanted: Collection[Path], hidden: Collection[Path], *, is_shown: bool
 ) -> Iterator[str]:
-    """Below `top`, a path is seen or not by the nearest of these that it lies in."""
+    """Options that show or hide paths below `top`. The nearest listed folder decides."""
     shown = {top: is_shown}
     for path in sorted(path for path in {*wanted, *hidden} if top in path.parents):
         shown[path] = path not in hidden
@@ -135,7 +135,7 @@ def _followed(path: Path) -> Iterator[Path]:
 
 
 def _entries(folder: Path, wanted: Collection[Path]) -> list[tuple[Path, int]]:
-    """Those that are needed come first, and then the newest."""
+    """The folder's entries with their modes: those that are needed, and then the newest."""
     leading = {step for path in wanted for step in (path, *path.parents)}
     found = []
     with suppress(OSError):

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from kubectl_rollsafe.errors import SandboxError
-from kubectl_rollsafe.kube import addresses, objects, podspecs, wellknown
+from kubectl_rollsafe.kube import addresses, objects, podspecs, rbac, resources, wellknown
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.sandbox.network import podnetwork, relay
 from kubectl_rollsafe.sandbox.plane.controlplane import ADMIN, ControlPlane
@@ -18,7 +18,6 @@ from kubectl_rollsafe.sandbox.pods.environment import MissingError
 from kubectl_rollsafe.sandbox.pods.pod import Pod, PodContext
 from kubectl_rollsafe.sandbox.record.mirror import Mirror
 from kubectl_rollsafe.sandbox.results import Call, OperatorWorkload, PodRuntime
-from kubectl_rollsafe.sandbox.standins import reactions
 
 # A judgment: after this long, something keeps the controller from making a pod.
 _REPLACE_SECONDS = 3
@@ -28,7 +27,7 @@ _OTHER_API_PORT = 16443
 
 
 class Operator:
-    """Its requests are logged as from the address `source`."""
+    """Keeps one operator's pod running. The log shows its requests as from `source`."""
 
     def __init__(
         self,
@@ -57,7 +56,7 @@ class Operator:
         self._replaced_by = 0.0
 
     def tend(self, starting: Callable[[bool], None]) -> str | None:
-        """Says why it is not ready, or raises MissingError.
+        """Takes it one step on, and returns why it is not ready. Raises MissingError.
 
         `starting` is called before each start of a container, with True for the main one.
         """
@@ -68,16 +67,16 @@ class Operator:
             self.pod.obj = {**self.pod.obj, "metadata": current["metadata"]}
         return self.pod.tend()
 
-    def _services(self) -> list[Object]:
-        """Those that lead to its pod."""
+    def _services(self, pod: Object) -> list[Object]:
+        """The Services that select the pod."""
         near = self._mirror.of_kind(addresses.SERVICE, self.key.namespace)
-        return [each for each in near if self.pod and services.selects(each, self.pod.obj)]
+        return [each for each in near if services.selects(each, pod)]
 
     def routes(self, dial: services.Dial) -> dict[tuple[str, int], tuple[Pod, int]]:
         """Where its Services' addresses lead. It can then dial them itself, too."""
         if self.pod is None:
             return {}
-        own = self._services()
+        own = self._services(self.pod.obj)
         self._own |= {objects.key(self.pod.obj), *map(objects.key, own)}
         found = {
             (address, port): (self.pod, target)
@@ -117,7 +116,7 @@ class Operator:
                 f"{self.key} is not in namespace {self.key.namespace} once the release is "
                 "applied, so it cannot be run; check that the API server accepts it"
             )
-        name = podobjects.account(workload)
+        name = rbac.account_of(workload)
         if (account := self._mirror.get(name)) is None:
             raise MissingError(str(name))
         self._retire_last()
@@ -150,7 +149,7 @@ class Operator:
         return Pod(obj, self._wanted, folder, context)
 
     def _retire_last(self) -> None:
-        """Some operators skip their work if their pod's name or address is the same as before."""
+        """Deletes its last pod. Some operators skip their work if their pod is the same."""
         if last := self._last:
             self._store.erase([objects.key(last)])
             self._mirror.note_gone(last)
@@ -159,9 +158,8 @@ class Operator:
         self._last = None
 
     def _ports(self, pod: Object) -> set[int]:
-        """Those on which it is known to listen."""
-        near = self._mirror.of_kind(addresses.SERVICE, self.key.namespace)
-        served = (services.targets(s, pod).values() for s in near if services.selects(s, pod))
+        """The ports on which the pod is known to listen."""
+        served = (services.targets(each, pod).values() for each in self._services(pod))
         declared = (c.get("ports") or () for c in podspecs.containers(pod["spec"]))
         return {port["containerPort"] for ports in declared for port in ports}.union(*served)
 
@@ -189,7 +187,7 @@ class Operator:
                 "expirationSeconds": _TOKEN_SECONDS,
             },
         }
-        accounts = reactions.BUILTIN[account.group_kind]
+        accounts = resources.builtin_by_kind()[account.group_kind]
         answer = self._plane.client(ADMIN).create(
             accounts, request, subresource="token", dry_run=False
         )

@@ -60,7 +60,7 @@ class Failure(NamedTuple):
 
 
 class Operators:
-    """There are none until `install`."""
+    """The release's operators. There are none until `install`."""
 
     def __init__(self, plane: ControlPlane, store: Etcd, mirror: Mirror) -> None:
         self.gate = relay.Gate()
@@ -85,7 +85,7 @@ class Operators:
     def install(
         self, installation: Installation, refused: Mapping[Key, Object], copied: Container[str]
     ) -> None:
-        """`refused` has the server's Status for each of the release's objects that it refused."""
+        """Adds the operators. `refused` has the Status of each write that was refused."""
         cluster = self._plane, self._store, self._mirror
         self._all = [
             Operator(each, str(_FIRST_SOURCE + n), installation.runtime, cluster, self.gate, copied)
@@ -106,7 +106,7 @@ class Operators:
         return all(each.pod and each.pod.has_finished for each in self._all)
 
     def start(self) -> None:
-        """With the next `tend`."""
+        """Lets the operators start, at the next `tend`."""
         self._are_started, self._tended = True, 0
 
     def stop(self) -> None:
@@ -117,7 +117,7 @@ class Operators:
         self.gate.drop_connections()
 
     def tend(self, record: Recorder) -> None:
-        """Call it whenever `record` has advanced."""
+        """Takes each operator one step on. Call it whenever `record` has advanced."""
         self._locks |= record.locks
         if not self._are_started or time.monotonic() - self._tended < _TEND_SECONDS:
             return
@@ -175,7 +175,7 @@ class Operators:
         return None
 
     def log(self, lines: int) -> list[str]:
-        """Of the one that is in trouble, or else of each."""
+        """The last lines of the pod that is in trouble, or else of each."""
         pods = [each.pod for each in self._all if each.pod]
         troubled = [pod for pod in pods if pod.failed]
         if not troubled and self.obstacle and self.obstacle.operator.pod:
@@ -202,7 +202,7 @@ class Operators:
         return _MISSING_SECONDS if have_processes else _HOPELESS_SECONDS
 
     def _explained(self, obstacle: Obstacle) -> str:
-        """For a missing object or a webhook, once the wait for it is over."""
+        """The error's text, once the wait for a missing object or a webhook is over."""
         key, pod = obstacle.operator.key, obstacle.operator.pod
         for needed in podspecs.config_keys(pod.obj) if pod else ():
             if status := self._refused.get(needed):

@@ -58,7 +58,7 @@ class Container:
 
 
 class Pod:
-    """`obj` is from `podobjects.as_run`. Nothing happens between calls of `tend`."""
+    """A running pod, from `podobjects.as_run`. Nothing happens between calls of `tend`."""
 
     def __init__(
         self, obj: Object, operator: OperatorWorkload, folder: Path, context: PodContext
@@ -109,7 +109,7 @@ class Pod:
         return self.network.connect(self.obj["status"]["podIP"], port)
 
     def log(self, lines: int) -> list[str]:
-        """Of the container that failed, else of the main one, else of the last that started."""
+        """The last lines of the failed container, else the main one, else the latest."""
         started = [container for container in self._containers if container.child]
         main = (container for container in started if container.name == self._operator.main)
         chosen = self.failed or next(main, started[-1] if started else None)

@@ -5,7 +5,7 @@ import uuid
 from kubectl_rollsafe.kube import addresses, objects, podspecs, wellknown
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.sandbox.record.mirror import Mirror
-from kubectl_rollsafe.sandbox.standins import reactions
+from kubectl_rollsafe.sandbox.standins import statuses
 
 TOKEN_PLACE = "/var/run/secrets/kubernetes.io/serviceaccount"
 _NAMESPACE_FILE = {"path": "namespace", "fieldRef": {"fieldPath": "metadata.namespace"}}
@@ -21,11 +21,6 @@ _TOKEN_VOLUME = {
 }
 # By whether it is one of IPv6.
 _NODE_ADDRESSES = {False: "198.19.0.1", True: "2001:2:0:1::1"}
-
-
-def account(workload: Object) -> Key:
-    name = podspecs.template(workload)["spec"].get("serviceAccountName") or "default"
-    return Key("", "ServiceAccount", objects.namespace(workload), name)
 
 
 def find(workload: Object, mirror: Mirror) -> Object | None:
@@ -45,13 +40,13 @@ def find(workload: Object, mirror: Mirror) -> Object | None:
 
 
 def spare(workload: Object) -> Object:
-    """For a workload that has no such pod: one scaled to zero, say. No controller claims it."""
+    """A pod that no controller claims, for a workload that has none, as when scaled to zero."""
     template = podspecs.template(workload)
     identity = {
         "name": _spare_name(workload),
         "namespace": objects.namespace(workload),
         "uid": str(uuid.uuid4()),
-        "creationTimestamp": reactions.timestamp(),
+        "creationTimestamp": statuses.timestamp(),
     }
     spec = objects.without(template["spec"], "schedulingGates") | {"volumes": _volumes(workload)}
     metadata = (template.get("metadata") or {}) | identity

@@ -2,18 +2,11 @@
 
 import http.client
 import socket
-import ssl
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import closing
 
+from kubectl_rollsafe.cluster import tls
 from kubectl_rollsafe.kube.objects import Object
-
-
-def port_number(port: int | str, containers: Iterable[Object]) -> int | None:
-    if isinstance(port, int):
-        return port
-    declared = (each for container in containers for each in container.get("ports") or ())
-    return next((each["containerPort"] for each in declared if each.get("name") == port), None)
 
 
 def failure(container: Object, connect: Callable[[int], socket.socket]) -> str | None:
@@ -22,7 +15,8 @@ def failure(container: Object, connect: Callable[[int], socket.socket]) -> str |
         probe = container.get(name) or {}
         if not (action := probe.get("httpGet") or probe.get("tcpSocket") or probe.get("grpc")):
             continue
-        if (port := port_number(action["port"], [container])) is None:
+        named = {each.get("name"): each["containerPort"] for each in container.get("ports") or ()}
+        if not isinstance(port := named.get(action["port"], action["port"]), int):
             return f"its {name} names the port {action['port']}, which it does not declare"
         try:
             with connect(port) as connection:
@@ -37,9 +31,7 @@ def failure(container: Object, connect: Callable[[int], socket.socket]) -> str |
 def _get(connection: socket.socket, action: Object) -> int:
     with closing(http.client.HTTPConnection(*connection.getpeername()[:2])) as client:
         if action.get("scheme") == "HTTPS":
-            context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-            context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-            connection = context.wrap_socket(connection)
+            connection = tls.context(b"", insecure=True).wrap_socket(connection)
         client.sock = connection
         headers = {each["name"]: each["value"] for each in action.get("httpHeaders") or ()}
         client.request("GET", "/" + (action.get("path") or "").removeprefix("/"), headers=headers)

@@ -8,9 +8,8 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 
-from kubectl_rollsafe.kube import objects, podspecs, services
+from kubectl_rollsafe.kube import objects, services
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.sandbox.pods import probes
 
 # Opens a connection for an address and port, or raises OSError.
 Dial = Callable[[str, int], socket.socket]
@@ -24,18 +23,13 @@ def selects(service: Object, pod: Object) -> bool:
 
 
 def targets(service: Object, pod: Object) -> dict[int, int]:
-    """The pod's port for each of the Service's."""
-    found = {}
-    for port in service["spec"].get("ports") or ():
-        wanted = port.get("targetPort") or port["port"]
-        target = probes.port_number(wanted, podspecs.containers(pod["spec"]))
-        if target and port.get("protocol", "TCP") == "TCP":
-            found[port["port"]] = target
-    return found
+    """The pod's port for each of the Service's TCP ports."""
+    found = ((port, services.resolved(to, pod)) for port, to in services.targets(service).items())
+    return {int(port.value): int(to.value) for port, to in found if to and to.protocol == "TCP"}
 
 
 def serve_tunnels(listener: socket.socket, dial: Dial) -> threading.Thread:
-    """For the API server, which names each destination in an HTTP CONNECT."""
+    """Carries the API server's connections, which each begin with an HTTP CONNECT."""
 
     def tunnel(client: socket.socket) -> None:
         head = b""
@@ -55,7 +49,7 @@ def serve_tunnels(listener: socket.socket, dial: Dial) -> threading.Thread:
 
 
 def serve_address(listener: socket.socket, dial: Dial) -> threading.Thread:
-    """For a listener at a Service's own address."""
+    """Carries the connections to a listener at a Service's own address."""
 
     def forward(client: socket.socket) -> None:
         with dial(*listener.getsockname()[:2]) as server:

@@ -22,7 +22,7 @@ class File(NamedTuple):
 
 
 def is_projected(volume: Object) -> bool:
-    """Any other volume starts as an empty folder."""
+    """Whether its files come from objects. Any other volume starts as an empty folder."""
     return any(field in volume for field in _PROJECTED)
 
 
@@ -40,7 +40,7 @@ def files(
 
 
 class Folder:
-    """Laid out as by the kubelet: all files change at once, and watchers see the same events."""
+    """A volume's files, which all change at once and by the same events as with a kubelet."""
 
     def __init__(self, path: Path) -> None:
         self.path = path

@@ -21,7 +21,7 @@ class Webhook(NamedTuple):
 
 
 def in_force(mirror: Mirror) -> Iterator[Webhook]:
-    """Those that are reached through a Service."""
+    """The cluster's webhooks that are reached through a Service."""
     for kind in webhooks.CONFIGURATIONS:
         for configuration in mirror.of_kind(kind):
             for hook in configuration.get("webhooks") or ():
@@ -32,7 +32,10 @@ def in_force(mirror: Mirror) -> Iterator[Webhook]:
 
 
 def failure(hook: Webhook, port: int, connect: Callable[[int], socket.socket]) -> str | None:
-    """TLS is checked too: under `failurePolicy: Ignore`, a bad certificate would go unnoticed."""
+    """Why the API server could not call the webhook, or None.
+
+    TLS is checked too: under `failurePolicy: Ignore`, a bad certificate would go unnoticed.
+    """
     name = f"{hook.service.name}.{hook.service.namespace}.svc"
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     # As Go, which trusts any certificate of the bundle.

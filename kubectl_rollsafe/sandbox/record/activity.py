@@ -19,7 +19,7 @@ _PATIENCE = 8
 
 
 class Activity:
-    """For one step. Its times are `time.monotonic`'s, and None until the thing happens."""
+    """What has moved in one step. Times are `time.monotonic`'s, and None until they come."""
 
     def __init__(self, contents: Iterable[Object]) -> None:
         self.started = time.monotonic()
@@ -49,18 +49,18 @@ class Activity:
         return self.connected is None or bool(self._silent)
 
     def excuse(self, sources: Iterable[str]) -> None:
-        """These need not be heard from: a server of webhooks may have nothing to ask."""
+        """Stops waiting to hear from these: a server of webhooks may have nothing to ask."""
         self._silent.difference_update(sources)
 
     def note_start(self, source: str) -> None:
-        """A new process has to connect, lead and ask its questions again."""
+        """Counts a new process, which has to connect, lead and ask its questions again."""
         self._silent.add(source)
         self._leaders.discard(source)
         self._asked.clear()
         self.progressed = time.monotonic()
 
     def note_readiness(self) -> None:
-        """The quiet that ends a watch counts only from here."""
+        """Starts the quiet that ends a watch anew."""
         self.progressed = time.monotonic()
 
     def peers(self, of: Key) -> int:
@@ -84,7 +84,7 @@ class Activity:
             self.led = self.progressed = time.monotonic()
 
     def note_change(self, request: AuditedRequest) -> None:
-        """One of the operator's own."""
+        """Counts a change by the operator. One that goes in circles is no progress."""
         subject, of_status = family(request.result or {}), request.subresource == "status"
         self._changes[subject, of_status] += 1
         circles = self._changes[subject, of_status] > _PATIENCE * self.peers(subject)
@@ -102,7 +102,7 @@ class Activity:
 
 
 def family(obj: Object) -> Key:
-    """The same for an object and its replacements under generated names."""
+    """A key that an object shares with its replacements under generated names."""
     key = objects.key(obj)
     return key._replace(name=objects.dig(obj, "metadata", "generateName") or key.name)
 
@@ -112,7 +112,7 @@ def is_lock(obj: Object) -> bool:
 
 
 def is_held(lock: Object) -> bool:
-    """A Lease that is only a heartbeat names no holder, and must not be waited for either."""
+    """Whether the lock names a holder, or is renewed as a heartbeat."""
     record = lock.get("spec")
     if objects.group_kind(lock) != LEASE:
         try:

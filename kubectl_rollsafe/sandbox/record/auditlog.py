@@ -108,7 +108,7 @@ class AuditLog:
         return bool(self._open)
 
     def events(self) -> Iterator[Event]:
-        """Those logged since the last call. A write comes once, when it has been answered."""
+        """The requests logged since the last call. A write comes once, when answered."""
         end = self._path.stat().st_size
         with self._path.open("rb") as log:
             log.seek(self._offset)

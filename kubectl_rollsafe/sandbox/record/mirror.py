@@ -29,7 +29,7 @@ class Mirror:
         self._gone: set[str] = set()
 
     def note(self, obj: Object, since: int = 0) -> bool:
-        """True if this version is news."""
+        """Keeps this version of the object, and returns whether it is new."""
         key, number = objects.key(obj), _number(obj)
         versions = self._versions.setdefault(key, [])
         self._keys[key.group_kind].add(key)
@@ -45,7 +45,7 @@ class Mirror:
         self._gone.add(objects.uid(obj))
 
     def last(self, key: Key) -> Object | None:
-        """As last held, even if it is gone."""
+        """The object's latest version, even if it is gone."""
         return self._versions[key][-1].obj if key in self._versions else None
 
     def get(self, key: Key) -> Object | None:
@@ -53,7 +53,10 @@ class Mirror:
         return None if obj is None or objects.uid(obj) in self._gone else obj
 
     def before(self, key: Key, line: int, answer: Object) -> Object | None:
-        """What a write found that began at `line`. A reaction to it may have been logged first."""
+        """The version that a write found, which began at `line` of the log.
+
+        A reaction to the write may have been logged first.
+        """
         limit = _number(answer) or float("inf")
         earlier = [v for v in self._versions.get(key, ()) if v.since < line and v.number <= limit]
         return earlier[-1].obj if earlier else None
@@ -70,5 +73,5 @@ class Mirror:
 
 
 def _number(obj: Object) -> int:
-    """With one etcd, resource versions are its revisions, and so in order."""
+    """Its resource version as a number. With one etcd, those are in order."""
     return int(objects.dig(obj, "metadata", "resourceVersion") or 0)

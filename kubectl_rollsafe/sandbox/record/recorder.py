@@ -71,7 +71,7 @@ class Recorder:
                     self._note_write(event, write)
 
     def requests(self) -> list[AuditedRequest]:
-        """In the order of their arrival."""
+        """The writes so far, in the order of their arrival."""
         return [request for _, request in sorted(self._kept.values(), key=lambda kept: kept[0])]
 
     def reads(self) -> frozenset[Read]:

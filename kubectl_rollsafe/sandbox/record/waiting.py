@@ -15,7 +15,7 @@ CONTROLLED = frozenset(k for k, row in kinds.WORKLOADS.items() if row.counts and
 # The rest are judgments. How long an operator may take to connect, or to get its lease:
 STARTUP_SECONDS = 60
 # Quiet that is enough once all that was awaited is back, when only a loop is left to find:
-_AFTERMATH_SECONDS = 3
+_LOOP_SECONDS = 3
 # Quiet that is enough for the controllers, and the same while a workload still waits for one:
 _QUIET_SECONDS = 1
 _STUCK_SECONDS = 10
@@ -31,7 +31,7 @@ def ending(record: Recorder, watch: Watch, removed: Mapping[Key, Object]) -> End
         return Ending.NEVER_CONNECTED if is_late or quiet >= startup else None
     if activity.awaits_lease:
         return Ending.NEVER_LED if is_late or quiet >= startup else None
-    if quiet >= _AFTERMATH_SECONDS and _are_back(watch.awaited, removed, record):
+    if quiet >= _LOOP_SECONDS and _are_back(watch.awaited, removed, record):
         return Ending.QUIET
     # Dialling alone must not carry a run into its timeout, after which it would prove nothing.
     is_early = now - activity.started < watch.timeout / 2
@@ -42,14 +42,17 @@ def ending(record: Recorder, watch: Watch, removed: Mapping[Key, Object]) -> End
 
 
 def unreached(record: Recorder, watch: Watch) -> frozenset[Key]:
-    """What a dialling operator has yet to write. Each dial may hold its one worker for long."""
+    """The resources that an operator has yet to write, if it is still dialling pods.
+
+    Each dial may hold its one worker for long.
+    """
     called = record.activity.called
     is_dialling = called is not None and record.activity.known_until - called < watch.settle
     return (watch.resources | watch.awaited) - record.written if is_dialling else frozenset()
 
 
 def _are_back(awaited: Collection[Key], removed: Mapping[Key, Object], record: Recorder) -> bool:
-    """A pod with a generated name is back when another has been made in its place."""
+    """Whether all `awaited` exist again. A pod with a generated name needs a replacement."""
     roles: Counter[Hashable] = Counter()
     for key in awaited:
         if record.mirror.get(key) is None:
@@ -65,7 +68,7 @@ def until_controllers_rest(
     stuck: Collection[tuple[str, int]] | None,
     seconds: float,
 ) -> bool:
-    """False if they are still busy after `seconds`.
+    """Waits for the controllers. False if they are still busy after `seconds`.
 
     The `stuck` workloads, from `unobserved`, are not waited for. None means all of them.
     """

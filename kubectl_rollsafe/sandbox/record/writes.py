@@ -28,7 +28,7 @@ class LoggedWrite:
 def of(
     event: Event, resource: Resource, mirror: Mirror, store: Etcd, started: float
 ) -> Iterator[LoggedWrite]:
-    """One for each object that it touches; none for a dry run."""
+    """A write for each object that the request touches; none for a dry run."""
     removes = event.verb.startswith("delete") or event.subresource == "eviction"
     if "dryRun" in event.query or (removes and _is_dry_run(event.body)):
         return
@@ -70,7 +70,7 @@ def _is_dry_run(options: Any) -> bool:
 
 
 def _delete_options(event: Event) -> Any:
-    """The server takes them from the query where there is no body."""
+    """A deletion's options: its body, or else those in its query."""
     if event.body is not None:
         return event.body
     options: Object = {k: v for k, v in event.query.items() if k == "propagationPolicy"}

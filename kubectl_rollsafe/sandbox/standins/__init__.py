@@ -3,5 +3,5 @@
 runner      all of them, for one sandbox: pods, Jobs and claims
 kubelet     binds, starts and ends pods
 slowpods    pods that take their time, to see whether the operator waits
-reactions   how a stand-in watches and reports
+statuses    how a stand-in watches objects, and writes their status
 """

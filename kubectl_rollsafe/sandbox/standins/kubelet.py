@@ -4,11 +4,11 @@ import zlib
 from collections.abc import Iterator, Mapping, Sequence
 
 from kubectl_rollsafe.cluster.api import Client
-from kubectl_rollsafe.kube import addresses, objects, placement, podspecs
+from kubectl_rollsafe.kube import addresses, objects, placement, resources
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.sandbox.standins import reactions
+from kubectl_rollsafe.sandbox.standins import statuses
 
-_PODS = reactions.BUILTIN[podspecs.POD]
+_PODS = resources.builtin_named("Pod")
 _CONDITIONS = ("PodScheduled", "Initialized", "ContainersReady", "Ready")
 _IMAGE_ID = "stand-in://"
 _COMPLETED = {
@@ -18,7 +18,11 @@ _COMPLETED = {
 
 
 class Kubelet:
-    """A new pod takes an address from each pool, and claims to be ready for `ready_for` s."""
+    """Runs no container, and writes the status as if it did.
+
+    A new pod takes an address from each pool, and claims to have been ready for `ready_for`
+    seconds.
+    """
 
     def __init__(
         self, api: Client, node_names: Sequence[str], *pools: Iterator[str], ready_for: float = 0
@@ -45,22 +49,22 @@ class Kubelet:
                 self._api.create(_PODS, binding, subresource="binding", dry_run=False)
         elif status := self._next_status(pod):
             status = status if ready else _unready(status)
-            reactions.report(self._api, pod, status, guard="resourceVersion")
+            statuses.report(self._api, pod, status, guard="resourceVersion")
 
     def follow_images(self, pod: Object, copied: Object) -> None:
-        """For a pod of the copy, whose status a real kubelet wrote."""
+        """Restarts the edited containers of a copied pod, whose status a real kubelet wrote."""
         if status := _restarted(pod["spec"], pod.get("status") or {}, _images(copied["spec"])):
-            reactions.report(self._api, pod, status, guard="resourceVersion")
+            statuses.report(self._api, pod, status, guard="resourceVersion")
 
     def make_ready(self, pod: Object) -> None:
-        """For a running pod that `tend` left unready."""
+        """Marks as ready a running pod that `tend` left unready."""
         status = _started(pod["spec"], addresses.of(pod), self._ready_for)
-        reactions.report(self._api, pod, status)
+        statuses.report(self._api, pod, status)
 
     def finish(self, pod: Object) -> None:
         """Ends a running pod with success."""
         ended = [{**c, **_COMPLETED, "ready": False} for c in pod["status"]["containerStatuses"]]
-        reactions.report(self._api, pod, {"phase": "Succeeded", "containerStatuses": ended})
+        statuses.report(self._api, pod, {"phase": "Succeeded", "containerStatuses": ended})
 
     def _node_for(self, pod: Object) -> str:
         for term in placement.required_terms(pod["spec"]):
@@ -76,7 +80,7 @@ class Kubelet:
 
 
 def _restarted(spec: Object, status: Object, copied: Mapping[str, str | None]) -> Object | None:
-    """A container whose image was edited restarts in place.
+    """The status in which each container with an edited image has restarted, or None.
 
     A real kubelet respells images, so a status that it wrote stands for the `copied` image.
     """
@@ -98,11 +102,11 @@ def _started(spec: Object, given: Sequence[str], ready_for: float) -> Object:
     gates = [gate["conditionType"] for gate in spec.get("readinessGates") or []]
     return {
         "phase": "Running",
-        "startTime": reactions.timestamp(),
+        "startTime": statuses.timestamp(),
         "podIP": given[0],
         "podIPs": [{"ip": address} for address in given],
         "conditions": [
-            reactions.condition(name, age=ready_for if name == "Ready" else 0)
+            statuses.condition(name, age=ready_for if name == "Ready" else 0)
             for name in (*_CONDITIONS, *gates)
         ],
         "initContainerStatuses": [_initialized(c) for c in spec.get("initContainers") or []],
@@ -128,7 +132,7 @@ def _running(name: str, image: str | None, restarts: int = 0) -> Object:
         "ready": True,
         "started": True,
         "restartCount": restarts,
-        "state": {"running": {"startedAt": reactions.timestamp()}},
+        "state": {"running": {"startedAt": statuses.timestamp()}},
     }
 
 

@@ -14,7 +14,7 @@ from kubectl_rollsafe.cluster.api import Client
 from kubectl_rollsafe.errors import ClusterError
 from kubectl_rollsafe.kube import addresses, objects, podspecs
 from kubectl_rollsafe.kube.objects import GroupKind, Object
-from kubectl_rollsafe.sandbox.standins import kubelet, reactions
+from kubectl_rollsafe.sandbox.standins import kubelet, statuses
 from kubectl_rollsafe.sandbox.standins.slowpods import Group, SlowPods, group_of
 
 CLAIM = GroupKind("", "PersistentVolumeClaim")
@@ -29,7 +29,7 @@ _NEW_PODS = {4: "198.18.0.0/16", 6: "2001:2::/112"}
 
 
 class StandIns:
-    """For a sandbox that was loaded with `copy`. New pods get an address of each IP version."""
+    """The stand-ins for a sandbox with `copy`. New pods get an address of each IP version."""
 
     def __init__(self, api: Client, copy: Collection[Object], families: Iterable[int]) -> None:
         self._api = api
@@ -54,14 +54,14 @@ class StandIns:
 
     def start(self) -> list[threading.Thread]:
         return [
-            reactions.follow(self._api, podspecs.POD, self._pod),
-            reactions.follow(self._api, CLAIM, self._claim),
+            statuses.follow(self._api, podspecs.POD, self._pod),
+            statuses.follow(self._api, CLAIM, self._claim),
         ]
 
     def start_jobs(self) -> list[threading.Thread]:
-        """Copied Jobs end too, since an operator may wait for one before it rolls. Starts once."""
+        """Starts to complete Jobs, once. An operator may wait for a copied one to end."""
         is_first, self._has_jobs = not self._has_jobs, True
-        return [reactions.follow(self._api, _JOB, self._job)] if is_first else []
+        return [statuses.follow(self._api, _JOB, self._job)] if is_first else []
 
     def keep_unready(self, pods: Iterable[Object]) -> None:
         """From now on, a new pod with the same owner as one of these runs but is not ready."""
@@ -87,14 +87,14 @@ class StandIns:
         over = {c["type"] for c in status.get("conditions") or () if c["status"] == "True"}
         if not (job["spec"].get("suspend") or over & {"Complete", "Failed"}):
             done = {
-                "startTime": status.get("startTime") or reactions.timestamp(),
-                "completionTime": reactions.timestamp(),
+                "startTime": status.get("startTime") or statuses.timestamp(),
+                "completionTime": statuses.timestamp(),
                 "succeeded": job["spec"].get("completions") or 1,
                 "active": 0,
                 "ready": 0,
-                "conditions": [reactions.condition(c) for c in ("SuccessCriteriaMet", "Complete")],
+                "conditions": [statuses.condition(c) for c in ("SuccessCriteriaMet", "Complete")],
             }
-            reactions.report(self._api, job, done)
+            statuses.report(self._api, job, done)
 
     def _claim(self, claim: Object) -> None:
         wanted, original = (
@@ -102,7 +102,7 @@ class StandIns:
             for obj in (claim, self._copied.get(objects.uid(claim)))
         )
         if wanted not in (original, objects.dig(claim, "status", "capacity")):
-            reactions.report(self._api, claim, {"phase": "Bound", "capacity": wanted})
+            statuses.report(self._api, claim, {"phase": "Bound", "capacity": wanted})
 
     def _pod(self, pod: Object) -> None:
         is_copy = objects.uid(pod) in self._copied
@@ -125,5 +125,5 @@ class StandIns:
 
 
 def _role(pod: Object) -> tuple[str, ...]:
-    """Some operators run their servers with `restartPolicy: Never`, just like their tasks."""
+    """What tells a server from a task, where both have `restartPolicy: Never`."""
     return (*podowners.place(pod), pod["spec"]["containers"][0]["name"])

@@ -15,7 +15,7 @@ Group = Hashable
 
 
 def group_of(pod: Object) -> Group:
-    """The same for pods that serve together: a workload's, or an owner's that run one program."""
+    """A key for pods that serve together: a workload's, or an owner's that run one program."""
     first = pod["spec"]["containers"][0]["name"]
     return owners.workload_key(pod) or (*podowners.place(pod), first)
 
@@ -38,7 +38,7 @@ class SlowPods:
         self._timers: dict[Group, threading.Timer] = {}
 
     def tend(self, pod: Object) -> None:
-        """In place of the kubelet's own `tend`."""
+        """Takes a slow pod one step on, in place of the kubelet's `tend`."""
         group, uid, is_ending = self.groups[group_of(pod)], objects.uid(pod), _is_ending(pod)
         with self._lock:
             if is_news := (uid, is_ending) not in self._seen:

@@ -154,7 +154,7 @@ def _timing(change: ChangeSet, config: Key, files: Sequence[FileChange]) -> dict
             when = _RELOAD
         else:
             spec, names = podspecs.template(workload)["spec"], {file.name for file in used}
-            when = _MOUNTED if podspecs.follows(spec, config, names) else _LATER
+            when = _MOUNTED if podspecs.refreshes_file(spec, config, names) else _LATER
         pods = [objects.name(pod) for pod in owners.pods(change.live, workload)]
         timing.setdefault(when, []).extend(pods or [f"the pods of {objects.key(workload)}"])
     return timing

@@ -109,7 +109,11 @@ def _of_class(change: ChangeSet, gone: Object) -> Iterator[Finding]:
             workloads = [
                 o for kind in ("Deployment", "DaemonSet") for o in change.after(kind, None)
             ]
-        users += (o for o in workloads if any(controller in word for word in podspecs.told(o)))
+        users += (
+            o
+            for o in workloads
+            if any(controller in word for word in podspecs.arguments_and_values(o))
+        )
     if users:
         names = sorted(f"{objects.key(obj)} in {objects.namespace(obj)}" for obj in users)
         message = f"It is deleted, and {wording.listed(names)} will still name it."

@@ -43,7 +43,7 @@ def _reading(
 def _predict(
     subject: Subject, record: PodRecord, pod: Object, wanted: Object, reading: Reading
 ) -> Reading:
-    """It stays if only what the operator does not compare changes."""
+    """The reading with its new value. It stays unless a field that is compared changes."""
     owner = None
     with suppress(UndecidedError):
         owner = subject.owner()

@@ -50,7 +50,7 @@ class _RevisionCheck:
 
     @cached_property
     def revisions(self) -> Sequence[_Revision] | None:
-        """The newest first. None if they cannot be seen."""
+        """The workload's revisions, newest first. None if they cannot be seen."""
         kind = "ReplicaSet" if self.kind == "Deployment" else "ControllerRevision"
         try:
             found = self.subject.around.children(GroupKind("apps", kind), self.subject.live)

@@ -40,7 +40,7 @@ def check(subject: Subject) -> Iterator[Reading]:
 
 
 def _stored(subject: Subject, pod: str) -> tuple[str, str | None]:
-    """A large set compresses its map of revisions, and then the pod's label has to serve."""
+    """The place and value of a pod's revision: its label, if the set's map is compressed."""
     path: paths.Path = (*_REVISIONS, pod)
     if objects.dig(subject.live, *_REVISIONS, "zstd"):
         with suppress(UndecidedError):

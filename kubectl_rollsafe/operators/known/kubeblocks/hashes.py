@@ -35,7 +35,7 @@ def revision(template: Object) -> str:
 
 
 def former_revision(template: Object) -> str:
-    """Up to 1.0, the stamps that a reconfiguration leaves were hashed too."""
+    """The revision as up to 1.0, when the stamps of a reconfiguration were hashed too."""
     stamps = [name for name in objects.annotations(template) if name.startswith(RECONFIGURED)]
     return _hash(template, [_RESTART, *stamps])
 

@@ -38,7 +38,7 @@ def is_bundle(manifests: Sequence[Object]) -> bool:
 def unpack(
     manifests: Sequence[Object], live: Mapping[Key, Object], namespace: str | None
 ) -> Unpacked:
-    """`namespace` overrides the one in which the operator is installed."""
+    """What OLM would make of a bundle. `namespace` overrides the operator's own."""
     versions = [obj for obj in manifests if objects.group_kind(obj) == _VERSION]
     if len(versions) > 1:
         raise InputError(f"a bundle has one ClusterServiceVersion, and this has {len(versions)}")
@@ -108,7 +108,7 @@ def _accounts(strategy: Object, home: str) -> Iterator[Object]:
 def _rights(
     version: Object, strategy: Object, home: str, targets: Sequence[str]
 ) -> Iterator[Object]:
-    """Namespaced rights hold in every target namespace, and so cluster-wide where all are."""
+    """Its roles and bindings. Namespaced rights hold in each target, and so perhaps in all."""
     places = {"permissions": {home, *targets}, "clusterPermissions": {""}}
     for field, namespaces in places.items():
         for position, entry in enumerate(strategy.get(field) or ()):

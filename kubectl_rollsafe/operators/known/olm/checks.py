@@ -30,7 +30,10 @@ def of_definitions(manifests: Sequence[Object], live: Mapping[Key, Object]) -> d
 
 
 def _misfits(crd: Object, live: Mapping[Key, Object]) -> Iterator[str]:
-    """Unlike the API server, OLM fills in no default, and excuses no value that is unchanged."""
+    """The resources that OLM finds unfit for the new CRD.
+
+    Unlike the API server, OLM fills in no default, and excuses no value that is unchanged.
+    """
     if objects.dig(crd, "spec", "conversion", "strategy") == "Webhook":
         return
     kind, old = resources.from_crd(crd).group_kind, live[objects.key(crd)]

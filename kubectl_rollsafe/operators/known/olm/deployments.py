@@ -13,7 +13,7 @@ _CERTIFICATE_MOUNTS = (
 
 
 def of(entry: Object, condition: str | None, marks: Mapping[str, str], config: Object) -> Object:
-    """`condition` names its OperatorCondition, if it has one."""
+    """The Deployment that OLM makes of an entry. `condition` names its OperatorCondition."""
     spec = objects.clone(entry["spec"]) | {"revisionHistoryLimit": 1}
     template = spec["template"]
     annotations = (config.get("annotations") or {}) | objects.annotations(template) | dict(marks)
@@ -55,7 +55,7 @@ def _configure(pod: Object, config: Object) -> None:
 
 
 def _merge(holder: Object, field: str, entries: Sequence[Object] | None, key: str = "") -> None:
-    """An entry takes the place of the one with its key, or else of its equal, or comes last."""
+    """Puts each entry in the place of the one with its key, or else of its equal, or last."""
     for entry in entries or ():
         listed = holder[field] = holder.get(field) or []
         alike = (

@@ -83,7 +83,7 @@ def _service(key: Key, deployment: Object, definitions: Sequence[Object]) -> Obj
 def _configuration(
     definition: Object, service: Key, live: Mapping[Key, Object], targets: Sequence[str]
 ) -> Object:
-    """OLM generates its name, so it takes that of the installed one."""
+    """A webhook configuration. OLM generates its name, so it takes the installed one's."""
     kind, stem = _KINDS[definition["type"]], definition.get("generateName") or ""
     labelled = (k for k, obj in live.items() if objects.labels(obj).get(_NAME_LABEL) == stem)
     name = next((key.name for key in labelled if key.group_kind == kind), stem)

@@ -33,7 +33,7 @@ class Installed:
 
 
 def find(version: Object, live: Index, namespace: str | None) -> Installed:
-    """For a bundle's ClusterServiceVersion. `namespace` overrides the one that the cluster has."""
+    """What is installed of a ClusterServiceVersion's package. `namespace` overrides its home."""
     stem = _stem(objects.name(version))
     found = [
         obj

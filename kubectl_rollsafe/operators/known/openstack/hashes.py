@@ -21,13 +21,13 @@ _CA_BUNDLE = "tls-ca-bundle.pem"
 
 
 def object_hash(value: Any) -> str:
-    """`value` must have its keys in the order in which Go writes them."""
+    """The hash of a value whose keys are in the order in which Go writes them."""
     digest = hashlib.sha256(gojson.dumps(value, sort_keys=False).encode()).digest()
     return revisions.safe_encode(f"[{' '.join(map(str, digest))}]")
 
 
 def pod_spec_hash(spec: Object, minor: int | None = None) -> str:
-    """`minor` is that of the API library compiled into the operator, not the cluster's."""
+    """The spec's hash. `minor` is that of the operator's API library, not the cluster's."""
     return object_hash(roundtrip.through(spec, gotypes.named("PodSpec", minor)))
 
 
@@ -50,7 +50,7 @@ def inputs_hash(inputs: Mapping[str, str]) -> str:
 
 
 def config_hash(manifests: list[Object]) -> str:
-    """By the rule of the OpenStackClient among them, or else over every ConfigMap and Secret."""
+    """`CONFIG_HASH`, by the OpenStackClient among them, or else of all their config."""
     known = {(objects.group_kind(obj), objects.name(obj)): obj for obj in manifests}
     if client := next((obj for obj in manifests if objects.group_kind(obj) == CLIENT), None):
         return inputs_hash(client_inputs(client, lambda kind, name: known.get((kind, name))))

@@ -94,7 +94,7 @@ def rendered_specs(pod: Object, client: Object) -> Iterator[Object]:
 
 
 def _declared_env(env: list[Object], client: Object) -> list[Object]:
-    """References get defaults on the pod, so the hashed spelling is the client's."""
+    """The variables, with each reference spelled as in the client, free of defaults."""
     own = {"env": objects.dig(client, "spec", "env")}
     checked = roundtrip.through(own, gotypes.named("Container")).get("env", [])
     declared = {entry["name"]: entry for entry in checked}

@@ -25,7 +25,7 @@ class Reloader:
         return ()
 
     def triggers(self, before: Object, after: Object) -> Iterator[Trigger]:
-        """Config and workload are written in a race, so either form of the workload counts."""
+        """The edits that restart the workload. Its old and new forms both count, in a race."""
         if not self._noticed:
             return
         forms = [before] if after is before else [before, after]
@@ -78,7 +78,7 @@ def _notices(flags: Settings, edit: ConfigEdit) -> bool:
 
 
 def _selects(terms: list[str], obj: Object) -> bool:
-    """A term may also be `key:value`, or `key:*`."""
+    """Whether the object meets the terms, which may also be `key:value` or `key:*`."""
     text = ",".join(term.removesuffix(":*").replace(":", "=") for term in terms)
     try:
         return selectors.parse(text).matches(objects.labels(obj))
@@ -125,7 +125,7 @@ def _reloads(flags: Settings, workload: Object, edit: ConfigEdit, *, is_used: bo
 
 
 def _referenced(workload: Object) -> Iterator[Key]:
-    """A volume counts only if a container mounts it."""
+    """The config that the workload uses. A volume counts only if a container mounts it."""
     spec = podspecs.template(workload).get("spec") or {}
     mounted = {
         m.get("name") for c in podspecs.containers(spec) for m in c.get("volumeMounts") or ()

@@ -39,7 +39,7 @@ def causes(change: Change, plans: Sequence[Plan]) -> tuple[Cause, ...]:
 
 
 def _deciding_aspects(plan: Plan) -> set[Aspect]:
-    """Metadata alone may decide, but does not count beside anything else."""
+    """The aspects that decide the plan. Metadata counts only if it is alone."""
     return plan.aspects - {Aspect.METADATA} or plan.aspects
 
 

@@ -40,7 +40,7 @@ class Group:
 
     @cached_property
     def accepted_revisions(self) -> frozenset[str]:
-        """A proposed service account goes to new pods, and forces nothing on the old ones."""
+        """The revisions that need no update. A proposed account is only for new pods."""
         if self.proposed_account is None:
             return frozenset([self.revision])
         path = ("spec", "serviceAccountName")
@@ -49,7 +49,7 @@ class Group:
 
 
 def wanted(instanceset: Object) -> dict[str, Group]:
-    """By pod name. Flat ordinals depend on `status.assignedOrdinals` as well as on the spec."""
+    """Each wanted pod's group, by name. Flat ordinals also depend on `status.assignedOrdinals`."""
     shapes.check(instanceset)
     annotations = objects.annotations(instanceset)
     if _TEMPLATE_REFERENCE in annotations:
@@ -102,7 +102,7 @@ def _ranges(entry: Object) -> list[range]:
 
 
 def _ascending(ranges: list[range]) -> Iterator[int]:
-    """Lazily, since a range may span billions. With no range, every ordinal is allowed."""
+    """The ranges' ordinals, lazily, since one may span billions. With no range, all."""
     return (ordinal for ordinal, _ in groupby(heapq.merge(*ranges))) if ranges else count()
 
 

@@ -133,7 +133,7 @@ def _resource_needs(pod: Object, template: Object) -> Iterator[Need]:
 
 
 def _metadata_needs(pod: Object, group: Group, spec: Object) -> Iterator[Need]:
-    """Labels and annotations that the template drops stay on the pod. Tolerations never count."""
+    """The labels and annotations to set. Those that the template drops stay on the pod."""
     labels = {k: v for k, v in objects.labels(group.template).items() if k not in _OWN_LABELS}
     for field, wanted in ("labels", labels), ("annotations", _annotations(group, spec)):
         for key, value in wanted.items():

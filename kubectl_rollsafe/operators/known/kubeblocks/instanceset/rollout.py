@@ -52,7 +52,7 @@ def roll(change: Change) -> Rollout:
 
 
 def _pods(change: Change, wanted: dict[str, Group]) -> dict[str, Object]:
-    """Those that were seen, and for the rest what the live InstanceSet says of them."""
+    """Its pods by name: those that were seen, and the rest as the live InstanceSet has them."""
     seen = {objects.name(pod): pod for pod in change.pods}
     spec = change.live["spec"]
     if spec.get("stop") or len(seen) >= (kinds.pod_count(change.live) or 0):
@@ -96,7 +96,7 @@ def _suspension(spec: Object) -> str | None:
 
 
 def _update_order(pods: dict[str, Object], spec: Object) -> list[str]:
-    """Followers before leaders, and then from the highest name down."""
+    """The pods' names: followers before leaders, and then from the highest name down."""
     roles = spec.get("roles") or []
     priorities = {(r.get("name") or "").lower(): r.get("updatePriority") or 0 for r in roles}
     return sorted(
@@ -106,7 +106,7 @@ def _update_order(pods: dict[str, Object], spec: Object) -> list[str]:
 
 
 def _is_new(step: _Step, earlier: _Step | None, live: Object) -> bool:
-    """A rollout that is already under way, and that the write leaves alone, is not its doing."""
+    """Whether the write causes this step, and not a rollout that is already under way."""
     if step.plan.action is PodAction.NOTHING:
         return False
     if earlier is None or not step.plan.needs <= earlier.plan.needs:
@@ -163,7 +163,7 @@ def _conclude(
 
 
 def _restarted(step: _Step) -> tuple[str, ...]:
-    """What the kubelet does once the controller has written the template's images into the pod."""
+    """The containers that restart once the template's images are written into the pod."""
     edited = objects.clone(step.pod)
     for field in podspecs.CONTAINER_LISTS:
         wanted = plans.containers(step.group.template, field)

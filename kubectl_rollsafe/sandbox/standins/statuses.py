@@ -1,4 +1,4 @@
-"""What everything that stands in for a missing part of Kubernetes needs."""
+"""How a stand-in watches objects, and writes their status."""
 
 import threading
 from collections.abc import Callable
@@ -10,14 +10,12 @@ from kubectl_rollsafe.errors import ClusterError
 from kubectl_rollsafe.kube import objects, resources
 from kubectl_rollsafe.kube.objects import GroupKind, Object
 
-BUILTIN = {resource.group_kind: resource for resource in resources.builtin()}
-
 
 def follow(api: Client, kind: GroupKind, react: Callable[[Object], None]) -> threading.Thread:
     """Calls `react` with each state of each object of a built-in kind, until `api` is closed."""
 
     def run() -> None:
-        for change, obj in api.watch(BUILTIN[kind]):
+        for change, obj in api.watch(resources.builtin_by_kind()[kind]):
             # A write that loses a race is redone on the event of the write that won.
             with suppress(ClusterError):
                 if change != "DELETED":
@@ -31,7 +29,7 @@ def follow(api: Client, kind: GroupKind, react: Callable[[Object], None]) -> thr
 def report(api: Client, obj: Object, status: Object, *, guard: str = "uid") -> None:
     """Sets status fields, provided that the metadata field `guard` is still the same."""
     api.patch(
-        BUILTIN[objects.group_kind(obj)],
+        resources.builtin_by_kind()[objects.group_kind(obj)],
         objects.namespace(obj),
         objects.name(obj),
         {"metadata": {guard: obj["metadata"][guard]}, "status": status},
