@@ -1,9 +1,11 @@
 #!/bin/sh
 set -eu
 
-# Helm does not show what a post-renderer says on stderr.
+# Helm does not show what a post-renderer says on stderr, not even why it failed.
 if [ -n "${ROLLSAFE_LOG:-}" ]; then
   exec 2>>"$ROLLSAFE_LOG"
+elif (: >/dev/tty) 2>/dev/null; then
+  exec 2>/dev/tty
 fi
 
 # Helm passes on neither its namespace nor its context. A guess could compare the chart with

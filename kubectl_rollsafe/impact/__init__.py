@@ -10,5 +10,6 @@ A command gathers the evidence and hands over a `Case`. No other package decides
     claims      what no rule and no row of `inert.yaml` has claimed is unknown
     findings    every finding's code and severity; `hazards` words those about records
     results     items and reports, and the exit code
-    gate        what `--accept` and `--fail-on` let pass
+    gate        what `--accept` and `--fail-on` let pass, and the approvals that are lacking
+    versions    which release is upgraded, from which version to which
 """

@@ -1,8 +1,8 @@
 """The one judge: from a whole change to a verdict on each object, the same for every command.
 
-It starts from the verdict on each object's own timeline (`rules.course`), and can only make that
-worse. First it follows the writes to the objects that they drag along. Then it asks every rule
-about every write. Last, a change that no rule and no inert row has claimed is `unknown`.
+It starts from the verdict on each object's own timeline (`rules.course`). First it follows the
+writes to the objects that they drag along. Then it asks every rule about every write, which can
+only add findings and gaps. Last, a change that no rule and no inert row claims is `unknown`.
 """
 
 from collections import Counter

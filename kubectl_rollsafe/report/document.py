@@ -8,6 +8,7 @@ from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.kube import paths
 from kubectl_rollsafe.kube.causes import Cause
 from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.kube.resources import CRD
 
 VERSION = "rollsafe/v1"
 
@@ -30,8 +31,10 @@ def of(report: Report) -> Object:
 
 def _item(item: Item) -> Object:
     patch = item.patch
-    if patch and patch.type == "apply" and item.outcome == Outcome.NONE:
-        patch = replace(patch, body=None)  # it is the whole manifest, which for a CRD is large
+    # The body of an apply is the whole manifest, which for a CRD may be megabytes.
+    is_bulk = item.outcome == Outcome.NONE or item.key.group_kind == CRD
+    if patch and patch.type == "apply" and is_bulk:
+        patch = replace(patch, body=None)
     return {
         **({"context": item.context} if item.context else {}),
         "apiVersion": item.api_version,

@@ -106,3 +106,18 @@ def test_a_cluster_that_cannot_be_reached_is_one_line(plane, flags, said):
     done = plane.rollsafe("preview", "-f", "-", *flags, stdin=workload())
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
     assert said in done.stderr
+
+
+def test_the_right_to_everything_is_no_sign_of_an_operator(plane, namespace, preview):
+    """Such a role also covers kinds that cannot be listed, like SelfSubjectReview."""
+    rules = [{"apiGroups": ["authentication.k8s.io", "apps"], "resources": ["*"], "verbs": ["*"]}]
+    role = builders.built_in("Role", "web", rules=rules)
+    reference = {"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": "web"}
+    account = {"kind": "ServiceAccount", "name": "default", "namespace": namespace}
+    binding = builders.built_in("RoleBinding", "web", roleRef=reference, subjects=[account])
+    manifests = {
+        "apiVersion": "v1",
+        "kind": "List",
+        "items": [role, binding, workload(image="a:2")],
+    }
+    assert "selfsubjectreviews" not in str(preview(manifests).report["unseen"])

@@ -15,10 +15,11 @@ from kubectl_rollsafe.commands.rehearse.release.plan import Release
 from kubectl_rollsafe.commands.rehearse.steps import RehearsalOptions, Steps, items_of
 from kubectl_rollsafe.errors import Gap, SandboxError, UndecidedError
 from kubectl_rollsafe.impact import wording
+from kubectl_rollsafe.impact.rules.rule import APPROVE
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.sandbox.worker import Worker
 
-_READ_THE_LOG = "See why with --save-log, or approve the outcome unknown with --accept."
+_READ_THE_LOG = f"See why with --save-log, or {APPROVE}."
 
 
 @dataclass

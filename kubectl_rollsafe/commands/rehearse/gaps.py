@@ -9,6 +9,7 @@ from kubectl_rollsafe.commands.rehearse.recording import Recording
 from kubectl_rollsafe.commands.rehearse.release.plan import Release
 from kubectl_rollsafe.errors import Gap
 from kubectl_rollsafe.impact import wording
+from kubectl_rollsafe.impact.rules.rule import APPROVE
 from kubectl_rollsafe.kube import (
     differences,
     gotypes,
@@ -25,7 +26,6 @@ from kubectl_rollsafe.kube.resources import CRD
 from kubectl_rollsafe.sandbox.copy import apis
 from kubectl_rollsafe.sandbox.results import Actor, Ending, Run
 
-APPROVE = "approve the outcome unknown with --accept"
 READ_THE_LOG = (
     "Read its log, which --save-log keeps. Check its arguments and settings, give it longer with "
     "--settle, or leave out another operator's workloads with -l."

@@ -6,12 +6,12 @@ from functools import cached_property
 from kubectl_rollsafe.commands.rehearse import gaps, readiness
 from kubectl_rollsafe.commands.rehearse.calls import Calls
 from kubectl_rollsafe.commands.rehearse.control.comparison import Control
-from kubectl_rollsafe.commands.rehearse.gaps import APPROVE
 from kubectl_rollsafe.commands.rehearse.recording import Recording
 from kubectl_rollsafe.errors import Gap
 from kubectl_rollsafe.impact import wording
 from kubectl_rollsafe.impact.configdiff import FileChange
 from kubectl_rollsafe.impact.rules.config import watching
+from kubectl_rollsafe.impact.rules.rule import APPROVE
 from kubectl_rollsafe.kube import owners
 from kubectl_rollsafe.kube.objects import Key
 from kubectl_rollsafe.operators.profiles import catalog

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from kubectl_rollsafe.commands.rehearse.gaps import APPROVE
 from kubectl_rollsafe.commands.rehearse.release import operators, plan
 from kubectl_rollsafe.commands.rehearse.release.operators import Index
 from kubectl_rollsafe.commands.rehearse.release.plan import Release
 from kubectl_rollsafe.commands.rehearse.release.reading import ImageSources
 from kubectl_rollsafe.errors import InputError, SandboxError, UndecidedError
+from kubectl_rollsafe.impact.rules.rule import APPROVE
 from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.kube import objects, owners, podspecs
 from kubectl_rollsafe.kube.objects import Key

@@ -35,8 +35,8 @@ from kubectl_rollsafe.operators import attribution
 def verdict(timeline: Timeline) -> Verdict:
     """What the events do to pods.
 
-    The object's own course gives a first verdict, and each later rule can only make that worse.
-    The last one asks for proof: a verdict that is still harmless, and has none, becomes `unknown`.
+    The object's own course gives a first verdict, and the later rules add to its harm. The last
+    asks for proof: a harmless verdict without any, or harm that is in doubt, becomes `unknown`.
     """
     if timeline.before and Resaved() in timeline.events:
         now, later = resaves.split(timeline)

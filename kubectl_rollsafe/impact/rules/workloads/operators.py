@@ -81,7 +81,7 @@ def _kinds_of(change: ChangeSet, account: Key) -> tuple[GroupKind, ...]:
     served = (
         each.group_kind
         for each in change.live.resources()
-        if each.group not in builtin
+        if each.group not in builtin and "list" in each.verbs
         if any(
             rbac.allows(writing, rbac.WRITES, each.group, each.plural + part)
             for part in ("", "/status")
