@@ -48,7 +48,7 @@ def across(
 def _answers(
     names: list[str], work: Callable[[str], Report], at_once: int
 ) -> dict[str, Report | BaseException]:
-    """An executor would not do: after Ctrl-C, the exit waits for its threads."""
+    """Each context's report or error. After Ctrl-C, an executor would wait for its threads."""
     futures: dict[str, Future[Report]] = {name: Future() for name in names}
     waiting = iter(futures.items())
 

@@ -141,7 +141,7 @@ class _Request:
 
 
 def _require_sandbox(words: list[str], env: dict[str, str], *, download: bool) -> None:
-    """Raises before any work is done."""
+    """Raises if this machine cannot hold a sandbox, before any work is done."""
     try:
         tempfile.TemporaryDirectory(prefix="rollsafe-").cleanup()
     except OSError as error:

@@ -97,7 +97,7 @@ def command(
 
 
 def _read(source: SourceFlags, filenames: list[str] | None) -> list[Document]:
-    """Helm calls a post-renderer for a chart that renders nothing, too."""
+    """The manifests. Stdin may be empty, since Helm post-renders an empty chart too."""
     if filenames != [sources.STDIN] or sources.STDIN in (source.live or ()):
         return source.read(filenames)
     name, text = next(sources.texts(sources.STDIN, False))

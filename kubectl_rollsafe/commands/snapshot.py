@@ -59,7 +59,7 @@ def withheld(snapshot: Snapshot, whole: Snapshot) -> Snapshot:
 
 
 def _manifests(among: Sequence[Object]) -> Iterator[tuple[Key, _Manifest]]:
-    """Of each Helm record that a preview would read."""
+    """The manifest of each Helm record that a preview would read."""
     releases: dict[tuple[str, ...], list[Object]] = {}
     for record in filter(helmrecords.is_record, among):
         name = objects.labels(record).get("name", "")
@@ -72,7 +72,7 @@ def _manifests(among: Sequence[Object]) -> Iterator[tuple[Key, _Manifest]]:
 
 
 def within(snapshot: Snapshot, scope: Scope) -> Snapshot:
-    """Of workloads, pods and config, only what is related to the objects that the user named."""
+    """The snapshot with only the workloads, pods and config related to what the user named."""
     if not (scope.targets or scope.selector):
         return snapshot
     live = LocalLive.of(snapshot)

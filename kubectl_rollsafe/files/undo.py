@@ -104,7 +104,7 @@ def _text(entries: list[UndoEntry]) -> str:
 
 @contextmanager
 def _locked(path: Path) -> Iterator[None]:
-    """Two runs may share a file. It is replaced at each save, so its folder carries the lock."""
+    """Keeps other runs off the file. It is replaced at each save, so its folder is locked."""
     with ExitStack() as stack:
         with suppress(ImportError, OSError):
             import fcntl

@@ -65,20 +65,20 @@ class ChangeSet:
 
     @sight.cached
     def after(self, kind: Kind, namespace: str | None) -> Sequence[Object]:
-        """The same, once everything is written."""
+        """A kind's objects in a namespace, or with None in all, once everything is written."""
         found: dict[Key, Object | None] = {objects.key(o): o for o in self.before(kind, namespace)}
         found |= {item.key: item.timeline.after for item in self.written(kind, namespace)}
         return list(filter(None, found.values()))
 
     def stored(self, key: Key) -> Object | None:
-        """An object as it will be, or None. Raises `UndecidedError` if that was not seen."""
+        """An object as it will be, or None if it is gone. Raises `UndecidedError` if unseen."""
         item = self.items.get(key)
         if item and (item.timeline.before or item.timeline.events):
             return item.timeline.after
         return self.live.find(key)
 
     def final(self, key: Key) -> Object | None:
-        """The same, with None also for what was not seen."""
+        """An object as it will be, or None if it is gone or was not seen."""
         with suppress(UndecidedError):
             return self.stored(key)
         return None
@@ -140,7 +140,7 @@ class ChangeSet:
 
 
 def _has_own_pods(item: Item) -> bool:
-    """A workload that no list showed counts if it is new, or one of Kubernetes' own that rolls."""
+    """Whether an unlisted workload counts: it is new, or one of Kubernetes' own that rolls."""
     before = item.timeline.before
     return before is None or (item.key.kind in kinds.ROLLING and bool(kinds.of(before)))
 

@@ -122,7 +122,7 @@ def _changes(item: Item, before: Object, after: Object) -> Iterable[Cause]:
 
 
 def _unclaimed(cause: Cause, ruled: Sequence[Path], rows: Sequence[inert.Row]) -> Iterator[Path]:
-    """A map or list that comes or goes whole is claimed member by member."""
+    """The paths of a cause that nothing claims. A whole map or list goes member by member."""
     path = cause.path
     if cause.reason == Reason.RESPELLED or any(paths.covers(each, path) for each in ruled):
         return

@@ -17,18 +17,18 @@ from kubectl_rollsafe.operators.profiles.model import PLAIN, Behaviour, Holder, 
 
 
 def start(live: Reader, obj: Object, behaviour: Behaviour | None = None) -> Timeline:
-    """For writes that are predicted. A built-in kind's status counts its pods, so none is read."""
+    """A timeline for predicted writes. A built-in kind gets no pods, as its status has a count."""
     timeline = Timeline(obj, proof=Known.WRITES, behaviour=behaviour or PLAIN)
     return timeline if kinds.of(obj) else with_pods(live, timeline)
 
 
 def untouched(manifest: Object, remark: str) -> Item:
-    """For a manifest that its writer does not send."""
+    """The item for a manifest that its writer does not send."""
     return Item.about(manifest, remark=remark).judged(Timeline(None, proof=Known.WRITES))
 
 
 def with_pods(live: Reader, timeline: Timeline) -> Timeline:
-    """With the pods and revisions that a rollout rule needs."""
+    """The timeline with the pods and revisions that a rollout rule needs."""
     obj, behaviour = timeline.before, timeline.behaviour
     if obj is None or timeline.pods or is_counted_by_status(live, obj):
         return timeline
@@ -54,7 +54,7 @@ def is_counted_by_status(live: Reader, obj: Object) -> bool:
 
 
 def wanting(live: Reader, timeline: Timeline, render: Object) -> Timeline:
-    """For a pod whose operator goes by a record. It patches labels and annotations in place."""
+    """The timeline once an operator that goes by a record has rendered the pod anew."""
     pod, record, owner = timeline.before or {}, timeline.behaviour.pod_record, None
     with sight.glancing(), suppress(UndecidedError):  # only an owner can make a change harmless
         owner = live.owner(pod)
@@ -91,7 +91,7 @@ def stored_hash(live: Reader, obj: Object, behaviour: Behaviour) -> Any:
 def hash_reasons(
     past: Reader, present: Reader, old: Object, successor: Created, behaviour: Behaviour
 ) -> tuple[Cause, ...]:
-    """For a pod that was seen replaced by its like: the hash, if that is what moved."""
+    """The moved hash as a cause, if only that explains why a pod was replaced."""
     place = behaviour.deciding_hash
     if place is None or objects.group_kind(old) != podspecs.POD:
         return ()

@@ -63,12 +63,12 @@ class Fleet:
 
     @property
     def now(self) -> Sequence[Object]:
-        """Its template stands for the pods if none was seen."""
+        """Its pods as they are. Its template stands for them if none was seen."""
         return self.seen or ([self.former] if self.size else [])
 
     @property
     def templates(self) -> list[Object]:
-        """Those that its pods will run. A pause, a partition or OnDelete keeps the old one."""
+        """The templates that its pods will run. A pause, a partition or OnDelete keeps the old."""
         is_held = self.item and (self.item.outcome == Outcome.DEFERRED or self._rolls_in_part)
         return [self.template, *([self.former] if is_held else [])] if self.template else []
 

@@ -47,7 +47,7 @@ def record_corrupt(annotation: str, problem: str, write: WriteMode | None) -> Fi
 
 
 def pod_record(record: PodRecord, pod: Object) -> Finding | None:
-    """For a pod whose record is missing or corrupt."""
+    """The finding for a pod whose record is missing or corrupt."""
     if podrecords.read(record, pod) is not None:
         return None
     place, effect = paths.render(record.path), f"so the operator {podrecords.consequence(record)}"

@@ -67,7 +67,7 @@ def worst(items: Iterable[Item]) -> Item:
 
 
 def _removals(item: Item) -> int:
-    """Of two harmless writes, the one that takes more away has more for the rules to find."""
+    """How many fields a harmless write removes. More of them give the rules more to find."""
     return sum(cause.after is None for cause in item.causes) if item.verdict.is_harmless else 0
 
 
@@ -141,7 +141,7 @@ class _Tally:
         return replace(item, verdict=found, availability=availability)
 
     def gaps(self, key: Key, blind: Mapping[str, Gap]) -> list[Gap]:
-        """Those of one item, with each failed read once. `blind` has what the report says."""
+        """One item's gaps, with each failed read once. The report itself tells those in `blind`."""
         is_told = key.group_kind in podspecs.CONFIG and key.namespace in blind
         found, told = [], blind[key.namespace].reason if is_told else ""
         for each in self._open.get(key, ()):
@@ -154,7 +154,7 @@ class _Tally:
         return found
 
     def _losing(self, key: Key, found: Verdict, loss: Lost) -> Verdict:
-        """Two writes may take the same pods, which count once."""
+        """The verdict with these lost pods. If two writes take the same pods, they count once."""
         more = max(min(loss.pods, loss.total - self.lost[loss.workload]), 0)
         self.lost[loss.workload] += more
         lost, pods = found.lost + more, found.pods

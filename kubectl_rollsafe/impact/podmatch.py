@@ -23,7 +23,7 @@ _MARKS = ("labels", "annotations")
 
 
 def in_place_of(born: Object, current: Object, sent: Object | None = None) -> Object:
-    """`born` with the live object's share of what differs at every creation: names, node, token.
+    """The `born` object with the names, node and token of the live one, which always differ.
 
     `sent` is the request, if another cluster's server stored `born`.
     """
@@ -94,7 +94,7 @@ def render_causes(
 
 
 def _is_restart_stamp(cause: Cause, behaviour: Behaviour) -> bool:
-    """Operators keep these on an update, and cannot render them anew."""
+    """Whether it is a restart stamp, which an operator keeps and cannot render anew."""
     match cause.path:
         case (*_, "metadata", "annotations", str(name)):
             named = name in (wellknown.RESTARTED_AT, *behaviour.restart_stamps)
@@ -103,7 +103,7 @@ def _is_restart_stamp(cause: Cause, behaviour: Behaviour) -> bool:
 
 
 def _is_anothers(cause: Cause, live: Object, fresh: Object) -> bool:
-    """Another manager holds the field, and the render has no value of its own for it."""
+    """Whether another manager holds the field, and the render has no value of its own for it."""
     if not authorship.editors(live, cause.path):
         return False
     if _only_takes_away(cause):
@@ -115,7 +115,7 @@ def _is_anothers(cause: Cause, live: Object, fresh: Object) -> bool:
 
 
 def _is_unclaimed(cause: Cause, live: Object, sent: Object) -> bool:
-    """Nobody asked for the field, then or now."""
+    """Whether nobody asked for the field, then or now."""
     return paths.get(sent, cause.path) in (None, {}) and authorship.is_unclaimed(live, cause.path)
 
 
@@ -144,7 +144,7 @@ def _with_token_of(current: Object, born: Object) -> Object:
 
 
 def _with_tolerations_of(current: Object, born: Object, sent: Object) -> Object:
-    """Each cluster has its own figures for the tolerations that admission adds."""
+    """The pod with the live one's default tolerations, whose figures differ by cluster."""
     asked, running, drawn = (
         objects.dig(pod, "spec", "tolerations") or [] for pod in (sent, current, born)
     )
@@ -157,7 +157,7 @@ def _with_tolerations_of(current: Object, born: Object, sent: Object) -> Object:
 
 
 def _new_marks(live: Object, born: Object) -> tuple[Cause, ...]:
-    """Much is added to a running pod, so only what the new one's writer gave it counts."""
+    """The labels and annotations that the new pod's writer sets, and the live pod differs in."""
     plain, recorded = [], []
     for field in _MARKS:
         old = objects.dig(live, "metadata", field) or {}
@@ -172,7 +172,7 @@ def _new_marks(live: Object, born: Object) -> tuple[Cause, ...]:
 
 
 def _has_same_record(live: Object, fresh: Object) -> bool:
-    """Then the operator asked for the same both times, and the rest is someone else's."""
+    """Whether both pods have the same record, so that the operator asked for the same."""
     old = objects.annotations(live)
     return any(
         (record := _record(text)) and record == _record(old.get(name))

@@ -44,7 +44,7 @@ class Patch:
 
     @classmethod
     def between(cls, before: Object, after: Object) -> "Patch":
-        """One that is not sent, and does what a full update does."""
+        """A patch that is not sent, and does what a full update does."""
         if gotype := gotypes.of(before):
             try:
                 return cls("strategic", False, strategic.two_way(before, after, gotype))
@@ -117,7 +117,7 @@ class Item:
         return cls(obj["apiVersion"], objects.key(obj)._replace(name=name), **fields)
 
     def changed(self, **fields: Any) -> "Item":
-        """As `dataclasses.replace`, which with this many fields took a tenth of a large run."""
+        """A copy with these fields. `dataclasses.replace` took a tenth of a large run."""
         copy = object.__new__(Item)
         vars(copy).update(vars(self), **fields)
         return copy
@@ -131,7 +131,7 @@ class Item:
         return self.judged(self.timeline.lacking(error.gap()))
 
     def explained(self, *causes: Cause) -> "Item":
-        """With other causes, and the same outcome."""
+        """The item with other causes, and the same outcome."""
         return self.changed(verdict=replace(self.verdict, causes=causes))
 
     def finding(self, *findings: Finding) -> "Item":

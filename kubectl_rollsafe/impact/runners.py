@@ -29,7 +29,7 @@ def of(live: Reader, namespace: str) -> list[Object]:
 
 
 def _record_absence(live: Reader, kind: objects.GroupKind, namespace: str) -> None:
-    """A pod names a workload of this kind, so files that lack the kind are not whole."""
+    """Records a gap if the files lack this kind, although a pod names a workload of it."""
     with sight.recording() as unread:
         live.every(kind, namespace)
     sight.record(*(gap._replace(lack=Lack.EVIDENCE) for gap in unread))

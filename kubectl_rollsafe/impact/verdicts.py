@@ -74,7 +74,7 @@ class Verdict:
 
     @property
     def is_harmless(self) -> bool:
-        """By its outcome alone. Only such a verdict needs proof."""
+        """Whether its outcome, findings aside, harms no pod. Only such a verdict needs proof."""
         harmless_delete = self.outcome == Outcome.DELETE and not self.destructive
         return self.rank < Outcome.UNKNOWN.rank or harmless_delete
 

@@ -22,7 +22,7 @@ def named(report: Report) -> Report:
 
 
 def _completed(stated: Upgraded, labelled: Upgraded | None) -> Upgraded:
-    """Labels may be those of a subchart, so they count only if they agree with Helm."""
+    """Helm's versions, filled in from labels if those agree. They may be a subchart's."""
     if not labelled or any(a not in (None, b) for a, b in zip(stated, labelled, strict=True)):
         return stated
     return labelled

@@ -137,7 +137,7 @@ def _home(live: Live, obj: Object) -> str:
 
 
 def _check_render(documents: Sequence[Document], namespace: str, usual: set[str | None]) -> None:
-    """Helm was not told the namespace if it has used one of the `usual` ones in its place."""
+    """Raises if Helm rendered for one of the `usual` namespaces, and not for the one given."""
     rendered = [d for d in documents if d.template and not d.release]
     homes = {objects.namespace(document.obj): document for document in reversed(rendered)}
     wrong = [] if namespace in homes else [(home, d) for home, d in homes.items() if home in usual]
@@ -151,7 +151,7 @@ def _check_render(documents: Sequence[Document], namespace: str, usual: set[str 
 
 
 def _check_namespace(placed: Sequence[Pair], namespace: str) -> None:
-    """A chart may put a few objects elsewhere, but not all of them."""
+    """Raises if all the manifests name another namespace than the one given."""
     homes = {objects.namespace(one.desired): one for one in reversed(placed) if not one.release}
     homes.pop("", None)
     if homes and namespace not in homes:

@@ -117,7 +117,7 @@ class Pipeline:
 
     @property
     def secret_values(self) -> frozenset[bytes]:
-        """Those of the manifests, and of the live Secrets that have been read so far."""
+        """The Secret values of the manifests, and of the live Secrets read so far."""
         installed = (each.members for each in self.releases.upgrades)
         earlier = (
             p for pairs in (*installed, self.releases.previous or {}) for p in pairs.values()
@@ -169,7 +169,7 @@ class Pipeline:
         return helmrules.qualified(upgrade, pair, item) if upgrade else item
 
     def _as_applied(self, pair: Pair) -> Item:
-        """Only to learn whether it differs, so by a write that nobody's fields can stop."""
+        """The item as if it were merged, which no field manager can stop, to show any change."""
         if pair.live is None:
             return Item.about(pair.desired)
         offline = replace(self.store, mode=DryRun.CLIENT)

@@ -23,7 +23,7 @@ def read(
     *,
     revisions: bool = True,
 ) -> list[Reading]:
-    """Without Kubernetes' own `revisions`, an object that holds no hash costs no request."""
+    """The object's hashes, stored and computed. `revisions` adds Kubernetes' own, at a request."""
     subject = checks.Subject(obj, behaviour, _Reader(live), desired or {})
     found = checks.read(subject, revisions=revisions)
     if any(each.state == State.STALE for each in found) and secrets.has_stand_in(obj):

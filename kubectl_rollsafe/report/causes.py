@@ -31,7 +31,7 @@ _WORDS = {
 
 
 def brief(causes: Sequence[Cause]) -> str:
-    """For a table cell: `volumes reordered (avoidable)`."""
+    """The main cause in a few words, for a table: `volumes reordered (avoidable)`."""
     if not causes:
         return ""
     causes = ranked(causes) or causes

@@ -39,7 +39,7 @@ def patches(report: Report) -> str:
 
 
 def labels(report: Report, *, of_patches: bool) -> list[str]:
-    """For stderr: what the bare output cannot say."""
+    """The lines for stderr, which say what the bare diff or patches cannot."""
     said = [
         f"{item.key}: {item.patch.type} patch, {'sent' if item.patch.sent else 'not sent'}"
         for item in (_patched(report) if of_patches else ())

@@ -17,7 +17,7 @@ _MOST_APPROVAL_LINES = 80
 
 
 def page(report: Report, usual: Page) -> Page:
-    """`usual` is the command's page for a terminal, which gives the verdict and the appendix."""
+    """The comment. `usual` is the page for a terminal, which gives the verdict and appendix."""
     items = report.worst_first
     failing = [item for item in items if item.fails]
     changed = [item for item in items if not item.fails and _is_listed(item)]

@@ -47,7 +47,7 @@ def table(cells: Sequence[Sequence[str]], width: int) -> list[list[str]]:
 
 
 def records(cells: Sequence[Sequence[str]], width: int) -> list[str]:
-    """For a table that is too wide and must lose nothing: each row as its object and its cells."""
+    """Each row as its object and named cells, for a table that is too wide to cut."""
     headers, *rows = cells
     lines = []
     for row in rows:
@@ -74,7 +74,7 @@ def prose(text: str, width: int, indent: str, hanging: str) -> list[str]:
 
 
 def literal(text: str, width: int, indent: str) -> list[str]:
-    """Nothing is left out. A command is continued in a way that a shell reads as one line."""
+    """The whole text in lines. A command is continued so that a shell reads it as one."""
     if len(indent + text) <= width:
         return [indent + text]
     if text.startswith("kubectl "):
@@ -92,7 +92,7 @@ def literal(text: str, width: int, indent: str) -> list[str]:
 
 
 def _continued(command: str, room: int, indent: str) -> list[str]:
-    """A backslash ends a line anywhere but in single quotes, and the next must not be indented."""
+    """The command in lines that end in a backslash, outside quotes and with no indent."""
     lines = [indent]
     for word in re.findall(r"(?:'[^']*'|[^ '])+ *|.", command):
         if len(lines[-1] + word) > room and lines[-1].strip():
@@ -110,14 +110,14 @@ def _tells_apart(column: Sequence[str]) -> bool:
 
 
 def _short_kind(cell: str) -> str:
-    """As kubectl takes it too: `deploy/web`."""
+    """The cell with its kind's short name, as kubectl takes it: `deploy/web`."""
     kind, slash, name = cell.partition("/")
     found = resources.resolve(kind, resources.builtin()) if slash else None
     return f"{found.short_names[0]}/{name}" if found and found.short_names else cell
 
 
 def _without_middle(text: str, room: int) -> str:
-    """Names differ most at their ends."""
+    """The text cut in the middle, since names differ most at their ends."""
     if len(text) <= room:
         return text
     head = (room - 3) // 2

@@ -101,7 +101,7 @@ def _versions(entry: Object) -> str:
 
 
 def _short(value: str) -> str:
-    """A StatefulSet's revision begins with its name, which the row already has."""
+    """The start of a hash, without the name that a StatefulSet's revision begins with."""
     digest = value.rpartition("-")[2]
     return digest if len(digest) <= _SHORT_HASH else f"{digest[:_SHORT_HASH]}..."
 

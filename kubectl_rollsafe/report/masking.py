@@ -134,7 +134,7 @@ def _filtered(item: Item, known: SecretFilter) -> Item:
 
 
 def _path(path: paths.Path, known: SecretFilter) -> paths.Path:
-    """The steps into a config file or a list are made of its content, and so are filtered too."""
+    """The path with its values hidden. Steps into a file or a list are made of its content."""
 
     def step(own: paths.Step, parent: paths.Step) -> paths.Step:
         if isinstance(own, paths.Match) and parent not in podspecs.CONTAINER_LISTS:
@@ -155,7 +155,7 @@ def _approval(approval: Approval, known: SecretFilter) -> Approval:
 
 
 def _marked(before: Any, after: Any, old: Any, new: Any) -> Any:
-    """`new` is `after` with its values hidden. A change to no more than those must still show."""
+    """`new`, which is `after` with its values hidden, marked where only those changed."""
     if isinstance(new, str):
         return new.replace(HIDDEN, CHANGED) if old == new and before != after else new
     if isinstance(new, list) and isinstance(old, list) and len(old) == len(new):
@@ -183,7 +183,7 @@ def _may_hold_values(annotation: str, text: str, *forms: Object) -> bool:
 
 
 def _hidden(cause: Cause, sections: Collection[str]) -> Cause:
-    """A path inside a file is made of its content, unless a profile names it as a section."""
+    """The cause without values. Its path stops at the file, or at a profile's section."""
     is_section = all(step in sections for step in cause.path[2:3])
     is_named = is_section or cause.path[:2] == ("metadata", "annotations")
     path = cause.path[: 3 if is_named else 2]

@@ -79,7 +79,7 @@ def _shrunk(obj: Object) -> Object | None:
 
 
 def _has_writer(obj: Object) -> bool:
-    """Kubernetes' own controllers, and the kubelet, keep no record of the pods they make."""
+    """Whether it may have a record. Kubernetes' own controllers keep none of their pods."""
     owner = objects.group_kind(objects.owner_reference(obj) or {})
     made = owner.group in ("apps", "batch") or owner.kind in ("Node", "ReplicationController")
     return not made and podspecs.is_active(obj)

@@ -51,7 +51,7 @@ class RecordWriter:
         return concurrency.each(self.live, partial(self._settled, act=self._tried), tasks)
 
     def carry_out(self, tasks: Sequence[Task]) -> list[Item]:
-        """One after the other, so that a write that goes wrong is the last."""
+        """Makes the writes one after the other, so that one which goes wrong is the last."""
         items: list[Item] = []
         try:
             for task in tasks:
@@ -172,7 +172,7 @@ def _failed(item: Item, reason: str, step: str) -> Item:
 
 
 def _patch(edit: Edit) -> Object:
-    """The uid and the resourceVersion make the server refuse it for any other object or state."""
+    """The patch for an edit. Its uid and resourceVersion bind it to the object as it was read."""
     keys = edit.keys if edit.value is not None else _removable(edit.holder, edit.keys)
     body = objects.with_value({}, keys, edit.value)
     preconditions = {key: edit.holder["metadata"][key] for key in ("uid", "resourceVersion")}

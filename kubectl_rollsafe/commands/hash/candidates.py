@@ -35,7 +35,7 @@ def _resources(live: Live, profile: Profile | None) -> Sequence[Resource]:
 
 
 def _shrunk(obj: Object) -> Object | None:
-    """The pods of Kubernetes' own workloads only repeat their templates."""
+    """The object, or None for a pod that only repeats a built-in workload's template."""
     owner = objects.group_kind(objects.owner_reference(obj) or {})
     if obj["kind"] == "Pod" and owner.group in ("apps", "batch"):
         return None

@@ -46,7 +46,7 @@ def check(live: Live, scope: Scope, settings: Settings, recipe: str | None) -> R
 def forecast(
     live: Live, scope: Scope, documents: Sequence[Document], settings: Settings, recipe: str | None
 ) -> Report:
-    """As `check`, with the hashes that the manifests give and a preview's verdicts."""
+    """The stored hashes, with those that the manifests give and a preview's verdicts."""
     pipeline = Pipeline.prepare(live, documents, settings)
     preview = pipeline.report()
     verdicts = {item.key: item for item in preview.items}
@@ -76,7 +76,7 @@ def forecast(
 
 
 def _worth_showing(items: Iterable[Item]) -> tuple[Item, ...]:
-    """What has no hash still counts if it is bad news, so that the exit code is the preview's."""
+    """The items that have a hash or fail, so that the exit code is the preview's."""
     kept = (i for i in items if _has_hashes(i) or i.disruptive or i.outcome == Outcome.UNKNOWN)
     return tuple(item if _has_hashes(item) else item.detailed(hashes=[]) for item in kept)
 
@@ -101,7 +101,7 @@ class _Reader:
     verdicts: Mapping[Key, Item]
 
     def item(self, obj: Object, *, asked: bool) -> Item:
-        """Of an object that was `asked` for, a named recipe is computed even if none is stored."""
+        """The item with its hashes. If it was `asked` for, the recipe is computed in any case."""
         readings = self._readings(obj, revisions=True)
         if asked and not readings and self.recipe and obj["kind"] in recipes.KINDS[self.recipe]:
             readings = [self._unstored(self.recipe, obj)]

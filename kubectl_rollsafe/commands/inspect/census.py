@@ -15,14 +15,14 @@ class Census:
         self._names: dict[Key, set[str]] = defaultdict(set)
 
     def shrunk(self, obj: Object) -> Object | None:
-        """The pods of a built-in workload are most of a cluster, so they are only counted."""
+        """The object, or None for a built-in workload's pod, which is only counted."""
         workload = owners.workload_key(obj) if obj["kind"] == "Pod" else None
         if workload and podspecs.is_active(obj):
             self._names[workload].add(objects.name(obj))
         return None if workload else obj
 
     def pods(self, workload: Object) -> int:
-        """Where pods cannot be seen, its status has to do."""
+        """How many pods the workload has. Where pods cannot be seen, its status has to do."""
         row = kinds.of(workload)
         if objects.group_kind(workload) == podspecs.POD:
             return 1
@@ -34,7 +34,7 @@ class Census:
 
     @cached_property
     def _is_taken(self) -> bool:
-        """Where every pod was listed with `shrunk` already, this costs no request."""
+        """Whether the pods could be counted. It costs no request if they were listed already."""
         try:
             listed = self._live.list_pods(self._namespace, None, self.shrunk)
         except UndecidedError:

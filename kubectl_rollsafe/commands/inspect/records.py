@@ -52,7 +52,7 @@ def _without_record(item: Item, behaviour: Behaviour) -> Item:
 
 
 def _with_fight(item: Item, obj: Object, record: Object, behaviour: Behaviour) -> Item:
-    """Suppose that the operator renders just what it did last time."""
+    """The item, with a finding if the operator would undo an edit by rendering its record."""
     if behaviour.compare != Compare.THREE_WAY:
         return item
     decision = comparisons.decide(behaviour, obj, Render(record))
@@ -100,7 +100,7 @@ def _field(path: paths.Path, origin: str, value: Any) -> Object:
 
 
 def _leaves(value: Any, path: paths.Path = ()) -> Iterator[tuple[paths.Path, Any]]:
-    """Down to scalars, to the members of a container, and to the entries of other named lists."""
+    """The fields down to scalars, members of a container, and entries of other named lists."""
     inside_entry = len(path) > 1 and isinstance(path[-2], paths.Match)
     if isinstance(value, dict) and value and not inside_entry:
         for name, member in value.items():

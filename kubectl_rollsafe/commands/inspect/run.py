@@ -28,7 +28,7 @@ _WORKLOADS = (*kinds.ROLLING, "CronJob")
 
 
 def inspect(live: Live, scope: Scope, chosen: Profile | None, *, fields: bool) -> Report:
-    """`fields`: also sort each recorded object's fields by where they come from."""
+    """The report on a scope. `fields` also says where each recorded object's fields come from."""
     census = Census(live, scope.namespace)
     found, unseen = Listing(live, _resources(live, chosen), census.shrunk).in_scope(scope)
     named = [obj for obj in found if scope.targets and scope.covers(obj)]
@@ -67,7 +67,7 @@ def inspect(live: Live, scope: Scope, chosen: Profile | None, *, fields: bool) -
 
 
 def _resources(live: Live, chosen: Profile | None) -> list[Resource]:
-    """Other kinds of workload are found through their pods."""
+    """The kinds to list. Other kinds of workload are found through their pods."""
     profiles = [*catalog.builtin().values(), *filter(None, [chosen])]
 
     def has_rule(resource: Resource) -> bool:
@@ -96,7 +96,7 @@ def _subjects(live: Live, found: Sequence[Object], named: Sequence[Object]) -> d
 
 
 def _is_managed(pod: Object, runner: Object) -> bool:
-    """No upgrade touches a finished Job, a node's own pod, or one that nobody manages."""
+    """Whether an upgrade may touch the pod: it has a manager, and is no finished Job or node's."""
     owner = objects.owner_reference(pod)
     if owner is None:
         return catalog.detect(pod) is not None
@@ -105,7 +105,7 @@ def _is_managed(pod: Object, runner: Object) -> bool:
 
 
 def _unseen_owners(live: Live, links: dict[Key, owners.Link], items: list[Item]) -> list[Gap]:
-    """Files may leave owners out, unless a hash that decides on restarts is kept there."""
+    """A gap for each unread owner. Files may leave one out, unless it holds a deciding hash."""
     needed = {item.owner for item in items if item.compare == "hash"}
     return [
         link.error.gap(str(key))

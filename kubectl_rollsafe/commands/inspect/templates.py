@@ -54,7 +54,7 @@ def _versions(workload: Object, template: Object, containers: list[Object]) -> I
 
 
 def _lost_sections(live: Live, workload: Object, behaviour: Behaviour) -> Iterator[Finding]:
-    """The pods may still run on a config that they read before the section went."""
+    """A finding if config lacks a section that the running pods may have read earlier."""
     if not behaviour.sections:
         return
     files = dict(_config_files(live, workload))
@@ -74,7 +74,7 @@ def _config_files(live: Live, workload: Object) -> Iterator[tuple[str, Object]]:
 
 
 def _near_top(file: Object) -> Iterator[str]:
-    """Some formats wrap the whole config in one more level."""
+    """The keys of the first two levels, since some formats wrap the config in one more."""
     for key, value in file.items():
         yield key
         yield from value if isinstance(value, dict) else ()

@@ -28,11 +28,11 @@ class Calls:
         return [call for call in calls if harmless.isdisjoint((call.port, call.via))]
 
     def ever(self, key: Key) -> Sequence[Call]:
-        """Those of the probes too."""
+        """The calls about an object's resource in any run, the probes included."""
         return self._of_every_run.get(self._recording.resource_of(key), ())
 
     def described(self, calls: Iterable[Call]) -> str:
-        """Such as `port 5432, exec of psql`. An exec's other words may hold a Secret."""
+        """The calls in words, such as `port 5432, exec of psql`, with no Secret value."""
         return self._recording.secret_filter.text(wording.listed(sorted(set(map(_way, calls))), 4))
 
     @cached_property

@@ -117,7 +117,7 @@ def _uncompared(found: Items, injectors: frozenset[Key]) -> Iterator[Gap]:
 
 
 def _emptiness(recording: Recording, subjects: Subjects, options: RehearsalOptions) -> list[Gap]:
-    """No workload is no answer, unless it is plain that the release has none to manage."""
+    """A gap if no workload is in scope, unless the release plainly has none to manage."""
     release, live = options.release, recording.start
     if subjects.asked:
         return []

@@ -68,7 +68,7 @@ def details(
     release: Release | None,
     log: list[str],
 ) -> ReportDetails:
-    """`log` has the lines of the operator's log that the report shows."""
+    """The JSON keys of a rehearsal. `log` has the lines of the operator's log to show."""
     proofs = _proofs(items)
     return {
         "coverage": {

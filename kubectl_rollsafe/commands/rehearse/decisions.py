@@ -16,7 +16,7 @@ from kubectl_rollsafe.operators.profiles.restarts import RestartState
 def with_proof(
     timeline: Timeline, recording: Recording, profiles: ProfileResolver, render: FreshRender | None
 ) -> Timeline:
-    """With the operator's fresh render, in the form that its profile says decides."""
+    """The timeline with the operator's fresh render, in the form that its profile goes by."""
     workload, rule = timeline.before or {}, timeline.behaviour.restarts_by
     key, *above = owners.keys(recording.start, workload)
     if rule and rule.record and key.group_kind == podspecs.POD:

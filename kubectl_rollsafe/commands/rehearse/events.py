@@ -151,12 +151,12 @@ class _Sorter:
         return workload if workload and workload.group_kind != podspecs.POD else None
 
     def _is_housekeeping(self, request: AuditedRequest) -> bool:
-        """Controllers clear away their own revisions, pods and endpoints all the time."""
+        """Whether it is about a controller's own revisions, pods or endpoints."""
         owner = objects.owner_reference(request.result or {}) or {}
         return request.key.kind in _HOUSEKEEPING or kinds.of(owner) is not None
 
     def _is_first_deletion(self, obj: Object) -> bool:
-        """What is already going may be told to again."""
+        """Whether it deletes an object that was not going already."""
         is_first = objects.uid(obj) not in self._deleted
         self._deleted.add(objects.uid(obj))
         return is_first

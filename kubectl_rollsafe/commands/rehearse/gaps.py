@@ -42,7 +42,7 @@ _ENDINGS = {
 
 
 def of_ending(run: Run) -> Gap | None:
-    """None for a run in which the operator was done."""
+    """A gap if the run ended before the operator was done."""
     if run.complete:
         return None
     reason, step = _ENDINGS[run.ending]
@@ -67,7 +67,7 @@ class Gaps:
         self._way_to_programs = f"{recording.way_to_programs}."
 
     def of_subject(self, key: Key) -> list[Gap]:
-        """For a workload that is asked about."""
+        """The gaps of a workload that is asked about."""
         unfinished = filter(None, map(of_ending, self._recording.evidence))
         return [*[*unfinished][:1], *self._of_copy(key), *self._of_upgrade(key), *self._of_secrets]
 
@@ -82,7 +82,7 @@ class Gaps:
         ]
 
     def of_resource(self, key: Key) -> list[Gap]:
-        """For a custom resource that changes, while workloads under it are not asked about."""
+        """A gap if a custom resource changes while workloads under it are not asked about."""
         start, end = self._recording.start, self._recording.end
         before, after = start.index[key], end.index.get(key, {})
         if key not in self._above_unasked:
@@ -133,7 +133,7 @@ class Gaps:
             )
 
     def _of_made_up_owners(self) -> Iterator[Gap]:
-        """Where CRDs were not listed, a kind without one may have a schema with defaults."""
+        """A gap for each owner's kind whose CRD, with its defaults, the copy may lack."""
         recording, start = self._recording, self._recording.start
         if recording.runs and not recording.header.lists(CRD, None):
             asked = (start.index[key] for key in recording.workloads if key not in self._unasked)

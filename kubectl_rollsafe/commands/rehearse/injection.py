@@ -31,7 +31,7 @@ def checks(release: Release, cluster: Sequence[Object]) -> list[Check]:
 
 
 def next_pods(recording: Recording, release: Release, hooks: Sequence[Check]) -> dict[Key, Object]:
-    """From the cluster's templates, so that only the webhooks can make a difference."""
+    """The next pod of each workload that the webhooks cover, from the cluster's templates."""
     found = {}
     for key, pods in recording.workloads.items() if hooks else ():
         workload = recording.given.get(key)

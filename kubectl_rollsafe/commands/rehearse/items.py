@@ -84,7 +84,7 @@ class Items:
         return {key: None if v.is_harmless else v.outcome for key, v in found.items()}
 
     def needs_control(self) -> bool:
-        """False while the new release has only rendered what is live, and asked nothing."""
+        """Whether the new release has done more than render what is live, or has made a call."""
         recording, control = self.recording, self.control
         if not recording.runs[0].complete:
             return False
@@ -155,7 +155,7 @@ class Items:
         return item.detailed(reached=Reached.RESTORED if timeline.proof else Reached.WRITTEN)
 
     def _with_proof(self, key: Key, timeline: Timeline) -> Timeline:
-        """With no operator, the proof is that the controller has reconciled it."""
+        """The timeline with the operator's render. With no operator, it stays as it is."""
         if not self.recording.runs:
             return timeline
         is_stalled = bool(self.waits.calls.unanswered(key, timeline.behaviour))
@@ -192,7 +192,7 @@ class Items:
         return [waits.settled_by_generic_profile(key, behaviour)]
 
     def _drop_usual_refusals(self, installed: Recording) -> None:
-        """An operator may try at each start to make what it has no right to, and go on without."""
+        """Forgets the creations that both releases try without the right, and do without."""
         for key in self.events.keys() - self.recording.start.index.keys():
             tries = (each.writes.get(key, ()) for each in (self.recording, installed))
             if all({request.code for request in each} == {403} for each in tries):
@@ -269,7 +269,7 @@ class Items:
     def _without_pending_rollout(
         self, timeline: Timeline, happened: list[Event]
     ) -> tuple[Timeline, list[Event]]:
-        """Any controller would finish it, so those deletions are not the new one's doing."""
+        """The timeline and events, with a gap in place of a rollout that was under way."""
         how = f"Kubernetes {self.recording.upgrade_to} deletes"
         kept = [e for e in happened if not (isinstance(e, PodDeleted) and e.how == how)]
         if len(kept) == len(happened):
@@ -310,12 +310,12 @@ class Items:
 
 
 def _is_worth_telling(item: Item) -> bool:
-    """One that is rewritten for ever may happen to end as it began."""
+    """Whether it changed, fails, or is rewritten for ever and happened to end as it began."""
     return item.outcome != Outcome.NONE or item.disruptive or item.has(Code.UNSTABLE_RENDER)
 
 
 def _as_if_written(item: Item) -> Item:
-    """With the template that it would write, for the rules that look at the whole change."""
+    """The item with the template that it would write, for the rules on the whole change."""
     last = item.timeline.after or {}
     wanted = paths.graft(last, item.after or last, podspecs.template_path(last) or ("spec",))
     return replace(item, timeline=item.timeline.then(Stored(wanted)))

@@ -93,12 +93,12 @@ class Paces:
         )
 
     def learn(self, slow: Run) -> None:
-        """From the run in which the `unproved` pods were slow."""
+        """Takes the pace from the run in which the `unproved` pods were slow."""
         rolls = self._whole_rolls(slow) if slow.complete else {}
         self._proved |= {group: rolls[group].at_once for group in self._open & rolls.keys()}
 
     def applied(self, item: Item) -> Item:
-        """With the proved pace as its `atATime`, from which its availability follows."""
+        """The item with the proved pace as its `atATime`, from which its availability follows."""
         if not (at_once := self._proved.get(self._groups.get(item.key))):
             return item
         behaviour = item.timeline.behaviour
@@ -130,5 +130,5 @@ def _rolls(run: Run, joint: Mapping[Group, Group]) -> Mapping[Group, _Roll]:
 
 
 def _was_running(pod: Object) -> bool:
-    """The answer to a deletion shows the pod as ending."""
+    """Whether the pod was running, although the answer to its deletion shows it as ending."""
     return podspecs.is_active(objects.without(pod, "metadata", "deletionTimestamp"))

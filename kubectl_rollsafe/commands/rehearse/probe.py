@@ -48,7 +48,7 @@ def _middle_owners(recording: Recording, workload: Key, read: set[GroupKind]) ->
 
 
 def _is_whole(recording: Recording, probe: Probe, workload: Key) -> bool:
-    """False if a deleted owner never came back, and the pod was restored from a memory of it."""
+    """Whether every deleted owner came back. If not, the pod came from a memory of it."""
     above = owners.keys(recording.end, recording.end.index[workload])[1:]
     return all(key in probe.run.state for key in above if key in probe.deleted)
 

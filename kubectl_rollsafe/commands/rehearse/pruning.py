@@ -29,7 +29,7 @@ def by_definition(recording: Recording) -> dict[Key, set[Path]]:
 
 
 def _dropped(sent: Any, stored: Any, at: Path) -> Iterator[Path]:
-    """An empty value may be left out without any loss."""
+    """The paths that were sent with a value and not stored. An empty one is no loss."""
     if isinstance(sent, dict) and isinstance(stored, dict):
         for name, value in sent.items():
             if name in stored:

@@ -105,7 +105,7 @@ class Recording:
 
     @cached_property
     def end(self) -> LocalLive:
-        """Where they close."""
+        """The state at which the timelines close."""
         return self._live(self.evidence[-1].state if self.evidence else self.loaded.state)
 
     @cached_property
@@ -167,7 +167,7 @@ class Recording:
 
     @cached_property
     def secret_filter(self) -> SecretFilter:
-        """For text from the operator or the server, which may quote a Secret."""
+        """The filter for text from the operator or the server, which may quote a Secret."""
         return SecretFilter(self.known_values, (key.name for key in self.start.index))
 
     def _live(self, state: Mapping[Key, Object]) -> LocalLive:

@@ -63,7 +63,7 @@ def of_status(recording: Recording, key: Key, answer: Object) -> Refused | None:
 
 
 def _is_stand_ins_answer(recording: Recording, key: Key, code: int) -> bool:
-    """An aggregated API takes requests that a CRD does not, such as a strategic merge patch."""
+    """Whether a CRD that stands in for an aggregated API refused what that API would take."""
     return key.group_kind in recording.copy.made_up and code in (400, 415, 422)
 
 

@@ -94,7 +94,7 @@ def _rehearse(
     progress: Progress,
     check: Callable[[Recording], None],
 ) -> Rehearsal:
-    """`check` is given the recording as soon as the operator has run once."""
+    """One rehearsal. `check` is given the recording as soon as the operator has run once."""
     if options.kubernetes:
         servers = binaries.exact(options.kubernetes, download=options.download, progress=progress)
     else:
@@ -152,7 +152,7 @@ def _rehearse(
 
 
 def _copy(source: Snapshot, options: RehearsalOptions, version: str) -> Copy:
-    """`version` is the sandbox's."""
+    """The copy to load into a sandbox of Kubernetes `version`."""
     crds = options.release.crds if options.release else options.crds
     copy = copying.prepare(source.objects, crds, source.header)
     found = replace(copy.traits, known_domain=options.cluster_domain or copy.traits.known_domain)

@@ -48,7 +48,7 @@ def with_new_secrets(recording: Recording, renders: Sequence[Object]) -> set[Key
 def _sent(
     recording: Recording, stored: Object, requests: Sequence[AuditedRequest]
 ) -> Object | None:
-    """None for the user's own resources, which it only annotates, and for its finished tasks."""
+    """The object as the operator sent it. None for one that it only annotates, or a spent task."""
     own = [r for r in requests if not (r.subresource or r.removes) and r.code not in (404, 409)]
     if objects.group_kind(stored) == podspecs.POD:
         # What a pod gains on the way is not a render.

@@ -95,7 +95,7 @@ class Steps:
         self._add(runs=[first, again])
 
     def resave(self) -> None:
-        """A stored resource meets a new webhook only at its next save, which anything may cause."""
+        """Saves each resource again, since only a save shows it to a new webhook."""
         if self.release.webhooks and self.recording.runs[-1].complete:
             keys = sorted(k for k in self.recording.end.index if k.group_kind in self.release.kinds)
             count = wording.counted(len(keys), "resource")
@@ -172,7 +172,7 @@ class Steps:
 
 
 def _require_certificates(recording: Recording, release: Release) -> None:
-    """Without one, the run would only show an operator or a webhook that does not come up."""
+    """Raises if a webhook's certificate could not be stored, as nothing would come up."""
     refused = recording.installed.refused if recording.installed else {}
     for key in sorted(release.certificates & refused.keys()):
         said = recording.secret_filter.text(refused[key]["message"]).partition("\n")[0]

@@ -103,7 +103,7 @@ class Uncopied:
 
 
 def _reads(recording: Recording, release: Release | None) -> Iterator[Read]:
-    """A write to an object that the copy lacks depends on the cluster's as much as a read does."""
+    """What the operator read. A write to an object that the copy lacks counts as a read."""
     writes = (r for run in recording.every_run for r in run.requests if r.actor == Actor.OPERATOR)
     implied = (
         Read(r.key.group_kind, r.key.namespace or None, r.key.name)

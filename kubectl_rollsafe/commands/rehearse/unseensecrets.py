@@ -45,7 +45,7 @@ def gaps(recording: Recording, release: Release | None) -> list[Gap]:
 
 
 def doubt(known: Sequence[Gap], before: Object | None) -> Gap | None:
-    """For a change to an object that those values could explain. It can only be approved itself."""
+    """A gap for a change that withheld values could explain. Only its own approval closes it."""
     if known:
         reason, step = known[0].reason, known[0].next.partition(". ")[0]
     elif before and not secrets.is_secret(before) and secrets.has_stand_in(before):

@@ -27,7 +27,7 @@ class Waits:
         self._recording, self._control, self.calls = recording, control, Calls(recording)
 
     def unrendered(self, key: Key, broken: Key | None) -> Gap:
-        """For a workload that no probe brought back. `broken` is its resource, if that is."""
+        """The gap of a workload that no probe brought back. `broken` is its broken resource."""
         reason = "the operator did not make it again when it was deleted from the copy"
         probe = self._recording.probe_of(key)
         if probe and (trouble := gaps.of_ending(probe.run)):
@@ -44,7 +44,7 @@ class Waits:
         return Gap("", reason, gaps.READ_THE_LOG)
 
     def by_profile(self, key: Key, behaviour: Behaviour, *, is_built_in: bool) -> Iterator[Gap]:
-        """Where a profile says what decides. A user's own is taken at its word where it can be."""
+        """The gaps where a profile says what decides. A user's own is taken at its word."""
         yield from self._of_config(key, behaviour.config, is_strict=is_built_in)
         calls = self.calls.unanswered(key, behaviour)
         if new := self._control.new_calls(key, calls):
@@ -59,7 +59,7 @@ class Waits:
         yield from self._unwatched() if is_built_in else ()
 
     def without_profile(self, key: Key, behaviour: Behaviour) -> Iterator[Gap]:
-        """Where nothing says what decides, any sign of waiting counts."""
+        """The gaps where no profile says what decides, so that any sign of waiting counts."""
         yield from self._unwatched()
         if calls := self.calls.unanswered(key, behaviour):
             tried = self.calls.described(calls)
@@ -81,7 +81,7 @@ class Waits:
         )
 
     def fallback_note(self, key: Key, behaviour: Behaviour) -> str | None:
-        """For a workload that the operator disturbed itself, after a call that failed."""
+        """A note if the operator disturbed the workload after a call that nothing answered."""
         if not (calls := self.calls.unanswered(key, behaviour)):
             return None
         tried = self.calls.described(calls)

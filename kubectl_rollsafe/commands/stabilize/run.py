@@ -93,7 +93,7 @@ def without_secrets(result: Stabilized, documents: Sequence[Document]) -> Stabil
 
 
 def _is_subject(obj: Object, settings: Settings) -> bool:
-    """A hook is deleted and created again, and may share its name with another object."""
+    """Whether it is selected, and no hook. A hook is made anew, so nothing can spare it."""
     selected = settings.selector is None or settings.selector.matches(objects.labels(obj))
     return selected and not helm.hook_events(obj)
 

@@ -39,7 +39,7 @@ def fill(
 
 
 def _files(desired: Object, live: Object) -> Iterator[tuple[str, str]]:
-    """A file that the render drops altogether is a real change."""
+    """The field and name of each file that both have. Dropping a file is a real change."""
     for file in live.get("data") or ():
         fields = ("stringData", "data") if secrets.is_secret(desired) else ("data",)
         holding = (f for f in fields if isinstance(objects.dig(desired, f, file), str))

@@ -45,7 +45,7 @@ class Draft:
 
     @property
     def harm(self) -> tuple[bool, bool, int, int]:
-        """A manifest that is rejected is the worst: its real changes never arrive."""
+        """A rank, higher for worse. A rejected manifest is worst: its changes never arrive."""
         pods, rejected = self.verdict.pods, self.verdict.outcome == Outcome.REJECTED
         return (rejected, *self.verdict.severity_key[:2], pods.replaced if pods else 0)
 

@@ -56,7 +56,7 @@ def _read_source(source: str, recursive: bool) -> list[Document]:
 
 
 def _documents(text: str, name: str) -> list[Document] | None:
-    """None for a text that holds no document at all."""
+    """The objects in a text, or None if it holds no document at all."""
     text = helmoutput.without_preamble(text, name)
     if helmoutput.is_text(text):
         return helmoutput.from_text(text, name)

@@ -66,7 +66,7 @@ class Builder:
             raise BuildError(line, f"not YAML text: {error.reason}") from None
 
     def _expect_the_end(self) -> None:
-        """kubectl drops the rest unseen, but whoever wrote it expects it to be checked."""
+        """Raises for text after the document, which kubectl would drop unseen."""
         end = self._next()
         with contextlib.suppress(yaml.MarkedYAMLError):
             if isinstance(self._next(), yaml.StreamEndEvent):
@@ -146,7 +146,7 @@ class Builder:
             raise BuildError(event.start_mark.line, str(error)) from None
 
     def _merge(self, entries: dict[str, Any], event: Any, depth: int) -> None:
-        """Against the YAML specification, merged keys replace those written before `<<`."""
+        """Applies `<<`. Against the YAML specification, merged keys replace those before it."""
         merged = self._value(event, depth)
         maps = merged if type(event) is yaml.SequenceStartEvent else [merged]
         if not all(isinstance(one, dict) for one in maps):
@@ -182,7 +182,7 @@ class Builder:
 
 
 def _syntax_error(error: yaml.MarkedYAMLError, text: str) -> BuildError:
-    """libyaml's problems are fixed sentences, so none of the text gets into the message."""
+    """The error with its line. libyaml's problems are fixed sentences, and quote no text."""
     mark = error.problem_mark
     lines = text.removesuffix("\n").split("\n")
     if error.context_mark and (not mark or mark.line >= len(lines) or "':'" in str(error.problem)):

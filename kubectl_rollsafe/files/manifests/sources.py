@@ -40,7 +40,7 @@ def file_text(name: str) -> str:
 
 
 def file_bytes(path: Path, name: str) -> bytes:
-    """Raises `OSError`, or an `InputError` that calls the file `name` if it is too large."""
+    """The file's bytes. Raises `OSError`, or if it is too large an `InputError` on `name`."""
     with path.open("rb") as stream:
         return _limited(stream, name, os.fstat(stream.fileno()).st_size)
 

@@ -80,7 +80,7 @@ def _json(text: str, name: str, start: int) -> list[Parsed]:
 def _yaml_after_all(
     rest: str, name: str, line: int, objects_read: int, failure: InputError
 ) -> list[Parsed]:
-    """YAML may begin with a brace too. After two JSON objects, kubectl has made up its mind."""
+    """The rest as YAML, which may begin with a brace too. After two JSON objects it is JSON."""
     if objects_read > 1:
         raise failure
     try:

@@ -55,7 +55,7 @@ def _scalar(value: scalars.Scalar) -> yaml.Event:
 
 
 def _style(text: str) -> str | None:
-    """The emitter falls back on quotes by itself where the syntax demands them."""
+    """The quoting that a string needs. The emitter adds quotes where the syntax demands them."""
     if re.search(_OTHER_LINE_BREAKS, text):
         return '"'
     if "\n" in text:

@@ -62,7 +62,7 @@ def held(item: Item, prediction: Prediction) -> Item:
 
 
 def _weight(outcome: Outcome | None) -> int:
-    """A refused write, like a harmless one, leaves the pods as they are."""
+    """How bad an outcome is for pods. A refused write leaves them alone, and so weighs 0."""
     order = (Outcome.DEFERRED, Outcome.RESTART, Outcome.LOOP, Outcome.DELETE)
     return order.index(outcome) + 1 if outcome in order else 0
 

@@ -49,7 +49,7 @@ def _check(change: ChangeSet, item: Item) -> Iterator[Answer]:
 def _of_grant(
     change: ChangeSet, key: Key, before: Object, after: Object | None
 ) -> Iterator[Answer]:
-    """For a role or a binding, what those who hold it lose by this very write."""
+    """What the holders of a role or a binding lose by this write."""
     if key.kind in rbac.BINDINGS:
         is_same = after and rbac.role_of(before) == rbac.role_of(after)
         holders = rbac.subjects(before) - (rbac.subjects(after) if is_same else set())
@@ -82,7 +82,7 @@ def _of_grant(
 
 
 def _may_shrink(before: Object, after: Object | None) -> bool:
-    """A label may be what makes a ClusterRole a part of another."""
+    """Whether a role may grant less, or lose a label that makes it a part of another."""
     if after is None or before.get("aggregationRule") != after.get("aggregationRule"):
         return True
     labels = objects.labels(before).items() - objects.labels(after).items()
@@ -100,7 +100,7 @@ def _require(change: ChangeSet, kinds: Iterable[str], namespace: str | None) -> 
 
 @sight.cached
 def _roles(change: ChangeSet, is_after: bool) -> Roles:
-    """All that can be read. Any other role could only make up for a loss."""
+    """The roles that can be read. Any other could only make up for a loss."""
     read = change.after if is_after else change.before
     with sight.recording() as unread:
         found = [obj for kind in (*rbac.ROLES, *rbac.BINDINGS) for obj in read(kind, None)]
@@ -130,7 +130,7 @@ def _by_holder(change: ChangeSet, namespace: str) -> Mapping[str, list[Fleet]]:
 
 
 def _losses(change: ChangeSet, fleets: Iterable[Fleet]) -> list[_Loss]:
-    """One for each template that a workload's pods will run, and that may do less than today's."""
+    """A loss for each template that a workload's pods will run with fewer rights than today."""
     found = []
     for fleet in (fleet for fleet in fleets if fleet.workload and not fleet.is_scaled_to_zero):
         had, _ = _rights(change, fleet, fleet.former, is_after=False)
@@ -172,7 +172,7 @@ def _images(template: Object) -> set[str]:
 
 
 def _said(change: ChangeSet, losses: Sequence[_Loss]) -> Iterator[Finding | Gap]:
-    """A new image may need less. A rehearsal has shown what the operator's asks for."""
+    """An error for certain losses, or else a doubt, since a new image may need less."""
     certain = [loss for loss in losses if loss.is_total or not loss.has_new_image]
     ran = change.case.rehearsed.operators
     if not (open_ := certain or [loss for loss in losses if loss.workload not in ran]):

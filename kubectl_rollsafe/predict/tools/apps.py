@@ -136,7 +136,7 @@ class Apps:
 
 
 def _mark_of(pair: Pair) -> _Mark | None:
-    """The render has marks too, if it comes from the tool's own command line."""
+    """The mark of the app that tracks the object, from the live one or from the render."""
     for obj in filter(None, (pair.live, pair.desired)):
         for kind in known.APPS:
             if name := kind.named_on(obj):

@@ -202,7 +202,7 @@ def _refused(item: Item, refused: Refused) -> Item:
 
 
 def _with_lookup_hint(upgrade: Upgrade, item: Item) -> Item:
-    """A chart's generated password is drawn afresh by a render that cannot see the cluster."""
+    """The item, with a hint if a Secret's value changes, which a plain render may draw anew."""
     if item.key.group_kind != secrets.SECRET or not (item.before and item.after):
         return item
     old, new = secrets.values(item.before), secrets.values(item.after)

@@ -67,7 +67,7 @@ def is_task(pair: Pair) -> bool:
 
 
 def _is_spent(live: Object) -> bool:
-    """A task's earlier run has ended, so nothing is lost with it."""
+    """Whether it is a task that has ended, so that nothing is lost with it."""
     if objects.group_kind(live) == podspecs.POD:
         return not podspecs.is_active(live)
     is_job = objects.group_kind(live) == ("batch", "Job")
@@ -75,6 +75,6 @@ def _is_spent(live: Object) -> bool:
 
 
 def _rerun(item: Item) -> Item:
-    """That a hook is made anew is no news, so only what else changes remains a cause."""
+    """The item of a hook that is made anew, with only its real changes as causes."""
     causes = (cause for cause in item.causes if cause.path != IDENTITY)
     return replace(item.explained(*causes), remark="hook, made anew by every upgrade")

@@ -43,7 +43,7 @@ class Upgrade:
         return bool(self.output and self.output.is_install)
 
     def shows_as_new(self, pair: Pair) -> bool:
-        """Helm's dry run fails for an object that exists and is no part of the release."""
+        """Whether Helm's dry run proves it new, as it fails for an object outside the release."""
         is_checked = pair.release and not (pair.hook or self.options.takes_ownership)
         is_absent = self.installs or (self.record and objects.key(pair.desired) not in self.members)
         return bool(is_checked and is_absent)
@@ -153,7 +153,7 @@ class Releases:
         return Upgrade(name, options, record, members, output, server_side)
 
     def _record(self, name: ReleaseName, options: Options) -> helmrecords.Release | None:
-        """A controller may keep the records in another namespace than the objects."""
+        """The installed release, from any namespace, since a controller may keep it elsewhere."""
         for namespace in options.storage or name.namespace, None:
             for resource in map(self._live.builtin, ("Secret", "ConfigMap")):
                 with suppress(UndecidedError):
@@ -167,7 +167,7 @@ class Releases:
         self, documents: Sequence[manifests.Document], home: str | None
     ) -> dict[Key, Pair]:
         def typed(one: Pair) -> Pair:
-            """An old release may name an API version that is no longer served."""
+            """The pair with its resource, even if its API version is no longer served."""
             kind = objects.group_kind(one.desired)
             return replace(one, resource=one.resource or self._live.resource_for(kind))
 
@@ -198,5 +198,5 @@ def _is_rendered(pair: Pair) -> bool:
 
 
 def _instances(manifest: Object) -> set[str | None]:
-    """By convention, a chart labels its objects with the release's name."""
+    """The release names in its labels, where charts put them by convention."""
     return set(map(objects.labels(manifest).get, ("app.kubernetes.io/instance", "release")))

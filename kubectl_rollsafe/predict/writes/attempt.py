@@ -111,7 +111,7 @@ class Attempt:
         return Intent(self.render.obj, decision.record or self._merge_base(), self.live.minor)
 
     def _decoded(self, manifest: Object) -> Object:
-        """A tool's own types may be newer than the server, so it drops what both lack."""
+        """The manifest without the fields that a typed tool drops because it does not know them."""
         if not (self.writer.method.is_typed and self.live.minor in gotypes.MINORS):
             return manifest
         return unknown.dropped(manifest, unknown.beyond_table(manifest, self.current, None))
@@ -133,7 +133,7 @@ class Attempt:
         return replace(item, patch=item.patch or self._equivalent(after))
 
     def _is_blind_to(self, before: Object, after: Object) -> bool:
-        """An operator that ignores paths does compare, and is idle if only they differ."""
+        """Whether they differ only in paths that the operator ignores, and so does not write."""
         if self.behaviour.compare != Compare.ALWAYS or not self.behaviour.ignore:
             return False
         sides = (comparisons.without_ignored(obj, self.behaviour) for obj in (before, after))

@@ -73,7 +73,7 @@ def _replace(
     request: Request,
     validation: Validation | None,
 ) -> Object:
-    """A status update may overtake our read, which is no fault of the write."""
+    """What the server would store for a full update. It tries again if a status overtakes it."""
     for remaining in reversed(range(_RACES)):
         identity = {key: current["metadata"].get(key) for key in ("name", "resourceVersion")}
         body = {**request.body, "metadata": request.body["metadata"] | identity}

@@ -16,7 +16,7 @@ from kubectl_rollsafe.predict.writes.store import Store
 
 
 def doubt(pairs: Sequence[Pair]) -> UndecidedError | None:
-    """A wrong namespace, context or file looks just like a first install."""
+    """An error if no desired object exists, as with a wrong namespace, context or file."""
     # A ClusterRole pairs whichever namespace was meant.
     placed = [pair for pair in pairs if objects.namespace(pair.desired)] or pairs
     if any(pair.live for pair in placed):
@@ -45,7 +45,7 @@ def item_for(
     is_new: bool,
     strict: bool,
 ) -> Item:
-    """With `is_new`, its tool has shown that it does not exist, whatever can be read."""
+    """The item for a creation. With `is_new`, its tool has shown that it does not exist."""
     desired, start = pair.desired, Timeline(None, proof=Known.WRITES)
     item = Item.about(desired, profile=pair.profile.name if pair.profile else None)
     if _is_refused_kind(store, pair):

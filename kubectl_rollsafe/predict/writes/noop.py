@@ -44,7 +44,7 @@ class NoopCheck:
 
     @cached_property
     def _rules(self) -> Sequence[Object]:
-        """Of every webhook and policy. What cannot be read may cover anything."""
+        """The match rules of every webhook and policy. What cannot be read matches anything."""
         client, group = self._live.client, webhooks.MUTATING.group
         if client is None or any(name.startswith(group) for name in client.undiscovered):
             return [_EVERYTHING]

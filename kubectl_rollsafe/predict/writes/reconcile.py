@@ -79,7 +79,7 @@ def _attempt(attempt: Attempt, item: Item) -> Item:
 
 
 def _check_shape(attempt: Attempt) -> None:
-    """Everything after this may rely on a built-in object's field types."""
+    """Raises for a field of the wrong type, so that later code can rely on the types."""
     if gotype := gotypes.of(attempt.render.obj):
         roundtrip.through(attempt.render.obj, gotype)
 
@@ -111,7 +111,7 @@ def _is_in_sync(attempt: Attempt, item: Item, decision: Decision) -> bool:
 
 
 def _is_invalid(item: Item) -> bool:
-    """As against a denial, or a manifest that does not fit the schema."""
+    """Whether validation refused the write, and not a webhook or an unknown field."""
     if item.outcome != Outcome.REJECTED or any(map(unknown.is_cause, item.causes)):
         return False
     return bool(item.causes) or any("immutable" in note for note in item.notes)
@@ -127,7 +127,7 @@ def _with_record_findings(attempt: Attempt, item: Item, decision: Decision) -> I
 
 
 def _lost_ports(render: Object, item: Item) -> list[Finding]:
-    """A strategic merge tells ports apart by their number alone, and so loses a second protocol."""
+    """A finding for each port that a strategic merge loses to another of the same number."""
     stored = item.timeline.after
     if stored is None or item.outcome in (Outcome.REJECTED, Outcome.UNKNOWN):
         return []
@@ -162,7 +162,7 @@ def _bad_record(attempt: Attempt, decision: Decision) -> BadRecord | None:
 
 
 def _swallowed_edits(attempt: Attempt, item: Item, decision: Decision) -> list[Finding]:
-    """Ignored paths at which the render is new, and which nothing else carries to the server."""
+    """A finding for each ignored path at which the render is new, and so is never written."""
     if not attempt.behaviour.ignore or item.outcome != Outcome.NONE:
         return []
     recorded, wanted = attempt.intent(decision).decoded(attempt.current)
@@ -195,7 +195,7 @@ def _within_knowledge(attempt: Attempt, item: Item) -> Item:
 
 
 def _is_own_render(attempt: Attempt, item: Item) -> bool:
-    """A rehearsal saved what the operator makes, it is what is live, and Kubernetes rolls it."""
+    """Whether the render is a rehearsal's, equals what is live, and Kubernetes rolls it."""
     current, row = attempt.current, kinds.of(attempt.current)
     rolls = row is not None and row.revisions is not None and not kinds.is_on_delete(current)
     return attempt.render.defaulted and item.outcome == Outcome.NONE and rolls

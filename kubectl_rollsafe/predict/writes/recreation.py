@@ -19,7 +19,7 @@ from kubectl_rollsafe.predict.writes.attempt import Attempt
 
 
 def item_for(attempt: Attempt, item: Item, decision: Decision) -> Item:
-    """`item` carries the refusal's causes, if a refusal led here."""
+    """The item for a deletion and a creation. `item` has the refusal that led here, if any."""
     current = attempt.current
     born = replacement.successor(attempt, decision)
     item = born.shown_on(item)
@@ -72,7 +72,7 @@ def _as_difference(refused: Cause) -> Cause:
 
 
 def _unless_inert(cause: Cause, found: list[Cause]) -> Cause:
-    """A render that only spells out a default differs from its record, and not from the pod."""
+    """The cause, marked avoidable if it differs from the record and not from the pod."""
     related = (paths.covers(c.path, cause.path) or paths.covers(cause.path, c.path) for c in found)
     if any(related) or cause.reason not in (Reason.ADDED, Reason.REMOVED):
         return cause
@@ -95,7 +95,7 @@ def _returning(again: Attempt, stored_hash: str | None) -> tuple[Cause, ...] | N
 
 
 def _looping(cause: Cause, returning: tuple[Cause, ...]) -> Cause:
-    """Undoing an edit that admission repeats gives the same pod again."""
+    """The cause, marked as another's edit if admission makes that again in the new pod."""
     returns = any(other.path == cause.path for other in returning)
     if not returns or cause.reason not in (Reason.FOREIGN, Reason.REMOVED):
         return cause

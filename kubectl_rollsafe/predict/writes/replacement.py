@@ -58,7 +58,7 @@ def _between(before: Object, after: Object) -> list[Cause]:
 def _readmitted(
     born: Object, current: Object, record: Object | None, behaviour: Behaviour
 ) -> Object:
-    """Without a server, expect admission to do to the new pod what it did to the live one."""
+    """The new pod with the edits that admission made to the live one, for want of a server."""
     edits = _drift(current, record) if record else _unowned(born, current)
     for edit in edits:
         own_record = edit.path == ("metadata", "annotations", behaviour.annotation)
@@ -73,7 +73,7 @@ def _unowned(born: Object, current: Object) -> list[Cause]:
 
 
 def _may_be_later_edit(edit: Cause, current: Object) -> bool:
-    """Most of a pod's spec cannot change after admission. For the rest, managedFields must tell."""
+    """Whether the edit may have come after admission, when most of a pod is immutable."""
     editable = edit.path[0] == "metadata" or edit.path[-1] == "image"
     if edit.reason == Reason.REMOVED:
         return editable  # whoever removes a field leaves no trace

@@ -7,7 +7,7 @@ from kubectl_rollsafe.kube.server import schemas
 
 
 def is_missing(live: Live, manifest: Object) -> bool:
-    """False where that is not certain."""
+    """Whether the manifest's API version is surely not served."""
     version, kind = manifest["apiVersion"], objects.group_kind(manifest)
     if live.client:
         return not live.resource(version, kind.kind) and version not in live.client.undiscovered

@@ -85,7 +85,7 @@ class Store:
         beside_original: bool = False,
         strict: bool = False,
     ) -> Answer:
-        """`beside_original`: the object still exists, and would be deleted first."""
+        """The answer to a creation. With `beside_original`, the old object is deleted first."""
 
         def on_client() -> Object:
             known = self._known(resource, body, None, strict=strict)
@@ -110,7 +110,7 @@ class Store:
     def _taking_over(
         self, resource: Resource, current: Object, request: Request, takes: migration.Takeover
     ) -> Answer:
-        """No dry-run can follow a rewrite of managedFields, so that part is always modelled."""
+        """The answer to an apply that first rewrites managedFields, which is always modelled."""
         manager, minor, crd = request.manager or apply.KUBECTL, self.live.minor, self.crd(resource)
         taken = migration.handed_over(current, manager, takes)
         own = _modelled(lambda: self._model(resource, taken, request))
@@ -186,7 +186,7 @@ class Store:
         return unknown.dropped(body, found)
 
     def _with_doubts(self, answer: Answer, current: Object | None) -> Answer:
-        """Where the type table may not cover the server, the model has kept what it lacks."""
+        """The answer, with a finding for fields that neither we nor a server have checked."""
         if answer.obj is None or answer.evidence != Evidence.CLIENT:
             return answer
         if not (found := unknown.beyond_table(answer.obj, current, self.live.minor)):
@@ -211,7 +211,7 @@ def _modelled(on_client: Callable[[], Object]) -> Answer:
 
 
 def _sharpened(refusal: RefusedError, on_client: Callable[[], Object]) -> RefusedError:
-    """The server often blames all of `spec`; where our model refuses too, it has the fields."""
+    """The server's refusal, with our model's fields where the server blames all of `spec`."""
     try:
         own = _modelled(on_client).refusal
     except (UndecidedError, strategic.PatchError):

@@ -12,7 +12,7 @@ from kubectl_rollsafe.kube.objects import Key
 def of_each(
     recording: Recording, control: Recording, rolling: Collection[Key]
 ) -> dict[Key, Broken]:
-    """`rolling` are the resources whose pods restart, which explains a status that says so."""
+    """The resources that only the new release breaks. Those in `rolling` may be unready."""
     if control is recording or not all(run.complete for run in recording.evidence):
         return {}
     calls = Calls(recording)

@@ -65,7 +65,7 @@ def prepare(release: Release, cluster: Index, images: ImageSources) -> Release:
 
 
 def _sources(images: ImageSources, cluster: Index, operator: Key) -> ImageSources:
-    """A tag may have moved on to the new release, so an image is pulled by the digest that runs."""
+    """The sources of the installed images, pinned by digest, since a tag may have moved on."""
     running, pinned = _digests(cluster, operator), {}
     for container in podspecs.containers(podspecs.template(cluster[operator])["spec"]):
         reference, digest = container.get("image", ""), running.get(container["name"])

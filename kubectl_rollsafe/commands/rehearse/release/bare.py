@@ -148,7 +148,7 @@ def _unapplied(live: Live, documents: Sequence[Document], namespace: str) -> Ite
 
 
 def _differs(item: Item) -> bool:
-    """Its own labels and annotations reach no operator."""
+    """Whether it differs in more than its labels and annotations, which reach no operator."""
     only_marks = all(cause.path[0] == "metadata" for cause in item.causes)
     return item.outcome != Outcome.NONE and not (item.outcome == Outcome.IN_PLACE and only_marks)
 

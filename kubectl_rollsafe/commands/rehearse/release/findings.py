@@ -106,7 +106,7 @@ def _untouched(recording: Recording, obj: Object) -> Item:
 
 
 def _forbidden(recording: Recording, operator: Key, control: Control) -> Iterator[Forbidden]:
-    """What the probe provokes is left out: the operator would not have asked for it."""
+    """The operator's forbidden requests, less those that only the probe provoked."""
     refused = [each for run in recording.evidence for each in run.forbidden]
     own = [each for each in refused if each.operator == operator]
     grave = {_asked(each) for each in own if each.is_write and not control.is_also_forbidden(each)}

@@ -107,7 +107,7 @@ def runnable(
     local: Sequence[str],
     env: Mapping[str, str],
 ) -> OperatorWorkload:
-    """With its images fetched. `local` takes the place of the main container's."""
+    """The workload with its images fetched. `local` takes the place of the main container's."""
     key, main = objects.key(workload), main_container(workload)["name"]
     pull_secrets = list(_pull_secrets(workload, everything))
     found = {}
@@ -151,7 +151,7 @@ def main_container(workload: Object) -> Object:
 
 
 def _guards_a_port(container: Object) -> bool:
-    """A proxy that checks who calls the pod's metrics takes no part in reconciling."""
+    """Whether it is a proxy in front of the pod's own port, and so no part of reconciling."""
     words = [*(container.get("command") or ()), *(container.get("args") or ())]
     return bool(_LOCAL_UPSTREAM.search(" ".join(map(str, words))))
 

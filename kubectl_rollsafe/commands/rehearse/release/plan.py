@@ -174,7 +174,7 @@ def _refused(item: Item, reason: str | None) -> Item:
 
 
 def _unmasked(obj: Object, live: Object) -> Object:
-    """A Secret whose values its tool hides keeps those that are live. Its item says so."""
+    """The object. A Secret whose values its tool hides gets those that are live."""
     if not (secrets.is_secret(obj) and live and any(app.masks(obj) for app in known.APPS)):
         return obj
     data = {name: base64.b64encode(value).decode() for name, value in secrets.values(obj).items()}
@@ -194,7 +194,7 @@ def again(
 
 
 def _namespace(live: Live, shipped: Shipped) -> str | None:
-    """`-n` is only for manifests that name none, so it need not be any other's."""
+    """The namespace of `-n`, if some manifest goes there. The others need not."""
     placed = pairing.place(live, shipped.documents, shipped.namespace)
     is_used = any(objects.namespace(pair.desired) == shipped.namespace for pair in placed)
     return shipped.namespace if is_used else None
@@ -217,7 +217,7 @@ def withheld_certificates(
     everything: Index,
     supplied: Sequence[ServingCertificate],
 ) -> list[ServingCertificate]:
-    """A snapshot withholds the key of a webhook's certificate, whoever made it."""
+    """The webhook certificates to supply because a snapshot withholds their keys."""
     found = []
     for operator in running:
         hooks = dict(operators.served(release[operator], release, everything))

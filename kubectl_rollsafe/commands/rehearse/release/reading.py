@@ -50,7 +50,7 @@ class ImageSources:
         return next((name for name in names if name in self.given), None)
 
     def source(self, reference: str) -> str | None:
-        """A repository that stands in for another has the image under the same tag."""
+        """Where --image has this reference. Another repository has it under the same tag."""
         name = self.name_of(reference)
         source = self.given.get(name or "")
         if source is None or fetching.is_file(source):
@@ -100,7 +100,7 @@ def require_program(word: str, path: str | None) -> None:
 
 
 def folders_to_read(sources: Sequence[str]) -> list[str]:
-    """Of a bundle's folder, only its manifests are objects."""
+    """The sources, with only the manifests of a bundle's folder."""
     return [
         str(Path(source, _BUNDLE_MANIFESTS))
         if os.path.lexists(Path(source, _BUNDLE_MARK))

@@ -44,7 +44,7 @@ def in_force(change: ChangeSet, is_mutating: bool | None = None) -> list[Check]:
 
 
 def on_pods(change: ChangeSet, checks: Sequence[Check], fleet: Fleet) -> list[Check]:
-    """Those that are asked about the workload's next pod."""
+    """The checks that are asked about the workload's next pod."""
     if not (checks := [c for c in checks if c.covers(POD, "CREATE") and not c.spares_controllers]):
         return []
     # Its controller labels a pod too, so the new template and a running pod both count.

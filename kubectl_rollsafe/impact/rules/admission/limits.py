@@ -28,7 +28,7 @@ _ADMITTED_FIELDS = ("overhead", "priorityClassName")
 
 
 def may_be_tightened_by(item: Item) -> bool:
-    """A LimitRange that goes takes its defaults along, which a quota may have relied on."""
+    """Whether the write may refuse more pods. A deleted LimitRange may, by its lost defaults."""
     after = item.timeline.after or {}
     return _is_changed_by(item) and bool(
         item.key.kind == RANGE or quotas.hard(after) or podsecurity.enforced(after)
@@ -55,7 +55,7 @@ class Limits:
 
     @cached_property
     def writes(self) -> frozenset[Key]:
-        """All that the run makes to the namespace's rules."""
+        """The keys of the namespace's rules that the run writes."""
         home = self.change.items.get(Key("", NAMESPACE, "", self.namespace))
         written = (i for kind in (RANGE, QUOTA) for i in self.change.written(kind, self.namespace))
         own = (*written, *([home] if home and home.is_write else ()))
@@ -71,7 +71,7 @@ class Limits:
 
     @property
     def keeps_ranges(self) -> bool:
-        """Then a pod has the size that the server's dry-run gave it."""
+        """Whether no LimitRange changes, so that a pod has the size that the dry-run gave it."""
         return all(key.kind != RANGE for key in self.in_force)
 
     def violations(self, fleet: Fleet, trial: Trial) -> list[str]:

@@ -55,7 +55,7 @@ def is_tried(change: ChangeSet, workload: Key) -> bool:
 
 
 def _check(change: ChangeSet, item: Item) -> Iterator[Answer]:
-    """A pod that the rules refuse today is its workload's doing. Otherwise it is a new rule's."""
+    """The refusals of pods that a write causes, as a tighter rule or as a new template."""
     if item.has(Code.PODS_REFUSED):
         return
     if limits.may_be_tightened_by(item):
@@ -127,7 +127,7 @@ def _of_rule(change: ChangeSet, key: Key) -> Iterator[Finding]:
 
 
 def _harm(change: ChangeSet, under: Room, fleet: Fleet, is_admitted: bool = False) -> _Harm:
-    """With `is_admitted`, the server has shown that only room can be lacking."""
+    """How badly admission refuses the fleet's pods. With `is_admitted`, only room can lack."""
     if not fleet.template or fleet.is_scaled_to_zero:
         return _Harm()
     trial = change.trials.get(fleet.key, Trial())

@@ -146,7 +146,7 @@ class Room:
             yield _Roll(item.key, now[kept:], new, wanted - kept, len(now), floor, whole)
 
     def _in_use(self) -> Load:
-        """By a quota's own status. What that has not counted is summed from the pods."""
+        """What each quota has used: by its status, or else as the sum over the pods."""
         counted: Load = {}
         for quota in self.rules.quotas:
             for live in self.rules.current.quotas:
@@ -184,7 +184,7 @@ class Room:
 
 
 def _floor(item: Item, wanted: int, whole: int) -> int:
-    """Where the pace is not known, one pod goes at a time."""
+    """The fewest pods that stay up in a roll. If its pace is unknown, one goes at a time."""
     if (found := item.availability) is None:
         return whole - 1
     # A workload that also grows may wait for more pods than it has today.

@@ -59,7 +59,7 @@ def follow(change: ChangeSet) -> tuple[list[Item], dict[str, Gap]]:
 
 
 def edit_of(item: Item) -> ConfigEdit | None:
-    """For a ConfigMap or Secret that comes, goes or gets other content."""
+    """The edit to a ConfigMap or Secret, if it comes, goes or gets other content."""
     if item.key.group_kind not in podspecs.CONFIG or not (item.before or item.after):
         return None
     edit = ConfigEdit(item.key, item.before, item.after)
@@ -114,7 +114,7 @@ def _explained(
 
 
 def _if_unused(change: ChangeSet, item: Item) -> Item:
-    """Config may go if no pod needs it once everything is written."""
+    """The item with its deletion marked as harmless, if no pod will need the config."""
     # Pods get a pull secret through their account too.
     is_pull_secret = "docker" in (item.before or {}).get("type", "")
     if is_pull_secret or item.key in _mentioned(change, item.key.namespace):
@@ -172,7 +172,7 @@ def _users(change: ChangeSet, namespace: str) -> Mapping[Key, list[Object]]:
 
 
 def _final_form(change: ChangeSet, workload: Object) -> Object | None:
-    """None for one that is deleted."""
+    """The workload as it will be, or None if it is deleted."""
     judged = change.items.get(objects.key(workload))
     if judged and judged.outcome == Outcome.DELETE:
         return None

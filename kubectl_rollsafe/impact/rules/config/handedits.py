@@ -51,7 +51,7 @@ def _editors(live: Object, name: str) -> list[str]:
 
 
 def _is_undone(name: str, recorded: Object | None, live: Object, after: Object) -> bool:
-    """An edit is what differs from the writer's last manifest, under another manager's name."""
+    """Whether the write takes back another manager's edit to this file."""
     now = watchers.content(live).get(name)
     if now is not None and fieldsets.entries(live) and not _editors(live, name):
         return False

@@ -98,13 +98,13 @@ def _with_refusals(found: Verdict, timeline: Timeline) -> Verdict:
 
 
 def _gist(message: str) -> str:
-    """The server may quote a whole struct, or go on with a diff of the spec."""
+    """The start of a refusal. The server may go on with a whole struct, or a diff."""
     first = message.strip().splitlines()[0]
     return re.sub(r"(Invalid value: )[\w.&]*\{.{80,}\}(?=: )", r"\1{...}", first)
 
 
 def _standing_refusals(timeline: Timeline) -> Iterator[Refused]:
-    """A later write does not make up for a refusal. A deletion is the writer's answer to it."""
+    """The distinct refusals since the last deletion, which is a writer's answer to them."""
     answered = max((i for i, e in enumerate(timeline.events) if isinstance(e, Deleted)), default=0)
     seen = set()
     for event in timeline.events[answered:]:
@@ -114,5 +114,5 @@ def _standing_refusals(timeline: Timeline) -> Iterator[Refused]:
 
 
 def _mark(refusal: Refused) -> object:
-    """A writer that tries again is refused for the same fields."""
+    """A value that is equal for a refusal and its repeats, which name the same fields."""
     return tuple(cause.path for cause in refusal.causes) or refusal.message

@@ -57,7 +57,7 @@ def of_rollout(rollout: Rollout, every_change: tuple[Cause, ...]) -> Verdict:
 
 
 def with_supplies(found: Verdict, timeline: Timeline) -> Verdict:
-    """A rollout that has stalled for lack of something goes on once that is there."""
+    """The verdict, as a restart if a stalled rollout gets what it lacked."""
     supplied = tuple(cause for event in timeline.each(Supplied) for cause in event.causes)
     before, after = timeline.before, timeline.after
     if not (
@@ -74,7 +74,7 @@ def with_supplies(found: Verdict, timeline: Timeline) -> Verdict:
 
 
 def with_watched_config(found: Verdict, timeline: Timeline) -> Verdict:
-    """A watcher stamps the template, so a pause or OnDelete holds its restart too."""
+    """The verdict with the restart that a config watcher causes by stamping the template."""
     changed, before, after = list(timeline.each(ConfigChanged)), timeline.before, timeline.after
     if not (changed and before and after) or found.outcome in ROLLED:
         return found
@@ -103,7 +103,7 @@ def with_watched_config(found: Verdict, timeline: Timeline) -> Verdict:
 
 
 def pod_count(obj: Object, timeline: Timeline) -> int | None:
-    """None for an object that runs no pods, or does not say how many."""
+    """How many pods it has. None if it runs none, or does not say."""
     if kinds.of(obj):
         return kinds.pod_count(obj)
     if catalog.workload(obj, timeline.behaviour):
@@ -153,7 +153,7 @@ def _of_state(before: Object, state: Object, timeline: Timeline) -> Verdict:
 
 
 def _scaled_back(worst: Verdict, scaled_down: Verdict, last: Verdict) -> Verdict:
-    """Pods that a scale-down deletes and a scale-up brings back have been replaced."""
+    """A restart of the pods that a scale-down deletes and a scale-up brings back."""
     pods = worst.pods or Pods(scaled_down.lost)
     kept = () if worst.is_harmless else worst.causes
     findings = [f for f in worst.findings if f.code != Code.PODS_DELETED]

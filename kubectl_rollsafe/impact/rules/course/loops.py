@@ -46,7 +46,7 @@ def _why_endless(timeline: Timeline, restless: set[paths.Path]) -> str | None:
 
 
 def _restless_fields(timeline: Timeline) -> set[paths.Path]:
-    """Those that change again and again, or anew at each start of the writer."""
+    """The paths that change again and again, or anew at each start of the writer."""
     if len(timeline.states) < 2:
         return set()
     starts: list[Counter[paths.Path]] = [Counter()]

@@ -50,7 +50,7 @@ def with_adoption(found: Verdict, timeline: Timeline) -> Verdict:
 
 
 def with_injection(found: Verdict, timeline: Timeline) -> Verdict:
-    """Running pods keep what they were given, so each meets this when it is next replaced."""
+    """The verdict, as deferred if a webhook will give the next pods something else."""
     causes = tuple(cause for event in timeline.each(Injected) for cause in event.causes)
     if not causes:
         return found

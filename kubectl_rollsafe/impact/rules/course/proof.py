@@ -39,7 +39,7 @@ def required(found: Verdict, timeline: Timeline) -> Verdict:
 
 
 def _with_render(found: Verdict, timeline: Timeline, render: FreshRender) -> Verdict:
-    """An operator that would make it differently may only be waiting to say so."""
+    """The verdict, made worse if the operator's fresh render differs from what it left."""
     before, after = timeline.before, timeline.after
     if not (before and after and found.is_harmless):
         return found
@@ -74,7 +74,7 @@ def _dormant(timeline: Timeline) -> tuple[Cause, ...]:
 
 
 def _is_operators_call(found: Verdict, timeline: Timeline) -> bool:
-    """Kubernetes rolls a changed template whatever the operator thinks of it."""
+    """Whether the operator, and not Kubernetes, decides if this change restarts pods."""
     before = timeline.before or {}
     if any(timeline.each(ConfigChanged)) or catalog.has_no_pods(before, timeline.behaviour):
         return False

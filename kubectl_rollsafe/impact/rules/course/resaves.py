@@ -17,7 +17,7 @@ _AT_NEXT_SAVE = Code.DEFAULTS_NOT_STORED(
 
 
 def split(timeline: Timeline) -> tuple[Timeline, Timeline | None]:
-    """The upgrade itself, and the save if the object lasts until then. The render is of both."""
+    """The timeline of the upgrade, and that of a later save if any. Both keep the render."""
     at = timeline.events.index(Resaved())
     proof = Known.EFFECTS if isinstance(timeline.proof, FreshRender) else timeline.proof
     now = replace(timeline, events=timeline.events[:at], proof=proof)
@@ -27,7 +27,7 @@ def split(timeline: Timeline) -> tuple[Timeline, Timeline | None]:
 
 
 def combined(now: Verdict, later: Verdict | None) -> Verdict:
-    """What the upgrade itself does stands, even if the save would put it right."""
+    """The verdict of the upgrade and the save together. The save cannot undo the former's harm."""
     if later is None or later.outcome == Outcome.NONE:
         return now
     if later.outcome in ROLLED:

@@ -35,7 +35,7 @@ def by_record(found: Verdict, timeline: Timeline) -> Verdict:
 
 
 def by_state(found: Verdict, timeline: Timeline) -> Verdict:
-    """It counts for every pod: the operator may have stopped at the first."""
+    """The verdict, as a restart of all pods if the operator announced one for any of them."""
     announced = next(timeline.each(RestartAnnounced), None)
     before, after, render = timeline.before, timeline.after, timeline.proof
     if not (announced and before and after) or found.rank > Outcome.DEFERRED.rank:

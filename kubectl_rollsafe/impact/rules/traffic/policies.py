@@ -73,7 +73,7 @@ def _of_workload(change: ChangeSet, fleet: Fleet) -> Iterator[Answer]:
 
 
 def _as_peer(change: ChangeSet, fleet: Fleet) -> Iterator[Gap]:
-    """Other pods' policies may name these pods as the ones that they talk to."""
+    """A doubt if its pods lose a label by which another's policy lets them through."""
     old, new = (objects.labels(each or {}) for each in (fleet.former, fleet.template))
     naming = (each for peers in _peers(change, fleet.key.namespace) for each in peers.matching(old))
     lost = {key for picks, key in naming if not picks.matches(new)}
@@ -163,7 +163,7 @@ _Side = tuple[Object, Sequence[Object]]
 def _of_ingress(
     change: ChangeSet, fleet: Fleet, before: _Side, after: _Side
 ) -> Iterator[_Narrowing]:
-    """Only the ports that something names count. Pods that name none may listen on any."""
+    """The ways in that narrow. Only the ports that a Service or a pod names count."""
     (old, was), (new, now), home = before, after, fleet.key.namespace
     plain = _Narrowing(fleet.key, INGRESS, _is_open(was, INGRESS))
     if (

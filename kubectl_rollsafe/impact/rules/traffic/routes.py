@@ -51,7 +51,7 @@ def broken_by(change: ChangeSet, before: Object, after: Object | None) -> list[K
 
 
 def _of_service(change: ChangeSet, before: Object, after: Object | None) -> Iterator[Answer]:
-    """A number that goes, or a Service that leaves its pods, is an error whoever names it."""
+    """The answers for routes and monitors that find a Service by a name or label that goes."""
     old, new = services.ports(before), services.ports(after)
     renamed = {
         e.get("name") for p, e in old.items() if p in new and new[p].get("name") != e.get("name")
@@ -122,7 +122,7 @@ def _near_and_far(change: ChangeSet, kind: GroupKind, namespace: str) -> list[Ob
 def _of_backends(
     change: ChangeSet, kind: RouteKind, before: Object | None, after: Object | None
 ) -> Iterator[Finding]:
-    """A new route that leads nowhere takes nothing away. A new webhook that does refuses writes."""
+    """A finding for each route or fail-closed webhook that the write leads nowhere."""
     if after and "webhooks" in after:
         closed = [each for each in after["webhooks"] if each.get("failurePolicy") != "Ignore"]
         was = [

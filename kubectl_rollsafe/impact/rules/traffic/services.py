@@ -103,7 +103,7 @@ def _selection_lost(
 
 
 def _entrances_lost(change: ChangeSet, before: Object, after: Object | None) -> Iterator[Finding]:
-    """No object shows all of a Service's clients, so each way in that goes is an error."""
+    """An error for each way into a Service that goes, since no object shows all its clients."""
     if after is None:
         yield Code.TRAFFIC_LOST("It is deleted, and its clients lose what it leads to.", _KEEP_IT)
         return
@@ -207,7 +207,7 @@ class _Flow(NamedTuple):
 
 
 def _of_name(flow: _Flow) -> Iterator[Finding]:
-    """Pods that lack the name get no requests, so one that has it is enough."""
+    """A finding if no pod has the named port at some time. Pods without it get no requests."""
     later = [pod for fleet in flow.fleets for pod in fleet.after]
     step = "Give the Service's targetPort and the container's port the same name."
     if not any(flow.has(flow.new, later)):
@@ -223,7 +223,7 @@ def _of_name(flow: _Flow) -> Iterator[Finding]:
 
 
 def _of_number(flow: _Flow) -> Iterator[Finding | Gap]:
-    """Every pod gets requests, whether or not it listens there."""
+    """The answers for a numbered port, on which every pod gets requests, listening or not."""
     serving = flow.serving()
     is_ready = all(all(flow.has(flow.new, fleet.now)) for fleet in serving)
     if flow.is_declared_today and flow.left_by():

@@ -14,7 +14,7 @@ _AUTOSCALER = ("autoscaling", "HorizontalPodAutoscaler")
 
 
 def _check(change: ChangeSet, item: Item) -> Iterator[Answer]:
-    """Its controller enforces the maximum at once, whatever the metrics say."""
+    """The pods lost to a lower maximum, which the controller enforces whatever the load."""
     if item.key.group_kind != _AUTOSCALER or not (after := item.timeline.after):
         return
     before, target, most = item.timeline.before or {}, _target(after), _maximum(after)

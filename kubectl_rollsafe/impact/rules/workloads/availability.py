@@ -125,7 +125,7 @@ def _by_replica_group(change: ChangeSet, namespace: str) -> Mapping[object, list
 
 
 def _of_siblings(change: ChangeSet, item: Item, siblings: Sequence[Object]) -> Availability | None:
-    """No strategy spans them, so only their operator decides how many go at once."""
+    """The availability of one-pod StatefulSets that serve together, at their operator's pace."""
     items = filter(None, (change.items.get(objects.key(each)) for each in siblings))
     going = sum(each.verdict.disruptive or each.outcome == Outcome.UNKNOWN for each in items)
     ready = sum(objects.dig(each, "status", "readyReplicas") or 0 for each in siblings)
@@ -134,7 +134,7 @@ def _of_siblings(change: ChangeSet, item: Item, siblings: Sequence[Object]) -> A
 
 
 def _of_pod(change: ChangeSet, item: Item, pod: Object) -> Availability | None:
-    """A bare pod serves together with the others of its owner that run the same container."""
+    """The availability of a bare pod and its owner's other pods with the same container."""
     peers: Sequence[Object] = [pod]
     if reference := objects.owner_reference(pod):
         metadata = {"name": reference.get("name"), "namespace": objects.namespace(pod)}
@@ -160,12 +160,12 @@ def _ready(item: Item, workload: Object) -> int:
 
 
 def _is_ready(pod: Object) -> bool:
-    """A pod that was saved without its status is taken to be."""
+    """Whether it is ready. A pod that was saved without its status is taken to be."""
     return podspecs.is_ready(pod) or not objects.dig(pod, "status", "conditions")
 
 
 def _of_lone_pods(change: ChangeSet, fleet: Fleet) -> Iterator[Finding]:
-    """A Service that selects one pod, such as a primary, is down while that pod is replaced."""
+    """The downtime of each Service that selects just one of the pods, such as a primary."""
     is_pod = fleet.key.group_kind == podspecs.POD
     shared = objects.labels(fleet.former)
     pods = fleet.item.timeline.pods if fleet.item else ()

@@ -48,7 +48,7 @@ def follow(change: ChangeSet) -> list[Item]:
 
 
 def _takes_others_along(item: Item) -> bool:
-    """A verdict on a pod, or on a resource that has pods, stands for all that it owns."""
+    """Whether it is a deletion whose own verdict does not yet stand for all that it owns."""
     before = item.timeline.before or {}
     if not (objects.uid(before) and any(not each.orphans for each in item.timeline.each(Deleted))):
         return False
@@ -67,7 +67,7 @@ def _dependents(change: ChangeSet, owner: Object) -> Iterator[Object]:
 
 @sight.cached
 def _by_owner(change: ChangeSet, kind: str, namespace: str) -> Mapping[str, list[Key]]:
-    """An owner that has no namespace may own objects in any."""
+    """A kind's objects by their owners' uids. An owner with no namespace may own any."""
     index: dict[str, list[Key]] = {}
     for obj in change.live.every_owned(resources.kind_named(kind), namespace or None):
         for uid in objects.owner_uids(obj):

@@ -45,7 +45,7 @@ def _of_node(change: ChangeSet, before: Object, after: Object | None) -> Iterato
 
 
 def _may_stay(node: Object, pod: Object, change: ChangeSet) -> bool:
-    """Only a DaemonSet's pod goes for a label. Its own affinity names nothing but the node."""
+    """Whether the pod may stay on the node. Only a DaemonSet's pod goes for a label."""
     owner = owners.workload_key(pod)
     if owner and owner.kind == "DaemonSet" and (daemons := change.final(owner)):
         return placement.may_stay(node, podspecs.template(daemons)["spec"])
@@ -69,7 +69,7 @@ def _pods_by_workload(change: ChangeSet) -> Counter[Key]:
 def _of_daemon_set(
     change: ChangeSet, item: Item, before: Object, after: Object
 ) -> Iterator[Answer]:
-    """A pod that may stay on a node, but not be put there, is lost when the roll deletes it."""
+    """The pods that are lost because the new template cannot be placed on their nodes."""
     old, new = (podspecs.template(obj)["spec"] for obj in (before, after))
     if placement.is_as_free(old, new) or not (fleet := change.fleet(item)).size:
         return

@@ -98,7 +98,7 @@ def _kinds_of(change: ChangeSet, account: Key) -> tuple[GroupKind, ...]:
 
 @sight.cached
 def _roles(change: ChangeSet) -> rbac.Roles:
-    """The roles of a chart that brings none are in the cluster."""
+    """The roles in the manifests, or those of the cluster if the manifests bring none."""
     own = [obj for obj in change.case.manifests if objects.group_kind(obj).group == rbac.GROUP]
     with sight.taking_files_as_whole():
         listed = () if own else (*rbac.ROLES, *rbac.BINDINGS)
@@ -136,7 +136,7 @@ def _by_writer(change: ChangeSet, kind: str) -> Mapping[str | None, list[Key]]:
 
 
 def _names(operator: Object) -> set[str]:
-    """A Go program's field manager is the name of its binary, unless it chooses one."""
+    """The names under which it may write. A Go program's default is that of its binary."""
     containers = list(podspecs.containers(podspecs.template(operator).get("spec") or {}))
     commands = (str(word) for each in containers for word in (each.get("command") or ())[:1])
     return {
@@ -168,7 +168,7 @@ def _changed_operators(change: ChangeSet) -> list[Object]:
 
 
 def _acts_anew(operator: Item | None) -> bool:
-    """Labels and annotations may restart it, but the same program then does the same."""
+    """Whether it is new, starts, or gets another pod spec. New labels change no program."""
     if operator is None or operator.timeline.before is None or operator.outcome == Outcome.UNKNOWN:
         return True
     before, after = operator.before, operator.after
@@ -191,7 +191,7 @@ def _is_named_so(workload: Object) -> bool:
 
 
 def _may_write(rules: Sequence[Object], resource: str, verbs: Sequence[str] = rbac.WRITES) -> bool:
-    """A right in any API group counts, and so does one to a few named objects."""
+    """Whether the rules allow the write in any API group, even to a few named objects."""
     widened = [rule | {"apiGroups": ["*"], "resourceNames": None} for rule in rules]
     return rbac.allows(widened, verbs, "", resource)
 

@@ -48,7 +48,7 @@ def _is_collected(live: Reader, before: Object, after: Object) -> bool:
 
 
 def _adopter(change: ChangeSet, before: Object, after: Object) -> Object | None:
-    """A ReplicaSet takes any pod that has its labels and no controller, and then has too many."""
+    """The ReplicaSet that adopts a pod for its new labels, and then has one too many."""
     if objects.group_kind(after) != podspecs.POD or objects.labels(before) == objects.labels(after):
         return None
     if any(owner.get("controller") for owner in _references(after)):

@@ -50,7 +50,7 @@ def followers(change: ChangeSet, source: Object) -> list[Object]:
 
 
 def _template(source: Object | None) -> Object | None:
-    """A PodTemplate has no spec around it."""
+    """The pod template of a workload, or of a PodTemplate, which has no spec around it."""
     template: Object | None = objects.dig(source, *_TEMPLATE) or objects.dig(source, "template")
     return template
 

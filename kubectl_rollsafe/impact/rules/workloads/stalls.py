@@ -97,7 +97,7 @@ def _of_needs(change: ChangeSet, item: Item, fleet: Fleet) -> Iterator[Finding]:
 
 
 def _missing(change: ChangeSet, need: Need) -> str | None:
-    """Only what is absent today too. What the writes take away is their finding."""
+    """What a pod needs and is absent today too. What a write removes is that write's finding."""
     key, written = need.key, change.items.get(need.key)
     if str(key) in _GIVEN or (written and written.timeline.before and not written.timeline.after):
         return None
@@ -141,7 +141,7 @@ def _of_nodes(change: ChangeSet, fleet: Fleet, old: Object, new: Object) -> Iter
 
 
 def _of_surge(change: ChangeSet, fleet: Fleet) -> Iterator[Finding]:
-    """For a Deployment whose old pods wait for a new one."""
+    """A finding if a Deployment's new pod cannot start beside the old one that waits for it."""
     old, new = fleet.former, fleet.template or {}
     if placement.cannot_share_a_node(old, new):
         nodes = set(map(objects.name, _nodes_for(change, new["spec"])))
