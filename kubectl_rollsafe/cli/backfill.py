@@ -15,7 +15,7 @@ from kubectl_rollsafe.cli import output
 from kubectl_rollsafe.cli.options import Filenames, SourceFlags, Targets, WriterFlags
 from kubectl_rollsafe.cli.output import OutputFlags
 from kubectl_rollsafe.commands.backfill import missing, reverting, run
-from kubectl_rollsafe.commands.backfill.planning import Options
+from kubectl_rollsafe.commands.backfill.planning import BackfillOptions
 from kubectl_rollsafe.errors import InputError
 from kubectl_rollsafe.files import atomic, undo
 from kubectl_rollsafe.kube import secrets
@@ -75,7 +75,7 @@ def command(
     elif documents is None:
         report = missing.run(live, scope, settings, apply=flags.apply)
     else:
-        choices = Options(flags.force, flags.overwrite, shown.show_secrets)
+        choices = BackfillOptions(flags.force, flags.overwrite, shown.show_secrets)
         with _saying_where_it_stops():
             report = run.backfill(live, scope, documents, settings, choices, undo_file)
     given = secrets.values_in(d.obj for d in documents or ())

@@ -10,7 +10,7 @@ import typer
 from kubectl_rollsafe.cli import output
 from kubectl_rollsafe.cli.options import Filenames, SourceFlags, WriterFlags
 from kubectl_rollsafe.commands.stabilize import run
-from kubectl_rollsafe.commands.stabilize.run import Options, Stabilized
+from kubectl_rollsafe.commands.stabilize.run import Stabilized, StabilizeOptions
 from kubectl_rollsafe.errors import InputError
 from kubectl_rollsafe.files import manifests
 from kubectl_rollsafe.files.manifests import Document, sources
@@ -72,7 +72,7 @@ def command(
     settings = writer.settings(source)
     documents = _read(source, filenames)
     marks = Marks(tuple(labels or ()), tuple(annotations or ()))
-    asked = Options(tuple(containers or ()), tuple(sections or ()), show_secrets, marks)
+    asked = StabilizeOptions(tuple(containers or ()), tuple(sections or ()), show_secrets, marks)
     result = (
         run.stabilize(source.open(), documents, settings, asked) if documents else Stabilized(())
     )

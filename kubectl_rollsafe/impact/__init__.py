@@ -6,6 +6,7 @@ A command gathers the evidence and hands over a `Case`. No other package decides
     timeline    the events that befall one object, and the proof that there are no others
     judge       from a case to a verdict on each object
     changeset   the cluster before and after all the writes, as the rules ask about it
+    podsets     one workload's pods, before and after
     rules       one file for each kind of harm
     claims      what no rule and no row of `inert.yaml` has claimed is unknown
     findings    every finding's code and severity; `hazards` words those about records

@@ -13,7 +13,7 @@ from kubectl_rollsafe.operators.profiles.catalog import ProfileResolver
 
 
 @dataclass(frozen=True)
-class Trial:
+class PodDryRun:
     """The server's dry-run of a workload's next pod. One of these is set, if it was sent."""
 
     admitted: Object | None = None
@@ -65,7 +65,7 @@ class Case:
     # In a preview, the manifests. The operators among them will write what no item shows.
     manifests: Sequence[Object] = ()
     # Dry-runs the next pod of each of these workloads.
-    try_pods: Callable[[Sequence[Object]], Mapping[Key, Trial]] = lambda _: {}
+    try_pods: Callable[[Sequence[Object]], Mapping[Key, PodDryRun]] = lambda _: {}
     rehearsed: Rehearsed = field(default_factory=Rehearsed)
     # The change has been made, and the timelines say what followed.
     is_past: bool = False

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from kubectl_rollsafe.errors import UndecidedError
 from kubectl_rollsafe.impact import evidence, runners
-from kubectl_rollsafe.impact.case import Case, Trial
-from kubectl_rollsafe.impact.fleets import Fleet
+from kubectl_rollsafe.impact.case import Case, PodDryRun
+from kubectl_rollsafe.impact.podsets import PodSet
 from kubectl_rollsafe.impact.results import Evidence, Item
 from kubectl_rollsafe.impact.timeline import Known
 from kubectl_rollsafe.kube import kinds, objects, podspecs, resources, sight
@@ -28,7 +28,7 @@ class ChangeSet:
         self.writes = [item for item in self.items.values() if item.is_write]
         self._written: dict[tuple[GroupKind, str | None], list[Item]] = {}
         self._workloads: dict[str, list[Item]] = {}
-        self._trials: Mapping[Key, Trial] | None = None
+        self._dry_runs: Mapping[Key, PodDryRun] | None = None
         self._trying = threading.Lock()
         for item in self.writes:
             for namespace in item.key.namespace, None:
@@ -42,12 +42,12 @@ class ChangeSet:
         return [item for item in self.writes if item.timeline.proof == Known.WRITES]
 
     @property
-    def trials(self) -> Mapping[Key, Trial]:
+    def dry_runs(self) -> Mapping[Key, PodDryRun]:
         """The server's dry-run of the next pod of each built-in workload that gets new ones."""
         with self._trying:
-            if self._trials is None:
-                self._trials = self.case.try_pods([i.renewed for i in self.writes if i.renewed])
-            return self._trials
+            if self._dry_runs is None:
+                self._dry_runs = self.case.try_pods([i.renewed for i in self.writes if i.renewed])
+            return self._dry_runs
 
     def written(self, kind: Kind, namespace: str | None = None) -> Sequence[Item]:
         """The writes to a kind in a namespace, or with None anywhere."""
@@ -90,18 +90,18 @@ class ChangeSet:
             item = evidence.item(self.live, workload, self.profiles.pick(workload), Evidence.CLIENT)
         return replace(item, timeline=evidence.with_pods(self.live, item.timeline))
 
-    def fleet(self, item: Item) -> Fleet:
+    def podset(self, item: Item) -> PodSet:
         """The pods of one item, without a look at the rest of its namespace."""
-        return self._fleet(item.key)
+        return self._podset(item.key)
 
     @sight.cached
-    def fleets(self, namespace: str) -> list[Fleet]:
+    def podsets(self, namespace: str) -> list[PodSet]:
         """The pods of each workload that the namespace has, or will have."""
         found = {objects.key(each): each for each in runners.of(self.live, namespace)}
         written = (item for item in self.written_workloads(namespace) if item.key not in found)
         return [
-            *(Fleet(self.live, self.items, key, workload) for key, workload in found.items()),
-            *(self.fleet(item) for item in written if _has_own_pods(item)),
+            *(PodSet(self.live, self.items, key, workload) for key, workload in found.items()),
+            *(self.podset(item) for item in written if _has_own_pods(item)),
         ]
 
     def namespaces_with(self, pods: Iterable[Object]) -> list[str]:
@@ -115,28 +115,28 @@ class ChangeSet:
         return [*self.before("Pod", None), *self.before("CronJob", None), *rolling]
 
     @sight.cached
-    def selected(self, namespace: str, selector: Selector) -> list[Fleet]:
-        """The fleets in which the selector matches a pod, now or later."""
+    def selected(self, namespace: str, selector: Selector) -> list[PodSet]:
+        """The pod sets in which the selector matches a pod, now or later."""
         index = self._by_label(namespace)
         groups = [index.get(label, []) for label in selector.equalities]
         return [
-            fleet
-            for fleet in (min(groups, key=len) if groups else self.fleets(namespace))
-            if any(selector.matches(objects.labels(pod)) for pod in (*fleet.now, *fleet.after))
+            podset
+            for podset in (min(groups, key=len) if groups else self.podsets(namespace))
+            if any(selector.matches(objects.labels(pod)) for pod in (*podset.now, *podset.after))
         ]
 
     @sight.cached
-    def _by_label(self, namespace: str) -> Mapping[tuple[str, str], list[Fleet]]:
-        index: dict[tuple[str, str], list[Fleet]] = {}
-        for fleet in self.fleets(namespace):
-            pods = (*fleet.now, *fleet.after)
+    def _by_label(self, namespace: str) -> Mapping[tuple[str, str], list[PodSet]]:
+        index: dict[tuple[str, str], list[PodSet]] = {}
+        for podset in self.podsets(namespace):
+            pods = (*podset.now, *podset.after)
             for label in {label for pod in pods for label in objects.labels(pod).items()}:
-                index.setdefault(label, []).append(fleet)
+                index.setdefault(label, []).append(podset)
         return index
 
     @sight.cached
-    def _fleet(self, key: Key) -> Fleet:
-        return Fleet(self.live, self.items, key, self.items[key].timeline.before)
+    def _podset(self, key: Key) -> PodSet:
+        return PodSet(self.live, self.items, key, self.items[key].timeline.before)
 
 
 def _has_own_pods(item: Item) -> bool:

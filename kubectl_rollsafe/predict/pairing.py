@@ -9,7 +9,7 @@ from typing import TypeVar
 from kubectl_rollsafe.cluster import concurrency
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.errors import InputError, UndecidedError
-from kubectl_rollsafe.files.manifests import Document, HelmRelease
+from kubectl_rollsafe.files.manifests import Document, HelmOutput
 from kubectl_rollsafe.kube import objects, resources, secrets
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.kube.resources import CRD, Resource
@@ -39,7 +39,7 @@ class Pair:
     # A hash that is not stored yet, to judge as if it were.
     assumed_hash: str | None = None
     # As on its `Document`.
-    release: HelmRelease | None = None
+    release: HelmOutput | None = None
     template: str | None = None
     hook: Hook | None = None
 

@@ -65,15 +65,15 @@ class Pipeline:
         """The judge's verdict on all the writes together."""
         live = self.store.live
         asks = live.client and self.store.mode != DryRun.CLIENT
-        trials = newpods.Trials(live) if asks else None
+        dry_runs = newpods.PodDryRuns(live) if asks else None
         progress.step(f"comparing {wording.counted(len(self.pairs), 'object')}")
-        items, unseen = self.gathered(trials)
+        items, unseen = self.gathered(dry_runs)
         refused = {item.key for item in items if item.outcome == Outcome.REJECTED}
         # What the server refuses may be too malformed to read.
         pairs = (*self.pairs, *self.releases.skipped_crds)
         sound = [pair.desired for pair in pairs if objects.key(pair.desired) not in refused]
         case = replace(self._case(items), manifests=sound)
-        case = replace(case, try_pods=trials.of) if trials else case
+        case = replace(case, try_pods=dry_runs.of) if dry_runs else case
         progress.step("checking what the changes do to pods")
         found = judge.decide(case)
         notes = (*self.notes, *self.profiles.limits(i.profile for i in found.items if i.pods))
@@ -81,7 +81,7 @@ class Pipeline:
         report = replace(report, releases=self.releases.versions)
         return report.knowing(live.secret_values(report.quoted), self.secret_values)
 
-    def gathered(self, trials: newpods.Trials | None = None) -> tuple[list[Item], list[Gap]]:
+    def gathered(self, dry_runs: newpods.PodDryRuns | None = None) -> tuple[list[Item], list[Gap]]:
         """An item for each write and deletion, and what may hide more of them."""
         live, selector = self.store.live, self.settings.selector
         pairs = hooks.one_per_object(self.pairs)
@@ -94,8 +94,8 @@ class Pipeline:
         def work(pair: Pair) -> Item:
             item = self._item(pair)
             # Now, so that the server has work while the unchanged objects are compared.
-            if trials and item.renewed:
-                trials.one(item.renewed)
+            if dry_runs and item.renewed:
+                dry_runs.one(item.renewed)
             return item
 
         written = concurrency.each(live, work, [*pairs, *skipped])

@@ -33,7 +33,7 @@ _RUNNING_RENDER = "Pass what the running version renders"
 
 
 @dataclass(frozen=True)
-class Options:
+class BackfillOptions:
     """The flags that each lift one of a backfill's refusals."""
 
     force: bool = False
@@ -41,7 +41,7 @@ class Options:
     show_secrets: bool = False
 
 
-def plan(pipeline: Pipeline, pair: Pair, choices: Options) -> Step:
+def plan(pipeline: Pipeline, pair: Pair, choices: BackfillOptions) -> Step:
     """The record to store for one manifest, or an item that says why there is none."""
     live, current = pipeline.store.live, pair.live
     if current is None:
@@ -84,7 +84,7 @@ class _Draft:
         found = objects.dig(self.holder, *self.location.keys)
         return found if isinstance(found, str) else None
 
-    def step(self, item: Item, choices: Options) -> Step:
+    def step(self, item: Item, choices: BackfillOptions) -> Step:
         try:
             value = self._value()
             if self._is_stored(value):
@@ -132,7 +132,7 @@ class _Draft:
             return old == new
         return False
 
-    def _check_storable(self, value: str, choices: Options) -> None:
+    def _check_storable(self, value: str, choices: BackfillOptions) -> None:
         keys = self.location.keys
         if not locations.is_harmless_place(keys):
             message = f"{paths.render(keys)} is neither the object's own metadata nor a status."
@@ -152,7 +152,7 @@ class _Draft:
                 "Pass --show-secrets to allow that.",
             )
 
-    def _with_hidden(self, item: Item, value: str, choices: Options) -> Item:
+    def _with_hidden(self, item: Item, value: str, choices: BackfillOptions) -> Item:
         store, manifest = self.pipeline.store, self.pair.desired
         if self.pair.render.defaulted and self.location.form != Form.HASH:
             # The record tells what the operator declares; the render has defaults beside that.
@@ -189,7 +189,7 @@ class _Draft:
             )
         return ""
 
-    def _with_record(self, item: Item, value: str, choices: Options) -> Item:
+    def _with_record(self, item: Item, value: str, choices: BackfillOptions) -> Item:
         withheld = secrets.is_secret(self.current) and not choices.show_secrets
         text = None if withheld else locations.text(self.location, value)
         record = (item.details["record"] or {}) | {"text": text, "replaces": bool(self.stored)}

@@ -9,7 +9,7 @@ from kubectl_rollsafe.cluster import concurrency
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.cluster.scope import Scope
 from kubectl_rollsafe.commands.backfill import planning, steps
-from kubectl_rollsafe.commands.backfill.planning import Options
+from kubectl_rollsafe.commands.backfill.planning import BackfillOptions
 from kubectl_rollsafe.commands.backfill.steps import BackfillReport, Step
 from kubectl_rollsafe.errors import InputError, UndecidedError
 from kubectl_rollsafe.files.manifests import Document
@@ -25,7 +25,7 @@ def backfill(
     scope: Scope,
     documents: Sequence[Document],
     settings: Settings,
-    choices: Options,
+    choices: BackfillOptions,
     undo_file: Path | None,
 ) -> BackfillReport:
     """Plans a record for each manifest in scope, and writes them if given an undo file."""
@@ -46,7 +46,7 @@ def backfill(
     return BackfillReport.of(live.source, items, applied=undo_file is not None, undoFile=saved)
 
 
-def _planned_again(pipeline: Pipeline, pair: Pair, choices: Options, fresh: Live) -> Step:
+def _planned_again(pipeline: Pipeline, pair: Pair, choices: BackfillOptions, fresh: Live) -> Step:
     assert pair.live is not None and pair.resource is not None
     try:
         current = fresh.get(pair.resource, objects.namespace(pair.live), objects.name(pair.live))

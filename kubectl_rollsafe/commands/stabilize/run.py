@@ -25,7 +25,7 @@ _HELMS_MARKS = "postrenderer.helm.sh/"
 
 
 @dataclass(frozen=True)
-class Options:
+class StabilizeOptions:
     """What the flags ask to have kept, beside what the profiles do."""
 
     containers: tuple[str, ...] = ()
@@ -58,7 +58,7 @@ class Stabilized:
 
 
 def stabilize(
-    live: Live, documents: Sequence[Document], settings: Settings, options: Options
+    live: Live, documents: Sequence[Document], settings: Settings, options: StabilizeOptions
 ) -> Stabilized:
     """The same manifests in the same order, each with the fixes that spare it a restart."""
     printed = [document.obj for document in documents]
@@ -115,7 +115,9 @@ def _reconfigured(pipeline: Pipeline) -> set[Key]:
     return set(map(objects.key, watchers.readers(edited, desired, desired)))
 
 
-def _draft(pipeline: Pipeline, pair: Pair, options: Options, reconfigured: set[Key]) -> Draft:
+def _draft(
+    pipeline: Pipeline, pair: Pair, options: StabilizeOptions, reconfigured: set[Key]
+) -> Draft:
     if pair.live is None:
         return Draft(pair.desired, Item.about(pair.desired))
     if podspecs.template_path(pair.desired) is not None:
@@ -146,7 +148,7 @@ def _rewrite(live: Live, pair: Pair, draft: Draft) -> Rewrite:
     return replace(rewrite, operated=True, pause_command=next(filter(None, commands), None))
 
 
-def _unknown_containers(pairs: Sequence[Pair], options: Options) -> list[str]:
+def _unknown_containers(pairs: Sequence[Pair], options: StabilizeOptions) -> list[str]:
     specs = (podspecs.template(pair.live).get("spec") or {} for pair in pairs if pair.live)
     known = {(c or {}).get("name") for spec in specs for c in podspecs.containers(spec)}
     return [

@@ -19,10 +19,10 @@ from kubectl_rollsafe import gcpause
 from kubectl_rollsafe.errors import InputError
 from kubectl_rollsafe.files.manifests import helmoutput, streams
 from kubectl_rollsafe.files.manifests import sources as files
-from kubectl_rollsafe.files.manifests.documents import Document, HelmRelease
+from kubectl_rollsafe.files.manifests.documents import Document, HelmOutput
 from kubectl_rollsafe.files.manifests.writer import dump
 
-__all__ = ["Document", "HelmRelease", "dump", "from_text", "load_yaml", "read"]
+__all__ = ["Document", "HelmOutput", "dump", "from_text", "load_yaml", "read"]
 
 
 def read(sources: Sequence[str], *, recursive: bool = False) -> list[Document]:

@@ -15,7 +15,7 @@ _OWNER_FIELDS = ("apiVersion", "kind", "name", "uid")
 
 
 @dataclass(frozen=True)
-class HelmRelease:
+class HelmOutput:
     """What Helm's output says of the release that it would write."""
 
     name: str
@@ -45,7 +45,7 @@ class Document:
     """`file:line`, and for an item of a JSON List its index too."""
     list_metadata: Object | None = None
     """The enclosing List's top-level fields, less `items`."""
-    release: HelmRelease | None = None
+    release: HelmOutput | None = None
     """Set for the objects and hooks of a `helm upgrade --dry-run`."""
     template: str | None = None
     """The chart's file that it was rendered from, as `CHART/templates/NAME`."""

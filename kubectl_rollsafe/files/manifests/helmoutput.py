@@ -14,7 +14,7 @@ from typing import Any
 from kubectl_rollsafe.errors import InputError
 from kubectl_rollsafe.fields import Field
 from kubectl_rollsafe.files.manifests import documents, streams
-from kubectl_rollsafe.files.manifests.documents import Document, HelmRelease
+from kubectl_rollsafe.files.manifests.documents import Document, HelmOutput
 from kubectl_rollsafe.kube import mergepatch, objects
 from kubectl_rollsafe.kube.resources import CRD
 
@@ -58,7 +58,7 @@ def is_release(value: Any) -> bool:
 def from_release(parsed: streams.Parsed, name: str) -> Iterator[Document]:
     """The objects and hooks in the output of `-o json` or `-o yaml`."""
     given = Field(parsed.value, f"{name}: Helm's output")
-    release = HelmRelease(
+    release = HelmOutput(
         given["name"].word(),
         given["namespace"].word(),
         given["version"].number(),
@@ -94,7 +94,7 @@ def from_text(text: str, name: str) -> list[Document]:
         raise InputError(f"{name}: Helm's output lacks its NAMESPACE or REVISION line")
     # Only Helm 4 prints a description, and it does not print its apply method.
     method = None if "DESCRIPTION" in header else False
-    release = HelmRelease(
+    release = HelmOutput(
         header["NAME"], header["NAMESPACE"], int(header["REVISION"]), status, method
     )
     body = re.split(r"^NOTES:[ \r]*$", text[manifest.end() :], maxsplit=1, flags=re.MULTILINE)[0]
@@ -136,7 +136,7 @@ def _crds(chart: Field, name: str) -> Iterator[Document]:
                     yield from (replace(each, template=f"{title}/{path}") for each in crds)
 
 
-def _part(text: str, name: str, release: HelmRelease) -> Iterator[Document]:
+def _part(text: str, name: str, release: HelmOutput) -> Iterator[Document]:
     for document in rendered(text, streams.parse(text, name), name):
         yield replace(document, release=release)
 

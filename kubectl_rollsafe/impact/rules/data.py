@@ -36,10 +36,13 @@ class _Mount(NamedTuple):
 def _check(change: ChangeSet, item: Item) -> Iterator[Answer]:
     before, after = item.timeline.before, item.timeline.after
     if not (
-        before and after and podspecs.runs_pods(before) and (fleet := change.fleet(item)).is_renewed
+        before
+        and after
+        and podspecs.runs_pods(before)
+        and (podset := change.podset(item)).is_renewed
     ):
         return
-    old, new = _mounts(before, fleet.former), _mounts(after, fleet.template or {})
+    old, new = _mounts(before, podset.former), _mounts(after, podset.template or {})
     everywhere = [mount for mounts in new.values() for mount in mounts]
     lost, frozen = set(), set()
     for container, mounts in old.items():

@@ -7,7 +7,7 @@ from kubectl_rollsafe.errors import Gap
 from kubectl_rollsafe.impact import wording
 from kubectl_rollsafe.impact.changeset import ChangeSet
 from kubectl_rollsafe.impact.findings import Code, Finding
-from kubectl_rollsafe.impact.fleets import Fleet
+from kubectl_rollsafe.impact.podsets import PodSet
 from kubectl_rollsafe.impact.results import Item
 from kubectl_rollsafe.impact.rules.rule import APPROVE, DELETION, Answer, Rule, doubt
 from kubectl_rollsafe.kube import needs, objects, podspecs, rbac, sight
@@ -36,14 +36,14 @@ def _check(change: ChangeSet, item: Item) -> Iterator[Answer]:
             _require(change, rbac.BINDINGS, key.namespace)
             yield from _said(change, _losses(change, _users(change, rbac.names_of(key)[0])))
     elif after and podspecs.runs_pods(before):
-        fleet = change.fleet(item)
+        podset = change.podset(item)
         old, new = (
-            each.get("spec") or {} for each in (fleet.former, fleet.template or fleet.former)
+            each.get("spec") or {} for each in (podset.former, podset.template or podset.former)
         )
         is_switched = rbac.account_in(old) != rbac.account_in(new)
         if is_switched or (rbac.has_token(old, None) and not rbac.has_token(new, None)):
             _require(change, rbac.BINDINGS, key.namespace)
-            yield from _said(change, _losses(change, [fleet]))
+            yield from _said(change, _losses(change, [podset]))
 
 
 def _of_grant(
@@ -69,8 +69,8 @@ def _of_grant(
         holders, taken = {s for b in shrunk for s in rbac.subjects(b)}, old.granted(shrunk)
     else:
         return
-    fleets = {f.key: f for holder in sorted(holders) for f in _users(change, holder)}
-    own = (loss._replace(rights=loss.rights & taken) for loss in _losses(change, fleets.values()))
+    podsets = {f.key: f for holder in sorted(holders) for f in _users(change, holder)}
+    own = (loss._replace(rights=loss.rights & taken) for loss in _losses(change, podsets.values()))
     yield from _said(change, [loss for loss in own if loss.rights])
     if parts := sorted(
         h
@@ -110,44 +110,46 @@ def _roles(change: ChangeSet, is_after: bool) -> Roles:
     return Roles(found)
 
 
-def _users(change: ChangeSet, holder: str) -> Sequence[Fleet]:
+def _users(change: ChangeSet, holder: str) -> Sequence[PodSet]:
     """The workloads whose pods run as this user, or as a member of this group."""
     if holder in rbac.EVERYONE:
         homes = change.namespaces_with(change.all_runners())
-        return [fleet for home in homes for fleet in change.fleets(home)]
+        return [podset for home in homes for podset in change.podsets(home)]
     if not holder.startswith(_ACCOUNTS):
         return ()
     return _by_holder(change, holder.split(":")[2]).get(holder, ())
 
 
 @sight.cached
-def _by_holder(change: ChangeSet, namespace: str) -> Mapping[str, list[Fleet]]:
-    found: dict[str, list[Fleet]] = {}
-    for fleet in change.fleets(namespace):
-        for name in rbac.names_of(rbac.account_of(fleet.workload)) if fleet.workload else ():
-            found.setdefault(name, []).append(fleet)
+def _by_holder(change: ChangeSet, namespace: str) -> Mapping[str, list[PodSet]]:
+    found: dict[str, list[PodSet]] = {}
+    for podset in change.podsets(namespace):
+        for name in rbac.names_of(rbac.account_of(podset.workload)) if podset.workload else ():
+            found.setdefault(name, []).append(podset)
     return found
 
 
-def _losses(change: ChangeSet, fleets: Iterable[Fleet]) -> list[_Loss]:
+def _losses(change: ChangeSet, podsets: Iterable[PodSet]) -> list[_Loss]:
     """A loss for each template that a workload's pods will run with fewer rights than today."""
     found = []
-    for fleet in (fleet for fleet in fleets if fleet.workload and not fleet.is_scaled_to_zero):
-        had, _ = _rights(change, fleet, fleet.former, is_after=False)
-        for template in fleet.templates if had else ():
-            has, has_own = _rights(change, fleet, template, is_after=True)
+    for podset in (
+        podset for podset in podsets if podset.workload and not podset.is_scaled_to_zero
+    ):
+        had, _ = _rights(change, podset, podset.former, is_after=False)
+        for template in podset.templates if had else ():
+            has, has_own = _rights(change, podset, template, is_after=True)
             if lost := rbac.lacking(had, has):
-                is_new = _images(template) != _images(fleet.former)
-                found.append(_Loss(fleet.key, lost, not has_own, is_new))
+                is_new = _images(template) != _images(podset.former)
+                found.append(_Loss(podset.key, lost, not has_own, is_new))
     return found
 
 
 def _rights(
-    change: ChangeSet, fleet: Fleet, template: Object, *, is_after: bool
+    change: ChangeSet, podset: PodSet, template: Object, *, is_after: bool
 ) -> tuple[set[Right], bool]:
     """What a pod may do, and whether any of that is more than every account may."""
     spec = template.get("spec") or {}
-    key = Key("", needs.ACCOUNT, fleet.key.namespace, rbac.account_in(spec))
+    key = Key("", needs.ACCOUNT, podset.key.namespace, rbac.account_in(spec))
     written = change.items.get(key)
     with sight.glancing():  # an account that was not seen is taken to give its pods a token
         account = written.timeline.before if written and not is_after else change.final(key)

@@ -19,7 +19,7 @@ from kubectl_rollsafe.operators.profiles.model import WriteMode
 from kubectl_rollsafe.predict import pairing
 from kubectl_rollsafe.predict.pairing import Pair
 from kubectl_rollsafe.predict.tools.releases import Releases, Upgrade
-from kubectl_rollsafe.predict.writes import served
+from kubectl_rollsafe.predict.writes import new
 
 
 def refusal(upgrade: Upgrade, pair: Pair, write: WriteMode | None) -> Refused | None:
@@ -86,7 +86,7 @@ def refusals(live: Live, upgrade: Upgrade) -> Iterator[Item]:
         )
         yield _refused(Item.about(record, remark=f"the release is {status}"), Refused(message))
     for member in upgrade.members.values():
-        if served.is_missing(live, member.desired):
+        if new.is_unserved(live, member.desired):
             version = member.desired["apiVersion"]
             note = "the installed manifest has this version, and the server no longer serves it"
             message = "Helm cannot read its record of the release; the mapkubeapis plugin mends it"

@@ -35,7 +35,7 @@ class Upgrade:
     # The installed manifest.
     members: dict[Key, Pair]
     # None for a plain render.
-    output: manifests.HelmRelease | None
+    output: manifests.HelmOutput | None
     server_side: bool
 
     @property

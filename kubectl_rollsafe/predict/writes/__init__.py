@@ -7,6 +7,5 @@ replacement  the object that then takes its place
 new          an object that does not exist yet
 store        the answer to a request, from `dryrun` or from our model of the server
 noop         when a dry-run could only confirm that nothing changes
-served       whether a kind is served in a version
 newpods      the dry-run of the pod that replaces a workload's old ones
 """

@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.errors import Lack, UndecidedError
 from kubectl_rollsafe.impact.results import Evidence, Item
 from kubectl_rollsafe.impact.timeline import Created, Known, Refused, Timeline
-from kubectl_rollsafe.kube import bookkeeping, objects, sight
+from kubectl_rollsafe.kube import bookkeeping, gotypes, objects, resources, sight
 from kubectl_rollsafe.kube.causes import Cause, Reason
+from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.kube.server import schemas
 from kubectl_rollsafe.operators import writers
 from kubectl_rollsafe.operators.writers import History, Overrides
 from kubectl_rollsafe.predict.pairing import Pair
-from kubectl_rollsafe.predict.writes import served
 from kubectl_rollsafe.predict.writes.store import Store
 
 
@@ -82,7 +84,7 @@ def _is_refused_kind(store: Store, pair: Pair) -> bool:
     if pair.resource or store.live.client is None:
         return False
     is_coming = objects.group_kind(pair.desired) in store.coming
-    return not is_coming and served.is_missing(store.live, pair.desired)
+    return not is_coming and is_unserved(store.live, pair.desired)
 
 
 def _unserved(store: Store, pair: Pair) -> UndecidedError | None:
@@ -101,3 +103,19 @@ def _unserved(store: Store, pair: Pair) -> UndecidedError | None:
         reason = f"its live form cannot be read as {pair.desired['apiVersion']} yet"
         return UndecidedError(reason, "Upgrade the CRD first, and run again.")
     return None
+
+
+def is_unserved(live: Live, manifest: Object) -> bool:
+    """Whether the manifest's API version is surely not served."""
+    version, kind = manifest["apiVersion"], objects.group_kind(manifest)
+    if live.client:
+        return not live.resource(version, kind.kind) and version not in live.client.undiscovered
+    if kind.group in {"extensions", *(resource.group for resource in resources.builtin())}:
+        gotype, minor = gotypes.of(manifest, live.minor), live.minor
+        if minor is None:
+            # Every version in the table's span that is not in the table was removed before it.
+            return gotype is None and "beta" in version
+        return minor in gotypes.MINORS and (gotype is None or gotype.minor != minor)
+    resource = live.resource_for(kind)
+    crd = live.crd(resource) if resource else None
+    return bool(crd) and not objects.dig(schemas.version(manifest, crd), "served")

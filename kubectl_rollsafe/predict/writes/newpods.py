@@ -6,25 +6,25 @@ from kubectl_rollsafe.cluster import concurrency
 from kubectl_rollsafe.cluster.api import Client
 from kubectl_rollsafe.cluster.live import Live
 from kubectl_rollsafe.errors import Gap, UndecidedError
-from kubectl_rollsafe.impact.case import Trial
+from kubectl_rollsafe.impact.case import PodDryRun
 from kubectl_rollsafe.kube import objects, podspecs, resources
 from kubectl_rollsafe.kube.causes import RefusedError
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.predict.writes import dryrun
 
 
-class Trials:
+class PodDryRuns:
     """Asks the server once about each workload's next pod."""
 
     def __init__(self, live: Live) -> None:
         self._live = live
-        self._answers: dict[Key, tuple[Object, Trial]] = {}
+        self._answers: dict[Key, tuple[Object, PodDryRun]] = {}
 
-    def of(self, workloads: Sequence[Object]) -> dict[Key, Trial]:
+    def of(self, workloads: Sequence[Object]) -> dict[Key, PodDryRun]:
         answers = concurrency.each(self._live, self.one, workloads)
         return dict(zip(map(objects.key, workloads), answers, strict=True))
 
-    def one(self, workload: Object) -> Trial:
+    def one(self, workload: Object) -> PodDryRun:
         assert self._live.client is not None
         key = objects.key(workload)
         if key not in self._answers or self._answers[key][0] != workload:
@@ -32,16 +32,18 @@ class Trials:
         return self._answers[key][1]
 
 
-def _trial(client: Client, workload: Object) -> Trial:
+def _trial(client: Client, workload: Object) -> PodDryRun:
     try:
-        return Trial(dryrun.create_pod(client, resources.builtin_named("Pod"), next_of(workload)))
+        return PodDryRun(
+            dryrun.create_pod(client, resources.builtin_named("Pod"), next_of(workload))
+        )
     except RefusedError as refusal:
-        return Trial(refusal=str(refusal).partition("is forbidden: ")[2] or str(refusal))
+        return PodDryRun(refusal=str(refusal).partition("is forbidden: ")[2] or str(refusal))
     except dryrun.UnavailableError as error:
-        return Trial(declined=str(error))
+        return PodDryRun(declined=str(error))
     except UndecidedError as error:
         reason = f"whether new pods are admitted was not checked: {error}"
-        return Trial(failure=Gap("", reason, error.next_step))
+        return PodDryRun(failure=Gap("", reason, error.next_step))
 
 
 def next_of(workload: Object) -> Object:

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from kubectl_rollsafe.commands.rehearse.avoid import charts, settings
-from kubectl_rollsafe.files.manifests.documents import Document, HelmRelease
+from kubectl_rollsafe.files.manifests.documents import Document, HelmOutput
 from kubectl_rollsafe.kube import objects
 from tests.support import builders, releases
 
@@ -100,5 +100,5 @@ SIDECAR = {"repository": "acme/sidecar", "tag": ""}
 def test_a_charts_value_is_named_only_where_one_fits(argument, values, expected):
     new = operator(args=[argument])
     (setting,) = differences(operator(), new)
-    release = HelmRelease("acme", "prod", 2, "pending-upgrade", None, values=values)
+    release = HelmOutput("acme", "prod", 2, "pending-upgrade", None, values=values)
     assert charts.value_of(setting, [Document(new, "", release=release)]) == expected

@@ -7,7 +7,7 @@ import pytest
 
 from kubectl_rollsafe.errors import InputError
 from kubectl_rollsafe.files import manifests
-from kubectl_rollsafe.files.manifests import HelmRelease
+from kubectl_rollsafe.files.manifests import HelmOutput
 
 SECRET = "apiVersion: v1\nkind: Secret\nmetadata: {name: a}\nstringData: {password: hunter2}\n"
 HOOK = "apiVersion: v1\nkind: Pod\nmetadata: {name: b}\n"
@@ -35,7 +35,7 @@ TEXT = (
 def test_each_form_gives_the_same_objects_and_facts(text, before, newline):
     found = manifests.from_text((before + text).replace("\n", newline), "stdin")
     assert [document.obj["kind"] for document in found] == ["Secret", "Pod"]
-    assert {d.release for d in found} == {HelmRelease("db", "prod", 2, "pending-upgrade", False)}
+    assert {d.release for d in found} == {HelmOutput("db", "prod", 2, "pending-upgrade", False)}
     assert found[0].template == "db/templates/a.yaml"
 
 

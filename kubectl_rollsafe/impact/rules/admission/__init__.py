@@ -2,7 +2,7 @@
 
 refusals   replacement pods that would be refused, and whose write that is due to
 limits     what a namespace's Pod Security level, LimitRanges and quotas make of one
-room       whether all the rolls fit into the quotas
+quotaroom  whether all the rolls fit into the quotas
 checks     the webhooks and admission policies, and those that the change brings
 untried    writes and pods that such a check covers, and that no dry-run has tried
 deadlocks  a webhook that must admit its own pods while it has none

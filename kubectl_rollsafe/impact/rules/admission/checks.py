@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from kubectl_rollsafe.errors import Gap
 from kubectl_rollsafe.impact.changeset import ChangeSet
 from kubectl_rollsafe.impact.findings import Code
-from kubectl_rollsafe.impact.fleets import Fleet
+from kubectl_rollsafe.impact.podsets import PodSet
 from kubectl_rollsafe.impact.results import Evidence, Item
 from kubectl_rollsafe.impact.rules.rule import APPROVE, CREATION, DELETION, Answer, Rule, doubt
 from kubectl_rollsafe.kube import admissionchecks, objects, podspecs, resources, sight, webhooks
@@ -43,15 +43,15 @@ def in_force(change: ChangeSet, is_mutating: bool | None = None) -> list[Check]:
     return found
 
 
-def on_pods(change: ChangeSet, checks: Sequence[Check], fleet: Fleet) -> list[Check]:
+def on_pods(change: ChangeSet, checks: Sequence[Check], podset: PodSet) -> list[Check]:
     """The checks that are asked about the workload's next pod."""
     if not (checks := [c for c in checks if c.covers(POD, "CREATE") and not c.spares_controllers]):
         return []
     # Its controller labels a pod too, so the new template and a running pod both count.
     return [
         c
-        for c in in_namespace(change, checks, fleet.key)
-        if c.picks([fleet.template, *fleet.after])
+        for c in in_namespace(change, checks, podset.key)
+        if c.picks([podset.template, *podset.after])
     ]
 
 
@@ -61,9 +61,9 @@ def in_namespace(change: ChangeSet, checks: Sequence[Check], key: Key) -> list[C
     return [check for check in checks if check.picks_namespace(home)]
 
 
-def mender(change: ChangeSet, fleet: Fleet, refusal: str) -> Key | None:
-    """The write that changes or removes the very check that has refused the fleet's pod."""
-    first, final = (on_pods(change, checks, fleet) for checks in _touched(change))
+def lifting_write(change: ChangeSet, podset: PodSet, refusal: str) -> Key | None:
+    """The write that changes or removes the very check that has refused the pod set's pod."""
+    first, final = (on_pods(change, checks, podset) for checks in _touched(change))
     gone = (c for c in first if c.name in refusal and not any(map(c.is_like, final)))
     return next((_written(change, check) for check in gone), None)
 
@@ -73,10 +73,10 @@ def _check(change: ChangeSet, item: Item) -> Iterator[Answer]:
         yield from _of_check(change, item)
     # A rehearsal has run the release's.
     elif item.evidence != Evidence.REHEARSAL and podspecs.template_path(item.timeline.after or {}):
-        fleet = change.fleet(item)
-        first, final = _touched(change) if fleet.is_renewed else ([], [])
-        known = on_pods(change, first, fleet)
-        for check in on_pods(change, final, fleet):
+        podset = change.podset(item)
+        first, final = _touched(change) if podset.is_renewed else ([], [])
+        known = on_pods(change, first, podset)
+        for check in on_pods(change, final, podset):
             if not any(map(check.is_like, known)) and not item.is_operator:
                 key = _written(change, check)
                 step = f"Apply {key} on its own first, and preview the rest again."

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from kubectl_rollsafe.impact.changeset import ChangeSet
 from kubectl_rollsafe.impact.findings import Code
-from kubectl_rollsafe.impact.fleets import Fleet
+from kubectl_rollsafe.impact.podsets import PodSet
 from kubectl_rollsafe.impact.results import Item
 from kubectl_rollsafe.impact.rules.admission import checks
 from kubectl_rollsafe.impact.rules.rule import APPROVE, Answer, Rule, doubt
@@ -15,25 +15,25 @@ from kubectl_rollsafe.kube.admissionchecks import Check
 _LET_THEM_PASS = "Keep one pod up during the roll, or leave these pods out of the webhook."
 
 
-def is_served_by(change: ChangeSet, check: Check, fleet: Fleet) -> bool:
+def is_served_by(change: ChangeSet, check: Check, podset: PodSet) -> bool:
     """Whether the webhook's Service leads to this workload's pods."""
-    is_near = check.service and check.service.namespace == fleet.key.namespace
+    is_near = check.service and check.service.namespace == podset.key.namespace
     service = change.final(check.service) if check.service and is_near else None
-    return bool(service and services.selects(service, fleet.after))
+    return bool(service and services.selects(service, podset.after))
 
 
 def _check(change: ChangeSet, item: Item) -> Iterator[Answer]:
     if item.availability is None or item.availability.lowest or not item.availability.steps:
         return
-    fleet = change.fleet(item)
+    podset = change.podset(item)
     with sight.taking_files_as_whole():  # few workloads that go down serve a webhook
         hooks = [check for check in checks.in_force(change) if check.service]
     closed = [c for c in hooks if objects.dig(c.hook, "failurePolicy") != "Ignore"]
-    for check in checks.on_pods(change, closed, fleet):
-        if not (check.service and is_served_by(change, check, fleet)):
+    for check in checks.on_pods(change, closed, podset):
+        if not (check.service and is_served_by(change, check, podset)):
             continue
-        others = behind.fleets_after(change, change.final(check.service) or {})
-        if any(other.key != fleet.key and other.kept for other in others):
+        others = behind.podsets_after(change, change.final(check.service) or {})
+        if any(other.key != podset.key and other.kept for other in others):
             continue
         said = f"{check.keys[0]} fails closed, and must admit the next pod while none serves it"
         if objects.dig(check.hook, "matchConditions"):

@@ -4,9 +4,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
-from kubectl_rollsafe.impact.case import Trial
+from kubectl_rollsafe.impact.case import PodDryRun
 from kubectl_rollsafe.impact.changeset import ChangeSet
-from kubectl_rollsafe.impact.fleets import Fleet
+from kubectl_rollsafe.impact.podsets import PodSet
 from kubectl_rollsafe.impact.results import Item
 from kubectl_rollsafe.kube import (
     limitranges,
@@ -74,32 +74,32 @@ class Limits:
         """Whether no LimitRange changes, so that a pod has the size that the dry-run gave it."""
         return all(key.kind != RANGE for key in self.in_force)
 
-    def violations(self, fleet: Fleet, trial: Trial) -> list[str]:
-        """Why the fleet's next pod is refused, however much room the quotas have."""
-        home, pod, found = self._home, trial.admitted or fleet.template or {}, []
+    def violations(self, podset: PodSet, dry_run: PodDryRun) -> list[str]:
+        """Why the pod set's next pod is refused, however much room the quotas have."""
+        home, pod, found = self._home, dry_run.admitted or podset.template or {}, []
         minor = self.change.live.minor
         forbidden = podsecurity.violations(home, pod, minor)
-        if forbidden and fleet.workload and not trial.admitted:
-            mended = podsecurity.mended(home, fleet.workload, fleet.seen, minor)
+        if forbidden and podset.workload and not dry_run.admitted:
+            mended = podsecurity.mended(home, podset.workload, podset.seen, minor)
             forbidden = [each for each in forbidden if each not in mended]
         if forbidden:
             level = objects.labels(home)[podsecurity.ENFORCE]
             found.append(f"the Pod Security level {level} forbids {', '.join(forbidden)}")
         if not (self.ranges or self.quotas):
             return found
-        spec = self.next_spec(fleet, trial)
+        spec = self.next_spec(podset, dry_run)
         found += (f"by a LimitRange, {what}" for what in limitranges.violations(self.ranges, spec))
         return found + quotas.violations(self.quotas, spec)
 
-    def next_spec(self, fleet: Fleet, trial: Trial) -> Object:
-        """The spec of the fleet's next pod, once admission has edited it."""
-        if trial.admitted and self.keeps_ranges:
-            return dict(trial.admitted["spec"])
-        spec = limitranges.defaulted(self.ranges, objects.dig(fleet.template, "spec") or {})
-        if not fleet.seen:
+    def next_spec(self, podset: PodSet, dry_run: PodDryRun) -> Object:
+        """The spec of the pod set's next pod, once admission has edited it."""
+        if dry_run.admitted and self.keeps_ranges:
+            return dict(dry_run.admitted["spec"])
+        spec = limitranges.defaulted(self.ranges, objects.dig(podset.template, "spec") or {})
+        if not podset.seen:
             return spec
-        asked = limitranges.defaulted(self.current.ranges, fleet.former.get("spec") or {})
-        return limitranges.defaulted(self.ranges, _with_edits(spec, asked, fleet.seen[0]["spec"]))
+        asked = limitranges.defaulted(self.current.ranges, podset.former.get("spec") or {})
+        return limitranges.defaulted(self.ranges, _with_edits(spec, asked, podset.seen[0]["spec"]))
 
     @cached_property
     def current(self) -> "Limits":

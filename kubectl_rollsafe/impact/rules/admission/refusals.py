@@ -7,14 +7,14 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from kubectl_rollsafe.impact import hazards, wording
-from kubectl_rollsafe.impact.case import Trial
+from kubectl_rollsafe.impact.case import PodDryRun
 from kubectl_rollsafe.impact.changeset import ChangeSet
 from kubectl_rollsafe.impact.findings import Code, Finding
-from kubectl_rollsafe.impact.fleets import Fleet
+from kubectl_rollsafe.impact.podsets import PodSet
 from kubectl_rollsafe.impact.results import Item
-from kubectl_rollsafe.impact.rules.admission import checks, limits, room
+from kubectl_rollsafe.impact.rules.admission import checks, limits, quotaroom
 from kubectl_rollsafe.impact.rules.admission.limits import NAMESPACE, QUOTA, RANGE, Limits
-from kubectl_rollsafe.impact.rules.admission.room import Room
+from kubectl_rollsafe.impact.rules.admission.quotaroom import QuotaRoom
 from kubectl_rollsafe.impact.rules.rule import CREATION, DELETION, Answer, Rule
 from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.kube import limitranges, podresources, podsecurity, podspecs, sight
@@ -50,8 +50,8 @@ class _Harm(NamedTuple):
 
 def is_tried(change: ChangeSet, workload: Key) -> bool:
     """Whether the server has answered a dry-run of the workload's next pod."""
-    trial = change.trials.get(workload, Trial())
-    return bool(trial.admitted or trial.refusal)
+    dry_run = change.dry_runs.get(workload, PodDryRun())
+    return bool(dry_run.admitted or dry_run.refusal)
 
 
 def _check(change: ChangeSet, item: Item) -> Iterator[Answer]:
@@ -60,32 +60,32 @@ def _check(change: ChangeSet, item: Item) -> Iterator[Answer]:
         return
     if limits.may_be_tightened_by(item):
         yield from _of_rule(change, item.key)
-    elif podspecs.template_path(item.timeline.after or {}) and change.fleet(item).is_renewed:
-        yield from _of_workload(change, change.fleet(item))
+    elif podspecs.template_path(item.timeline.after or {}) and change.podset(item).is_renewed:
+        yield from _of_workload(change, change.podset(item))
 
 
 @sight.cached
-def _room(change: ChangeSet, namespace: str, in_force: frozenset[Key]) -> Room:
-    return Room(Limits(change, namespace, in_force), change.trials)
+def _room(change: ChangeSet, namespace: str, in_force: frozenset[Key]) -> QuotaRoom:
+    return QuotaRoom(Limits(change, namespace, in_force), change.dry_runs)
 
 
-def _of_workload(change: ChangeSet, fleet: Fleet) -> Iterator[Answer]:
-    trial, home = change.trials.get(fleet.key, Trial()), fleet.key.namespace
-    writes, excess = Limits(change, home).writes, room.excess(trial)
-    if trial.failure:
-        yield trial.failure
+def _of_workload(change: ChangeSet, podset: PodSet) -> Iterator[Answer]:
+    dry_run, home = change.dry_runs.get(podset.key, PodDryRun()), podset.key.namespace
+    writes, excess = Limits(change, home).writes, quotaroom.excess(dry_run)
+    if dry_run.failure:
+        yield dry_run.failure
         return
-    if trial.declined:
-        yield f"Its new pod was not tried against admission: {trial.declined}."
-    elif trial.refusal and not excess:
-        if not (mender := _mender(change, fleet, trial.refusal, writes)):
-            yield hazards.pods_refused(trial.refusal)
+    if dry_run.declined:
+        yield f"Its new pod was not tried against admission: {dry_run.declined}."
+    elif dry_run.refusal and not excess:
+        if not (write := _lifting_write(change, podset, dry_run.refusal, writes)):
+            yield hazards.pods_refused(dry_run.refusal)
             return
-        yield f"Its new pod cannot be tried in full until {mender} is written."
-    is_admitted = bool(trial.admitted or excess)
-    with _needed_sight(change, fleet, trial):
+        yield f"Its new pod cannot be tried in full until {write} is written."
+    is_admitted = bool(dry_run.admitted or excess)
+    with _needed_sight(change, podset, dry_run):
         today, final = (
-            _harm(change, _room(change, home, each), fleet, is_admitted)
+            _harm(change, _room(change, home, each), podset, is_admitted)
             for each in (_NO_WRITES, writes)
         )
     # A refusal that only a new rule brings is that rule's finding. A stall holds up this roll too.
@@ -93,15 +93,17 @@ def _of_workload(change: ChangeSet, fleet: Fleet) -> Iterator[Answer]:
         yield _on_workload(final._replace(level=level))
 
 
-def _needed_sight(change: ChangeSet, fleet: Fleet, trial: Trial) -> AbstractContextManager[None]:
+def _needed_sight(
+    change: ChangeSet, podset: PodSet, dry_run: PodDryRun
+) -> AbstractContextManager[None]:
     """How much it matters if the namespace's rules cannot be read."""
-    grows = _grows(fleet.former, fleet.template or {}) or fleet.final_size > fleet.size
-    if trial.admitted and not grows:
+    grows = _grows(podset.former, podset.template or {}) or podset.final_size > podset.size
+    if dry_run.admitted and not grows:
         return sight.glancing()  # there is room for one pod more, and no pod takes more than today
     strictest = {"metadata": {"labels": {podsecurity.ENFORCE: "restricted"}}}
     old, new = (
         set(podsecurity.violations(strictest, each or {}, change.live.minor))
-        for each in (fleet.former, fleet.template)
+        for each in (podset.former, podset.template)
     )
     return sight.taking_files_as_whole(when=not grows and new <= old)
 
@@ -117,29 +119,31 @@ def _of_rule(change: ChangeSet, key: Key) -> Iterator[Finding]:
     harmed: dict[Key, _Harm] = {}
     with sight.glancing() if is_new else sight.taking_files_as_whole():
         rooms = [_room(change, namespace, in_force) for in_force in states]
-        for fleet in change.fleets(namespace):
-            today, alone, others, final = (_harm(change, each, fleet) for each in rooms)
+        for podset in change.podsets(namespace):
+            today, alone, others, final = (_harm(change, each, podset) for each in rooms)
             is_cause = others.level < final.level or alone.level == final.level
             if today.level < final.level and is_cause:
-                harmed[fleet.key] = final
+                harmed[podset.key] = final
     if harmed:
         yield _on_rule(harmed)
 
 
-def _harm(change: ChangeSet, under: Room, fleet: Fleet, is_admitted: bool = False) -> _Harm:
-    """How badly admission refuses the fleet's pods. With `is_admitted`, only room can lack."""
-    if not fleet.template or fleet.is_scaled_to_zero:
+def _harm(change: ChangeSet, under: QuotaRoom, podset: PodSet, is_admitted: bool = False) -> _Harm:
+    """How badly admission refuses the pod set's pods. With `is_admitted`, only room can lack."""
+    if not podset.template or podset.is_scaled_to_zero:
         return _Harm()
-    trial = change.trials.get(fleet.key, Trial())
-    if not is_admitted and (found := under.rules.violations(fleet, trial)):
+    dry_run = change.dry_runs.get(podset.key, PodDryRun())
+    if not is_admitted and (found := under.rules.violations(podset, dry_run)):
         return _Harm(_Level.REFUSAL, found[0])
-    if shortage := under.shortage(fleet):
+    if shortage := under.shortage(podset):
         level = _Level.STALL if shortage.spares_pods else _Level.REFUSAL
         return _Harm(level, shortage.limit, is_room=True)
     return _Harm()
 
 
-def _mender(change: ChangeSet, fleet: Fleet, refusal: str, writes: frozenset[Key]) -> Key | None:
+def _lifting_write(
+    change: ChangeSet, podset: PodSet, refusal: str, writes: frozenset[Key]
+) -> Key | None:
     """The written object, if any, that brings what the refusal misses or changes its rule."""
     words = re.split(r"[^-.\w]", refusal)
     supplied = (
@@ -148,11 +152,13 @@ def _mender(change: ChangeSet, fleet: Fleet, refusal: str, writes: frozenset[Key
         if re.search(said, refusal)
         for item in change.written(kind)
         if item.timeline.after and item.key.name in words
-        if item.key.namespace in ("", fleet.key.namespace)
+        if item.key.namespace in ("", podset.key.namespace)
     )
     able = [kind for said, each in _MODELLED.items() if re.search(said, refusal) for kind in each]
     changed = (key for key in sorted(writes) if key.kind in able)
-    return next(supplied, None) or next(changed, None) or checks.mender(change, fleet, refusal)
+    return (
+        next(supplied, None) or next(changed, None) or checks.lifting_write(change, podset, refusal)
+    )
 
 
 def _grows(old: Object, new: Object) -> bool:

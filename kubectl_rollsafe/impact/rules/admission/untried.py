@@ -28,11 +28,11 @@ def _check(change: ChangeSet, item: Item) -> Iterator[Answer]:
             for check in checks.in_namespace(change, covering, item.key):
                 if check.picks([before, after]):
                     yield _gap(check, "may change this write", "write")
-        fleet = change.fleet(item)
-        if fleet.is_renewed and kinds.of(after) and not refusals.is_tried(change, item.key):
-            for check in checks.on_pods(change, _idle(change, is_mutating=False), fleet):
+        podset = change.podset(item)
+        if podset.is_renewed and kinds.of(after) and not refusals.is_tried(change, item.key):
+            for check in checks.on_pods(change, _idle(change, is_mutating=False), podset):
                 # A release's own webhook is taken to know the release's own pods.
-                if not deadlocks.is_served_by(change, check, fleet):
+                if not deadlocks.is_served_by(change, check, podset):
                     yield _gap(check, "may refuse its new pods", "create pods")
 
 

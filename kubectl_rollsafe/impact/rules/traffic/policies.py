@@ -7,7 +7,7 @@ from kubectl_rollsafe.errors import Gap
 from kubectl_rollsafe.impact import wording
 from kubectl_rollsafe.impact.changeset import ChangeSet
 from kubectl_rollsafe.impact.findings import Code, Finding
-from kubectl_rollsafe.impact.fleets import Fleet
+from kubectl_rollsafe.impact.podsets import PodSet
 from kubectl_rollsafe.impact.results import Item
 from kubectl_rollsafe.impact.rules.rule import APPROVE, CREATION, DELETION, Answer, Rule, doubt
 from kubectl_rollsafe.impact.rules.traffic import behind
@@ -30,13 +30,13 @@ def _check(change: ChangeSet, item: Item) -> Iterator[Answer]:
         if any(new.get(port, target) != target for port, target in old.items()):
             yield from _of_service(change, item.key, before)
     elif before and after and podspecs.runs_pods(before):
-        yield from _of_workload(change, change.fleet(item))
+        yield from _of_workload(change, change.podset(item))
 
 
 def _of_policy(change: ChangeSet, item: Item) -> Iterator[Answer]:
     forms = list(filter(None, (item.timeline.before, item.timeline.after)))
-    fleets = {f.key: f for form in forms for f in _selected(change, form)}
-    found = [each for fleet in fleets.values() for each in _narrowings(change, fleet)]
+    podsets = {f.key: f for form in forms for f in _selected(change, form)}
+    found = [each for podset in podsets.values() for each in _narrowings(change, podset)]
     if item.timeline.before is None:
         # Beside another policy, a new one only allows more.
         found = [n for n in found if n.was_open and networkpolicies.isolates(forms[0], n.direction)]
@@ -45,12 +45,12 @@ def _of_policy(change: ChangeSet, item: Item) -> Iterator[Answer]:
 
 def _of_service(change: ChangeSet, key: Key, before: Object) -> Iterator[Answer]:
     if change.after(_KIND, key.namespace):
-        found = (n for f in behind.fleets_now(change, before) for n in _narrowings(change, f))
+        found = (n for f in behind.podsets_now(change, before) for n in _narrowings(change, f))
         yield from _said([each for each in found if each.service == key and each.is_moved])
 
 
-def _of_workload(change: ChangeSet, fleet: Fleet) -> Iterator[Answer]:
-    old, new, home = fleet.former, fleet.template or fleet.former, fleet.key.namespace
+def _of_workload(change: ChangeSet, podset: PodSet) -> Iterator[Answer]:
+    old, new, home = podset.former, podset.template or podset.former, podset.key.namespace
     labels = {name for name, _ in objects.labels(old).items() ^ objects.labels(new).items()}
     moves_port = not services.declared(old).items() <= services.declared(new).items()
     if not (labels or moves_port):
@@ -65,17 +65,19 @@ def _of_workload(change: ChangeSet, fleet: Fleet) -> Iterator[Answer]:
     # A policy that is written for these pods answers for them.
     if not any(
         objects.key(p) in change.items and change.items[objects.key(p)].is_write
-        for p in _policies(change, home, True).get(fleet.key, ())
+        for p in _policies(change, home, True).get(podset.key, ())
     ):
-        yield from _said(_narrowings(change, fleet))
+        yield from _said(_narrowings(change, podset))
     if dropped & named or labels & named:
-        yield from _as_peer(change, fleet)
+        yield from _as_peer(change, podset)
 
 
-def _as_peer(change: ChangeSet, fleet: Fleet) -> Iterator[Gap]:
+def _as_peer(change: ChangeSet, podset: PodSet) -> Iterator[Gap]:
     """A doubt if its pods lose a label by which another's policy lets them through."""
-    old, new = (objects.labels(each or {}) for each in (fleet.former, fleet.template))
-    naming = (each for peers in _peers(change, fleet.key.namespace) for each in peers.matching(old))
+    old, new = (objects.labels(each or {}) for each in (podset.former, podset.template))
+    naming = (
+        each for peers in _peers(change, podset.key.namespace) for each in peers.matching(old)
+    )
     lost = {key for picks, key in naming if not picks.matches(new)}
     if lost:
         reason = f"its pods lose a label by which {wording.listed(sorted(lost))} lets them through"
@@ -107,7 +109,7 @@ def _label_names(change: ChangeSet, namespace: str) -> set[str]:
     return own.union(*(peers.names for peers in _peers(change, namespace)))
 
 
-def _selected(change: ChangeSet, policy: Object) -> list[Fleet]:
+def _selected(change: ChangeSet, policy: Object) -> list[PodSet]:
     with sight.taking_files_as_whole():  # a workload shows the pods that it has
         return change.selected(objects.namespace(policy), networkpolicies.selector(policy))
 
@@ -117,8 +119,8 @@ def _policies(change: ChangeSet, namespace: str, is_after: bool) -> Mapping[Key,
     """For each workload, the policies that may select its pods."""
     found: dict[Key, list[Object]] = {}
     for policy in (change.after if is_after else change.before)(_KIND, namespace):
-        for fleet in _selected(change, policy):
-            found.setdefault(fleet.key, []).append(policy)
+        for podset in _selected(change, policy):
+            found.setdefault(podset.key, []).append(policy)
     return found
 
 
@@ -137,23 +139,23 @@ class _Narrowing(NamedTuple):
 
 
 @sight.cached
-def _narrowings(change: ChangeSet, fleet: Fleet) -> list[_Narrowing]:
-    home, found = fleet.key.namespace, list[_Narrowing]()
+def _narrowings(change: ChangeSet, podset: PodSet) -> list[_Narrowing]:
+    home, found = podset.key.namespace, list[_Narrowing]()
     # Pods with the same labels fare alike. No policy applies to one on its node's network.
-    pairs = {str((*map(objects.labels, pair),)): pair for pair in fleet.successions}.values()
+    pairs = {str((*map(objects.labels, pair),)): pair for pair in podset.successions}.values()
     for old, new in (pair for pair in pairs if not objects.dig(pair[1], "spec", "hostNetwork")):
         was, now = (
             [
                 p
-                for p in _policies(change, home, is_after).get(fleet.key, ())
+                for p in _policies(change, home, is_after).get(podset.key, ())
                 if networkpolicies.selector(p).matches(objects.labels(pod))
             ]
             for pod, is_after in ((old, False), (new, True))
         )
         if any(networkpolicies.isolates(policy, INGRESS) for policy in now):
-            found += _of_ingress(change, fleet, (old, was), (new, now))
+            found += _of_ingress(change, podset, (old, was), (new, now))
         if not _allows_as_much(was, now, EGRESS, home):
-            found.append(_Narrowing(fleet.key, EGRESS, _is_open(was, EGRESS)))
+            found.append(_Narrowing(podset.key, EGRESS, _is_open(was, EGRESS)))
     return found
 
 
@@ -161,18 +163,18 @@ _Side = tuple[Object, Sequence[Object]]
 
 
 def _of_ingress(
-    change: ChangeSet, fleet: Fleet, before: _Side, after: _Side
+    change: ChangeSet, podset: PodSet, before: _Side, after: _Side
 ) -> Iterator[_Narrowing]:
     """The ways in that narrow. Only the ports that a Service or a pod names count."""
-    (old, was), (new, now), home = before, after, fleet.key.namespace
-    plain = _Narrowing(fleet.key, INGRESS, _is_open(was, INGRESS))
+    (old, was), (new, now), home = before, after, podset.key.namespace
+    plain = _Narrowing(podset.key, INGRESS, _is_open(was, INGRESS))
     if (
         services.declared(old) == services.declared(new)
         and not change.written(SERVICE, home)
         and _allows_as_much(was, now, INGRESS, home)
     ):
         return
-    flows = list(_flows(change, fleet, old, new))
+    flows = list(_flows(change, podset, old, new))
     listed = (networkpolicies.named_port(port) for _, port in networkpolicies.allowed(was, INGRESS))
     ports = {port for port in listed if isinstance(port.value, int) and port.value}
     ports |= {*services.declared(old).values()} & {*services.declared(new).values()}
@@ -192,10 +194,10 @@ def _of_ingress(
 
 
 def _flows(
-    change: ChangeSet, fleet: Fleet, old: Object, new: Object
+    change: ChangeSet, podset: PodSet, old: Object, new: Object
 ) -> Iterator[tuple[Port, Port, Key | None]]:
     """For each port of each Service in front of a pod: the number that it sends to, and will."""
-    for service in behind.services_of(change, fleet):
+    for service in behind.services_of(change, podset):
         final = change.final(key := objects.key(service))
         if final and services.selects(service, [old]) and services.selects(final, [new]):
             later = services.targets(final)

@@ -57,8 +57,8 @@ def _of_service(change: ChangeSet, before: Object, after: Object | None) -> Iter
         e.get("name") for p, e in old.items() if p in new and new[p].get("name") != e.get("name")
     }
     if after is None:
-        fleets = behind.fleets_now(change, before)
-        is_left = fleets and not any(fleet.template for fleet in fleets)
+        podsets = behind.podsets_now(change, before)
+        is_left = podsets and not any(podset.template for podset in podsets)
         if is_left and (users := broken_by(change, before, None)):
             message = (
                 f"It is deleted with its pods, and {wording.listed(users)} will still name it."
@@ -136,7 +136,7 @@ def _of_backends(
         if not (service and backend.is_served_by(service)):
             step = "Correct the name or the port, or add the Service."
             yield Code.TRAFFIC_LOST(f"It will send to {backend}, which will not exist.", step)
-        elif services.labels(service) and not behind.fleets_after(change, service):
+        elif services.labels(service) and not behind.podsets_after(change, service):
             step = "Check the Service's selector against the pod template's labels."
             yield Code.TRAFFIC_LOST(f"It will send to {backend}, which will have no pods.", step)
 

@@ -7,7 +7,7 @@ from kubectl_rollsafe.errors import Gap, Lack
 from kubectl_rollsafe.impact import wording
 from kubectl_rollsafe.impact.changeset import ChangeSet
 from kubectl_rollsafe.impact.findings import Code, Finding
-from kubectl_rollsafe.impact.fleets import Fleet
+from kubectl_rollsafe.impact.podsets import PodSet
 from kubectl_rollsafe.impact.results import Evidence, Item
 from kubectl_rollsafe.impact.rules.rule import APPROVE, DELETION, Answer, Rule, doubt
 from kubectl_rollsafe.impact.rules.traffic import behind, routes
@@ -30,15 +30,17 @@ def _check(change: ChangeSet, item: Item) -> Iterator[Answer]:
         if not _is_operators_own(change, item, before):
             yield from _of_service(change, item, before, after)
     elif before and after and podspecs.runs_pods(before):
-        yield from _of_workload(change, change.fleet(item))
+        yield from _of_workload(change, change.podset(item))
 
 
 def _is_operators_own(change: ChangeSet, item: Item, service: Object) -> bool:
     """Whether a running operator wrote it for its own pods, by labels that no template shows."""
     if item.evidence != Evidence.REHEARSAL or not change.case.rehearsed.operators:
         return False
-    fleets = behind.fleets_now(change, service)
-    return bool(fleets) and all(fleet.key in change.case.rehearsed.operators for fleet in fleets)
+    podsets = behind.podsets_now(change, service)
+    return bool(podsets) and all(
+        podset.key in change.case.rehearsed.operators for podset in podsets
+    )
 
 
 def _of_service(
@@ -60,29 +62,29 @@ def _of_service(
             yield from (f.said for f in _failures(change, item.key) if f.blamed is None)
 
 
-def _of_workload(change: ChangeSet, fleet: Fleet) -> Iterator[Answer]:
-    old, new = fleet.former, fleet.template or fleet.former
+def _of_workload(change: ChangeSet, podset: PodSet) -> Iterator[Answer]:
+    old, new = podset.former, podset.template or podset.former
     lost = [name for name, _ in objects.labels(old).items() - objects.labels(new).items()]
     loses_port = not services.declared(old).keys() <= services.declared(new).keys()
     # Version labels move with every release, so a Service that goes by one is in the release.
     is_routine = all(map(podspecs.is_version_label, lost)) and not loses_port
     with sight.taking_files_as_whole(when=is_routine):
-        fronting = behind.services_of(change, fleet) if lost or loses_port else ()
+        fronting = behind.services_of(change, podset) if lost or loses_port else ()
     for service in fronting:
         final = change.final(key := objects.key(service))
         is_as_it_was = services.labels(final) == services.labels(service)
-        if is_as_it_was and not behind.fleets_after(change, service):
+        if is_as_it_was and not behind.podsets_after(change, service):
             message = f"Its pods lose a label that {key} needs, so that Service will have no pods."
             yield Code.SERVICE_LOSES_PODS(message, "Keep the label, or first change the selector.")
         elif loses_port:
-            yield from (f.said for f in _failures(change, key) if fleet.key in (f.blamed or ()))
+            yield from (f.said for f in _failures(change, key) if podset.key in (f.blamed or ()))
 
 
 def _selection_lost(
     change: ChangeSet, before: Object, after: Object | None, *, is_deleted: bool
 ) -> Finding | None:
     # Where its pods are deleted too, their own verdict says so.
-    if not any(fleet.template for fleet in behind.fleets_now(change, before)):
+    if not any(podset.template for podset in behind.podsets_now(change, before)):
         return None
     if after is None:
         step = "If its clients have not all moved to another Service, keep it."
@@ -92,11 +94,11 @@ def _selection_lost(
             "It is deleted and created again, so clients lose its pods until they find it anew.",
             "Keep the live values of the fields that cannot change, or plan for the outage.",
         )
-    if not (fleets := behind.fleets_after(change, after)):
+    if not (podsets := behind.podsets_after(change, after)):
         step = "Check the selector against the pod template's labels."
         return Code.SERVICE_LOSES_PODS("Its new selector will match no pod.", step)
-    running = (*fleets, *behind.fleets_now(change, after))
-    if not any(services.selects(after, (*fleet.now, *fleet.kept)) for fleet in running):
+    running = (*podsets, *behind.podsets_now(change, after))
+    if not any(services.selects(after, (*podset.now, *podset.kept)) for podset in running):
         message = "Only new pods match its new selector, so it has none until one is ready."
         return Code.SERVICE_LOSES_PODS(message, _IN_STEPS)
     return None
@@ -130,7 +132,7 @@ def _entrances_lost(change: ChangeSet, before: Object, after: Object | None) -> 
 def _is_idle(change: ChangeSet, service: Object) -> bool:
     """Whether it is known that no pod is behind it that stays."""
     with sight.recording() as unread:
-        staying = any(fleet.template for fleet in behind.fleets_now(change, service))
+        staying = any(podset.template for podset in behind.podsets_now(change, service))
     is_certain = all(gap.lack == Lack.ASSUMED for gap in unread)
     return bool(services.labels(service)) and is_certain and not staying
 
@@ -165,10 +167,10 @@ def _failures(change: ChangeSet, key: Key) -> list[_Failure]:
     """For each port that a Service keeps, why its target will not answer as it does today."""
     item, after = change.items.get(key), change.final(key)
     before = item.timeline.before if item and item.is_write else after
-    if not (before and after and (fleets := behind.fleets_after(change, after))):
+    if not (before and after and (podsets := behind.podsets_after(change, after))):
         return []
     old, new = services.targets(before), services.targets(after)
-    now = [pod for fleet in behind.fleets_now(change, before) for pod in fleet.now]
+    now = [pod for podset in behind.podsets_now(change, before) for pod in podset.now]
     is_reselected = services.labels(before) != services.labels(after)
     found: list[_Failure] = []
     for port in (port for port in old if port in new and now):
@@ -176,7 +178,7 @@ def _failures(change: ChangeSet, key: Key) -> list[_Failure]:
         is_served = any(old[port] in services.declared(pod) for pod in now)
         # A number that no pod declares may be listened on all the same. A name cannot.
         if is_served or isinstance(old[port].value, int):
-            flow = _Flow(after, fleets, old[port], new[port], is_served)
+            flow = _Flow(after, podsets, old[port], new[port], is_served)
             blamed = None if is_reselected or old[port] != new[port] else flow.left_by()
             found += (_Failure(said, blamed) for said in follow(flow))
     return found
@@ -186,7 +188,7 @@ class _Flow(NamedTuple):
     """One port of a Service, on its way to the pods."""
 
     service: Object
-    fleets: Sequence[Fleet]
+    podsets: Sequence[PodSet]
     old: Port
     new: Port
     is_declared_today: bool
@@ -195,12 +197,14 @@ class _Flow(NamedTuple):
         selected = (pod for pod in pods if services.selects(self.service, [pod]))
         return [port in services.declared(pod) for pod in selected]
 
-    def serving(self) -> list[Fleet]:
+    def serving(self) -> list[PodSet]:
         """The workloads that serve it today, or else all that are to."""
-        return [f for f in self.fleets if any(self.has(self.old, f.now))] or list(self.fleets)
+        return [f for f in self.podsets if any(self.has(self.old, f.now))] or list(self.podsets)
 
     def left_by(self) -> list[Key]:
-        return [fleet.key for fleet in self.serving() if not all(self.has(self.new, fleet.after))]
+        return [
+            podset.key for podset in self.serving() if not all(self.has(self.new, podset.after))
+        ]
 
     def __str__(self) -> str:
         return f"{objects.key(self.service)} sends to the port {self.new}"
@@ -208,14 +212,14 @@ class _Flow(NamedTuple):
 
 def _of_name(flow: _Flow) -> Iterator[Finding]:
     """A finding if no pod has the named port at some time. Pods without it get no requests."""
-    later = [pod for fleet in flow.fleets for pod in fleet.after]
+    later = [pod for podset in flow.podsets for pod in podset.after]
     step = "Give the Service's targetPort and the container's port the same name."
     if not any(flow.has(flow.new, later)):
         targets = services.targets(flow.service).values()
         keeps_some = any(isinstance(t.value, int) or any(flow.has(t, later)) for t in targets)
         code = Code.TRAFFIC_LOST if keeps_some else Code.SERVICE_LOSES_PODS
         yield code(f"{flow}, which none of its pods will have.", step)
-    elif not any(any(flow.has(flow.new, fleet.now)) for fleet in flow.fleets):
+    elif not any(any(flow.has(flow.new, podset.now)) for podset in flow.podsets):
         yield Code.SERVICE_LOSES_PODS(
             f"{flow}, which only new pods have, so it has none until one is ready.",
             "Keep the old name, or send to the port's number while the name changes.",
@@ -225,7 +229,7 @@ def _of_name(flow: _Flow) -> Iterator[Finding]:
 def _of_number(flow: _Flow) -> Iterator[Finding | Gap]:
     """The answers for a numbered port, on which every pod gets requests, listening or not."""
     serving = flow.serving()
-    is_ready = all(all(flow.has(flow.new, fleet.now)) for fleet in serving)
+    is_ready = all(all(flow.has(flow.new, podset.now)) for podset in serving)
     if flow.is_declared_today and flow.left_by():
         step = "Give the Service's targetPort and the container's port the same number."
         yield Code.TRAFFIC_LOST(f"{flow}, which its pods will not declare.", step)

@@ -7,7 +7,7 @@ from kubectl_rollsafe.errors import InputError
 from kubectl_rollsafe.impact import evidence, wording
 from kubectl_rollsafe.impact.changeset import ChangeSet
 from kubectl_rollsafe.impact.findings import Code, Finding
-from kubectl_rollsafe.impact.fleets import Fleet
+from kubectl_rollsafe.impact.podsets import PodSet
 from kubectl_rollsafe.impact.results import Item
 from kubectl_rollsafe.impact.rules.rule import Answer, Rule
 from kubectl_rollsafe.impact.rules.traffic import behind
@@ -54,7 +54,7 @@ def _check(change: ChangeSet, item: Item) -> Iterator[Answer]:
         yield Availability(max(ready, 0), max(ready, 0), 0)
     if not (before and after and (roll := roll_of(item))):
         return
-    fleet = change.fleet(item)
+    podset = change.podset(item)
     if not (item.timeline.pods or evidence.is_counted_by_status(change.live, before)):
         with sight.taking_files_as_whole():
             owners.pods(change.live, before)  # a status may lag behind its pods
@@ -76,7 +76,7 @@ def _check(change: ChangeSet, item: Item) -> Iterator[Answer]:
         )
         yield Code.DOWNTIME("It is down until a new pod is ready.", step)
         return
-    yield from _of_lone_pods(change, fleet) if found.desired else ()
+    yield from _of_lone_pods(change, podset) if found.desired else ()
     containers = podspecs.lasting_containers(podspecs.template(after).get("spec") or {})
     probes = (c.get(probe) for c in containers for probe in ("readinessProbe", "startupProbe"))
     if found.lowest and podspecs.runs_pods(after) and not any(probes):
@@ -164,23 +164,23 @@ def _is_ready(pod: Object) -> bool:
     return podspecs.is_ready(pod) or not objects.dig(pod, "status", "conditions")
 
 
-def _of_lone_pods(change: ChangeSet, fleet: Fleet) -> Iterator[Finding]:
+def _of_lone_pods(change: ChangeSet, podset: PodSet) -> Iterator[Finding]:
     """The downtime of each Service that selects just one of the pods, such as a primary."""
-    is_pod = fleet.key.group_kind == podspecs.POD
-    shared = objects.labels(fleet.former)
-    pods = fleet.item.timeline.pods if fleet.item else ()
+    is_pod = podset.key.group_kind == podspecs.POD
+    shared = objects.labels(podset.former)
+    pods = podset.item.timeline.pods if podset.item else ()
     has_roles = any(objects.labels(p).keys() - shared.keys() - wellknown.POD_LABELS for p in pods)
     with sight.taking_files_as_whole(when=not has_roles or is_pod):
-        if not (is_pod or _may_pick_some(change, fleet.key.namespace, shared)):
+        if not (is_pod or _may_pick_some(change, podset.key.namespace, shared)):
             return
-        fronting = behind.services_of(change, fleet)
-    if fleet.workload and not is_pod:
-        owners.pods(change.live, fleet.workload)  # only a pod shows its role
+        fronting = behind.services_of(change, podset)
+    if podset.workload and not is_pod:
+        owners.pods(change.live, podset.workload)  # only a pod shows its role
     lone = []
-    for service in (s for s in fronting if is_pod or not services.selects(s, [fleet.former])):
-        behind_it = (pod for each in behind.fleets_now(change, service) for pod in each.now)
+    for service in (s for s in fronting if is_pod or not services.selects(s, [podset.former])):
+        behind_it = (pod for each in behind.podsets_now(change, service) for pod in each.now)
         selected = [pod for pod in behind_it if services.selects(service, [pod])]
-        if len(selected) == 1 and not _is_spared(fleet, selected[0]):
+        if len(selected) == 1 and not _is_spared(podset, selected[0]):
             lone.append(f"{objects.key(service)} ({objects.name(selected[0])})")
     if lone:
         yield Code.DOWNTIME(
@@ -217,12 +217,12 @@ def _selector_values(
     return {tuple(wanted[name] for name in shared) for wanted in alike}
 
 
-def _is_spared(fleet: Fleet, pod: Object) -> bool:
+def _is_spared(podset: PodSet, pod: Object) -> bool:
     """Whether it lies below a StatefulSet's partition."""
-    spec = objects.dig(fleet.item and fleet.item.timeline.after, "spec")
+    spec = objects.dig(podset.item and podset.item.timeline.after, "spec")
     partition = objects.dig(spec, "updateStrategy", "rollingUpdate", "partition") or 0
     ordinal, first = objects.name(pod).rpartition("-")[2], objects.dig(spec, "ordinals", "start")
-    is_counted = fleet.key.group_kind == ("apps", "StatefulSet") and ordinal.isdecimal()
+    is_counted = podset.key.group_kind == ("apps", "StatefulSet") and ordinal.isdecimal()
     return is_counted and int(ordinal) - (first or 0) < partition
 
 

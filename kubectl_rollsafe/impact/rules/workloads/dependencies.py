@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from kubectl_rollsafe.impact import wording
 from kubectl_rollsafe.impact.changeset import ChangeSet
 from kubectl_rollsafe.impact.findings import Code, Finding
-from kubectl_rollsafe.impact.fleets import Fleet
+from kubectl_rollsafe.impact.podsets import PodSet
 from kubectl_rollsafe.impact.results import Item
 from kubectl_rollsafe.impact.rules.rule import DELETION, Answer, Lost, Rule
 from kubectl_rollsafe.impact.timeline import Deleted
@@ -53,7 +53,7 @@ def _of_need(
     key, gone = item.key, needs.entries(before) - needs.entries(after or {})
     if after and key.kind == needs.ACCOUNT and any(item.timeline.each(Deleted)):
         with sight.taking_files_as_whole():  # only pods that run have a token
-            running = [fleet for fleet, _ in _users(change, key)]
+            running = [podset for podset, _ in _users(change, key)]
         users = {f.key for f in running if any(_has_token(pod, key, after) for pod in f.kept)}
         harm = "It is deleted and created again, which voids the API tokens in the pods of"
         step = "Keep the account out of hooks, or restart those pods right after the upgrade."
@@ -69,7 +69,7 @@ def _of_need(
         yield Code.DEPENDENCY_LOST(f"{harm} {wording.listed(names)}.", step)
 
 
-def _users(change: ChangeSet, key: Key) -> Sequence[tuple[Fleet, Need]]:
+def _users(change: ChangeSet, key: Key) -> Sequence[tuple[PodSet, Need]]:
     """The workloads whose pods will need the object, in whichever namespace."""
     homes = [key.namespace]
     if not key.namespace:
@@ -81,11 +81,11 @@ def _users(change: ChangeSet, key: Key) -> Sequence[tuple[Fleet, Need]]:
 
 
 @sight.cached
-def _by_need(change: ChangeSet, namespace: str) -> Mapping[Key, list[tuple[Fleet, Need]]]:
-    found: dict[Key, list[tuple[Fleet, Need]]] = {}
-    for fleet in change.fleets(namespace):
-        for need in {need for each in fleet.templates for need in needs.of(each, namespace)}:
-            found.setdefault(need.key, []).append((fleet, need))
+def _by_need(change: ChangeSet, namespace: str) -> Mapping[Key, list[tuple[PodSet, Need]]]:
+    found: dict[Key, list[tuple[PodSet, Need]]] = {}
+    for podset in change.podsets(namespace):
+        for need in {need for each in podset.templates for need in needs.of(each, namespace)}:
+            found.setdefault(need.key, []).append((podset, need))
     return found
 
 
@@ -124,7 +124,7 @@ def _taken_along(change: ChangeSet, key: Key, gone: Object) -> Iterator[Answer]:
     found: list[Key] = []
     if key.group_kind == ("", "Namespace"):
         found += map(objects.key, change.before(needs.CLAIM, key.name))
-        fleets = [fleet for fleet in change.fleets(key.name) if fleet.workload]
+        podsets = [podset for podset in change.podsets(key.name) if podset.workload]
     else:
         if key.group_kind == resources.CRD:
             found += map(objects.key, change.before(resources.from_crd(gone).group_kind, None))
@@ -132,25 +132,25 @@ def _taken_along(change: ChangeSet, key: Key, gone: Object) -> Iterator[Answer]:
         anywhere = not all(each.namespace for each in going)
         homes = change.namespaces_with(change.all_runners()) if anywhere else ()
         below = (
-            fleet
+            podset
             for each in going
             for home in ([each.namespace] if each.namespace else homes)
-            for fleet in _by_owner(change, home).get(each, ())
+            for podset in _by_owner(change, home).get(each, ())
         )
-        fleets = list({fleet.key: fleet for fleet in below if fleet.key != key}.values())
-    if names := dict.fromkeys([*found, *(fleet.key for fleet in fleets)]):
-        pods = wording.counted(sum(fleet.size for fleet in fleets), "pod")
+        podsets = list({podset.key: podset for podset in below if podset.key != key}.values())
+    if names := dict.fromkeys([*found, *(podset.key for podset in podsets)]):
+        pods = wording.counted(sum(podset.size for podset in podsets), "pod")
         yield f"With it go {wording.listed(names)}, and so {pods}."
-        yield from (Lost(fleet.key, fleet.size, fleet.size) for fleet in fleets)
+        yield from (Lost(podset.key, podset.size, podset.size) for podset in podsets)
 
 
 @sight.cached
-def _by_owner(change: ChangeSet, namespace: str) -> Mapping[Key, list[Fleet]]:
+def _by_owner(change: ChangeSet, namespace: str) -> Mapping[Key, list[PodSet]]:
     """Each workload under itself, and under each of its owners."""
-    found: dict[Key, list[Fleet]] = {}
-    for fleet in change.fleets(namespace):
-        for key in owners.keys(change.live, fleet.workload) if fleet.workload else ():
-            found.setdefault(key, []).append(fleet)
+    found: dict[Key, list[PodSet]] = {}
+    for podset in change.podsets(namespace):
+        for key in owners.keys(change.live, podset.workload) if podset.workload else ():
+            found.setdefault(key, []).append(podset)
     return found
 
 

@@ -71,7 +71,7 @@ def _of_daemon_set(
 ) -> Iterator[Answer]:
     """The pods that are lost because the new template cannot be placed on their nodes."""
     old, new = (podspecs.template(obj)["spec"] for obj in (before, after))
-    if placement.is_as_free(old, new) or not (fleet := change.fleet(item)).size:
+    if placement.is_as_free(old, new) or not (podset := change.podset(item)).size:
         return
     nodes = {objects.name(node): node for node in change.after("Node", None)}
     pods = owners.pods(change.live, before)
@@ -79,11 +79,11 @@ def _of_daemon_set(
     homes = (nodes.get(objects.dig(pod, "spec", "nodeName")) for pod in pods)
     if left := sorted(objects.name(node) for node in homes if node and not suits(node, new)):
         yield Code.PODS_DELETED(
-            f"Its pods no longer fit {wording.listed(left)}, so {len(left)} of {fleet.size} are "
+            f"Its pods no longer fit {wording.listed(left)}, so {len(left)} of {podset.size} are "
             "deleted and not replaced.",
             "If that is not meant, keep the live tolerations, node selector and affinity.",
         )
-        yield Lost(item.key, len(left), fleet.size)
+        yield Lost(item.key, len(left), podset.size)
 
 
 RULE = Rule(

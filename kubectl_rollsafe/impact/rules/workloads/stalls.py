@@ -7,7 +7,7 @@ from kubectl_rollsafe.errors import InputError, UndecidedError
 from kubectl_rollsafe.impact import wording
 from kubectl_rollsafe.impact.changeset import ChangeSet
 from kubectl_rollsafe.impact.findings import Code, Finding
-from kubectl_rollsafe.impact.fleets import Fleet
+from kubectl_rollsafe.impact.podsets import PodSet
 from kubectl_rollsafe.impact.results import Evidence, Item
 from kubectl_rollsafe.impact.rules.admission import refusals
 from kubectl_rollsafe.impact.rules.rule import Answer, Rule
@@ -38,9 +38,9 @@ _PROBES = ("startupProbe", "readinessProbe", "livenessProbe")
 
 def _check(change: ChangeSet, item: Item) -> Iterator[Answer]:
     after = item.timeline.after
-    if not (after and podspecs.template_path(after) and (fleet := change.fleet(item)).is_renewed):
+    if not (after and podspecs.template_path(after) and (podset := change.podset(item)).is_renewed):
         return
-    old, new = (each.get("spec") or {} for each in (fleet.former, fleet.template or {}))
+    old, new = (each.get("spec") or {} for each in (podset.former, podset.template or {}))
     if roll := availability.roll_of(item):
         is_ordered = objects.dig(after, "spec", "podManagementPolicy") == "OrderedReady"
         if is_ordered and roll.ready < roll.total and not kinds.is_on_delete(after):
@@ -52,11 +52,11 @@ def _check(change: ChangeSet, item: Item) -> Iterator[Answer]:
         yield Code.ROLLOUT_MAY_STALL(f"In its new pods, {fault}.", "Correct the pod template.")
     if old and new:
         with suppress(InputError):
-            yield from _of_nodes(change, fleet, old, new)
-            yield from _of_surge(change, fleet) if pace.waits_for_new_pods(after) else ()
+            yield from _of_nodes(change, podset, old, new)
+            yield from _of_surge(change, podset) if pace.waits_for_new_pods(after) else ()
     # A rehearsal's report may leave out what the operator makes.
     if item.evidence != Evidence.REHEARSAL:
-        yield from _of_needs(change, item, fleet)
+        yield from _of_needs(change, item, podset)
 
 
 def _faults(spec: Object) -> Iterator[str]:
@@ -74,9 +74,9 @@ def _faults(spec: Object) -> Iterator[str]:
             yield f"{name} must not run as root, and has the user 0"
 
 
-def _of_needs(change: ChangeSet, item: Item, fleet: Fleet) -> Iterator[Finding]:
+def _of_needs(change: ChangeSet, item: Item, podset: PodSet) -> Iterator[Finding]:
     old, new = (
-        set(needs.of(each or {}, item.key.namespace)) for each in (fleet.former, fleet.template)
+        set(needs.of(each or {}, item.key.namespace)) for each in (podset.former, podset.template)
     )
     # Admission has looked up what it refuses a pod for.
     asked = (
@@ -119,8 +119,8 @@ def _issued(change: ChangeSet) -> set[Key]:
     return {each.secret for written in alone for each in certmanager.certificates(written, {})}
 
 
-def _of_nodes(change: ChangeSet, fleet: Fleet, old: Object, new: Object) -> Iterator[Finding]:
-    moves = fleet.key.kind != "DaemonSet" and not placement.is_as_free(old, new)
+def _of_nodes(change: ChangeSet, podset: PodSet, old: Object, new: Object) -> Iterator[Finding]:
+    moves = podset.key.kind != "DaemonSet" and not placement.is_as_free(old, new)
     if not (moves or podresources.grows(old, new, "requests")):
         return
     nodes = _nodes_for(change, new)
@@ -132,27 +132,27 @@ def _of_nodes(change: ChangeSet, fleet: Fleet, old: Object, new: Object) -> Iter
     wanted = podresources.total(new, "requests")
     lacks = [placement.shortage(node, wanted) for node in nodes]
     # A DaemonSet needs room on each of its nodes.
-    if lacks and (any if fleet.key.kind == "DaemonSet" else all)(lacks):
-        which = "Not every node" if fleet.key.kind == "DaemonSet" else "No node"
+    if lacks and (any if podset.key.kind == "DaemonSet" else all)(lacks):
+        which = "Not every node" if podset.key.kind == "DaemonSet" else "No node"
         yield Code.ROLLOUT_MAY_STALL(
             f"{which} has as much {next(filter(None, lacks))} as a new pod requests.",
             "Lower the request, unless larger nodes are to come.",
         )
 
 
-def _of_surge(change: ChangeSet, fleet: Fleet) -> Iterator[Finding]:
+def _of_surge(change: ChangeSet, podset: PodSet) -> Iterator[Finding]:
     """A finding if a Deployment's new pod cannot start beside the old one that waits for it."""
-    old, new = fleet.former, fleet.template or {}
+    old, new = podset.former, podset.template or {}
     if placement.cannot_share_a_node(old, new):
         nodes = set(map(objects.name, _nodes_for(change, new["spec"])))
-        if nodes and nodes <= {pod["spec"].get("nodeName") for pod in fleet.seen}:
+        if nodes and nodes <= {pod["spec"].get("nodeName") for pod in podset.seen}:
             yield Code.ROLLOUT_MAY_STALL(
                 "A new pod cannot share a node with an old one, and no other node fits it. "
                 "The old pods wait for the new one.",
                 "Allow maxUnavailable: 1, or add a node.",
             )
     for name in sorted({*podspecs.claims(old["spec"])} & {*podspecs.claims(new["spec"])}):
-        claim = change.final(Key("", needs.CLAIM, fleet.key.namespace, name))
+        claim = change.final(Key("", needs.CLAIM, podset.key.namespace, name))
         modes = objects.dig(claim, "spec", "accessModes") or ()
         if not (modes and all(mode.startswith("ReadWriteOnce") for mode in modes)):
             continue

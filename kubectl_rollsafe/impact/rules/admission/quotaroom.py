@@ -11,8 +11,8 @@ from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple
 
-from kubectl_rollsafe.impact.case import Trial
-from kubectl_rollsafe.impact.fleets import Fleet
+from kubectl_rollsafe.impact.case import PodDryRun
+from kubectl_rollsafe.impact.podsets import PodSet
 from kubectl_rollsafe.impact.results import Item
 from kubectl_rollsafe.impact.rules.admission.limits import Limits
 from kubectl_rollsafe.impact.verdicts import ROLLED, Outcome
@@ -28,9 +28,9 @@ _MOST_PODS = 150_000
 _EXCEEDED = re.compile(r"exceeded quota: \S+, requested: (\S+),")
 
 
-def excess(trial: Trial) -> Amounts:
+def excess(dry_run: PodDryRun) -> Amounts:
     """What a refused pod asks of the limits that have no room for it. Quotas are checked last."""
-    said = _EXCEEDED.search(trial.refusal)
+    said = _EXCEEDED.search(dry_run.refusal)
     return quantity.amounts(dict(re.findall("([^,=]+)=([^,]+)", said[1] if said else "")))
 
 
@@ -64,11 +64,11 @@ class _Roll:
         )
 
 
-class Room:
+class QuotaRoom:
     """Plays the writes to a namespace's workloads under one state of its rules."""
 
-    def __init__(self, rules: Limits, trials: Mapping[Key, Trial]) -> None:
-        self.rules, self._change, self._trials = rules, rules.change, trials
+    def __init__(self, rules: Limits, dry_runs: Mapping[Key, PodDryRun]) -> None:
+        self.rules, self._change, self._dry_runs = rules, rules.change, dry_runs
         self._hard = {
             (objects.name(quota), name): amount
             for quota in rules.quotas
@@ -77,11 +77,11 @@ class Room:
         self._used = self._in_use()
         self._stuck = self._played() if self._hard else {}
 
-    def shortage(self, fleet: Fleet) -> Shortage | None:
+    def shortage(self, podset: PodSet) -> Shortage | None:
         """What stops its roll. If it does not roll, what keeps a deleted pod from coming back."""
-        if not self._hard or fleet.key in self._rolled or not (fleet.size and fleet.template):
-            return self._stuck.get(fleet.key)
-        freed, new = self._running(fleet)[0], self._next(fleet)
+        if not self._hard or podset.key in self._rolled or not (podset.size and podset.template):
+            return self._stuck.get(podset.key)
+        freed, new = self._running(podset)[0], self._next(podset)
         return self._lack(new, freed)
 
     def _played(self) -> dict[Key, Shortage]:
@@ -133,16 +133,16 @@ class Room:
 
     def _rolls(self) -> Iterator[_Roll]:
         for item in self._written:
-            fleet = self._change.fleet(item)
+            podset = self._change.podset(item)
             row = kinds.WORKLOADS.get(item.key.group_kind)
             # A custom kind may run its pods through another workload, which counts them.
-            if row.is_task if row else not fleet.seen:
+            if row.is_task if row else not podset.seen:
                 continue
-            now, wanted = self._running(fleet), min(fleet.final_size, _MOST_PODS)
+            now, wanted = self._running(podset), min(podset.final_size, _MOST_PODS)
             whole = min(len(now), wanted)
             kept = max(whole - _replaced(item, whole), 0)
             floor = _floor(item, wanted, whole)
-            new = self._next(fleet) if wanted else {}
+            new = self._next(podset) if wanted else {}
             yield _Roll(item.key, now[kept:], new, wanted - kept, len(now), floor, whole)
 
     def _in_use(self) -> Load:
@@ -155,24 +155,24 @@ class Room:
                     used = quantity.amounts(objects.dig(live, "status", "used"))
                     counted |= {(objects.name(quota), name): used[name] for name in used}
         summed = {limit: Fraction() for limit in self._hard if limit not in counted}
-        for fleet in self._change.fleets(self.rules.namespace) if summed else ():
-            for load in self._running(fleet):
+        for podset in self._change.podsets(self.rules.namespace) if summed else ():
+            for load in self._running(podset):
                 for limit in summed.keys() & load.keys():
                     summed[limit] += load[limit]
         return counted | summed
 
-    def _running(self, fleet: Fleet) -> list[Load]:
+    def _running(self, podset: PodSet) -> list[Load]:
         """What each of its pods takes now. Its template stands for those that were not seen."""
-        seen = [self._charge(limitranges.defaulted((), pod["spec"])) for pod in fleet.seen]
-        if (unseen := min(fleet.size, _MOST_PODS) - len(seen)) <= 0:
+        seen = [self._charge(limitranges.defaulted((), pod["spec"])) for pod in podset.seen]
+        if (unseen := min(podset.size, _MOST_PODS) - len(seen)) <= 0:
             return seen
-        spec = limitranges.defaulted(self.rules.current.ranges, fleet.former.get("spec") or {})
+        spec = limitranges.defaulted(self.rules.current.ranges, podset.former.get("spec") or {})
         return seen + [self._charge(spec)] * unseen
 
-    def _next(self, fleet: Fleet) -> Load:
-        trial = self._trials.get(fleet.key, Trial())
-        found = self._charge(self.rules.next_spec(fleet, trial))
-        said = excess(trial) if self.rules.keeps_ranges else {}
+    def _next(self, podset: PodSet) -> Load:
+        dry_run = self._dry_runs.get(podset.key, PodDryRun())
+        found = self._charge(self.rules.next_spec(podset, dry_run))
+        said = excess(dry_run) if self.rules.keeps_ranges else {}
         return {(quota, name): said.get(name, amount) for (quota, name), amount in found.items()}
 
     def _charge(self, spec: Object) -> Load:

@@ -12,7 +12,7 @@ from kubectl_rollsafe.kube.reader import Reader
 from kubectl_rollsafe.kube.server import storage
 
 
-class Fleet:
+class PodSet:
     """`workload` is the live object, or None for a new one. Its pods are read when needed."""
 
     def __init__(
