@@ -209,15 +209,15 @@ def _beside_causes(item: Item) -> list[Cause]:
 def _pace(roll: Availability, *, scales: bool) -> str:
     if not roll.steps:
         return "No pod stops until someone deletes it."
-    down, waves = roll.desired - roll.lowest, f", in {roll.steps} waves" if roll.steps > 1 else ""
+    down, steps = roll.desired - roll.lowest, f", in {roll.steps} steps" if roll.steps > 1 else ""
     if roll.lowest == 0 and not scales:
         return "Its only ready pod stops." if down == 1 else f"Pods: all {down} stop together."
     if down == 0 and roll.desired == 1:
         return "Its pod stays up until the new one is ready."
     if down == 0:
-        return f"Pods: new ones come first{waves}, so {roll.lowest} of {roll.desired} stay up."
+        return f"Pods: new ones come first{steps}, so {roll.lowest} of {roll.desired} stay up."
     pace = "" if scales else "one at a time, " if down == 1 else f"{down} at a time, "
-    return f"Pods: {pace}{roll.lowest} of {roll.desired} stay up{waves}."
+    return f"Pods: {pace}{roll.lowest} of {roll.desired} stay up{steps}."
 
 
 def _advice(item: Item) -> str | None:

@@ -45,7 +45,7 @@ def _body(page: Page, room: int) -> list[str]:
     last = _within(last, room := room - sum(map(len, blocks)))
     sections = [*_within(first, room - sum(map(len, last))), *last]
     if cut := len(page.rows) - len(rows) + len(page.sections) - len(sections):
-        sections.append(f"{cut} more rows and details do not fit here. The JSON report has them.")
+        sections.append(f"Rows and details that do not fit here: {cut}. The JSON report has them.")
     return [*blocks, *sections]
 
 

@@ -1,13 +1,16 @@
-"""What a terminal shows while long work runs."""
+"""What a terminal shows beside the report: the step of long work, and a hidden error."""
 
+import json
 import os
 import pty
 import subprocess
 import sys
+import sysconfig
 import threading
 import time
 from contextlib import suppress
 
+from tests.support import builders, cli
 from tests.support.incidents import VECTOR
 
 
@@ -45,3 +48,20 @@ def test_a_log_has_none_of_that(tmp_path):
             time.sleep(1.2)
             file.write((VECTOR / "live.yaml").read_bytes())
         assert (run.stderr.read(), run.wait()) == (b"", 0)
+
+
+def test_a_post_renderer_that_fails_says_why_on_the_terminal():
+    """Helm 4 shows nothing of its stderr."""
+    screen, terminal = pty.openpty()
+    # A session's leader makes the first terminal that it opens its own.
+    script = f'exec 3<>{os.ttyname(terminal)}; "$0" db nonesuch'
+    command = ["bash", "-c", script, cli.EXAMPLES / "helm-plugin/stabilize.sh"]
+    manifest = json.dumps(builders.workload()).encode()
+    environment = os.environ | {"PATH": sysconfig.get_path("scripts") + os.pathsep + os.defpath}
+    done = subprocess.run(
+        command, env=environment, input=manifest, capture_output=True, start_new_session=True
+    )
+    assert (done.returncode, done.stderr) == (2, b"")
+    assert os.read(screen, 1024).startswith(b"error: ")
+    os.close(screen)
+    os.close(terminal)

@@ -1,9 +1,6 @@
 """Stabilized manifests, really applied: by kubectl, and by Helm through its post-renderer."""
 
 import json
-import os
-import pty
-import subprocess
 
 import pytest
 
@@ -151,19 +148,3 @@ def test_ydb_hosts(plane, namespace, tmp_path):
                 manifests.load_yaml(one["data"]["config.yaml"], "")[0] for one in (obj, running)
             )
             assert next(files)["hosts"] == next(files)["hosts"]
-
-
-def test_a_post_renderer_that_fails_says_why_on_the_terminal(plane):
-    """Helm 4 shows nothing of its stderr."""
-    screen, terminal = pty.openpty()
-    # A session's leader makes the first terminal that it opens its own.
-    script = f'exec 3<>{os.ttyname(terminal)}; "$0" db nonesuch'
-    command = ["bash", "-c", script, PLUGIN / "stabilize.sh"]
-    manifest = json.dumps(builders.workload()).encode()
-    done = subprocess.run(
-        command, env=plane.env, input=manifest, capture_output=True, start_new_session=True
-    )
-    assert (done.returncode, done.stderr) == (2, b"")
-    assert b"nonesuch" in os.read(screen, 1024)
-    os.close(screen)
-    os.close(terminal)

@@ -12,7 +12,7 @@ from kubectl_rollsafe.kube.objects import Object
 class Availability:
     """How a roll goes, in the terms of a report's `availability`."""
 
-    # The ready pods before the roll, the fewest during it, and the waves that it takes.
+    # The ready pods before the roll, the fewest during it, and the steps that it takes.
     desired: int
     lowest: int
     steps: int
