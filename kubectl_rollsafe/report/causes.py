@@ -121,19 +121,17 @@ def _undescribed(schema: Any) -> Any:
 
 
 def _edits(before: Any, after: Any, reason: Reason) -> list[tuple[Any, Any]]:
-    """For a list of words, such as `args`, only the runs that differ. Else the two values."""
-    sides = [side for side in (before, after) if isinstance(side, list)]
-    words = [word for side in sides for word in side]
-    is_short = len(sides) == 2 and len(words) <= _LONGEST_LIST
-    if not is_short or reason == Reason.REORDERED or not all(isinstance(w, str) for w in words):
+    """The old and new value of each run that differs in a list, or else the two whole values."""
+    are_lists = isinstance(before, list) and isinstance(after, list) and reason != Reason.REORDERED
+    if not are_lists or len(before) + len(after) > _LONGEST_LIST:
         return [(before, after)]
+    old, new = ([text(entry) for entry in side] for side in (before, after))
     found = []
-    for edit, a, b, c, d in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
+    for edit, a, b, c, d in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
         # A flag's value is shown with its flag.
-        is_value = edit == "replace" and a and before[a - 1][:1] == "-" != before[a][:1]
-        runs = before[a - bool(is_value) : b], after[c - bool(is_value) : d]
-        old, new = (" ".join(map(text, run)) or None for run in runs)
-        found += [(old, new)] if edit != "equal" else []
+        flag = bool(edit == "replace" and a and old[a - 1][0] == "-" != old[a][0])
+        runs = " ".join(old[a - flag : b]) or None, " ".join(new[c - flag : d]) or None
+        found += [runs] if runs[0] != runs[1] else []
     return found or [(before, after)]
 
 
