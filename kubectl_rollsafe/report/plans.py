@@ -22,7 +22,8 @@ def script(plan: Plan, report: Report) -> str:
     resources = (
         (number, hold.key.namespace, _typed(hold.key), _json(hold.patch), _json(hold.release))
         for number, wave in enumerate(plan.waves, 1)
-        for hold in wave
+        for whole in wave
+        for hold in whole.parts
     )
     operators = ((k.namespace, _typed(k), " ".join(each)) for k, each in plan.operators.items())
     rehearsed: dict[str, list[str]] = {}

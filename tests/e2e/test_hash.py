@@ -121,7 +121,7 @@ STRIMZI_PAUSED = ("metadata", "annotations", "strimzi.io/pause-reconciliation")
 def test_a_pause_command_runs_in_a_shell(plane, namespace, profile, kinds, path, value):
     """The command is that of the last kind, and pauses the first."""
     found = catalog.builtin()[profile]
-    group = next(iter(found.pause)).partition(".")[2]
+    group = next(iter(found.holds)).partition(".")[2]
     for kind in kinds:
         plane.install_crd(definition(group, kind))
         metadata = {"name": kind.lower(), "labels": {"strimzi.io/cluster": "kafka"}}

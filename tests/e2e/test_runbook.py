@@ -176,7 +176,7 @@ def test_the_roles_allow_no_more_than_they_say(plane, namespace, tmp_path, kubec
     label = ("label", "--overwrite", "deployment/web", "a=b")
     status = (
         "patch",
-        "widget/web",
+        f"widget.{widget_operator.GROUP}/web",
         "--subresource=status",
         "--type=merge",
         '-p={"status":{"a":1}}',

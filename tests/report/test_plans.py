@@ -24,7 +24,7 @@ echo found
 def test_nothing_from_an_object_runs(tmp_path, text):
     metadata = {"name": text, "namespace": text, "annotations": {"held": text}}
     resource = {"apiVersion": "example.com/v1", "kind": "Database", "metadata": metadata}
-    hold = Hold(resource, {"metadata": {"annotations": {"held": "yes"}}}, frozenset(), frozenset())
+    hold = Hold(resource, {"metadata": {"annotations": {"held": "yes"}}})
     plan = Plan(text, "", {hold.key: [text]}, [[hold]], {}, [], [text])
     (tmp_path / "plan.sh").write_text(plans.script(plan, Report("Rehearsal", "", ())))
     (tmp_path / "kubectl").write_text(KUBECTL)

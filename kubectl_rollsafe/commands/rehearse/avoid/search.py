@@ -156,7 +156,7 @@ def _compared(held: frozenset[Setting], given: Report, report: Report) -> Trial:
 
 def _is_worse(item: Item, given: Item | None) -> bool:
     def harm(each: Item | None) -> set[str]:
-        errors = (f.code for f in (each.findings if each else ()) if f.severity == Severity.ERROR)
+        errors = [f.code for f in (each.findings if each else ()) if f.severity == Severity.ERROR]
         is_harmless = each is None or each.is_operator or each.verdict.is_harmless
         return {*errors, *([] if is_harmless or each is None else [str(each.outcome)])}
 

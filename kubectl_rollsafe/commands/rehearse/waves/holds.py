@@ -1,6 +1,6 @@
 """The resources that would roll, each with the patch that keeps the operator off it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from kubectl_rollsafe.commands.rehearse.items import Items
@@ -19,9 +19,16 @@ class Hold:
 
     resource: Object
     patch: Object
-    workloads: frozenset[Key]
+    workloads: frozenset[Key] = frozenset()
     # Those of them that are known to restart. The others may.
-    rolling: frozenset[Key]
+    rolling: frozenset[Key] = frozenset()
+    # Resources that it owns, and that have a controller and a hold of their own.
+    inner: tuple["Hold", ...] = ()
+
+    @property
+    def parts(self) -> tuple["Hold", ...]:
+        """Itself and the inner ones. It comes first, or its controller would undo their holds."""
+        return self, *self.inner
 
     @property
     def key(self) -> Key:
@@ -61,29 +68,32 @@ def needed(found: Items, judged: Sequence[Item]) -> list[Hold]:
         if (patch := profile.holds.get(str(key.group_kind)))
     }
     under: dict[Key, list[Item]] = {}
+    inner: dict[Key, dict[Key, Hold]] = {}
     for key in sorted(found.subjects.asked):
-        for resource in _resources(found, key, patches):
-            under.setdefault(resource, []).append(items[key])
+        if chain := _resources(found, key, patches):
+            under.setdefault(chain[0], []).append(items[key])
+            below = {each: Hold(start[each], patches[each]) for each in chain[1:]}
+            inner.setdefault(chain[0], {}).update(below)
     return [
         Hold(
             start[key],
             patches[key],
             frozenset(item.key for item in own),
             frozenset(item.key for item in own if item.restarts),
+            tuple(inner[key].values()),
         )
         for key, own in sorted(under.items())
         if any(item.restarts or item.outcome == Outcome.UNKNOWN for item in own)
     ]
 
 
-def _resources(found: Items, workload: Key, holdable: dict[Key, Object]) -> Iterator[Key]:
-    """Its nearest owner that has a hold, or else the one such resource that its labels name."""
+def _resources(found: Items, workload: Key, holdable: dict[Key, Object]) -> list[Key]:
+    """Its owners with a hold, outermost first, or else the one resource that its labels name."""
     start = found.recording.start
     obj = start.index[workload]
     if above := [key for key in owners.keys(start, obj) if key in holdable]:
-        yield above[0]
-        return
+        return above[::-1]
     names = {workload.name, *objects.labels(obj).values()}
     names.update(objects.labels(podspecs.template(obj)).values())
     named = [key for key in holdable if key.namespace == workload.namespace and key.name in names]
-    yield from named if len(named) == 1 else ()
+    return named if len(named) == 1 else []

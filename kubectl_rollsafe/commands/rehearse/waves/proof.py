@@ -65,9 +65,9 @@ class Proof:
             steps = self._steps(sandbox, recording, release)
             steps.upgrade({}, settle=min(options.settle, _START_SETTLE))
             drifted = _moved(steps)
-            saved = steps.edit({hold.key: hold.patch for hold in self.holds})
+            saved = steps.edit({part.key: part.patch for part in _parts(self.holds)})
             moved, end = _moved(steps) - drifted, steps.recording.end.index
-        for hold in self.holds:
+        for hold in _parts(self.holds):
             if status := saved[hold.key].refusal:
                 refused = refusals.of_status(steps.recording, hold.key, status)
                 yield hold.key, f"the API server refuses it: {refused.message if refused else ''}"
@@ -95,7 +95,7 @@ class Proof:
             for hold in {h.key.group_kind: h for h in self.holds[::-1] if h.rolling}.values():
                 self.progress(f"releasing {hold.key}, to see that only its pods roll")
                 left.remove(hold)
-                steps.edit({hold.key: hold.release})
+                steps.edit({part.key: part.release for part in hold.parts})
                 for key, _ in self._broken(steps, left):
                     yield key, f"the operator goes on with it as soon as {hold.key} is released"
                 if not (_moved(steps) & hold.rolling or self._is_stalled(steps, hold)):
@@ -103,7 +103,7 @@ class Proof:
 
     def _broken(self, steps: Steps, holds: Sequence[Hold]) -> Failures:
         moved, end = _moved(steps), steps.recording.end.index
-        for hold in holds:
+        for hold in _parts(holds):
             if not hold.is_set(end.get(hold.key)):
                 yield (
                     hold.key,
@@ -135,6 +135,10 @@ class Proof:
     def _steps(self, sandbox: Worker, recording: Recording, release: Release) -> Steps:
         options = replace(self.options, release=release)
         return Steps(sandbox, recording, release, options, lambda _: None)
+
+
+def _parts(holds: Sequence[Hold]) -> list[Hold]:
+    return [part for hold in holds for part in hold.parts]
 
 
 def _moved(steps: Steps) -> frozenset[Key]:
