@@ -9,12 +9,19 @@ RUNTIME := .venv/installed-runtime
 DIST := .venv/installed-dist
 DEV := .venv/installed-dev
 
-.PHONY: test lint demo docs bench dist image conformance differential patchcheck typetable clean
+.PHONY: test quick test-node lint demo docs bench dist image conformance differential patchcheck typetable clean
 
 test: lint
 	$(BIN)/python -m tests.support.tools
 	@# Most tests wait for a control plane, so there are more processes than cores.
 	$(BIN)/pytest --numprocesses 4 --dist worksteal
+
+quick: $(DEV)
+	$(BIN)/pytest -m 'not slow' --numprocesses auto --dist worksteal --quiet
+
+# Needs root, and cgroup v1.
+test-node: $(DEV)
+	$(BIN)/pytest tests/node
 
 lint: $(DEV)
 	$(BIN)/ruff check .

@@ -13,6 +13,17 @@ from kubectl_rollsafe.sandbox import cache
 
 pytest.register_assert_rewrite("tests.support.vectors", "tests.support.reports")
 
+# They need root, and `make test-node` names them.
+collect_ignore = ["node"]
+_PLANES = {"plane", "own_plane", "bare_plane"}
+_SLOW_FOLDERS = {"e2e", "sandbox", "release"}
+
+
+def pytest_itemcollected(item):
+    folder = item.path.relative_to(item.config.rootpath).parts[1]
+    if folder in _SLOW_FOLDERS or _PLANES.intersection(item.fixturenames):
+        item.add_marker("slow")
+
 
 def pytest_configure(config):
     # Under PYTHONDONTWRITEBYTECODE, each of the tests' many processes would compile all this anew.

@@ -13,6 +13,7 @@ def checkout(tmp_path):
     return transcripts.Checkout(tmp_path)
 
 
+@pytest.mark.slow
 def test_every_page_shows_real_output(checkout):
     """One test for all pages, so that a rehearsal which two of them show runs once."""
     assert {ROOT / "README.md", ROOT / "docs" / "walkthrough.md"} <= set(transcripts.PAGES)

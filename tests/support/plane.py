@@ -183,10 +183,10 @@ class Plane:
             wait_for(lambda: self.request("GET", root)[0] == 200, root)
         return name
 
-    def settle(self, namespace):
+    def settle(self, namespace, seconds=90):
         """Waits until the controllers are done and every pod runs."""
         kinds = settling.DONE if self.controllers else ["Pod"]
-        previous, deadline = None, time.monotonic() + 90
+        previous, deadline = None, time.monotonic() + seconds
         while True:
             found = [obj for kind in kinds for obj in self.list(kind, namespace)]
             waiting = [(o["kind"], o["metadata"]["name"]) for o in found if settling.pending(o)]
