@@ -8,7 +8,7 @@ from tests.support import builders, cli
 from tests.support.plane import wait_for
 from tests.support.stage import errors
 
-AT_ONCE, LATER = "within about a minute", "when their containers next start"
+AT_ONCE, LATER = "as the mounted file changes", "when their containers next start"
 # It ends, and so is restarted, once the file /dev/shm/stop exists.
 SCRIPT = "trap exit TERM; until [ -e /dev/shm/stop ]; do sleep 1; done; busybox rm /dev/shm/stop"
 
