@@ -8,7 +8,7 @@ from tests.differential.judge import Result, Verdict
 
 def test_previews_from_files_match_what_the_controllers_do(plane):
     results = runner.run(plane, [cases.generate(seed=1, number=n) for n in range(60)])
-    # Without its pods, nothing shows that a workload's new template replaces none of them.
+    # These have no replicas, as if an Argo Rollout ran them. The file cannot rule that out.
     blind = [r for r in results if r.sparse.outcome == "unknown" and not r.rolls]
     assert [r.case.name for r in blind] == ["case-15", "case-19", "case-55"]
     results = [replace(r, sparse=r.observed) if r in blind else r for r in results]

@@ -56,6 +56,7 @@ def krew():
         if not shutil.which("go"):
             pytest.skip("krew is built from its Go module, and there is no `go` on PATH")
         env = {**os.environ, "GOBIN": str(folder)}
-        subprocess.run(["go", "install", KREW], cwd=folder.parent, env=env, check=True)
+        quickly = "-gcflags=all=-N -l -dwarf=false"
+        subprocess.run(["go", "install", quickly, KREW], cwd=folder.parent, env=env, check=True)
 
     return _once(cache.folder() / "krew" / KREW.partition("@")[2], build) / "krew"

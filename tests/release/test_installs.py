@@ -89,21 +89,16 @@ def test_krew_installs_an_archive_that_needs_no_python(
     check_plugin_in(root / "bin")
 
 
-def pip_installed(requirement, folder):
-    """The scripts of a new virtual environment, which gets only the declared dependencies."""
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
-    pip = [sys.executable, "-m", "pip", "--python", folder / "bin" / "python"]
-    subprocess.run([*pip, "install", "--quiet", "--no-compile", requirement], check=True)
-    return folder / "bin"
-
-
-def test_pip_installs_the_wheel(dist, tmp_path, check_plugin_in):
-    (wheel,) = dist.glob("*.whl")
-    check_plugin_in(pip_installed(wheel, tmp_path / "venv"))
-
-
 @pytest.mark.skipif(not shutil.which("git"), reason="there is no `git` on PATH")
-def test_pip_installs_from_a_git_url(tmp_path, check_plugin_in):
+def test_pip_installs_the_wheel_and_a_git_url(dist, tmp_path, check_plugin_in):
+    """Into a new virtual environment, which gets only the declared dependencies."""
+    scripts, (wheel,) = tmp_path / "venv" / "bin", dist.glob("*.whl")
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", scripts.parent], check=True)
+    pip = [sys.executable, "-m", "pip", "--quiet", "--python", scripts / "python"]
+    subprocess.run([*pip, "install", "--no-compile", wheel], check=True)
+    check_plugin_in(scripts)
+
+    subprocess.run([*pip, "uninstall", "--yes", "kubectl-rollsafe"], check=True)
     # A repository of the work tree as it is, so that .gitignore counts and HEAD does not.
     repository = tmp_path / "repository.git"
     git = ["git", f"--git-dir={repository}", f"--work-tree={cli.ROOT}"]
@@ -115,4 +110,5 @@ def test_pip_installs_from_a_git_url(tmp_path, check_plugin_in):
         [*git, *author, "commit", "--quiet", "--message=All"],
     ):
         subprocess.run(command, cwd=cli.ROOT, env=env, check=True)
-    check_plugin_in(pip_installed(f"git+{repository.as_uri()}", tmp_path / "venv"))
+    subprocess.run([*pip, "install", "--no-compile", f"git+{repository.as_uri()}"], check=True)
+    check_plugin_in(scripts)

@@ -5,6 +5,7 @@ import json
 import sys
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from unittest import mock
 
@@ -13,6 +14,9 @@ from tests.support import schema
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = ROOT / "examples"
+
+# Building the flags would be half the cost of a small run.
+main.application = cache(main.application)
 
 
 @dataclass
