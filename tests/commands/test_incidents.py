@@ -199,7 +199,7 @@ def test_openstack_is_unknown_without_the_owner_that_holds_the_hash(tmp_path):
 
 def test_ydb_loses_hosts_under_running_storage_pods():
     answer = preview(YDB, "desired-broken.yaml")
-    for name, when in ("storage", "within about a minute"), ("database", "now"):
+    for name, when in ("storage", "within a minute or two"), ("database", "now"):
         config = answer.item(f"configmap/{name}")
         assert cli.causes(config) == {'data["config.yaml"].hosts': "removed"}
         assert cli.findings(config)["config-section-lost"] == "error"

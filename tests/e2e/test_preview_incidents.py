@@ -69,6 +69,6 @@ def test_ydb(plane, namespace, tmp_path):
     }
     said = cli.message(broken.item("configmap/storage"), "config-section-lost")
     assert "hosts" in said
-    assert "storage-0, storage-1, storage-2 within about a minute" in said
+    assert "storage-0, storage-1, storage-2 within a minute or two" in said
     assert sum(item["pods"]["replaced"] for item in fixed.items if item["pods"]) == 5
     assert not any("config-section-lost" in cli.findings(item) for item in fixed.items)

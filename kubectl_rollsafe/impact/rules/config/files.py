@@ -21,7 +21,7 @@ from kubectl_rollsafe.operators.watchers import ConfigEdit
 
 _NOW = "now, as they restart"
 _RELOAD = "now, as they reload it"
-_MOUNTED = "within about a minute, as the mounted file changes in the running pods"
+_MOUNTED = "within a minute or two, as the mounted file changes in the running pods"
 _LATER = "when their containers next start"
 
 
