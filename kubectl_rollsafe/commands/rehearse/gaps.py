@@ -76,10 +76,9 @@ class Gaps:
         recording = self._recording
         if recording.loaded.has_controllers or key not in recording.workloads:
             return []
-        reason = "{}, and no kube-controller-manager ran to show what follows"
-        return [Gap(str(key), reason.format(e), self._way_to_programs) for e in self._edits(key)][
-            :1
-        ]
+        edit = next(self._edits(key), None)
+        reason = f"{edit}, and no kube-controller-manager ran to show what follows"
+        return [Gap(str(key), reason, self._way_to_programs)] if edit else []
 
     def of_resource(self, key: Key) -> list[Gap]:
         """A gap if a custom resource changes while workloads under it are not asked about."""
