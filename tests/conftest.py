@@ -16,12 +16,17 @@ pytest.register_assert_rewrite("tests.support.vectors", "tests.support.reports")
 # They need root, and `make test-node` names them.
 collect_ignore = ["node"]
 _PLANES = {"plane", "own_plane", "bare_plane"}
-_SLOW_FOLDERS = {"e2e", "sandbox", "release"}
+# Folders and files that start a sandbox, build a release, or try very many cases.
+_SLOW = {
+    *("e2e", "sandbox", "release"),
+    *("test_seeing_less", "test_save_accept", "test_growth", "test_damaged_templates"),
+    *("test_fixes", "test_like_kubectl", "test_plainyaml", "test_writer", "test_completion"),
+}
 
 
 def pytest_itemcollected(item):
-    folder = item.path.relative_to(item.config.rootpath).parts[1]
-    if folder in _SLOW_FOLDERS or _PLANES.intersection(item.fixturenames):
+    names = item.path.with_suffix("").parts[len(item.config.rootpath.parts) :]
+    if _SLOW.intersection(names) or _PLANES.intersection(item.fixturenames):
         item.add_marker("slow")
 
 
