@@ -21,12 +21,12 @@ from tests.support.plane import definition
 from tests.support.releases import APPS, NEW_IMAGE, make
 
 
-def prepared(folder, cluster, release):
+def prepared(folder, cluster, release, named=("sidecar",)):
     """The operator is a local build, and no other image can be had."""
     home = make("v1", "Namespace", APPS, None)
     live = LocalLive([str(cli.save(folder / "live.json", home, *cluster))])
     documents = manifests.read([str(cli.save(folder / "new.json", *release))])
-    images = ImageSources({"sidecar": str(folder / "absent.tar")}, False, print)
+    images = ImageSources(dict.fromkeys(named, str(folder / "absent.tar")), False, print)
     shipped = plan.Shipped(documents, images, local=["true"], allow_new=True)
     return plan.prepare(live, capture.of(live, None), shipped, PodRuntime(Path(), False))
 
@@ -105,3 +105,9 @@ def test_a_secret_that_the_render_hides_keeps_its_live_values(tmp_path):
     found = prepared(tmp_path, [live], [*releases.release(NEW_IMAGE), masked])
     assert [o["data"] for o in found.installation.stored if o["kind"] == "Secret"] == [live["data"]]
     assert [item.outcome for item in found.items if item.key.kind == "Secret"] == ["unknown"]
+
+
+def test_an_image_for_the_installed_operator_is_not_called_unused(tmp_path):
+    installed, named = releases.release(releases.OLD_IMAGE), (releases.OLD_IMAGE, "typo:1")
+    found = prepared(tmp_path, installed, releases.release(NEW_IMAGE), named)
+    assert "No operator runs the image that --image names: typo:1." in found.notes

@@ -28,7 +28,7 @@ def of(release: Release, cluster: Index, items: Sequence[Item], chosen: Profile 
     shipped = {objects.key(obj): obj for obj in release.installation.stored}
     found = [*_pins(release, shipped, rolling, chosen), *_changed(release, cluster, shipped)]
     running = (cluster[key] for key in release.replaces if key in cluster)
-    old = {name for obj in running for each in _containers(obj) for name in _names(each["image"])}
+    old = {name for obj in running for each in _containers(obj) for name in _names(each)}
     # With its old image in a setting, the operator would put its old program into the pods.
     kept = (s for s in dict.fromkeys(found) if not any(_has(settings.text(s.held), i) for i in old))
     causes = [(item.key, cause) for item in rolling for cause in item.causes]
@@ -100,9 +100,9 @@ def _has(text: str | None, part: str | None) -> bool:
     return bool(text and part and re.search(rf"(?<![\w.]){re.escape(part)}(?![\w.])", text))
 
 
-def _names(image: str) -> list[str]:
-    """What tells the image from others of its repository, whichever registry it comes from."""
-    tagged, _, digest = image.rpartition("/")[2].partition("@")
+def _names(container: Object) -> list[str]:
+    """What tells its image from others of its repository, whichever registry it comes from."""
+    tagged, _, digest = container.get("image", "").rpartition("/")[2].partition("@")
     return [digest, tagged] if ":" in tagged or not digest else [digest]
 
 

@@ -142,6 +142,7 @@ def prepare(live: Live, source: Snapshot, shipped: Shipped, runtime: PodRuntime)
     defined = {resources.from_crd(o).group_kind for k, o in release.items() if k.group_kind == CRD}
     reported = {kind for key in running for kind in operators.own_kinds(release[key], everything)}
     mounted = {used for key in running for used in podspecs.config_keys(release[key])}
+    installed = [cluster[key] for key in (*running, *deleted) if key in cluster]
     if bundle:
         # Only now, so that the release is run all the same.
         items = [_refused(item, bundle.refusals.get(item.key)) for item in items]
@@ -152,7 +153,7 @@ def prepare(live: Live, source: Snapshot, shipped: Shipped, runtime: PodRuntime)
         (*unseen, *_idle_admission(running, release, everything)),
         frozenset(defined or reported),
         Installation(list(stored.values()), deleted, workloads, runtime),
-        (*pipeline.notes, *_unused_images(shipped.images, workloads)),
+        (*pipeline.notes, *_unused_images(shipped.images, workloads, installed)),
         frozenset(each.secret for each in wanted if each.trusting or each.secret in mounted),
         pipeline.secret_values,
         shipped=shipped,
@@ -269,7 +270,11 @@ def _runnable(
     ]
 
 
-def _unused_images(sources: ImageSources, workloads: Sequence[OperatorWorkload]) -> Iterator[str]:
-    used = {sources.name_of(i.reference) for each in workloads for i in each.images.values()}
-    if unused := sorted(sources.given.keys() - used):
+def _unused_images(
+    sources: ImageSources, workloads: Sequence[OperatorWorkload], installed: Sequence[Object]
+) -> Iterator[str]:
+    images = [i.reference for each in workloads for i in each.images.values()]
+    specs = (podspecs.template(obj)["spec"] for obj in installed if podspecs.template_path(obj))
+    images += (each.get("image", "") for spec in specs for each in podspecs.containers(spec))
+    if unused := sorted(sources.given.keys() - set(map(sources.name_of, images))):
         yield f"No operator runs the image that --image names: {wording.listed(unused)}."

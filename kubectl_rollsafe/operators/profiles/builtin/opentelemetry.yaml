@@ -11,6 +11,7 @@ match:
   - owner: OpAMPBridge.opentelemetry.io
 holds:
   OpenTelemetryCollector.opentelemetry.io: {spec: {managementState: unmanaged}}
+  TargetAllocator.opentelemetry.io: {spec: {managementState: unmanaged}}
 pins:
   --collector-image: .*/opentelemetry-collector[-a-z0-9]*[:@].*
   --target-allocator-image: .*/target-allocator[:@].*
