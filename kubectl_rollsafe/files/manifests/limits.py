@@ -1,4 +1,4 @@
-"""How much input is accepted. docs/input.md states these numbers."""
+"""How much input is accepted. docs/commands.md states these numbers."""
 
 FILE_BYTES = 512 << 20
 
