@@ -64,11 +64,15 @@ def place(pod: Object) -> tuple[str, ...]:
     return (objects.namespace(pod), owner.get("kind", ""), owner.get("name", ""))
 
 
+def role(pod: Object) -> tuple[str, ...]:
+    """A value that is equal for the pods of one owner that run the same program."""
+    containers = objects.dig(pod, "spec", "containers") or [{}]
+    return (*place(pod), containers[0].get("name", ""))
+
+
 def _could_replace(new: Object, old: Object) -> bool:
-    if objects.key(new) == objects.key(old):
-        return True
-    same_stem = _stem(new) == _stem(old)
-    return place(new) == place(old) and same_stem and _first_container(new) == _first_container(old)
+    is_alike = role(new) == role(old) and _stem(new) == _stem(old)
+    return is_alike or objects.key(new) == objects.key(old)
 
 
 def _resemblance(one: Object, other: Object) -> tuple[bool, int]:
@@ -78,7 +82,3 @@ def _resemblance(one: Object, other: Object) -> tuple[bool, int]:
 
 def _stem(pod: Object) -> str:
     return objects.dig(pod, "metadata", "generateName") or objects.name(pod).rpartition("-")[0]
-
-
-def _first_container(pod: Object) -> str | None:
-    return next((c.get("name") for c in objects.dig(pod, "spec", "containers") or ()), None)

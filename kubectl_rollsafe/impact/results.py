@@ -219,6 +219,12 @@ class Item:
         return bool(is_known) and self.outcome not in (Outcome.NONE, Outcome.REJECTED)
 
     @property
+    def changes_only_metadata(self) -> bool:
+        """Whether it stays as it is, but for its own labels, annotations and the like."""
+        is_marked = all(cause.path[:1] == ("metadata",) for cause in self.causes)
+        return self.outcome == Outcome.NONE or (self.outcome == Outcome.IN_PLACE and is_marked)
+
+    @property
     def renewed(self) -> Object | None:
         """A built-in workload as it will be, if it gets new pods."""
         after = self.timeline.after if self.outcome in (*ROLLED, Outcome.DEFERRED) else None

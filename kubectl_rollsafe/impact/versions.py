@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from kubectl_rollsafe.impact.results import Item, Report, Upgraded
-from kubectl_rollsafe.kube import objects, podspecs
+from kubectl_rollsafe.kube import imagenames, objects, podspecs
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.operators import helm
 
@@ -64,6 +64,6 @@ def _tags(workload: Object | None) -> dict[str, str]:
     listed = containers if isinstance(containers, list) else ()
     found = {}
     for container in (each for each in listed if isinstance(each, dict)):
-        name, _, digest = str(container.get("image")).rpartition("/")[2].partition("@")
-        found[str(container.get("name"))] = name.partition(":")[2] or digest[:19] or "latest"
+        image = imagenames.parse(str(container.get("image")))
+        found[str(container.get("name"))] = image.tag or image.digest[:19] or "latest"
     return found

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Set
 from itertools import product
 from typing import NamedTuple
 
-from kubectl_rollsafe.kube import objects, podspecs, selectors
+from kubectl_rollsafe.kube import kinds, objects, podspecs, resources, selectors
 from kubectl_rollsafe.kube.objects import Key, Object
 
 GROUP = "rbac.authorization.k8s.io"
@@ -157,6 +157,14 @@ def allows(rules: Collection[Object], verbs: Collection[str], group: str, resour
     )
 
 
+def writes_workloads(rules: Collection[Object]) -> bool:
+    """Whether the rules allow a write to a workload, or to make or delete a pod."""
+    # Many databases label their own pods, so patching those says nothing.
+    return allows(rules, ("create", "delete"), "", "pods") or any(
+        allows(rules, WRITES, "apps", resources.guess_plural(kind)) for kind in kinds.ROLLING
+    )
+
+
 def rights(rules: Iterable[Object], namespace: str = "") -> Iterator[Right]:
     """What the rules allow, if they are bound in a namespace, or with "" in all."""
     for rule in rules:
@@ -180,9 +188,9 @@ def lacking(wanted: Set[Right], held: Set[Right]) -> set[Right]:
             fitting = (each for each in prefixes if resource.startswith(each.resource[:-1]))
             return Right("*", "/", resource) in held or any(e.verb in ("*", verb) for e in fitting)
         _, slash, below = resource.partition("/")
-        kinds = (resource, "*", *([f"*/{below}"] if slash else []))
+        covering = (resource, "*", *([f"*/{below}"] if slash else []))
         return not held.isdisjoint(
-            product((verb, "*"), (group, "*"), kinds, (name, ""), (namespace, ""))
+            product((verb, "*"), (group, "*"), covering, (name, ""), (namespace, ""))
         )
 
     return {right for right in wanted - held if not is_held(right)}

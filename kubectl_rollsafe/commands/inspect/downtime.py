@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Sequence
 
+from kubectl_rollsafe.cluster import podowners
 from kubectl_rollsafe.impact import hazards
 from kubectl_rollsafe.impact.results import Item
 from kubectl_rollsafe.kube import objects, owners, podspecs
@@ -27,9 +28,8 @@ def marked(items: Sequence[Item], found: Sequence[Object], picked: Sequence[Obje
 
 def _team(obj: Object) -> Hashable:
     """A value that is equal for the bare pods or StatefulSets that serve together. Else None."""
-    if objects.group_kind(obj) == podspecs.POD and (owner := objects.owner_reference(obj)):
-        main = (objects.dig(obj, "spec", "containers") or [{}])[0].get("name")
-        return objects.namespace(obj), owner.get("kind"), owner.get("name"), main
+    if objects.group_kind(obj) == podspecs.POD and objects.owner_reference(obj):
+        return podowners.role(obj)
     return owners.replica_group(obj)
 
 

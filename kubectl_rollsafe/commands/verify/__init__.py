@@ -4,5 +4,7 @@ run          the whole of it, from a snapshot to a report
 workloads    each workload's timeline, from the two snapshots
 watch        the templates and pods that come and go between the two
 configs      whether ConfigMaps and Secrets are byte-identical
-predictions  the outcome, held against an earlier report
+others       what has gone of every other kind
+expectations the prediction in an earlier report
+awaiting     whether its restarts are over
 """

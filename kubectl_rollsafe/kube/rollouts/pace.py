@@ -37,7 +37,7 @@ class Roll:
         lowest = min(self.ready, max(lowest, self.spared))
         return Availability(self.ready, lowest, math.ceil(self.replaced / max(at_once, 1)))
 
-    def in_waves(self, size: int) -> Availability:
+    def in_steps(self, size: int) -> Availability:
         """The availability if `size` pods stop together, and the next ones wait for those."""
         return self.at(self.ready - self.removed - size, size)
 
@@ -58,7 +58,7 @@ def waits_for_new_pods(workload: Object) -> bool:
 
 def _deployment(deployment: Object, roll: Roll) -> Availability:
     if objects.dig(deployment, "spec", "strategy", "type") == "Recreate":
-        return roll.in_waves(roll.replaced)
+        return roll.in_steps(roll.replaced)
     surge, unavailable = _bounds(deployment)
     return roll.at(kinds.replicas(deployment) - unavailable, surge + unavailable)
 

@@ -4,7 +4,6 @@ fetching     from a reference to an unpacked image in the cache
 crane        registries
 archives     OCI layouts and saved tarballs
 logins       which logins of the pull Secrets are for an image
-references   the parts of an image's name
 platforms    which of an index's images runs here
 imagefiles   layers, and paths that stay inside
 """

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import IO, Any
 
 from kubectl_rollsafe.errors import InputError
-from kubectl_rollsafe.kube import objects
+from kubectl_rollsafe.kube import imagenames, objects
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.sandbox.images import imagefiles, references
+from kubectl_rollsafe.sandbox.images import imagefiles
 from kubectl_rollsafe.sandbox.images.platforms import Wanted
 
 _NAME_ANNOTATIONS = ("io.containerd.image.name", "org.opencontainers.image.ref.name")
@@ -69,9 +69,9 @@ class Archive:
 
         It raises where several could be meant, since a guess might run the old version.
         """
-        repository, tag, digest = references.parse(self._wanted.reference)
+        repository, tag, digest = imagenames.parse(self._wanted.reference)
         tag = tag or ("" if digest else "latest")
-        held = [(references.parse(name), entry) for entry in entries for name in names(entry)]
+        held = [(imagenames.parse(name), entry) for entry in entries for name in names(entry)]
         held = [(name, entry) for name, entry in held if name.tag not in ("", _NO_TAG)]
         same_tag = [(name, entry) for name, entry in held if name.tag == tag]
         found = (

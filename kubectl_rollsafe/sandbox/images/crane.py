@@ -15,9 +15,10 @@ from pathlib import Path
 from typing import IO
 
 from kubectl_rollsafe.errors import SandboxError
+from kubectl_rollsafe.kube import imagenames
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.sandbox import processes
-from kubectl_rollsafe.sandbox.images import imagefiles, logins, references
+from kubectl_rollsafe.sandbox.images import imagefiles, logins
 from kubectl_rollsafe.sandbox.images.platforms import Wanted
 
 _DENIED = re.compile(r"UNAUTHORIZED|DENIED|status code 40[13]|error getting credentials")
@@ -57,12 +58,12 @@ class Crane:
                 with suppress(RefusedError):
                     return f"sha256:{hashlib.sha256(self._read('manifest', name)).hexdigest()}"
             raise
-        if not references.is_digest(digest):
+        if not imagenames.is_digest(digest):
             raise SandboxError(f"{self._program} gave no digest for {name}; replace or remove it")
         return digest
 
     def contents(self, name: str, digest: str, wanted: Wanted) -> imagefiles.Contents:
-        repository = references.parse(name).repository
+        repository = imagenames.parse(name).repository
 
         def described(verb: str, part: str) -> Object:
             return dict(json.loads(self._read(verb, f"{repository}@{part}")))

@@ -15,10 +15,11 @@ from pathlib import Path
 from typing import IO
 
 from kubectl_rollsafe.errors import InputError
+from kubectl_rollsafe.kube import imagenames
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.sandbox import cache, conda, engine, processes
 from kubectl_rollsafe.sandbox.conda import Progress
-from kubectl_rollsafe.sandbox.images import archives, crane, imagefiles, platforms, references
+from kubectl_rollsafe.sandbox.images import archives, crane, imagefiles, platforms
 
 _LIKE_A_PATH = re.compile(r"[./~].*|.*\.(tar|tgz|tar\.gz)|")
 _ROOT, _LAYERS = "root", "layers"
@@ -95,8 +96,8 @@ def fetch(
                 if not cache.is_whole(folder):
                     _keep(archive.contents, folder / form, wanted, progress)
         else:
-            digest = references.parse(name).digest
-            if not (references.is_digest(digest) and cache.is_whole(entry("pulled", digest))):
+            digest = imagenames.parse(name).digest
+            if not (imagenames.is_digest(digest) and cache.is_whole(entry("pulled", digest))):
                 tool = crane.Crane(conda.program("crane", "crane", download, progress), elsewhere)
                 progress(f"looking up {name}")
                 digest = tool.look_up(name, pull_secrets)

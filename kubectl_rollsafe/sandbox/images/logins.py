@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 
-from kubectl_rollsafe.kube import secrets
+from kubectl_rollsafe.kube import imagenames, secrets
 from kubectl_rollsafe.kube.objects import Object
-from kubectl_rollsafe.sandbox.images import references
 
 _PLACE = re.compile(r"(?:https?://)?([^/:]*)(:[^/]*)?(?:/v[12](?=/))?(.*)", re.DOTALL)
 _HUB = "index.docker.io"
@@ -16,7 +15,7 @@ _HUB = "index.docker.io"
 
 def matching(name: str, pull_secrets: Sequence[Object]) -> list[str]:
     """The logins for this image, each as a Docker config of its own, most specific first."""
-    image = references.parse(name)
+    image = imagenames.parse(name)
     path = image.repository.removeprefix("docker.io/").removeprefix(f"{image.host}/")
     host, port, path = _parts(f"{image.host}/{path}")
     key = f"https://{_HUB}/v1/" if image.host == _HUB else image.host

@@ -37,8 +37,9 @@ class StandIns:
         self._starting: list[tuple[str, Mapping[str, str]]] | None = None
         self._has_jobs = False
         self._copied = {objects.uid(obj): obj for obj in copy}
+        # These are no tasks, even with `restartPolicy: Never`.
         self._servers = {
-            _role(obj)
+            podowners.role(obj)
             for obj in copy
             if objects.group_kind(obj) == podspecs.POD and podspecs.is_active(obj)
         }
@@ -113,7 +114,9 @@ class StandIns:
             self._slow.tend(pod)
         elif is_ending or self._may_start(pod):
             self._kubelet.tend(pod, ready=podowners.place(pod) not in self._unready)
-        is_task = pod["spec"]["restartPolicy"] != "Always" and _role(pod) not in self._servers
+        is_task = (
+            pod["spec"]["restartPolicy"] != "Always" and podowners.role(pod) not in self._servers
+        )
         if is_task and not is_copy and objects.dig(pod, "status", "phase") == "Running":
             timer = threading.Timer(_TASK_SECONDS, self._finish, [pod])
             timer.daemon = True
@@ -122,8 +125,3 @@ class StandIns:
     def _finish(self, pod: Object) -> None:
         with suppress(ClusterError):
             self._kubelet.finish(pod)
-
-
-def _role(pod: Object) -> tuple[str, ...]:
-    """What tells a server from a task, where both have `restartPolicy: Never`."""
-    return (*podowners.place(pod), pod["spec"]["containers"][0]["name"])

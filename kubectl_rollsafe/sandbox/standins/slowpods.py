@@ -16,8 +16,7 @@ Group = Hashable
 
 def group_of(pod: Object) -> Group:
     """A key for pods that serve together: a workload's, or an owner's that run one program."""
-    first = pod["spec"]["containers"][0]["name"]
-    return owners.workload_key(pod) or (*podowners.place(pod), first)
+    return owners.workload_key(pod) or podowners.role(pod)
 
 
 class SlowPods:

@@ -11,7 +11,7 @@ from kubectl_rollsafe.commands.rehearse.release.operators import Index
 from kubectl_rollsafe.commands.rehearse.release.plan import Release
 from kubectl_rollsafe.impact import wording
 from kubectl_rollsafe.impact.results import Item
-from kubectl_rollsafe.kube import objects, podspecs
+from kubectl_rollsafe.kube import imagenames, objects, podspecs
 from kubectl_rollsafe.kube.causes import Cause
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.operators.profiles import catalog
@@ -102,8 +102,10 @@ def _has(text: str | None, part: str | None) -> bool:
 
 def _names(container: Object) -> list[str]:
     """What tells its image from others of its repository, whichever registry it comes from."""
-    tagged, _, digest = container.get("image", "").rpartition("/")[2].partition("@")
-    return [digest, tagged] if ":" in tagged or not digest else [digest]
+    image = imagenames.parse(container.get("image", ""))
+    if image.tag:
+        return [image.digest, f"{image.program}:{image.tag}"]
+    return [image.digest or image.program]
 
 
 def _containers(workload: Object) -> list[Object]:

@@ -9,8 +9,7 @@ from kubectl_rollsafe.commands.rehearse.release.plan import Release
 from kubectl_rollsafe.commands.rehearse.release.reading import ImageSources
 from kubectl_rollsafe.errors import InputError, SandboxError, UndecidedError
 from kubectl_rollsafe.impact.rules.rule import APPROVE
-from kubectl_rollsafe.impact.verdicts import Outcome
-from kubectl_rollsafe.kube import objects, owners, podspecs
+from kubectl_rollsafe.kube import imagenames, objects, owners, podspecs
 from kubectl_rollsafe.kube.objects import Key
 from kubectl_rollsafe.sandbox.copy import certificates
 from kubectl_rollsafe.sandbox.results import Installation
@@ -30,11 +29,7 @@ def is_same(release: Release, cluster: Index, images: ImageSources) -> bool:
                 return False
         if each.local or each.env:
             return False
-    return all(
-        item.outcome == Outcome.NONE
-        or (item.outcome == Outcome.IN_PLACE and all(c.path[0] == "metadata" for c in item.causes))
-        for item in release.items
-    )
+    return all(item.changes_only_metadata for item in release.items)
 
 
 def prepare(release: Release, cluster: Index, images: ImageSources) -> Release:
@@ -78,7 +73,8 @@ def _sources(images: ImageSources, cluster: Index, operator: Key) -> ImageSource
 
 def _floats(reference: str) -> bool:
     """Whether it names no version."""
-    return reference.rpartition("/")[2].partition(":")[2] in ("", "latest")
+    image = imagenames.parse(reference)
+    return not image.digest and image.tag in ("", "latest")
 
 
 def _digests(cluster: Index, operator: Key) -> Mapping[str, str]:

@@ -12,8 +12,6 @@ from kubectl_rollsafe.errors import Gap, InputError, SandboxError, UndecidedErro
 from kubectl_rollsafe.files.manifests import Document
 from kubectl_rollsafe.files.snapshots import Snapshot
 from kubectl_rollsafe.impact import wording
-from kubectl_rollsafe.impact.results import Item
-from kubectl_rollsafe.impact.verdicts import Outcome
 from kubectl_rollsafe.kube import objects, podspecs, rbac, resources
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
 from kubectl_rollsafe.kube.resources import CRD
@@ -138,19 +136,15 @@ def _unapplied(live: Live, documents: Sequence[Document], namespace: str) -> Ite
     unplaced = any(not objects.namespace(document.obj) for document in settings)
     assumed = Settings(namespace if unplaced else None, dry_run=DryRun.CLIENT)
     pipeline = Pipeline.prepare(live, settings, assumed)
-    if differing := [item.key for item in map(pipeline.item_for, pipeline.pairs) if _differs(item)]:
+    items = map(pipeline.item_for, pipeline.pairs)
+    # Labels and annotations reach no operator.
+    if differing := [item.key for item in items if not item.changes_only_metadata]:
         yield Gap(
             wording.listed(differing),
             "--crds holds a version that is not the running one, and it was not applied, so a new "
             "argument or setting that restarts pods is missed",
             "Pass the release with -f, which runs the command with its arguments and settings.",
         )
-
-
-def _differs(item: Item) -> bool:
-    """Whether it differs in more than its labels and annotations, which reach no operator."""
-    only_marks = all(cause.path[0] == "metadata" for cause in item.causes)
-    return item.outcome != Outcome.NONE and not (item.outcome == Outcome.IN_PLACE and only_marks)
 
 
 @dataclass(frozen=True)

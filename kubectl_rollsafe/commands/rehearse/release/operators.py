@@ -65,17 +65,17 @@ def helpers(release: Index, running: Collection[Key]) -> Iterator[Key]:
 
 
 def deletes_pods(workload: Object, everything: Index) -> bool:
-    rules = rbac.Roles(everything.values()).rules_of(rbac.account_of(workload))
+    rules = _rules(workload, everything)
     deletes = rbac.allows(rules, ("delete", "deletecollection"), "", "pods")
     return deletes or rbac.allows(rules, ("create",), "", "pods/eviction")
 
 
 def writes_workloads(workload: Object, everything: Index) -> bool:
-    rules = rbac.Roles(everything.values()).rules_of(rbac.account_of(workload))
-    plurals = map(resources.guess_plural, kinds.ROLLING)
-    # Many databases label their own pods, so patching those says nothing.
-    makes_pods = rbac.allows(rules, ("create", "delete"), "", "pods")
-    return makes_pods or any(rbac.allows(rules, rbac.WRITES, "apps", each) for each in plurals)
+    return rbac.writes_workloads(_rules(workload, everything))
+
+
+def _rules(workload: Object, everything: Index) -> list[Object]:
+    return rbac.Roles(everything.values()).rules_of(rbac.account_of(workload))
 
 
 def served(workload: Object, release: Index, everything: Index) -> Iterator[tuple[Key, Key]]:
@@ -91,7 +91,7 @@ def served(workload: Object, release: Index, everything: Index) -> Iterator[tupl
 
 def own_kinds(workload: Object, everything: Index) -> Iterator[GroupKind]:
     """The custom kinds on which it may report, for a release that does not bring its CRDs."""
-    rules = rbac.Roles(everything.values()).rules_of(rbac.account_of(workload))
+    rules = _rules(workload, everything)
     named = [rule for rule in rules if "*" not in (rule.get("apiGroups") or ())]
     for key, crd in everything.items():
         if key.group_kind == resources.CRD:

@@ -10,7 +10,8 @@ from kubectl_rollsafe.errors import InputError, SandboxError
 from kubectl_rollsafe.files import manifests
 from kubectl_rollsafe.files.manifests import Document
 from kubectl_rollsafe.files.manifests.sources import file_text
-from kubectl_rollsafe.sandbox.images import fetching, references
+from kubectl_rollsafe.kube import imagenames
+from kubectl_rollsafe.sandbox.images import fetching
 
 # Each would lead a client to another cluster.
 RESERVED = ("KUBECONFIG", "KUBERNETES_MASTER", "KUBERNETES_SERVICE_HOST")
@@ -46,7 +47,7 @@ class ImageSources:
 
     def name_of(self, reference: str) -> str | None:
         """The REF that stands for it: the whole reference, or its repository."""
-        names = reference, reference.partition("@")[0], references.parse(reference).repository
+        names = reference, reference.partition("@")[0], imagenames.parse(reference).repository
         return next((name for name in names if name in self.given), None)
 
     def source(self, reference: str) -> str | None:
@@ -55,7 +56,7 @@ class ImageSources:
         source = self.given.get(name or "")
         if source is None or fetching.is_file(source):
             return source
-        wanted, given = references.parse(reference), references.parse(source)
+        wanted, given = imagenames.parse(reference), imagenames.parse(source)
         is_for_any = name == wanted.repository != reference
         if source == given.repository or (is_for_any and self.is_for_installed):
             return given.repository + reference.removeprefix(wanted.repository)

@@ -68,7 +68,7 @@ def _of_workload(change: ChangeSet, podset: PodSet) -> Iterator[Answer]:
         for p in _policies(change, home, True).get(podset.key, ())
     ):
         yield from _said(_narrowings(change, podset))
-    if dropped & named or labels & named:
+    if labels & named:
         yield from _as_peer(change, podset)
 
 

@@ -98,14 +98,14 @@ def _waits_for_a_person(item: Item, workload: Object) -> bool:
 def _of_workload(item: Item, after: Object, roll: Roll) -> Availability | None:
     timeline = item.timeline
     if any(not deletion.orphans for deletion in timeline.each(Deleted)):
-        return roll.in_waves(roll.replaced)
+        return roll.in_steps(roll.replaced)
     by_operator = any(event.by_operator for event in timeline.each(PodDeleted))
     is_unexplained = all(cause.path == IDENTITY for cause in item.causes)
     if not (by_operator or is_unexplained) and (found := pace.of(after, roll)):
         # A DaemonSet's pods that lose their node go at a pace of their own.
         return None if after["kind"] == "DaemonSet" and roll.removed else found
     size = timeline.behaviour.at_a_time
-    return roll.in_waves(size) if size else None
+    return roll.in_steps(size) if size else None
 
 
 def _siblings(change: ChangeSet, workload: Object) -> Sequence[Object]:
@@ -130,7 +130,7 @@ def _of_siblings(change: ChangeSet, item: Item, siblings: Sequence[Object]) -> A
     going = sum(each.verdict.disruptive or each.outcome == Outcome.UNKNOWN for each in items)
     ready = sum(objects.dig(each, "status", "readyReplicas") or 0 for each in siblings)
     size = 1 if going == 1 else item.timeline.behaviour.at_a_time
-    return Roll(len(siblings), ready, going).in_waves(size) if size else None
+    return Roll(len(siblings), ready, going).in_steps(size) if size else None
 
 
 def _of_pod(change: ChangeSet, item: Item, pod: Object) -> Availability | None:

@@ -11,7 +11,16 @@ from kubectl_rollsafe.impact.results import Item
 from kubectl_rollsafe.impact.rules.config import files
 from kubectl_rollsafe.impact.rules.rule import APPROVE
 from kubectl_rollsafe.impact.verdicts import Outcome
-from kubectl_rollsafe.kube import fieldsets, kinds, objects, podspecs, rbac, resources, sight
+from kubectl_rollsafe.kube import (
+    fieldsets,
+    imagenames,
+    kinds,
+    objects,
+    podspecs,
+    rbac,
+    resources,
+    sight,
+)
 from kubectl_rollsafe.kube.causes import under
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
 from kubectl_rollsafe.kube.resources import CRD
@@ -19,7 +28,6 @@ from kubectl_rollsafe.operators import authorship, watchers
 from kubectl_rollsafe.operators.profiles import catalog
 
 _POD_SPEC = ("spec", "template", "spec")
-_WORKLOADS = tuple(map(resources.guess_plural, kinds.ROLLING))
 _OPERATOR_NAME = re.compile(r"(^|[-/])(operator|controller-manager)$")
 _MANAGED_BY = "app.kubernetes.io/managed-by"
 _ANYONE = "*"
@@ -107,13 +115,13 @@ def _roles(change: ChangeSet) -> rbac.Roles:
 
 def _written_by(change: ChangeSet, operator: Object, own: Sequence[GroupKind]) -> list[str]:
     """The workloads that bear its name as their writer's. Some operators set no owner."""
-    rules = _roles(change).rules_of(rbac.account_of(operator))
+    rules = _widened(_roles(change).rules_of(rbac.account_of(operator)))
     # An operator with no kind of its own may go by any name, as may the writer of such a workload.
     names = _names(operator) | (set() if own else {_ANYONE})
     found: list[str] = []
     for kind in (*kinds.ROLLING, *(() if own else ["Pod"])):
         verbs = ("create",) if kind == "Pod" else rbac.WRITES
-        if not rules or _may_write(rules, resources.guess_plural(kind), verbs):
+        if not rules or rbac.allows(rules, verbs, "", resources.guess_plural(kind)):
             with sight.taking_files_as_whole(when=bool(own)):
                 written = _by_writer(change, kind)
             found += map(str, sorted({key for name in names for key in written.get(name, ())}))
@@ -182,24 +190,24 @@ def _acts_anew(operator: Item | None) -> bool:
 
 def _image_names(workload: Object) -> list[str]:
     containers = podspecs.containers(podspecs.template(workload).get("spec") or {})
-    images = (str(c.get("image")).rpartition("/")[2] for c in containers if isinstance(c, dict))
-    return [re.split("[:@]", image)[0] for image in images]
+    images = (str(each.get("image")) for each in containers if isinstance(each, dict))
+    return [imagenames.parse(image).program for image in images]
 
 
 def _is_named_so(workload: Object) -> bool:
     return any(map(_OPERATOR_NAME.search, [objects.name(workload), *_image_names(workload)]))
 
 
-def _may_write(rules: Sequence[Object], resource: str, verbs: Sequence[str] = rbac.WRITES) -> bool:
-    """Whether the rules allow the write in any API group, even to a few named objects."""
-    widened = [rule | {"apiGroups": ["*"], "resourceNames": None} for rule in rules]
-    return rbac.allows(widened, verbs, "", resource)
+def _widened(rules: Sequence[Object]) -> list[Object]:
+    """The rules as if they held in every API group, and for objects of any name."""
+    return [rule | {"apiGroups": ["*"], "resourceNames": None} for rule in rules]
 
 
 def _may_write_workloads(rules: Sequence[Object]) -> bool:
+    rules = _widened(rules)
     named = (str(resource) for rule in rules for resource in rule.get("resources") or ())
     # Only a resource's own controller sets its finalizers.
-    telling = (*_WORKLOADS, *(resource for resource in named if resource.endswith("/finalizers")))
-    # Many databases label their own pods, so patching those says nothing.
-    makes_pods = _may_write(rules, "pods", ("create", "delete"))
-    return makes_pods or any(_may_write(rules, each) for each in telling)
+    finalizers = (each for each in named if each.endswith("/finalizers"))
+    return rbac.writes_workloads(rules) or any(
+        rbac.allows(rules, rbac.WRITES, "", each) for each in finalizers
+    )

@@ -12,6 +12,11 @@ class Reference(NamedTuple):
     digest: str
 
     @property
+    def program(self) -> str:
+        """The last part of its repository, which is the same in every mirror."""
+        return self.repository.rpartition("/")[2]
+
+    @property
     def host(self) -> str:
         first, slash, _ = self.repository.partition("/")
         is_host = slash and (first == "localhost" or "." in first or ":" in first)
