@@ -54,6 +54,9 @@ def command(
         atomic.write_private(flags.save_plan, plans.script(done.plan, done.report))
         flags.save_plan.chmod(0o700)
         output.say(f"saved the plan to {flags.save_plan}")
+    for file, made in (flags.avoid, done.avoiding), (flags.save_plan, done.plan):
+        if file and not made and file.exists():
+            output.say(f"warning: {file} is not from this run, which saved nothing there")
     return output.show(gated(done.report), shown, rehearsals.page)
 
 

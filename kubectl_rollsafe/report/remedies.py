@@ -72,7 +72,7 @@ def _plan(plan: PlanDetails | None) -> Iterator[Line]:
         yield Line("No plan is written, since its holds were not proved.")
         return
     if plan["waves"]:
-        yield Line("The holds kept every pod in place, and a released resource rolled alone.")
+        yield Line("No pod moved while its resource was held, even once another was released.")
     elif not plan["warnings"]:
         yield Line("No pod restarts, so nothing is held, and the upgrade is one wave.")
     for number, wave in enumerate(plan["waves"], 1):

@@ -125,11 +125,13 @@ def installed(tmp_path_factory):
         ({"metadata": {"held": True}}, "image", "its CRD, or a webhook, drops it"),
         ({"metadata": {"labels": {"held": "not a value"}}}, "image", "API server refuses it"),
         (HELD, "heedless", "the new operator goes on stopping or replacing"),
+        ({"metadata": {"labels": {"held": "true"}}}, "ping", "still calls its pods"),
     ],
-    ids=["shuts down", "pruned", "refused", "ignored"],
+    ids=["shuts down", "pruned", "refused", "ignored", "ignored where the outcome is unknown"],
 )
 def test_a_hold_that_fails_gives_no_plan(installed, image, tmp_path, hold, version, said):
     path, release = tmp_path / "plan.sh", releases.release(NEW_IMAGE, version)
+    path.write_text("earlier")
 
     answer = rehearsed(
         installed, image, path, {WIDGET: hold}, "--live", installed.saved, release=release
@@ -137,7 +139,8 @@ def test_a_hold_that_fails_gives_no_plan(installed, image, tmp_path, hold, versi
 
     (finding,) = (f for f in answer.item("widget/db")["findings"] if f["code"] == "hold-fails")
     assert (finding["severity"], said in finding["message"]) == ("error", True)
-    assert (answer.code, answer.report["plan"], path.exists()) == (1, None, False)
+    assert (answer.code, answer.report["plan"], path.read_text()) == (1, None, "earlier")
+    assert f"{path} is not from this run" in answer.stderr
 
 
 def test_without_a_hold_the_upgrade_is_one_wave(installed, image, tmp_path):

@@ -118,9 +118,19 @@ class Proof:
                 )
 
     def _is_stalled(self, steps: Steps, hold: Hold) -> bool:
-        """An operator that stops at a call moves no pod here, whether or not it is held."""
-        is_unseen = hold.rolling and not hold.rolling & self.found.disturbed
-        return bool(is_unseen and any(map(Calls(steps.recording).unanswered, hold.rolling)))
+        """Whether the operator calls pods that may restart, and that no rehearsal saw move.
+
+        An operator that stops at a call moves no pod here, whether or not it is held.
+        """
+        peers = [each for each in self.holds if each.key.group_kind == hold.key.group_kind]
+        # Where nothing is known to restart, a resource of the same kind can show that it holds.
+        if any(each.rolling & self.found.disturbed for each in ([hold] if hold.rolling else peers)):
+            return False
+        calls, start = Calls(steps.recording), self.found.recording.start.index
+        return any(
+            calls.unanswered(key, self.found.profiles.behaviour(start[key]))
+            for key in hold.rolling or hold.workloads
+        )
 
     def _release_for(self, source: Snapshot) -> Release:
         """A release that has a held resource among its manifests may write over the hold."""
