@@ -29,7 +29,9 @@ def test_a_healthy_namespace_has_no_warning_even_after_a_rollback(plane, namespa
 def test_a_template_that_goes_back_and_forth_is_flapping(plane, namespace, kind):
     for image in "app:1", "app:2", "app:1", "app:2":
         deploy(plane, namespace, builders.workload(kind, image=image, replicas=1))
-    assert cli.findings(inspect(plane, "-n", namespace).item()) == {"revision-flapping": "warning"}
+    found = cli.findings(inspect(plane, "-n", namespace).item())
+    down = {"downtime": "warning"} if kind == "StatefulSet" else {}
+    assert found == {"revision-flapping": "warning", **down}
 
 
 def test_pods_that_wait_for_a_template_are_pending(plane, namespace):

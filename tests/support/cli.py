@@ -2,6 +2,8 @@
 
 import io
 import json
+import multiprocessing
+import os
 import sys
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
@@ -81,6 +83,20 @@ def run(*args, stdin=""):
     ):
         code = main.run([str(arg) for arg in args])
     return schema.check_output(Result(code, out.getvalue(), err.getvalue()))
+
+
+def run_apart(args, stdin, env):
+    """As `run`, in a process of its own that has been forked with the plugin imported."""
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload([__name__, "kubectl_rollsafe.cluster.session"])
+    with context.Pool(1) as pool:
+        return pool.apply_async(_run_with, (args, stdin, env)).get(300)
+
+
+def _run_with(args, stdin, env):
+    os.environ.clear()
+    os.environ.update({name: str(value) for name, value in env.items()})
+    return run(*args, stdin=stdin)
 
 
 def answer(*args, stdin=""):

@@ -16,7 +16,7 @@ from pathlib import Path
 from kubectl_rollsafe.kube import podspecs
 from kubectl_rollsafe.sandbox.plane import controlplane
 from kubectl_rollsafe.sandbox.standins import kubelet, statuses
-from tests.support import certificates, schema, settling, tools
+from tests.support import certificates, cli, schema, settling, tools
 from tests.support.rawclient import RawClient
 
 NODES = ("node-a", "node-b")
@@ -35,11 +35,16 @@ _AUDIT_RULES = [
 
 def wait_for(condition, what, seconds=90):
     """Polls until `condition()` is true, and returns its value."""
-    deadline = time.monotonic() + seconds
+    started = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.03)
+        assert time.monotonic() < started + seconds, f"gave up waiting for {what}"
+        _pause(started, 0.03)
     return value
+
+
+def _pause(started, least):
+    """Longer as the wait goes on, since each look takes the processor from what is awaited."""
+    time.sleep(min(least + (time.monotonic() - started) / 8, 0.5))
 
 
 class Plane:
@@ -128,6 +133,10 @@ class Plane:
         return done
 
     def rollsafe(self, *args, stdin=None, env=None):
+        """Only a rehearsal goes through kubectl. For the rest, that would be most of the cost."""
+        if args[0] != "rehearse":
+            text = json.dumps(stdin) if isinstance(stdin, dict) else stdin or ""
+            return cli.run_apart(args, text, self.env | (env or {}))
         done = self.kubectl("rollsafe", *args, stdin=stdin, check=False, env=env)
         return schema.check_output(done)
 
@@ -186,16 +195,16 @@ class Plane:
     def settle(self, namespace, seconds=90):
         """Waits until the controllers are done and every pod runs."""
         kinds = settling.DONE if self.controllers else ["Pod"]
-        previous, deadline = None, time.monotonic() + seconds
+        previous, started = None, time.monotonic()
         while True:
             found = [obj for kind in kinds for obj in self.list(kind, namespace)]
             waiting = [(o["kind"], o["metadata"]["name"]) for o in found if settling.pending(o)]
             versions = [obj["metadata"]["resourceVersion"] for obj in found]
             if not waiting and versions == previous:
                 return
-            assert time.monotonic() < deadline, f"not settled in {namespace}: {waiting}"
+            assert time.monotonic() < started + seconds, f"not settled in {namespace}: {waiting}"
             previous = versions
-            time.sleep(0.1)
+            _pause(started if waiting else time.monotonic(), 0.1)
 
     def pod_uids(self, namespace):
         return {pod["metadata"]["uid"] for pod in self.list("Pod", namespace)}

@@ -1,5 +1,6 @@
 """`rehearse --save-plan`: its holds are proven, and its script is really run."""
 
+import json
 import os
 import signal
 import subprocess
@@ -16,7 +17,7 @@ from tests.support.widgets import DEPLOYMENT, STATEFUL_SET, becoming
 pytestmark = pytest.mark.usefixtures("own_cache")
 
 WIDGET = f"Widget.{GROUP}"
-HELD = {"spec": {"held": True}}
+HELD, UNDECLARED = {"spec": {"held": True}}, {"spec": {"paused": True}}
 WIDGETS = {
     "alone": becoming("image", STATEFUL_SET, replicas=1),
     "calm": becoming("v1", DEPLOYMENT),
@@ -118,11 +119,24 @@ def installed(tmp_path_factory):
     return found
 
 
+def with_strict_schema(snapshot):
+    """A copy in which the CRD declares only the fields that the Widget has."""
+    saved = json.loads(snapshot.read_text())
+    named = {(obj["kind"], obj["metadata"]["name"]): obj for obj in saved["items"]}
+    anything = {"x-kubernetes-preserve-unknown-fields": True}
+    spec = {"type": "object", "properties": dict.fromkeys(named["Widget", "db"]["spec"], anything)}
+    whole = {"type": "object", "properties": {"spec": spec, "status": anything}}
+    for version in named["CustomResourceDefinition", f"widgets.{GROUP}"]["spec"]["versions"]:
+        version["schema"] = {"openAPIV3Schema": whole}
+    (strict := snapshot.with_name("strict.json")).write_text(json.dumps(saved))
+    return strict
+
+
 @pytest.mark.parametrize(
     ("hold", "version", "said"),
     [
         ({"spec": {"stopped": True}}, "image", "installed operator answers it by stopping"),
-        ({"metadata": {"held": True}}, "image", "its CRD, or a webhook, drops it"),
+        (UNDECLARED, "image", "its CRD, or a webhook, drops it"),
         ({"metadata": {"labels": {"held": "not a value"}}}, "image", "API server refuses it"),
         (HELD, "heedless", "the new operator goes on stopping or replacing"),
         ({"metadata": {"labels": {"held": "true"}}}, "ping", "still calls its pods"),
@@ -132,10 +146,9 @@ def installed(tmp_path_factory):
 def test_a_hold_that_fails_gives_no_plan(installed, image, tmp_path, hold, version, said):
     path, release = tmp_path / "plan.sh", releases.release(NEW_IMAGE, version)
     path.write_text("earlier")
+    live = with_strict_schema(installed.saved) if hold is UNDECLARED else installed.saved
 
-    answer = rehearsed(
-        installed, image, path, {WIDGET: hold}, "--live", installed.saved, release=release
-    )
+    answer = rehearsed(installed, image, path, {WIDGET: hold}, "--live", live, release=release)
 
     (finding,) = (f for f in answer.item("widget/db")["findings"] if f["code"] == "hold-fails")
     assert (finding["severity"], said in finding["message"]) == ("error", True)

@@ -34,7 +34,7 @@ def run(release, namespace):
             if release == "die":
                 sys.exit("panic: out of widgets")
             print(f"round {number} done", flush=True)
-            time.sleep(0.1)
+            time.sleep(0.2)
 
 
 def _is_held(resource, version):
