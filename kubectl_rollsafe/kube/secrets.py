@@ -29,7 +29,7 @@ _ENCODED_MARK = base64.b64encode(MARK.encode()).decode()
 STAND_IN = re.compile(rf"({MARK}\w{{,32}}:(?:[0-9a-f]{{24}}z|[0-9a-f]{{64}}))")
 # The hash takes in one of this many numbers, which is not kept. So it costs one scrypt to make,
 # and all of them to rule out a guess.
-_PEPPERS = 32
+_PEPPERS = 48
 # It gives equal values the same salt and pepper, and ends with the process.
 _RUN_KEY = os.urandom(32)
 # The prefix of Kubernetes' own annotations on a token Secret.
@@ -69,7 +69,8 @@ def stand_in(value: bytes, salt: str) -> str:
     """What is saved in a value's place. It has a salt of its own, which starts with `salt`."""
     drawn = hmac.digest(_RUN_KEY, salt.encode() + value, "sha256")
     own = f"{salt}{drawn[:8].hex()}"
-    return f"{MARK}{own}:{_scrypt(hashlib.sha256(value).digest(), own, drawn[-1] % _PEPPERS)}"
+    pepper = int.from_bytes(drawn[8:]) % _PEPPERS
+    return f"{MARK}{own}:{_scrypt(hashlib.sha256(value).digest(), own, pepper)}"
 
 
 @lru_cache(maxsize=1024)
