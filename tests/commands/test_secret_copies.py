@@ -288,7 +288,7 @@ def test_a_wrong_guess_costs_many_times_what_a_digest_does():
         digest = secrets.digest(b"right", "salt")
         assert scrypt.call_count == 1
         assert not secrets.is_digest_of(digest, b"wrong")
-        assert scrypt.call_count == 33
+        assert scrypt.call_count == 49
     assert secrets.is_digest_of(digest, b"right")
     salts = {secrets.stand_in(value, "salt").split(":")[1] for value in (b"a", b"b", b"a")}
     assert len(salts) == 2
