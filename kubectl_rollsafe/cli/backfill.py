@@ -18,8 +18,7 @@ from kubectl_rollsafe.commands.backfill import missing, reverting, run
 from kubectl_rollsafe.commands.backfill.planning import BackfillOptions
 from kubectl_rollsafe.errors import InputError
 from kubectl_rollsafe.files import atomic, undo
-from kubectl_rollsafe.kube import secrets
-from kubectl_rollsafe.kube.server import metadata
+from kubectl_rollsafe.kube import names, secrets
 from kubectl_rollsafe.report import backfill
 
 
@@ -103,7 +102,7 @@ def _check_usage(
         raise InputError("--apply writes to a cluster, and --live contacts none")
     if flags.undo is not None and (filenames or flags.force or flags.overwrite or flags.undo_file):
         raise InputError("--undo does not go with -f, --force, --overwrite or --undo-file")
-    if writer.annotation is not None and not metadata.is_label_key(writer.annotation.lower()):
+    if writer.annotation is not None and not names.is_label_key(writer.annotation.lower()):
         raise InputError(f"--annotation {writer.annotation!r} is not a valid annotation key")
 
 

@@ -3,16 +3,14 @@
 import ipaddress
 from contextlib import suppress
 
-from kubectl_rollsafe.kube import objects, podspecs
-from kubectl_rollsafe.kube.objects import GroupKind, Object
-
-SERVICE = GroupKind("", "Service")
+from kubectl_rollsafe.kube import objects, podspecs, services
+from kubectl_rollsafe.kube.objects import Object
 
 
 def of(obj: Object) -> list[str]:
     """The object's addresses, the main one first. Empty unless it is a Pod or a Service."""
     kind = objects.group_kind(obj)
-    if kind not in (podspecs.POD, SERVICE):
+    if kind not in (podspecs.POD, services.SERVICE):
         return []
     spec, status = obj.get("spec") or {}, obj.get("status") or {}
     entries = status.get("podIPs") or objects.dig(status, "loadBalancer", "ingress") or ()

@@ -1,12 +1,11 @@
 """The one walk from an object up to its owners, and down to the pods that it runs."""
 
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
 from kubectl_rollsafe.errors import UndecidedError
-from kubectl_rollsafe.kube import kinds, objects, podspecs, sight, wellknown
+from kubectl_rollsafe.kube import imagenames, kinds, objects, podspecs, sight, wellknown
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.kube.reader import Reader
 
@@ -98,7 +97,7 @@ def replica_group(workload: Object) -> tuple[str, ...] | None:
     if not (reference and is_lone):
         return None
     main = podspecs.template(workload)["spec"]["containers"][0]
-    program = re.split("[:@]", main.get("image", "").rpartition("/")[2])[0]
+    program = imagenames.parse(main.get("image", "")).program
     owner = (reference.get(field, "") for field in ("kind", "name"))
     return objects.namespace(workload), *owner, main["name"], program
 

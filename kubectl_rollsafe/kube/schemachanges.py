@@ -8,7 +8,6 @@ from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.paths import Path
 from kubectl_rollsafe.kube.server import schemas
 
-_PRESERVES = "x-kubernetes-preserve-unknown-fields"
 _RULES = "x-kubernetes-validations"
 # For people, or for how an apply merges.
 _REMARKS = ("description", "title", "example", "externalDocs", "x-kubernetes-map-type")
@@ -43,7 +42,7 @@ def _is_looser_in(word: str, old: Object, new: Object) -> bool:
         return True
     if word == "properties":
         was, now = was or {}, now or {}
-        is_closed = not (old.get(_PRESERVES) or old.get("additionalProperties"))
+        is_closed = not (old.get(schemas.PRESERVES) or old.get("additionalProperties"))
         added = all(is_closed and "default" not in now[name] for name in now.keys() - was.keys())
         return added and all(is_looser(was[name], now.get(name)) for name in was)
     if word in ("items", "additionalProperties"):
@@ -57,7 +56,7 @@ def _is_looser_in(word: str, old: Object, new: Object) -> bool:
         return _rules(new) <= _rules(old)
     return (word, now) in (
         ("nullable", True),
-        (_PRESERVES, True),
+        (schemas.PRESERVES, True),
         ("x-kubernetes-list-type", "atomic"),
     )
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from kubectl_rollsafe.errors import InputError
+from kubectl_rollsafe.kube import names
 from kubectl_rollsafe.kube.objects import Object
 
 T = TypeVar("T")
@@ -19,9 +20,6 @@ _REQUIREMENT = rf"""(?x) \s* (?:
         | \s+ (?P<word>in|notin) \s* \( (?P<values>[^()]*) \)
       )?
     ) \s* (?P<end>,|\Z)"""
-_NAME = r"[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
-_DNS_LABEL = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
-_KEY = rf"(?:(?=[^/]{{1,253}}/){_DNS_LABEL}(?:\.{_DNS_LABEL})*/)?{_NAME}"
 
 _SIGNS = {"=": "In", "==": "In", "!=": "NotIn", ">": "Gt", "<": "Lt", "in": "In", "notin": "NotIn"}
 
@@ -141,10 +139,10 @@ def _requirement(match: re.Match[str]) -> Requirement:
 
 
 def _problem(requirement: Requirement) -> str | None:
-    if not re.fullmatch(_KEY, requirement.key):
+    if not names.is_label_key(requirement.key):
         return f"{requirement.key!r} is not a label key"
     for value in requirement.values:
-        if value and not re.fullmatch(_NAME, value):
+        if not names.is_label_value(value):
             return f"{value!r} is not a label value"
         if requirement.operator in ("Gt", "Lt") and not _is_integer(value):
             return "< and > compare with a whole number"

@@ -13,11 +13,16 @@ POLICIES = tuple(
 )
 
 
+def converts(crd: Object) -> bool:
+    """Whether a webhook converts between the CRD's versions."""
+    return bool(objects.dig(crd, "spec", "conversion", "strategy") == "Webhook")
+
+
 def clients(obj: Object) -> list[Object]:
     """Each `clientConfig` of a webhook configuration, or of a CRD's conversion."""
     kind = objects.group_kind(obj)
     hooks = obj.get("webhooks") or () if kind in CONFIGURATIONS else ()
-    if kind == CRD and objects.dig(obj, "spec", "conversion", "strategy") == "Webhook":
+    if kind == CRD and converts(obj):
         hooks = [objects.dig(obj, "spec", "conversion", "webhook")]
     return [client for hook in hooks if (client := objects.dig(hook, "clientConfig"))]
 

@@ -9,7 +9,15 @@ from kubectl_rollsafe.impact.findings import Code
 from kubectl_rollsafe.impact.results import Item
 from kubectl_rollsafe.impact.rules import rule
 from kubectl_rollsafe.impact.rules.rule import APPROVE, Answer, Rule, doubt
-from kubectl_rollsafe.kube import differences, objects, paths, resources, schemachanges, sight
+from kubectl_rollsafe.kube import (
+    differences,
+    objects,
+    paths,
+    resources,
+    schemachanges,
+    sight,
+    webhooks,
+)
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.kube.resources import CRD
 from kubectl_rollsafe.kube.server import schemas
@@ -89,8 +97,8 @@ def _subresources(version: Object) -> tuple[bool, Object | None]:
 
 def _conversion(crd: Object) -> Object | None:
     """Where its conversion webhook is. The certificate is someone else's to fill in."""
-    client = objects.dig(crd, "spec", "conversion", "webhook", "clientConfig")
-    if not client or objects.dig(crd, "spec", "conversion", "strategy") != "Webhook":
+    client = next(iter(webhooks.clients(crd)), None)
+    if not client:
         return None
     return {"port": 443, "url": client.get("url"), **(client.get("service") or {})}
 

@@ -2,10 +2,9 @@
 
 from kubectl_rollsafe.kube import differences, gotypes, objects, podspecs
 from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.kube.podresources import BOUNDS
 from kubectl_rollsafe.kube.rollouts import change as rules
 from kubectl_rollsafe.kube.rollouts.change import Change, Rollout
-
-_BOUNDS = ("requests", "limits")
 
 
 def roll(change: Change) -> Rollout:
@@ -28,7 +27,7 @@ def _restarts(old: Object, new: Object) -> bool:
 
 def _is_resized(old: Object, new: Object, resource: str) -> bool:
     before, after = (
-        {bound: {resource: objects.dig(c, "resources", bound, resource)} for bound in _BOUNDS}
+        {bound: {resource: objects.dig(c, "resources", bound, resource)} for bound in BOUNDS}
         for c in (old, new)
     )
     gotype = gotypes.named("ResourceRequirements")

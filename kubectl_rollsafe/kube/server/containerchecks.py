@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from kubectl_rollsafe.kube import quantity
+from kubectl_rollsafe.kube import names, quantity
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.paths import Match, Path
-from kubectl_rollsafe.kube.server import metadata
 from kubectl_rollsafe.kube.server.refusals import Problem
 
 _PROBES = ("livenessProbe", "readinessProbe", "startupProbe")
@@ -17,7 +16,7 @@ _FREE_ENV_NAMES_SINCE = 32
 
 
 def problems(container: Object, at: Path, volumes: set[str], minor: int) -> Iterator[Problem]:
-    if not metadata.is_dns_label(container["name"]):
+    if not names.is_dns_label(container["name"]):
         yield (*at, "name"), "must be a DNS label: at most 63 lower-case letters, digits or '-'"
     if "image" not in container:
         yield (*at, "image"), "is required"
@@ -82,10 +81,10 @@ def _ports(ports: list[Object], at: Path) -> Iterator[Problem]:
 
 
 def _environment(container: Object, at: Path, minor: int) -> Iterator[Problem]:
-    names = r"[ -<>-~]+" if minor >= _FREE_ENV_NAMES_SINCE else r"[-._a-zA-Z][-._a-zA-Z0-9]*"
+    pattern = r"[ -<>-~]+" if minor >= _FREE_ENV_NAMES_SINCE else r"[-._a-zA-Z][-._a-zA-Z0-9]*"
     for variable in container.get("env", ()):
         where = (*at, "env", Match("name", variable["name"]))
-        if not re.fullmatch(names, variable["name"]):
+        if not re.fullmatch(pattern, variable["name"]):
             yield (*where, "name"), "is not a valid variable name"
         if (source := variable.get("valueFrom")) is None:
             continue

@@ -1,33 +1,13 @@
-"""The rules for names, labels, annotations and label selectors."""
+"""The rules for labels, annotations and label selectors."""
 
-import re
 from collections.abc import Iterator
 
+from kubectl_rollsafe.kube import names
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.paths import Path
 from kubectl_rollsafe.kube.server.refusals import Problem
 
 ANNOTATION_LIMIT = 256 * 1024
-
-_DNS_LABEL = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
-_NAME = r"[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
-
-
-def is_dns_label(text: str) -> bool:
-    return len(text) <= 63 and bool(re.fullmatch(_DNS_LABEL, text))
-
-
-def is_dns_subdomain(text: str) -> bool:
-    return len(text) <= 253 and bool(re.fullmatch(rf"{_DNS_LABEL}(?:\.{_DNS_LABEL})*", text))
-
-
-def is_label_key(text: str) -> bool:
-    prefix, slash, name = text.rpartition("/")
-    return bool(re.fullmatch(_NAME, name)) and (not slash or is_dns_subdomain(prefix))
-
-
-def is_label_value(text: str) -> bool:
-    return not text or bool(re.fullmatch(_NAME, text))
 
 
 def size(text: str) -> int:
@@ -42,7 +22,7 @@ def problems(metadata: Object, at: Path) -> Iterator[Problem]:
     yield from label_problems(metadata.get("labels") or {}, (*at, "labels"))
     annotations = metadata.get("annotations") or {}
     for key in annotations:
-        if not is_label_key(key.lower()):
+        if not names.is_label_key(key.lower()):
             yield (*at, "annotations", key), "is not a valid annotation key"
     if not annotations_fit(annotations):
         largest = max(annotations, key=lambda key: len(annotations[key]))
@@ -54,9 +34,9 @@ def problems(metadata: Object, at: Path) -> Iterator[Problem]:
 
 def label_problems(labels: dict[str, str], at: Path) -> Iterator[Problem]:
     for key, value in labels.items():
-        if not is_label_key(key):
+        if not names.is_label_key(key):
             yield (*at, key), "is not a valid label key"
-        if not is_label_value(value):
+        if not names.is_label_value(value):
             rule = "at most 63 letters, digits, '-', '_' or '.', with a letter or digit at each end"
             yield (*at, key), f"is not a valid label value: {rule}"
 

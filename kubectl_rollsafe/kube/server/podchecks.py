@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from kubectl_rollsafe.kube import objects, paths, podspecs
+from kubectl_rollsafe.kube import names, objects, paths, podspecs
 from kubectl_rollsafe.kube.causes import Cause
 from kubectl_rollsafe.kube.gotypes import GoType
 from kubectl_rollsafe.kube.objects import Object
@@ -54,7 +54,7 @@ def _volumes(volumes: list[Object], at: Path) -> Iterator[Problem]:
         yield (*at, Match("name", name)), "shares its name with another volume"
     for volume in volumes:
         where = (*at, Match("name", volume["name"]))
-        if not metadata.is_dns_label(volume["name"]):
+        if not names.is_dns_label(volume["name"]):
             yield (*where, "name"), "must be a DNS label"
         sources = [name for name in volume if name != "name"]
         if len(sources) != 1:
@@ -91,10 +91,10 @@ def _settings(spec: Object, at: Path) -> Iterator[Problem]:
     if spec["dnsPolicy"] == "None" and not objects.dig(spec, "dnsConfig", "nameservers"):
         yield (*at, "dnsConfig", "nameservers"), "is required when dnsPolicy is None"
     for name in ("serviceAccountName", "priorityClassName", "runtimeClassName"):
-        if name in spec and not metadata.is_dns_subdomain(spec[name]):
+        if name in spec and not names.is_dns_subdomain(spec[name]):
             yield (*at, name), "must be a DNS subdomain"
     for name in ("hostname", "subdomain"):
-        if name in spec and not metadata.is_dns_label(spec[name]):
+        if name in spec and not names.is_dns_label(spec[name]):
             yield (*at, name), "must be a DNS label"
     if spec.get("shareProcessNamespace") and spec.get("hostPID"):
         yield (*at, "shareProcessNamespace"), "cannot be set together with hostPID"

@@ -13,7 +13,7 @@ from kubectl_rollsafe.kube.server.refusals import Problem
 
 RESOURCE_FIELDS = ("apiVersion", "kind", "metadata")
 
-_PRESERVES = "x-kubernetes-preserve-unknown-fields"
+PRESERVES = "x-kubernetes-preserve-unknown-fields"
 _TYPES: dict[str, type | tuple[type, ...]] = {
     "object": dict,
     "array": list,
@@ -40,7 +40,7 @@ def of(obj: Object, crd: Object | None) -> Object | None:
 def member(schema: Object, name: str) -> Object | None:
     """The schema of a map's member, or None if it is not declared."""
     found = (schema.get("properties") or {}).get(name, schema.get("additionalProperties"))
-    return {_PRESERVES: True} if found is True else found if isinstance(found, dict) else None
+    return {PRESERVES: True} if found is True else found if isinstance(found, dict) else None
 
 
 def conform(obj: Object, schema: Object) -> Object:
@@ -50,7 +50,7 @@ def conform(obj: Object, schema: Object) -> Object:
 
 
 def _conformed(value: Any, schema: Object, resource: bool = False, preserve: bool = False) -> Any:
-    preserve = preserve or bool(schema.get(_PRESERVES))
+    preserve = preserve or bool(schema.get(PRESERVES))
     if isinstance(value, list):
         items = schema.get("items") or {}
         entries = (items.get("default") if _is_unset(entry, items) else entry for entry in value)
@@ -95,7 +95,7 @@ def _walk(value: Any, schema: Object, at: Path = ()) -> Iterator[tuple[Path, Any
 def undeclared(obj: Object, root: Object) -> Iterator[Path]:
     """Fields that an update would prune. An apply is refused over them."""
     for at, value, schema in _walk(obj, root):
-        if isinstance(value, dict) and schema.get("properties") and not schema.get(_PRESERVES):
+        if isinstance(value, dict) and schema.get("properties") and not schema.get(PRESERVES):
             resource = not at or schema.get("x-kubernetes-embedded-resource")
             for name in value:
                 if member(schema, name) is None and not (resource and name in RESOURCE_FIELDS):

@@ -7,7 +7,7 @@ costs a warning about a failed upgrade, and never hides a restart.
 import re
 from collections.abc import Callable, Iterator
 
-from kubectl_rollsafe.kube import objects, podspecs, selectors
+from kubectl_rollsafe.kube import names, objects, podspecs, selectors
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.kube.paths import Path
 from kubectl_rollsafe.kube.server import containerchecks, metadata, podchecks, services
@@ -52,9 +52,9 @@ def name_problems(obj: Object) -> Iterator[Problem]:
     """What is wrong with the name, for the kinds whose names are known to be DNS names."""
     name, kind = objects.name(obj), obj["kind"]
     if kind in ("Service", "Namespace", "StatefulSet"):
-        if name and not metadata.is_dns_label(name):
+        if name and not names.is_dns_label(name):
             yield ("metadata", "name"), "must be a DNS label"
-    elif name and kind in (*_CHECKS, "Pod") and not metadata.is_dns_subdomain(name):
+    elif name and kind in (*_CHECKS, "Pod") and not names.is_dns_subdomain(name):
         yield ("metadata", "name"), "must be a DNS subdomain"
     if kind == "CronJob" and len(name) > 52:
         yield ("metadata", "name"), "must be at most 52 characters"

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from kubectl_rollsafe.files.snapshots import Header
-from kubectl_rollsafe.kube import objects, podspecs, resources
+from kubectl_rollsafe.kube import objects, podspecs, resources, webhooks
 from kubectl_rollsafe.kube.objects import GroupKind, Key, Object
 from kubectl_rollsafe.kube.resources import CRD
 from kubectl_rollsafe.sandbox.copy import apis, nodes
@@ -87,8 +87,7 @@ def _belongs(key: Key) -> bool:
 
 
 def converts(crd: Object) -> bool:
-    by_webhook = objects.dig(crd, "spec", "conversion", "strategy") == "Webhook"
-    return by_webhook and len(crd["spec"]["versions"]) > 1
+    return webhooks.converts(crd) and len(crd["spec"]["versions"]) > 1
 
 
 def without_webhook(crd: Object, stored: str | None) -> Object:

@@ -13,6 +13,7 @@ from kubectl_rollsafe.cluster.api import Client
 from kubectl_rollsafe.errors import RollsafeError
 from kubectl_rollsafe.kube import addresses, objects, podspecs, resources
 from kubectl_rollsafe.kube.objects import GroupKind, Object
+from kubectl_rollsafe.kube.services import SERVICE
 from kubectl_rollsafe.sandbox.results import Call
 
 _ENDPOINTS = GroupKind("", "Endpoints")
@@ -92,7 +93,7 @@ class Resolver:
         return None, []
 
     def _service(self, name: str, namespace: str) -> _Found:
-        service = self._get(addresses.SERVICE, namespace, name)
+        service = self._get(SERVICE, namespace, name)
         if not service or service["spec"].get("type") == "ExternalName":
             return None, []
         if service["spec"].get("clusterIP") != "None":
@@ -105,7 +106,7 @@ class Resolver:
     def _pod(self, host: str, subdomain: str, namespace: str) -> _Found:
         pod = self._get(podspecs.POD, namespace, host)
         if not (pod and pod["spec"].get("subdomain") == subdomain):
-            service = self._get(addresses.SERVICE, namespace, subdomain)
+            service = self._get(SERVICE, namespace, subdomain)
             pod = next((p for p in self._selected(service) if host in _host_names(p)), None)
         return pod, addresses.of(pod or {})
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from kubectl_rollsafe.kube import addresses, objects, podspecs
 from kubectl_rollsafe.kube.objects import Key, Object
+from kubectl_rollsafe.kube.services import SERVICE
 
 API_SERVICE = Key("", "Service", "default", "kubernetes")
 USUAL_DOMAIN = "cluster.local"
@@ -60,7 +61,7 @@ def of(live: Sequence[Object]) -> Traits:
     address = next(filter(_range_from, addresses.of(service)[:1]), None) if service else None
     families = max(kinds, key=kinds.__getitem__, default=(_family(address or ""),))
     address = address or _USUAL_ADDRESSES[families[0]]
-    services = (obj for obj in live if objects.group_kind(obj) == addresses.SERVICE)
+    services = (obj for obj in live if objects.group_kind(obj) == SERVICE)
     used = {each for obj in services for each in objects.dig(obj, "spec", "ipFamilies") or ()}
     is_dual_stack = bool(families[1:] or used - {f"IPv{_family(address)}"})
     return Traits(address, families, is_dual_stack, _domain(live))

@@ -10,6 +10,7 @@ from pathlib import Path
 from kubectl_rollsafe.errors import SandboxError
 from kubectl_rollsafe.kube import addresses, objects, podspecs, rbac, resources, wellknown
 from kubectl_rollsafe.kube.objects import Key, Object
+from kubectl_rollsafe.kube.services import SERVICE
 from kubectl_rollsafe.sandbox.network import podnetwork, relay
 from kubectl_rollsafe.sandbox.plane.controlplane import ADMIN, ControlPlane
 from kubectl_rollsafe.sandbox.plane.etcd import Etcd
@@ -69,7 +70,7 @@ class Operator:
 
     def _services(self, pod: Object) -> list[Object]:
         """The Services that select the pod."""
-        near = self._mirror.of_kind(addresses.SERVICE, self.key.namespace)
+        near = self._mirror.of_kind(SERVICE, self.key.namespace)
         return [each for each in near if services.selects(each, pod)]
 
     def routes(self, dial: services.Dial) -> dict[tuple[str, int], tuple[Pod, int]]:
@@ -168,7 +169,7 @@ class Operator:
             "clusterIP": self._plane.traits.api_address,
             "ports": [{"name": "https", "port": self._api_port}],
         }
-        near = self._mirror.of_kind(addresses.SERVICE, self.key.namespace)
+        near = self._mirror.of_kind(SERVICE, self.key.namespace)
         linked = near if pod["spec"].get("enableServiceLinks", True) else []
         api_server = {"metadata": {"name": "kubernetes"}, "spec": spec}
         return environment.service_variables(linked) | environment.service_variables([api_server])

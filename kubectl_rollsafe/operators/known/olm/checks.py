@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from kubectl_rollsafe.kube import objects, paths, resources, schemachanges
+from kubectl_rollsafe.kube import objects, paths, resources, schemachanges, webhooks
 from kubectl_rollsafe.kube.objects import Key, Object
 from kubectl_rollsafe.kube.resources import CRD
 from kubectl_rollsafe.kube.server import schemas
@@ -34,10 +34,10 @@ def _misfits(crd: Object, live: Mapping[Key, Object]) -> Iterator[str]:
 
     Unlike the API server, OLM fills in no default, and excuses no value that is unchanged.
     """
-    if objects.dig(crd, "spec", "conversion", "strategy") == "Webhook":
+    if webhooks.converts(crd):
         return
     kind, old = resources.from_crd(crd).group_kind, live[objects.key(crd)]
-    was_converted = objects.dig(old, "spec", "conversion", "strategy") == "Webhook"
+    was_converted = webhooks.converts(old)
     served = {each["name"]: each for each in old["spec"]["versions"] if each.get("served")}
     stored = [obj for key, obj in live.items() if key.group_kind == kind]
     for version in (v for v in crd["spec"]["versions"] if v.get("served") and v["name"] in served):

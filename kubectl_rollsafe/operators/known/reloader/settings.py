@@ -1,17 +1,16 @@
 """The flags of each Reloader in a cluster, from its Deployment or from its info ConfigMap."""
 
 import json
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from kubectl_rollsafe.kube import objects, podspecs
+from kubectl_rollsafe.kube import imagenames, objects, podspecs
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.operators.watchers import Cluster
 
 _INFO_LABEL = "reloader.stakater.com/meta-info"
-_IMAGE = re.compile(r"(?:^|/)reloader(?:[:@]|$)")
+
 # Each flag that matters, and its name in the info ConfigMap.
 _IN_INFO = {
     "auto-reload-all": "autoReloadAll",
@@ -69,7 +68,7 @@ def installed(cluster: Cluster) -> list[Settings]:
 
 def _of_deployment(deployment: Object) -> Iterator[Settings]:
     for container in objects.dig(podspecs.template(deployment), "spec", "containers") or ():
-        if _IMAGE.search(container.get("image") or ""):
+        if imagenames.parse(container.get("image") or "").program == "reloader":
             words = [*(container.get("command") or ()), *(container.get("args") or ())]
             env = {variable.get("name"): variable for variable in container.get("env") or ()}
             scope = env.get("KUBERNETES_NAMESPACE", {})
