@@ -96,7 +96,9 @@ def test_one_resource_rolls_at_a_time_through_a_kill_and_a_surprise(own_plane, t
         assert installed.replaced_since(before) == {"alone": 0, "calm": 0, "db": 2, "web": 0}
         assert "Wave 1: under way" in plan("status")[1]
 
-        own_plane.kubectl("delete", "pod", "alone-0", "-n", APPS)
+        # Not with `kubectl delete`, which may take the next alone-0 for this one and wait for ever.
+        own_plane.must("DELETE", own_plane.path("Pod", APPS, "alone-0"))
+        own_plane.settle(APPS)
         code, said = plan()
         assert (code, held(own_plane)) == (1, {"alone", "web"})
         assert "statefulset/alone" in said.partition("stopped in wave 1")[0]
