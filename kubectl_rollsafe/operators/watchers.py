@@ -63,6 +63,9 @@ class Cluster(Protocol):
     def everywhere(self, kind: str, labels: str | None = None) -> Sequence[Object]:
         """The objects of a built-in kind, in all namespaces that can be seen."""
 
+    def shows_all(self, kind: str) -> bool:
+        """Whether `everywhere` leaves out no object of the kind."""
+
 
 class Trigger(NamedTuple):
     """Why a watcher restarts a workload: an edit to config, or else this field of the workload."""

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from kubectl_rollsafe.kube import objects
-from tests.support import cli
+from tests.support import cli, clusters
 from tests.support.builders import (
     annotated,
     applied,
@@ -143,6 +143,37 @@ OWN_NAMESPACE = {"name": "KUBERNETES_NAMESPACE", "value": "tools"}
 def test_reloaders_flags(preview, installed, marks, restarts):
     live = [applied(OLD), applied(annotated(USER, marks)), applied(installed, "tools")]
     assert preview(live, [placed(NEW)]).code == restarts
+
+
+STAMPED = workload(name="api", container={"env": [{"name": "STAKATER_A_SECRET", "value": "1"}]})
+NOTED = annotated(
+    workload("StatefulSet"), {"reloader.stakater.com/last-reloaded-from": "{}"}, *TEMPLATE
+)
+
+
+@pytest.mark.parametrize(
+    ("marks", "beside", "flags", "code"),
+    [
+        ({}, STAMPED, ["--auto-reload-all"], 1),
+        ({}, NOTED, ["--auto-reload-all"], 1),
+        ({}, annotated(STAMPED, AUTO), [], 0),
+        (AUTO, reloader("--resources-to-ignore=configMaps"), [], 1),
+    ],
+    ids=["a variable", "an annotation", "a stamp that was asked for", "another Reloader"],
+)
+def test_a_reloader_out_of_sight_gives_the_same_answer(tmp_path, marks, beside, flags, code):
+    live = [
+        *map(applied, [OLD, annotated(USER, marks), beside]),
+        applied(reloader(*flags), "tools"),
+    ]
+    desired = cli.save(tmp_path / "desired.json", placed(NEW))
+    for namespaces in None, ["prod"]:
+        saved = clusters.snapshot(tmp_path / "cluster.json", live, namespaces=namespaces)
+        assert cli.answer("preview", "--live", saved, "-f", desired).code == code
+
+
+def test_the_stamps_of_a_reloader_that_is_gone_mean_nothing(on_cluster):
+    assert on_cluster(map(applied, [OLD, USER, STAMPED]), [placed(NEW)]).code == 0
 
 
 @pytest.mark.parametrize(

@@ -41,6 +41,11 @@ class _Surroundings:
         with sight.glancing():
             return [o for home in self.namespaces for o in self.live.every(named, home, selector)]
 
+    def shows_all(self, kind: str) -> bool:
+        with sight.recording() as unread:
+            self.live.every(resources.kind_named(kind), None)
+        return not unread
+
 
 def restarted(change: ChangeSet, edits: Mapping[Key, ConfigEdit], files: Files) -> dict[Key, Item]:
     """The item of each workload that is harmed in this way."""

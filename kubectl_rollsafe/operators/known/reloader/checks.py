@@ -1,7 +1,6 @@
 """Finds the digests that Reloader has left in a pod template."""
 
 import json
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
@@ -14,8 +13,6 @@ from kubectl_rollsafe.operators.hashes.readings import Reading, State
 from kubectl_rollsafe.operators.hashes.subjects import Subject
 from kubectl_rollsafe.operators.known.reloader import hashes
 
-_RELOADED_FROM = "reloader.stakater.com/last-reloaded-from"
-
 
 def check(subject: Subject) -> Iterator[Reading]:
     at = podspecs.template_path(subject.live)
@@ -26,15 +23,17 @@ def check(subject: Subject) -> Iterator[Reading]:
     for container in podspecs.template(subject.live)["spec"]["containers"]:
         for variable in container.get("env") or ():
             name = variable.get("name") or ""
-            if re.fullmatch("STAKATER_.*_(CONFIGMAP|SECRET)", name):
+            if hashes.VARIABLE.fullmatch(name):
                 path = (*at, "spec", "containers", Match("name", container.get("name", "")))
                 path = (*path, "env", Match("name", name))
                 sources = {hashes.variable(*source): source for source in _watched(subject.live)}
                 yield _reloaded(subject, path, variable.get("value"), sources.get(name))
     with suppress(KeyError, TypeError, ValueError, RecursionError):
-        last = json.loads(objects.annotations(podspecs.template(subject.live))[_RELOADED_FROM])
+        last = json.loads(
+            objects.annotations(podspecs.template(subject.live))[hashes.RELOADED_FROM]
+        )
         kind = {kind.upper(): kind for kind in contents.KINDS}[last["type"]]
-        path = (*at, "metadata", "annotations", _RELOADED_FROM)
+        path = (*at, "metadata", "annotations", hashes.RELOADED_FROM)
         yield _reloaded(subject, path, last["hash"], (kind, str(last["name"])))
 
 

@@ -7,6 +7,10 @@ from kubectl_rollsafe.kube import secrets
 from kubectl_rollsafe.kube.objects import Object
 from kubectl_rollsafe.operators.hashes import contents
 
+# The two places in a template where it puts one.
+VARIABLE = re.compile("STAKATER_.*_(CONFIGMAP|SECRET)")
+RELOADED_FROM = "reloader.stakater.com/last-reloaded-from"
+
 
 def digest(obj: Object) -> str:
     if secrets.is_secret(obj):

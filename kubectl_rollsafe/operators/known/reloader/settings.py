@@ -1,15 +1,18 @@
 """The flags of each Reloader in a cluster, from its Deployment or from its info ConfigMap."""
 
 import json
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from kubectl_rollsafe.kube import imagenames, objects, podspecs
+from kubectl_rollsafe.kube import imagenames, kinds, objects, podspecs
 from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.operators.known.reloader import hashes
 from kubectl_rollsafe.operators.watchers import Cluster
 
 _INFO_LABEL = "reloader.stakater.com/meta-info"
+_ASKING = re.compile(r"(configmap\.|secret\.)?reloader\.stakater\.com/(auto|search|reload)")
 
 # Each flag that matters, and its name in the info ConfigMap.
 _IN_INFO = {
@@ -46,10 +49,6 @@ class Settings:
         return [word for word in self.flags.get(flag, "").split(",") if word]
 
 
-# Where none is seen, annotations that ask for a restart are taken at their word.
-_ASSUMED = Settings({"is-Argo-Rollouts": "true"})
-
-
 def is_true(value: str | None) -> bool:
     return value in ("1", "t", "T", "true", "True", "TRUE")
 
@@ -63,7 +62,29 @@ def installed(cluster: Cluster) -> list[Settings]:
     homes = {namespace for namespace, _ in running}
     infos = cluster.everywhere("ConfigMap", _INFO_LABEL)
     published = [s for c in infos if objects.namespace(c) not in homes for s in _of_info(c)]
-    return [*(settings for _, settings in running), *published] or [_ASSUMED]
+    seen = [*(settings for _, settings in running), *published]
+    if cluster.shows_all("Deployment"):
+        return seen or [_assumed(())]
+    workloads = (each for kind in kinds.ROLLING for each in cluster.everywhere(kind))
+    return [*seen, _assumed(workloads)]
+
+
+def _assumed(workloads: Iterable[Object]) -> Settings:
+    """The flags of a Reloader that is out of sight, as far as these workloads give them away.
+
+    Annotations that ask for a restart are taken at their word.
+    """
+    reloads_all = any(map(_was_reloaded_unasked, workloads))
+    return Settings({"is-Argo-Rollouts": "true", "auto-reload-all": str(reloads_all)})
+
+
+def _was_reloaded_unasked(workload: Object) -> bool:
+    template = podspecs.template(workload)
+    marks = objects.annotations(workload).keys() | objects.annotations(template).keys()
+    containers = objects.dig(template, "spec", "containers") or ()
+    names = (each.get("name") or "" for c in containers for each in c.get("env") or ())
+    is_stamped = hashes.RELOADED_FROM in marks or any(map(hashes.VARIABLE.fullmatch, names))
+    return is_stamped and not any(map(_ASKING.fullmatch, marks))
 
 
 def _of_deployment(deployment: Object) -> Iterator[Settings]:
