@@ -4,6 +4,7 @@ from typing import Any
 
 from kubectl_rollsafe.kube import fieldsets, lastapplied, objects, paths, podspecs
 from kubectl_rollsafe.kube.objects import Object
+from kubectl_rollsafe.kube.server import shapes, structured
 from kubectl_rollsafe.operators import helm
 from kubectl_rollsafe.operators.known import deployers
 
@@ -14,6 +15,13 @@ BY_HAND = frozenset({"kubectl-edit", "kubectl-patch", "kubectl-set"})
 # It fills in a token Secret, and so owns more of it than its writer does.
 _FILLER = "kube-controller-manager"
 _TOKEN = "kubernetes.io/service-account-token"
+# No manager owns these.
+_IDENTITY = {
+    ("f:apiVersion",),
+    ("f:kind",),
+    ("f:metadata", "f:name"),
+    ("f:metadata", "f:namespace"),
+}
 
 
 def principals(live: Object) -> list[Object]:
@@ -87,6 +95,16 @@ def is_unclaimed(live: Object, path: paths.Path) -> bool:
     """Whether no manager owns the field. Without managedFields there is no telling: False."""
     tracked = any(not entry.get("subresource") for entry in fieldsets.entries(live))
     return tracked and not fieldsets.managers(live, path)
+
+
+def before_admission(live: Object) -> Object:
+    """The object without the fields that no manager owns. Without managedFields, all of it."""
+    owned = {field for entry in fieldsets.entries(live) for field in fieldsets.decode(entry)}
+    if not owned:
+        return live
+    kept = {field[:depth] for field in owned | _IDENTITY for depth in range(1, len(field) + 1)}
+    shape = shapes.of(live, None, None)
+    return dict(structured.remove(live, structured.fields(live, shape) - kept, shape))
 
 
 def _size(tree: Any) -> int:

@@ -14,7 +14,7 @@ from kubectl_rollsafe.sandbox.copy import copying, edits, installing, loading
 from kubectl_rollsafe.sandbox.copy.copying import Copy
 from kubectl_rollsafe.sandbox.plane import garbage
 from kubectl_rollsafe.sandbox.plane.binaries import Binaries
-from kubectl_rollsafe.sandbox.plane.controlplane import STAND_IN, ControlPlane
+from kubectl_rollsafe.sandbox.plane.controlplane import CONTROLLERS, STAND_IN, ControlPlane
 from kubectl_rollsafe.sandbox.plane.etcd import Etcd
 from kubectl_rollsafe.sandbox.pods.operators import Operators
 from kubectl_rollsafe.sandbox.record import waiting
@@ -182,7 +182,7 @@ class Sandbox:
     def admit(self, pods: Mapping[Key, Object]) -> dict[Key, Saved]:
         """What the webhooks make of each pod in a dry-run. Only right after a complete run."""
         with self._step():
-            api = self._plane.client(STAND_IN)
+            api = self._plane.client(CONTROLLERS)  # as they would, and with their exemptions
             return {key: edits.try_pod(api, pod) for key, pod in pods.items()}
 
     def keep_pending(self) -> None:

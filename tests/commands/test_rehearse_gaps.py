@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from kubectl_rollsafe.commands.rehearse import coverage
+from kubectl_rollsafe.commands.rehearse import coverage, injection
 from kubectl_rollsafe.commands.rehearse.control.comparison import Control
 from kubectl_rollsafe.commands.rehearse.gaps import Gaps
 from kubectl_rollsafe.commands.rehearse.recording import Recording
@@ -13,7 +13,7 @@ from kubectl_rollsafe.files.snapshots import Header
 from kubectl_rollsafe.kube import objects
 from kubectl_rollsafe.operators.profiles.model import Behaviour
 from kubectl_rollsafe.sandbox.copy import copying
-from kubectl_rollsafe.sandbox.results import Actor, AuditedRequest, Ending, Loaded, Run
+from kubectl_rollsafe.sandbox.results import Actor, AuditedRequest, Ending, Loaded, Run, Saved
 from tests.support import sandboxes
 from tests.support.plane import definition
 
@@ -81,3 +81,20 @@ def test_a_sandbox_of_another_minor_is_a_gap(cluster, fields, advice):
     recording = Recording(Header(cluster), copying.prepare([]), None, **fields)
     found = coverage.other_minor(recording, "1.34.3")
     assert [gap.next.startswith(advice) for gap in found] == ([True] if advice else [])
+
+
+@pytest.mark.parametrize(("managers", "count"), [([{"fieldsV1": {"f:spec": {}}}], 0), ([], 1)])
+def test_a_bare_pod_proves_nothing_about_an_injector_without_its_managers(managers, count):
+    pod = sandboxes.pod("db", "10.0.0.1", {"managedFields": managers})
+    state = {objects.key(pod): pod}
+    recording = Recording(
+        Header(server_version=None, source="", taken="", namespaces=None, kinds=(), unseen=()),
+        copying.prepare([pod]),
+        Loaded(state, [], state, frozenset(), has_controllers=True),
+        next_pods={objects.key(pod): Saved(pod, pod)},
+    )
+
+    gaps = injection.uncompared(recording, replace(recording))
+
+    assert ["managedFields" in gap.reason for gap in gaps] == [True] * count
+    assert list(injection.uncompared(recording, recording)) == [], "its own control"

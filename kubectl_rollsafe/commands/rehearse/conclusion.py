@@ -6,7 +6,7 @@ from functools import partial
 
 from kubectl_rollsafe.cluster import concurrency
 from kubectl_rollsafe.cluster.live import Live
-from kubectl_rollsafe.commands.rehearse import coverage, logs, readiness, saving
+from kubectl_rollsafe.commands.rehearse import coverage, injection, logs, readiness, saving
 from kubectl_rollsafe.commands.rehearse.items import Items
 from kubectl_rollsafe.commands.rehearse.recording import Recording
 from kubectl_rollsafe.commands.rehearse.release import findings
@@ -69,7 +69,8 @@ def of(
         *verdicts.unseen,
         *_emptiness(recording, found.subjects, options),
     ]
-    unseen += () if control.recording else _uncompared(found, injectors)
+    unseen += _injections(found, injectors)
+    unseen += () if control.recording else _declines(found)
     seen = [item for item in shown if item.key in told and not item.is_operator]
     notes = [*coverage.notes(recording, found.subjects, seen, version, release, control)]
     notes += uncopied.notes()
@@ -103,12 +104,21 @@ def of(
     return Rehearsal(report, kept, sorted(withheld))
 
 
-def _uncompared(found: Items, injectors: frozenset[Key]) -> Iterator[Gap]:
-    """What belongs to no workload, and only a control could have settled."""
+def _injections(found: Items, injectors: frozenset[Key]) -> Iterator[Gap]:
+    """What is left open about the release's webhooks on pods."""
     recording, control = found.recording, found.control
-    if covered := wording.listed(sorted(recording.next_pods), 3):
-        gap = control.missing(f"it covers the next pods of {covered}")
+    gaps: list[Gap] = []
+    if control.recording:
+        gaps += injection.uncompared(recording, control.recording)
+    elif covered := wording.listed(sorted(recording.next_pods), 3):
+        gaps.append(control.missing(f"it covers the next pods of {covered}"))
+    for gap in gaps:
         yield from (gap._replace(what=f"what {k} changes", subject=k) for k in sorted(injectors))
+
+
+def _declines(found: Items) -> Iterator[Gap]:
+    """The resources without workloads that got less ready, which only a control could explain."""
+    recording, control = found.recording, found.control
     told = set(map(recording.resource_of, recording.workloads))
     for key, sign in sorted(readiness.declines(recording).items()):
         if recording.resource_of(key) not in told:

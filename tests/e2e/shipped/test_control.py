@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support import builders, cli, releases
+from tests.support import builders, cli, releases, webhook
 from tests.support.installed import Installed
 from tests.support.plane import Plane
 from tests.support.releases import APPS, HOME, NEW_IMAGE, OLD_IMAGE, field
@@ -46,6 +46,25 @@ def release(image, version, *flags, **keywords):
     return [*crds, *releases.rights(RIGHTS), operator]
 
 
+def add_bare_pods(plane):
+    """Each has been through an injector. The runtime class of one has gone since."""
+
+    def with_agent(pod):
+        pod["spec"]["containers"].append({"name": "agent", "image": "a:0"})
+        return pod
+
+    plane.create(builders.built_in("RuntimeClass", "gone", handler="gone"))
+    with webhook.mutating(
+        plane, APPS, [{"resources": ["pods"], "operations": ["CREATE"]}], with_agent
+    ):
+        for name in "injected", "denied", "plain", "orphan":
+            spec = {"containers": [{"name": "app", "image": "app:1"}]}
+            spec |= {"runtimeClassName": "gone"} if name == "orphan" else {}
+            pod = releases.make("v1", "Pod", f"bare-{name}", APPS, spec=spec)
+            plane.create(builders.labelled(pod, {name: "yes"}))
+    plane.must("DELETE", plane.path("RuntimeClass", name="gone"))
+
+
 @pytest.fixture(scope="module")
 def installed(tmp_path_factory):
     """The widgets are made by v1. The cluster's operator is then said to be `former`."""
@@ -61,6 +80,8 @@ def installed(tmp_path_factory):
                 builders.labelled(builders.workload(name=name), {name: "yes"}, "spec", "template"),
                 APPS,
             )
+        plane.settle(APPS)
+        add_bare_pods(plane)
         plane.settle(APPS)
         found.saved = found.snapshot("--with-secrets")
     return found
@@ -150,12 +171,16 @@ def test_the_report_on_an_unknown_operator_and_its_injector(installed, image):
     assert "`--profile template-and-config`" in finding["next"]
     assert "extends: template-and-config" in answer.report["suggestedProfile"]
     assert answer.report["operator"]["log"] == []
-    injected = answer.workloads["injected"]
-    assert (injected["outcome"], cli.causes(injected)) == (
-        "deferred",
-        {"spec.containers[name=agent]": "added"},
-    )
-    assert cli.findings(answer.workloads["denied"])["pods-refused"] == "error"
+    for injected in answer.workloads["injected"], answer.item("pod/bare-injected"):
+        assert (injected["outcome"], cli.causes(injected)) == (
+            "deferred",
+            {"spec.containers[name=agent]": "added"},
+        )
+    for denied in answer.workloads["denied"], answer.item("pod/bare-denied"):
+        assert cli.findings(denied)["pods-refused"] == "error"
+    assert "pod/bare-plain" not in answer.outcomes
+    reasons = [gap["reason"] for gap in answer.report["unseen"]]
+    assert "the next pods of pod/bare-orphan are refused under the installed release" in reasons
 
 
 def test_a_file_with_only_the_new_image_does_not_stand_for_the_installed_one(installed, image):

@@ -72,7 +72,8 @@ def _inject(pod):
     if labels.get("denied") == "yes":
         return {"allowed": False, "status": {"code": 403, "message": "no agent fits this pod"}}
     agent = {"op": "add", "path": "/spec/containers/-", "value": {"name": "agent", "image": "a:1"}}
-    patch = json.dumps([agent] if "injected" in labels else [])
+    has_agent = any(container["name"] == "agent" for container in pod["spec"]["containers"])
+    patch = json.dumps([agent] if "injected" in labels and not has_agent else [])
     return {"allowed": True, "patchType": "JSONPatch", "patch": _encoded(patch.encode())}
 
 
