@@ -71,9 +71,9 @@ class ControlPlane:
                 f"--listen-peer-urls=http://127.0.0.1:{peer_port}",
                 f"--initial-advertise-peer-urls=http://127.0.0.1:{peer_port}",
                 f"--initial-cluster=default=http://127.0.0.1:{peer_port}",
-                # A lone member still waits out an election.
-                "--heartbeat-interval=10",
-                "--election-timeout=100",
+                # A lone member still waits out an election. Quicker ticks cost processor time.
+                "--heartbeat-interval=50",
+                "--election-timeout=250",
                 "--max-request-bytes=16777216",
                 "--unsafe-no-fsync",
                 # Until a snapshot, it keeps every write in memory.
