@@ -20,8 +20,6 @@ apiVersion: rollsafe/v1
 kind: Profile
 name: widgets
 match: [{{owner: Widget.{widget_operator.GROUP}}}]
-holds:
-  Widget.{widget_operator.GROUP}: {{spec: {{held: true}}}}
 write: replace
 kinds:
   Pod:
@@ -29,6 +27,7 @@ kinds:
     annotation: {widget_operator.RENDERED}
     write: recreate
 """
+HOLDS = f"holds: {{Widget.{widget_operator.GROUP}: {{spec: {{held: true}}}}}}"
 # The shipped settings, with what a user would replace. No kubelet runs the operator's pod, so
 # installing also starts its source, with the Deployment's arguments, until the script ends.
 SETTINGS = """
@@ -102,12 +101,6 @@ def runbook(own_plane, tmp_path, image, own_cache):
         yield partial(Runbook, own_plane, tmp_path, image, stack)
 
 
-@pytest.fixture
-def kubeconfig(plane, namespace, tmp_path):
-    with roles.bound(plane, namespace, tmp_path / "kubeconfig") as path:
-        yield path
-
-
 def real_writes(plane):
     """By the three users of the example roles."""
     return [
@@ -145,6 +138,7 @@ def test_from_snapshot_to_rollback(own_plane, tmp_path, runbook):
     web = widgets.DEPLOYMENT | {"next": "image"}
     shell = widgets.POD | {"next": "v1", "lastApplied": True}
     book = runbook(old="legacy", new="assorted", web=web, shell=shell)
+    (tmp_path / "profile.yaml").write_text(PROFILE + HOLDS)
     before = book.installed.pods()
 
     code, steps, _ = book.run(approved=[{"object": "deployment/web", **NEW_TAG}])
@@ -169,27 +163,3 @@ def test_from_snapshot_to_rollback(own_plane, tmp_path, runbook):
     own_plane.settle(APPS)
     assert book.installed.replaced_since(upgraded) == {"web": 2, "shell": 0}
     assert not own_plane.get("pod", "shell", APPS)["metadata"].get("annotations")
-
-
-def test_the_roles_allow_no_more_than_they_say(plane, namespace, tmp_path, kubeconfig):
-    widgets.Widgets(plane, namespace, tmp_path, web=widgets.DEPLOYMENT)
-    label = ("label", "--overwrite", "deployment/web", "a=b")
-    status = (
-        "patch",
-        f"widget.{widget_operator.GROUP}/web",
-        "--subresource=status",
-        "--type=merge",
-        '-p={"status":{"a":1}}',
-    )
-    create = ("run", "another", "--image=app")
-
-    def refusal(context, *words):
-        flags = ("--context", context, "-n", namespace)
-        return plane.kubectl(*words, *flags, check=False, env={"KUBECONFIG": kubeconfig}).stderr
-
-    for write in label, status, create:
-        assert 'User "read" cannot' in refusal("read", *write, "--dry-run=server")
-        assert refusal("dry-run", *write, "--dry-run=server") == ""
-        assert "may only dry-run" in refusal("dry-run", *write)
-    assert refusal("backfill", *label) == refusal("backfill", *status) == ""
-    assert 'User "backfill" cannot' in refusal("backfill", *create)

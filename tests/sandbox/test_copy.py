@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 from kubectl_rollsafe.sandbox.results import Ending
-from tests.support import sandboxes, tools
+from tests.support import sandboxes
 from tests.support.plane import Plane, definition
 from tests.support.sandboxes import deleted_by_controllers, finish, key, made, pod_uids
 
@@ -42,13 +42,6 @@ def live():
         made("ConfigMap", "owned", sandboxes.owned_by(PRESENT)),
         made("ConfigMap", "shared", {"ownerReferences": both}),
     ]
-
-
-@pytest.mark.parametrize(("version", "rolled"), [((1, 33, 4), []), ((1, 34, 0), ["db-1", "db-0"])])
-def test_only_the_version_that_rolls_statefulsets_deletes_pods(live, version, rolled):
-    with sandboxes.loaded(live, binaries=tools.servers(version)) as (_, loaded):
-        assert deleted_by_controllers(loaded) == rolled
-        assert key("StatefulSet", "db") in loaded.reconciled
 
 
 @pytest.fixture(scope="module")

@@ -196,7 +196,7 @@ class ControlPlane:
                 with suppress(OSError, ClusterError):
                     if ready():
                         return
-                time.sleep(0.05)
+                time.sleep(0.1)  # each look costs a TLS handshake, at the start's expense
             self._children.pop().kill()
             # Another process can take a port between our choosing it and the server's bind.
             if "address already in use" not in " ".join(child.tail(5)):

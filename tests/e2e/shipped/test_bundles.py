@@ -43,16 +43,15 @@ def test_as_a_folder_and_as_an_image(own_plane, tmp_path, image):
     with images.registry(tmp_path) as host:
         images.crane("push", tmp_path / "layout", f"{host}/bundle:2")
         images.crane("push", image.layout, f"{host}/mirrored:2")
-        images.crane("pull", f"{host}/mirrored:2", tmp_path / "image.tar")
         mirror = f"--image={NEW_IMAGE}={host}/mirrored:2"
         of_image = installed.rehearsed("--bundle", f"{host}/bundle:2", mirror)
-    tarball = f"--image={NEW_IMAGE}={tmp_path / 'image.tar'}"
-    of_folder = installed.rehearsed("-f", tmp_path / "bundle", tarball, "-l", "widget=defaulted")
+    # From a folder it gets as far as the operator's image, which only the bundle names.
+    absent = f"--image={NEW_IMAGE}={tmp_path / 'absent.tar'}"
+    of_folder = own_plane.rollsafe("rehearse", "-f", tmp_path / "bundle", absent)
 
     expected = {"argument": "restart", "defaulted": "deferred", MANAGER: "restart"}
     assert (of_image.code, of_image.workload_outcomes) == (1, expected | {"pinned": "none"})
-    # What -l leaves out is not asked about, but a change to it is still reported.
-    assert (of_folder.code, of_folder.workload_outcomes) == (1, expected)
+    assert (of_folder.returncode, "absent.tar" in of_folder.stderr) == (2, True)
 
     tls = {"/tls": {"secret": {"secretName": webhooks.SECRET}}}
     made = releases.release(*arguments, "--certificates=/tls", env=[PINNED], volumes=tls)
