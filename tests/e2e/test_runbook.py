@@ -121,6 +121,10 @@ def test_a_harmless_upgrade_passes_and_an_unapproved_restart_stops_it(own_plane,
 
     assert (code, steps) == (1, ["snapshot", "inspect", "rehearse", "gate"])
     assert "no approval covers spec.template.spec.volumes" in said
+    warning = "No profile has a hold for deployment/web, so the upgrade is one wave."
+    rehearsal = json.loads((tmp_path / "work" / "rehearsal.json").read_text())
+    assert rehearsal["plan"] == {"waves": [], "warnings": [warning]}
+    assert warning in (tmp_path / "work" / "plan.sh").read_text()
     assert [book.run(step)[0] for step in ("pause", "upgrade", "upgrad")] == [2, 2, 2]
     assert (book.operators_image, (tmp_path / "held").exists()) == (OLD_IMAGE, False)
 

@@ -158,14 +158,6 @@ def test_a_hold_that_fails_gives_no_plan(installed, image, tmp_path, hold, versi
     assert f"{path} is not from this run" in answer.stderr
 
 
-def test_without_a_hold_the_upgrade_is_one_wave(installed, image, tmp_path):
-    answer = rehearsed(installed, image, tmp_path / "plan.sh", {}, "--live", installed.saved)
-
-    warning = "No profile has a hold for statefulset/db, so the upgrade is one wave."
-    assert answer.report["plan"] == {"waves": [], "warnings": [warning]}
-    assert warning in (tmp_path / "plan.sh").read_text()
-
-
 def test_a_hold_for_an_unknown_kind_is_refused(installed, image, tmp_path):
     profile = installed.profile(holds={f"Wigdet.{GROUP}": HELD})
     words = ("--live", installed.saved, "-f", installed.shipped(NEW), image.flag, *profile)
